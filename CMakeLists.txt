@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.25)
+project(trainer VERSION 0.1.0 DESCRIPTION "A config-driven trainer for text models" LANGUAGES C CXX)
+
+option(TRAINER_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TRAINER_WERROR "Treat compiler warnings as errors" OFF)
+option(TRAINER_UNITY_BUILD "Compile each library as one translation unit" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+# A library that changes only inside does not make its users link again.
+set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
+
+include(cmake/dependencies.cmake)
+include(cmake/jsonnet.cmake)
+include(cmake/targets.cmake)
+
+add_subdirectory(registry)
+add_subdirectory(trainer)
+
+if(TRAINER_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

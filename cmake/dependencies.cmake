@@ -1,0 +1,23 @@
+find_package(Torch REQUIRED)
+if(Torch_VERSION VERSION_LESS 2.10)
+  message(FATAL_ERROR "trainer needs libtorch 2.10 or later, and found ${Torch_VERSION} in ${Torch_DIR}")
+endif()
+
+find_package(CLI11 2.1 REQUIRED)
+find_package(CURL REQUIRED)
+find_package(LibArchive REQUIRED)
+find_package(Threads REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+
+# For C libraries whose CMake package only some distributions ship.
+function(trainer_find_c_library target header library)
+  find_path(${target}_INCLUDE_DIR ${header} REQUIRED)
+  find_library(${target}_LIBRARY ${library} REQUIRED)
+  add_library(trainer::${target} UNKNOWN IMPORTED)
+  set_target_properties(trainer::${target} PROPERTIES
+    IMPORTED_LOCATION "${${target}_LIBRARY}"
+    INTERFACE_INCLUDE_DIRECTORIES "${${target}_INCLUDE_DIR}")
+endfunction()
+
+trainer_find_c_library(pcre2 pcre2.h pcre2-8)
+trainer_find_c_library(utf8proc utf8proc.h utf8proc)

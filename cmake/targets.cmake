@@ -1,0 +1,35 @@
+# The settings that all of our targets share. TORCH links libtorch and reuses the one precompiled header.
+function(trainer_configure target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "TORCH" "" "")
+  target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>")
+  # -fPIC for executables too, and no `_EXPORTS` macro: the precompiled header needs equal flags everywhere.
+  target_compile_options(${target} PRIVATE -fPIC -Wall -Wextra $<$<BOOL:${TRAINER_WERROR}>:-Werror>)
+  set_target_properties(${target} PROPERTIES DEFINE_SYMBOL "" UNITY_BUILD ${TRAINER_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)
+  if(arg_TORCH)
+    target_link_libraries(${target} PUBLIC torch)
+    target_precompile_headers(${target} REUSE_FROM trainer_precompiled)
+  endif()
+endfunction()
+
+# trainer_add_library(NAME [TORCH] SOURCES ... [PUBLIC ...] [PRIVATE ...]) adds the layer `trainer_NAME`.
+# No symbol may stay undefined, so a call into a higher layer fails to link.
+function(trainer_add_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "TORCH" "" "SOURCES;PUBLIC;PRIVATE")
+  add_library(trainer_${name} SHARED ${arg_SOURCES})
+  target_link_libraries(trainer_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  target_link_options(trainer_${name} PRIVATE LINKER:--no-undefined)
+  target_compile_options(trainer_${name} PRIVATE -fno-semantic-interposition)
+  if(arg_TORCH)
+    trainer_configure(trainer_${name} TORCH)
+  else()
+    trainer_configure(trainer_${name})
+  endif()
+endfunction()
+
+file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/precompiled.cpp" CONTENT "")
+add_library(trainer_precompiled OBJECT "${PROJECT_BINARY_DIR}/precompiled.cpp")
+trainer_configure(trainer_precompiled)
+set_target_properties(trainer_precompiled PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_link_libraries(trainer_precompiled PRIVATE torch nlohmann_json::nlohmann_json)
+target_precompile_headers(trainer_precompiled PRIVATE
+  <filesystem> <format> <nlohmann/json.hpp> <torch/nn/module.h> <torch/types.h> <torch/utils.h>)

@@ -1,0 +1,6 @@
+trainer_add_library(registry
+  SOURCES
+    config.cpp diagnostic.cpp fields.cpp jsonnet.cpp overrides.cpp positions.cpp regex.cpp registry.cpp
+    render.cpp wording.cpp
+  PUBLIC nlohmann_json::nlohmann_json
+  PRIVATE trainer_jsonnet trainer::pcre2)

@@ -1,0 +1,93 @@
+#include "registry/config.h"
+
+#include <algorithm>
+#include <format>
+#include <tuple>
+#include <utility>
+
+#include "registry/overrides.h"
+#include "registry/wording.h"
+
+namespace trainer {
+namespace {
+
+void replace_none(Json& value) {
+  if (value == "None") value = nullptr;
+  if (!value.is_structured()) return;
+  for (Json& item : value) replace_none(item);
+}
+
+}  // namespace
+
+const Json* find_value(const Json& root, const Keys& keys) {
+  Json::json_pointer pointer;
+  for (const std::string& key : keys) pointer /= key;
+  return root.contains(pointer) ? &root.at(pointer) : nullptr;
+}
+
+Place Place::operator/(std::string key) const {
+  Place inner = *this;
+  inner.keys_.push_back(std::move(key));
+  return inner;
+}
+
+Place Place::operator/(size_t index) const { return *this / std::to_string(index); }
+
+std::string Place::path() const { return join(keys_, "."); }
+
+std::string Place::key() const { return keys_.empty() ? "" : keys_.back(); }
+
+bool Place::given() const {
+  const Json* value = config_ ? find_value(config_->value, keys_) : nullptr;
+  return value != nullptr && !value->is_null();
+}
+
+void Place::locate(Diagnostic& diagnostic) const {
+  if (!config_) return;
+  diagnostic.config_path = path();
+  diagnostic.in(config_->file);
+  for (Keys keys = keys_; !keys.empty(); keys.pop_back()) {
+    if (const auto found = config_->positions.find(keys); found != config_->positions.end()) {
+      diagnostic.span = found->second;
+      return;
+    }
+  }
+}
+
+Diagnostic Place::diagnose(Code code, std::string message, Severity severity) const {
+  Diagnostic diagnostic(code, std::move(message), severity);
+  locate(diagnostic);
+  return diagnostic;
+}
+
+void Place::report(Diagnostic diagnostic) const {
+  if (config_) {
+    config_->findings.push_back(std::move(diagnostic));
+  } else if (diagnostic.severity == Severity::error) {
+    throw Error(std::move(diagnostic));  // Options made in code have no config to gather in.
+  }
+}
+
+Config::Config(const Source& source, const std::vector<std::string>& overrides)
+    : data_(std::make_shared<ConfigData>()) {
+  data_->file = source.name;
+  data_->value = evaluate_jsonnet(source);
+  if (!data_->value.is_object()) {
+    const std::string message = std::format("a config is an object, and this is a JSON {}", data_->value.type_name());
+    throw Error(Diagnostic(Code::invalid_config, message).in(source.name));
+  }
+  data_->positions = find_positions(source);
+  for (const std::string& text : overrides) apply_overrides(text, *data_);
+  replace_none(data_->value);
+}
+
+std::vector<Diagnostic> Config::take_findings() const {
+  std::vector<Diagnostic> findings = std::exchange(data_->findings, {});
+  std::ranges::stable_sort(findings, {}, [](const Diagnostic& finding) {
+    return std::tie(finding.span.file, finding.span.line, finding.span.column);
+  });
+  if (has_errors(findings)) throw Error(std::move(findings));
+  return findings;
+}
+
+}  // namespace trainer

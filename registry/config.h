@@ -1,0 +1,82 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "registry/diagnostic.h"
+#include "registry/json.h"
+#include "registry/positions.h"
+
+namespace trainer {
+
+/// What a `Config` and its `Place`s share.
+struct ConfigData {
+  std::string file;
+  Json value;
+  Positions positions;
+  std::vector<Diagnostic> findings;
+};
+
+/// The value at `keys`, or null if there is none.
+[[nodiscard]] const Json* find_value(const Json& root, const Keys& keys);
+
+/// A path in a config, which need not hold a value. Messages point at it.
+class Place {
+ public:
+  Place() = default;
+  explicit Place(std::shared_ptr<ConfigData> config) : config_(std::move(config)) {}
+
+  [[nodiscard]] Place operator/(std::string key) const;
+  [[nodiscard]] Place operator/(size_t index) const;
+
+  /// Dotted, as `--overrides` takes it.
+  [[nodiscard]] std::string path() const;
+  [[nodiscard]] std::string key() const;
+  /// Whether the config has a value other than null here.
+  [[nodiscard]] bool given() const;
+
+  /// Points `diagnostic` at this key, or at the nearest block around it whose line is known.
+  void locate(Diagnostic& diagnostic) const;
+  [[nodiscard]] Diagnostic diagnose(Code code, std::string message, Severity severity = Severity::error) const;
+
+  /// Adds to the config's findings and goes on, so that all mistakes are shown together.
+  void report(Diagnostic diagnostic) const;
+  [[nodiscard]] size_t finding_count() const { return config_ ? config_->findings.size() : 0; }
+
+  /// Returns `action()`. An `Error` from it that names no file is pointed at this place.
+  template <class Action>
+  decltype(auto) blame(const Action& action) const {  // NOLINT(modernize-use-nodiscard): it may be void.
+    try {
+      return action();
+    } catch (Error& error) {
+      for (Diagnostic& diagnostic : error.diagnostics()) {
+        if (diagnostic.span.file.empty()) locate(diagnostic);
+      }
+      throw;
+    }
+  }
+
+ private:
+  std::shared_ptr<ConfigData> config_;
+  Keys keys_;
+};
+
+/// An evaluated config, with the positions of its keys.
+class Config {
+ public:
+  /// Evaluates `source` and applies each of `overrides` in turn. The string "None" becomes null.
+  explicit Config(const Source& source, const std::vector<std::string>& overrides = {});
+
+  [[nodiscard]] const Json& value() const { return data_->value; }
+  [[nodiscard]] Place root() const { return Place(data_); }
+
+  /// Hands over what was reported since the last call, in the order of the files: the notes and warnings if
+  /// that is all, and otherwise everything in an `Error`.
+  [[nodiscard]] std::vector<Diagnostic> take_findings() const;
+
+ private:
+  std::shared_ptr<ConfigData> data_;
+};
+
+}  // namespace trainer

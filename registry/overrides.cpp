@@ -1,0 +1,113 @@
+#include "registry/overrides.h"
+
+#include <algorithm>
+#include <charconv>
+#include <format>
+
+#include "registry/wording.h"
+
+namespace trainer {
+namespace {
+
+constexpr std::string_view kOverridesExample = R"(write an object, such as -o '{"trainer.num_epochs": 3}')";
+
+Json evaluate_overrides(const Source& source) {
+  try {
+    Json value = evaluate_jsonnet(source);
+    if (!value.is_object()) throw Error(Code::invalid_override, "the overrides are not an object");
+    return value;
+  } catch (Error& error) {
+    error.diagnostics().front().code = Code::invalid_override;
+    error.diagnostics().front().with_help(std::string(kOverridesExample));
+    throw;
+  }
+}
+
+/// The value at `keys`, made where blocks are missing. A misspelt block is then an `unknown-key` like any other.
+Json& reach(Json& root, const Keys& keys) {
+  Json* value = &root;
+  Keys passed;
+  for (const std::string& key : keys) {
+    if (*value == "None") *value = nullptr;
+    if (value->is_string()) *value = {{"type", *value}};
+    if (value->is_array()) {
+      size_t index = 0;
+      const auto [end, failure] = std::from_chars(key.data(), key.data() + key.size(), index);
+      if (failure != std::errc() || end != key.data() + key.size() || index >= value->size()) {
+        throw Error(Code::invalid_override, std::format("`{}` is a list of {}, and `{}` is not an index in it",
+                                                        join(passed, "."), counted(std::ssize(*value), "item"), key));
+      }
+      value = &(*value)[index];
+    } else if (value->is_object() || value->is_null()) {
+      value = &(*value)[key];
+    } else {
+      throw Error(Code::invalid_override,
+                  std::format("`{}` is {}, which has no key `{}`", join(passed, "."), to_text(*value), key));
+    }
+    passed.push_back(key);
+  }
+  return *value;
+}
+
+/// An object replaces a whole block, which is easily taken for a merge.
+std::optional<Diagnostic> note_dropped_keys(const std::string& path, const Json& before, const Json& after) {
+  if (!before.is_object() || !after.is_object()) return std::nullopt;
+  std::vector<std::string> dropped;
+  for (const auto& [key, value] : before.items()) {
+    if (!after.contains(key)) dropped.push_back(key);
+  }
+  if (dropped.empty()) return std::nullopt;
+  return Diagnostic(Code::replaced_block,
+                    std::format("the override replaces all of `{}`, and drops {}", path, quote_all(dropped, 6)),
+                    Severity::note)
+      .with_help(std::format("a dotted key, such as \"{}.{}\", changes one value and keeps the rest", path,
+                             after.empty() ? dropped.front() : after.begin().key()));
+}
+
+void move_positions(const std::string& path, const Positions& from, Positions& to) {
+  const Keys keys = split(path, '.');
+  std::erase_if(to, [&](const auto& entry) { return std::ranges::mismatch(keys, entry.first).in1 == keys.end(); });
+  for (const auto& [inner, span] : from) {
+    if (inner.front() != path) continue;
+    Keys outer = keys;
+    outer.insert(outer.end(), inner.begin() + 1, inner.end());
+    to[outer] = span;
+  }
+}
+
+/// How many of `keys` lead through values that exist.
+size_t existing_depth(const Json& root, const Keys& keys) {
+  size_t depth = keys.size();
+  while (depth > 0 && find_value(root, Keys(keys.begin(), keys.begin() + static_cast<ptrdiff_t>(depth))) == nullptr) --depth;
+  return depth;
+}
+
+}  // namespace
+
+void apply_overrides(const std::string& overrides, ConfigData& config) {
+  if (overrides.empty()) return;
+  const Source source{"--overrides", overrides};
+  const Json values = evaluate_overrides(source);
+  Positions positions = find_positions(source);
+  for (const auto& [path, value] : values.items()) {
+    const Span span = positions[{path}];
+    const auto report = [&](Diagnostic diagnostic) {
+      diagnostic.span = span;
+      diagnostic.config_path = path;
+      config.findings.push_back(std::move(diagnostic));
+    };
+    try {
+      Keys keys = split(path, '.');
+      const size_t depth = existing_depth(config.value, keys);
+      Json& target = reach(config.value, keys);
+      if (const auto note = note_dropped_keys(path, target, value)) report(*note);
+      target = value;
+      move_positions(path, positions, config.positions);
+      for (; keys.size() > depth; keys.pop_back()) config.positions[keys] = span;
+    } catch (const Error& error) {
+      report(error.diagnostics().front());
+    }
+  }
+}
+
+}  // namespace trainer

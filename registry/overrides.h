@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "registry/config.h"
+
+namespace trainer {
+
+/// Applies one `--overrides` object as AllenNLP does: dotted keys reach inside, numbers index lists, and a
+/// value replaces what was there. Mistakes go to the config's findings.
+void apply_overrides(const std::string& overrides, ConfigData& config);
+
+}  // namespace trainer

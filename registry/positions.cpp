@@ -1,0 +1,160 @@
+// Jsonnet keeps no positions in its output. So we evaluate the config a second time, with a hidden field beside
+// each field that holds its position: whichever definition wins, its marker wins with it.
+
+#include "registry/positions.h"
+
+#include <parser.h>
+#include <pass.h>
+
+#include <algorithm>
+#include <format>
+
+#include "registry/wording.h"
+
+namespace trainer {
+namespace {
+
+namespace ast = jsonnet::internal;
+
+/// Turns a value into {key: {at: marker, inside: ...}}.
+constexpr std::string_view kCollect = R"(
+  local collect(value) =
+    if std.isObject(value) then {
+      [key]: { at: if std.objectHasAll(value, '@at ' + key) then value['@at ' + key] else {}, inside: collect(value[key]) }
+      for key in std.objectFields(value)
+    } else if std.isArray(value) then {
+      ['' + i]: { at: {}, inside: collect(value[i]) } for i in std.range(0, std.length(value) - 1)
+    } else {};
+)";
+
+/// Adds the markers to one file. A marker maps "" to the key's span, and "0" or "0.1" to those of list items.
+class Marker final : public ast::CompilerPass {
+ public:
+  Marker(ast::Allocator& allocator, const Source& source, std::vector<Span>& spans)
+      : CompilerPass(allocator), source_(source), spans_(spans) {
+    for (size_t i = 0; i < source.text.size(); ++i) {
+      if (source.text[i] == '\n') line_starts_.push_back(i + 1);
+    }
+  }
+
+  std::string marked_text() {
+    std::ranges::stable_sort(insertions_, {}, &Insertion::offset);
+    std::string text;
+    size_t copied = 0;
+    for (const Insertion& insertion : insertions_) {
+      text += source_.text.substr(copied, insertion.offset - copied) + insertion.text;
+      copied = insertion.offset;
+    }
+    return text + source_.text.substr(copied);
+  }
+
+  using CompilerPass::visit;
+
+  void visit(ast::Object* object) override {
+    for (const ast::ObjectField& field : object->fields) {
+      if (field.kind == ast::ObjectField::LOCAL || field.kind == ast::ObjectField::ASSERT) continue;
+      const ast::LocationRange& key = field.kind == ast::ObjectField::FIELD_ID ? field.idLocation : field.expr1->location;
+      const std::string name = field.kind == ast::ObjectField::FIELD_ID ? "'" + text_of(key) + "'" : text_of(key);
+      Json marker = {{"", remember(key)}};
+      if (!field.superSugar) mark_items(field.expr2, "", marker);
+      insertions_.push_back({offset_of(object->location.begin) + 1,
+                             std::format("[local key = ({}); if key != null then '@at ' + key]:: {},", name, to_text(marker))});
+    }
+    CompilerPass::visit(object);
+  }
+
+  /// A comprehension cannot hold hidden fields, so they are added to its result.
+  void visit(ast::ObjectComprehension* object) override {
+    const auto field = std::ranges::find(object->fields, ast::ObjectField::FIELD_EXPR, &ast::ObjectField::kind);
+    insertions_.push_back({offset_of(object->location.begin), "(local made = "});
+    CompilerPass::visit(object);
+    insertions_.push_back(
+        {offset_of(object->location.end),
+         std::format("; std.foldl(function(all, key) all + {{ ['@at ' + key]:: {{ '': {} }} }}, std.objectFields(made), made))",
+                     remember(field->expr1->location))});
+  }
+
+  /// `base { ... }` becomes `(base + { ... })`, which stays valid when the right side is wrapped.
+  void visit(ast::ApplyBrace* apply) override {
+    insertions_.push_back({offset_of(apply->location.begin), "("});
+    expr(apply->left);
+    insertions_.push_back({offset_of(apply->right->location.begin), "+"});
+    expr(apply->right);
+    insertions_.push_back({offset_of(apply->right->location.end), ")"});
+  }
+
+ private:
+  struct Insertion {
+    size_t offset;
+    std::string text;
+  };
+
+  void mark_items(const ast::AST* value, const std::string& prefix, Json& marker) {
+    const auto* list = dynamic_cast<const ast::Array*>(value);
+    for (size_t i = 0; list != nullptr && i < list->elements.size(); ++i) {
+      marker[prefix + std::to_string(i)] = remember(list->elements[i].expr->location);
+      mark_items(list->elements[i].expr, std::format("{}{}.", prefix, i), marker);
+    }
+  }
+
+  size_t remember(const ast::LocationRange& range) {
+    const size_t length = range.begin.line == range.end.line ? range.end.column - range.begin.column : 1;
+    spans_.push_back(span_in(source_, static_cast<int>(range.begin.line), static_cast<int>(range.begin.column),
+                             static_cast<int>(length)));
+    return spans_.size() - 1;
+  }
+
+  [[nodiscard]] size_t offset_of(const ast::Location& at) const { return line_starts_.at(at.line - 1) + at.column - 1; }
+
+  [[nodiscard]] std::string text_of(const ast::LocationRange& range) const {
+    return source_.text.substr(offset_of(range.begin), offset_of(range.end) - offset_of(range.begin));
+  }
+
+  const Source& source_;
+  std::vector<Span>& spans_;
+  std::vector<size_t> line_starts_{0};
+  std::vector<Insertion> insertions_;
+};
+
+std::string with_markers(const Source& source, std::vector<Span>& spans) {
+  try {
+    ast::Allocator allocator;
+    ast::Tokens tokens = ast::jsonnet_lex(source.name, source.text.c_str());
+    ast::AST* root = ast::jsonnet_parse(&allocator, tokens);
+    Marker marker(allocator, source, spans);
+    marker.expr(root);
+    return marker.marked_text();
+  } catch (const ast::StaticError&) {
+    return source.text;  // Not Jsonnet: a file for `importstr`.
+  }
+}
+
+void gather(const Json& tree, const Keys& parent, const std::vector<Span>& spans, Positions& positions) {
+  for (const auto& [key, entry] : tree.items()) {
+    Keys keys = parent;
+    keys.push_back(key);
+    for (const auto& [item, span] : entry.at("at").items()) {
+      Keys item_keys = keys;
+      if (!item.empty()) std::ranges::copy(split(item, '.'), std::back_inserter(item_keys));
+      positions[item_keys] = spans.at(span.get<size_t>());
+    }
+    gather(entry.at("inside"), keys, spans, positions);
+  }
+}
+
+}  // namespace
+
+Positions find_positions(const Source& source) {
+  std::vector<Span> spans;
+  const auto mark = [&spans](const Source& file) { return with_markers(file, spans); };
+  Positions positions;
+  try {
+    const Json tree = evaluate_jsonnet({source.name, std::format("{} collect({}\n)", kCollect, mark(source))}, mark);
+    gather(tree, {}, spans, positions);
+  } catch (const std::exception&) {
+    return {};  // The config looks at its own hidden fields. Messages fall back to config paths.
+  }
+  return positions;
+}
+
+}  // namespace trainer

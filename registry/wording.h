@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Small pieces of messages.
+namespace trainer {
+
+/// The candidate that `name` is probably a misspelling of.
+[[nodiscard]] std::optional<std::string> nearest(std::string_view name, const std::vector<std::string>& candidates);
+
+/// "did you mean `x`?" where a candidate is near; otherwise "the valid `what` are ...".
+[[nodiscard]] std::string suggest(std::string_view name, const std::vector<std::string>& candidates,
+                                  std::string_view what);
+
+/// "`a`, `b` and `c`", or "`a`, `b` and 7 more" past `limit` names.
+[[nodiscard]] std::string quote_all(const std::vector<std::string>& names, size_t limit = 30);
+
+/// "1 row", "2 rows". `plural` is for nouns that take more than an s.
+[[nodiscard]] std::string counted(int64_t count, std::string_view noun, std::string_view plural = {});
+
+/// "950", "148 k", "22.7 M".
+[[nodiscard]] std::string abbreviated(double count);
+
+[[nodiscard]] std::string join(const std::vector<std::string>& parts, std::string_view separator);
+[[nodiscard]] std::vector<std::string> split(std::string_view text, char separator);
+
+}  // namespace trainer

@@ -1,0 +1,79 @@
+# shellcheck shell=bash
+# What the scripts share. They report on standard error, so standard output stays the program's.
+
+root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
+environments=$root/.environments
+
+fail() {
+  echo "error: $*" >&2
+  exit 1
+}
+
+download_micromamba() {
+  local target=$1 version=2.9.0-0
+  local url=https://github.com/mamba-org/micromamba-releases/releases/download/$version/micromamba-linux-64
+  echo "Downloading micromamba $version" >&2
+  if command -v curl >/dev/null; then
+    curl --fail --location --silent --show-error --retry 3 --output "$target.part" "$url"
+  else
+    wget --quiet --output-document "$target.part" "$url"
+  fi || fail "cannot download $url; install micromamba, mamba or conda and run this again"
+  chmod +x "$target.part"
+  mv "$target.part" "$target"
+}
+
+# Prints the command that creates environments.
+package_manager() {
+  local candidate
+  for candidate in micromamba mamba conda "${MAMBA_EXE:-}" "${CONDA_EXE:-}" "$environments/micromamba"; do
+    if command -v "$candidate"; then return; fi
+  done
+  download_micromamba "$environments/micromamba"
+  echo "$environments/micromamba"
+}
+
+# ensure_environment NAME FILE: makes `.environments/NAME` match FILE.
+ensure_environment() (
+  prefix=$environments/$1
+  [ "$(uname -sm)" = "Linux x86_64" ] || fail "the pinned environment is for x86-64 Linux; see docs/building.md"
+  mkdir -p "$environments"
+  exec 9>"$prefix.lock"
+  flock 9
+  # The stamp holds the folder too, because an environment does not survive a move.
+  stamp=$(echo "$prefix" && cat "$2")
+  if [ "$stamp" = "$(cat "$prefix/.stamp" 2>/dev/null)" ]; then exit 0; fi
+
+  manager=$(package_manager) || exit 1
+  echo "Creating the $1 environment in $prefix" >&2
+  rm -rf "$prefix"
+  if ! CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$manager" env create --prefix "$prefix" --file "$2" \
+    </dev/null >"$prefix.log" 2>&1; then
+    tail -n 20 "$prefix.log" >&2
+    fail "$manager could not create the environment of $2"
+  fi
+  echo "$stamp" >"$prefix/.stamp"
+)
+
+# in_toolchain COMMAND...: runs a command in the repository with the pinned tools and none of the caller's flags.
+in_toolchain() (
+  cd "$root" || exit 1
+  unset CFLAGS CXXFLAGS CPPFLAGS LDFLAGS LD_LIBRARY_PATH CMAKE_PREFIX_PATH PYTHONPATH PYTHONHOME
+  PATH=$environments/build/bin:$PATH "$@"
+)
+
+# One compiler needs up to 3 GB, so memory limits the jobs as well as cores do.
+job_count() {
+  awk -v cores="$(nproc)" '/^MemAvailable/ { n = int($2 / 3e6); print (n < 1 ? 1 : n < cores ? n : cores) }' /proc/meminfo
+}
+
+# build TARGET: brings a CMake target up to date, silently if it already is.
+build() (
+  ensure_environment build "$root/environment.yml" || exit 1
+  exec 9>"$environments/build.lock"
+  flock 9
+  if [ ! "$root/build/build.ninja" -nt "$environments/build/.stamp" ]; then
+    in_toolchain cmake --preset pinned --fresh --log-level=ERROR >&2 || exit 1
+  fi
+  if in_toolchain ninja -C build -n "$1" | grep -q 'no work to do'; then exit 0; fi
+  in_toolchain cmake --build build --target "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(job_count)}" >&2
+)
