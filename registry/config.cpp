@@ -68,6 +68,12 @@ void Place::report(Diagnostic diagnostic) const {
   }
 }
 
+bool Place::is_valid() const {
+  return !config_ || std::ranges::none_of(config_->findings, [own = path() + "."](const Diagnostic& finding) {
+    return finding.severity == Severity::error && (finding.config_path + ".").starts_with(own);
+  });
+}
+
 Config::Config(const Source& source, const std::vector<std::string>& overrides)
     : data_(std::make_shared<ConfigData>()) {
   data_->file = source.name;

@@ -42,7 +42,8 @@ class Place {
 
   /// Adds to the config's findings and goes on, so that all mistakes are shown together.
   void report(Diagnostic diagnostic) const;
-  [[nodiscard]] size_t finding_count() const { return config_ ? config_->findings.size() : 0; }
+  /// False once an error has been reported here or inside. Rules that build on the value should then keep quiet.
+  [[nodiscard]] bool is_valid() const;
 
   /// Returns `action()`. An `Error` from it that names no file is pointed at this place.
   template <class Action>

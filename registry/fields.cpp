@@ -108,9 +108,8 @@ Field& Field::bounded(std::string wording, double bound, std::function<bool(doub
 }
 
 void Field::read(const Node& node) const {
-  const size_t before = node.place.finding_count();
   reader_(node);
-  if (node.place.finding_count() > before) return;  // One message a mistake.
+  if (!node.place.is_valid()) return;  // One message a mistake.
   if (not_empty_ && (node.value.empty() || node.value == "")) {
     node.place.report(node.place.diagnose(Code::out_of_range, std::format("`{}` must not be empty", name_)));
   }

@@ -119,8 +119,11 @@ struct Codec<T> {
 template <class T>
 struct Codec<std::optional<T>> {
   static void read(const Node& node, std::optional<T>& value) {
-    value.reset();
-    if (!node.value.is_null()) Codec<T>::read(node, value.emplace());
+    if (node.value.is_null()) {
+      value.reset();
+    } else {
+      Codec<T>::read(node, value.emplace());
+    }
   }
 };
 

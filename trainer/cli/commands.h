@@ -1,0 +1,32 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <string>
+#include <vector>
+
+#include "registry/registry.h"
+#include "trainer/training/inference.h"
+
+// Each `add_*_command` adds a subcommand that runs during parsing. It fails by throwing an `Error`, or a
+// `CLI::RuntimeError` with the exit status if it has already said why.
+namespace trainer {
+
+void add_train_command(CLI::App& app, const Registry& registry);
+void add_evaluate_command(CLI::App& app, const Registry& registry);
+void add_predict_command(CLI::App& app, const Registry& registry);
+void add_check_command(CLI::App& app, const Registry& registry);
+
+void add_overrides_flag(CLI::App& command, std::vector<std::string>& overrides);
+void add_plain_logging_flag(CLI::App& command, bool& plain);
+
+/// What `evaluate` and `predict` share.
+struct InferenceFlags {
+  InferenceOptions options;
+  std::string input;
+  std::string output_file;
+  bool plain = false;
+
+  void add_to(CLI::App& command);
+};
+
+}  // namespace trainer

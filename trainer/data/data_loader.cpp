@@ -1,0 +1,63 @@
+#include "trainer/data/data_loader.h"
+
+#include <format>
+#include <numeric>
+
+namespace trainer {
+
+BatchPlan cut_into_batches(const Rows& rows, int64_t batch_size, bool drop_last) {
+  BatchPlan plan;
+  for (const size_t row : rows) {
+    if (plan.empty() || std::ssize(plan.back()) == batch_size) plan.emplace_back();
+    plan.back().push_back(row);
+  }
+  if (drop_last && !plan.empty() && std::ssize(plan.back()) < batch_size) plan.pop_back();
+  return plan;
+}
+
+Rows all_rows(const Dataset& dataset) {
+  Rows rows(dataset.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  return rows;
+}
+
+void DataLoader::describe(Fields& field) {
+  field("type", type, "AllenNLP's name for this loader.").one_of({"multiprocess"});
+  field("batch_size", batch_size, "Rows in a batch, on each rank.").at_least(1);
+  field("shuffle", shuffle, "Takes the rows in a new order each epoch.");
+  field("drop_last", drop_last, "Leaves a last, smaller batch out of training.");
+  field("batch_sampler", batch_sampler, "Makes the batches, in place of the three options above.");
+}
+
+void DataLoader::check() const {
+  if (!batch_sampler && !batch_size) {
+    place.report((place / "batch_size").diagnose(Code::missing_key, std::format("`{}` needs `batch_size` or `batch_sampler`", place.path())));
+  }
+  for (const auto& [key, set] : {std::pair("batch_size", batch_size.has_value()), {"shuffle", shuffle}, {"drop_last", drop_last}}) {
+    if (!batch_sampler || !set) continue;
+    place.report((place / key)
+                     .diagnose(Code::conflicting_options, std::format("`{}` cannot stand beside `batch_sampler`", key))
+                     .with_help("move it into `batch_sampler`"));
+  }
+}
+
+BatchPlan DataLoader::plan(const Dataset& dataset, Random random) const {
+  if (batch_sampler) return batch_sampler->build()->plan(dataset, random);
+  Rows rows = all_rows(dataset);
+  if (shuffle) random.shuffle(rows);
+  return cut_into_batches(rows, batch_size.value_or(1), drop_last);
+}
+
+BatchPlan DataLoader::plan_all(const Dataset& dataset, Random random) const {
+  BatchPlan batches = plan(dataset, random);
+  std::vector<bool> planned(dataset.size());
+  for (const Rows& batch : batches) {
+    for (const size_t row : batch) planned[row] = true;
+  }
+  Rows dropped = all_rows(dataset);
+  std::erase_if(dropped, [&](size_t row) { return planned[row]; });
+  if (!dropped.empty()) batches.push_back(std::move(dropped));
+  return batches;
+}
+
+}  // namespace trainer

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "trainer/data/dataset.h"
+#include "trainer/data/random.h"
+
+namespace trainer {
+
+/// The rows of one batch.
+using Rows = std::vector<size_t>;
+/// The batches of one pass over a dataset, for the whole job. It does not depend on the number of ranks.
+using BatchPlan = std::vector<Rows>;
+
+class BatchSampler : public Component {
+ public:
+  static constexpr Kind kKind{"batch sampler"};
+  using Factory = FactoryOf<BatchSampler>;
+
+  /// A pure function of its arguments. The number of batches must not depend on `random`.
+  [[nodiscard]] virtual BatchPlan plan(const Dataset& dataset, Random random) const = 0;
+};
+
+void register_batch_samplers(Registry& registry);
+
+/// Cuts `rows` into batches in their order.
+[[nodiscard]] BatchPlan cut_into_batches(const Rows& rows, int64_t batch_size, bool drop_last);
+[[nodiscard]] Rows all_rows(const Dataset& dataset);
+
+/// The `data_loader` block.
+struct DataLoader {
+  Place place;
+  std::string type = "multiprocess";
+  std::optional<int64_t> batch_size;
+  bool shuffle = false;
+  bool drop_last = false;
+  std::optional<Spec<BatchSampler>> batch_sampler;
+
+  void describe(Fields& field);
+  void check() const;
+
+  [[nodiscard]] BatchPlan plan(const Dataset& dataset, Random random) const;
+  /// As `plan`, but with every row, whatever `drop_last` says: a score must cover its file.
+  [[nodiscard]] BatchPlan plan_all(const Dataset& dataset, Random random) const;
+};
+
+}  // namespace trainer

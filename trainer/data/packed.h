@@ -1,0 +1,43 @@
+#pragma once
+
+#include <torch/types.h>
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+namespace trainer {
+
+/// How the tokens of a batch's sequences lie end to end. Tensors are on the batch's device.
+struct Layout {
+  std::vector<int64_t> lengths;  ///< On the host, so that reading them never waits for a GPU.
+  int64_t longest = 0;
+  torch::Tensor starts;     ///< [sequences]: the index of each sequence's first token.
+  torch::Tensor sequences;  ///< [tokens]: the sequence of each token.
+  torch::Tensor positions;  ///< [tokens]: the place of each token in its sequence.
+  torch::Tensor slots;      ///< [tokens]: the index of each token in a flattened [sequences, longest].
+  torch::Tensor mask;       ///< [sequences, longest]: true for real tokens.
+
+  Layout(std::vector<int64_t> sequence_lengths, torch::Device device);
+
+  [[nodiscard]] int64_t size() const { return std::ssize(lengths); }
+};
+
+/// Sequences without padding.
+struct Packed {
+  torch::Tensor values;  ///< [tokens, ...]
+  std::shared_ptr<const Layout> layout;
+
+  /// Other values for the same tokens.
+  [[nodiscard]] Packed with(torch::Tensor other) const { return {std::move(other), layout}; }
+  /// The same, from [sequences, longest, ...].
+  [[nodiscard]] Packed with_padded(const torch::Tensor& other) const;
+
+  /// [sequences, longest, ...], with zeros as padding.
+  [[nodiscard]] torch::Tensor padded() const;
+  /// [sequences, ...]: each sequence's first or last token, or zeros where it has none.
+  [[nodiscard]] torch::Tensor first_tokens() const;
+  [[nodiscard]] torch::Tensor last_tokens() const;
+};
+
+}  // namespace trainer

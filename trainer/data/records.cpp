@@ -1,0 +1,165 @@
+#include "trainer/data/records.h"
+
+#include <algorithm>
+#include <format>
+
+#include "registry/wording.h"
+#include "trainer/data/csv.h"
+#include "trainer/text/unicode.h"
+
+namespace trainer {
+namespace {
+
+constexpr std::string_view kDelimiters = ",\t;|";
+/// Spreadsheets put titles and `sep=;` above the header.
+constexpr int kLastHeaderLine = 10;
+
+Diagnostic missing_key(const RecordKey& key, const std::vector<std::string>& present, std::string_view noun) {
+  Diagnostic diagnostic(Code::invalid_data, std::format("there is no {} `{}`", noun, join(key.names, "` or `")));
+  const std::string instead = nearest(key.names.front(), present).value_or("...");
+  return diagnostic.with_note("found: " + quote_all(present, 8))
+      .with_help(std::format("name the {} in the reader: `{}: '{}'`", noun, key.option, instead));
+}
+
+std::string checked_value(const RecordKey& key, std::string value, const std::string& file, int line) {
+  if (!key.is_label) return value;
+  std::u32string label = unicode::decode(value);
+  while (!label.empty() && unicode::is_space(label.back())) label.pop_back();
+  label.erase(label.begin(), std::ranges::find_if_not(label, unicode::is_space));
+  if (label.empty()) throw Error(Diagnostic(Code::invalid_data, std::format("`{}` is empty", key.names.front())).in(file, line));
+  return unicode::encode(label);
+}
+
+std::string json_value(const Json& row, const RecordKey& key, const std::string& file, int line) {
+  const auto name = std::ranges::find_if(key.names, [&](const std::string& candidate) { return row.contains(candidate); });
+  if (name == key.names.end()) {
+    std::vector<std::string> present;
+    for (const auto& [other, value] : row.items()) present.push_back(other);
+    throw Error(missing_key(key, present, "key").in(file, line));
+  }
+  const Json& value = row.at(*name);
+  if (value.is_string()) return checked_value(key, value.get<std::string>(), file, line);
+  if (key.is_label && value.is_boolean()) return value == true ? "True" : "False";  // As Python spells them.
+  if (key.is_label && value.is_number()) {
+    return value.is_number_float() ? std::format("{}", value.get<double>()) : to_text(value);  // 1.0 is 1.
+  }
+  throw Error(Diagnostic(Code::invalid_data, std::format("`{}` must be a string, but is {}", *name,
+                                                         value.is_structured() ? value.type_name() : to_text(value)))
+                  .in(file, line));
+}
+
+/// The columns that have a key's name: exactly, or else apart from case.
+std::vector<size_t> columns_named(const std::vector<std::string>& header, const RecordKey& key) {
+  std::vector<size_t> columns;
+  for (const bool exact : {true, false}) {
+    for (const std::string& name : key.names) {
+      for (size_t i = 0; i < header.size(); ++i) {
+        const std::string_view cell = trimmed(header[i]);
+        if (exact ? cell == name : unicode::lower(cell) == unicode::lower(name)) columns.push_back(i);
+      }
+      if (!columns.empty()) return columns;
+    }
+  }
+  return columns;
+}
+
+struct Header {
+  std::vector<std::string> cells;
+  char delimiter = ',';
+  int line = 1;
+  ptrdiff_t keys_found = -1;
+};
+
+std::vector<std::string> header_cells(std::string_view line, char delimiter) {
+  try {
+    std::vector<CsvRow> rows = parse_csv({"", std::string(line)}, {delimiter, true});
+    return rows.empty() ? std::vector<std::string>() : std::move(rows.front().cells);
+  } catch (const Error&) {
+    return split(line, delimiter);
+  }
+}
+
+/// The earliest line with the most keys, under the delimiter that cuts it into the most cells.
+Header find_header(const TextFile& file, const std::vector<RecordKey>& keys, std::string_view delimiters) {
+  Header best;
+  file.for_each_line([&](std::string_view line, int number) {
+    if (number > kLastHeaderLine && best.keys_found >= 0) return;
+    for (const char delimiter : delimiters) {
+      Header header{header_cells(line, delimiter), delimiter, number};
+      header.keys_found = std::ranges::count_if(keys, [&](const RecordKey& key) { return !columns_named(header.cells, key).empty(); });
+      const bool cut_finer = number == best.line && header.keys_found == best.keys_found && header.cells.size() > best.cells.size();
+      if (!header.cells.empty() && (header.keys_found > best.keys_found || cut_finer)) best = std::move(header);
+    }
+  });
+  return best;
+}
+
+size_t column_of(const RecordKey& key, const Header& header, const std::string& file) {
+  const std::vector<size_t> columns = columns_named(header.cells, key);
+  if (columns.empty()) throw Error(missing_key(key, header.cells, "column").in(file, header.line));
+  if (columns.size() == 1) return columns.front();
+  throw Error(Diagnostic(Code::invalid_data, std::format("{} columns are named `{}`", columns.size(), header.cells[columns.front()]))
+                  .in(file, header.line));
+}
+
+/// Empty cells beyond the header's last name are padding. Any other difference shifts values between columns.
+void check_cell_count(const CsvRow& row, const Header& header, const std::string& file) {
+  const auto filled = [](const std::vector<std::string>& cells) {
+    return cells.rend() - std::find_if(cells.rbegin(), cells.rend(), [](const std::string& cell) { return !trimmed(cell).empty(); });
+  };
+  if (row.cells.size() == header.cells.size()) return;
+  if (std::ssize(row.cells) >= filled(header.cells) && filled(row.cells) <= filled(header.cells)) return;
+  throw Error(Diagnostic(Code::invalid_data, std::format("the row has {}, and the header has {}",
+                                                         counted(std::ssize(row.cells), "cell"), header.cells.size()))
+                  .in(file, row.line)
+                  .with_help("a cell that holds the delimiter or a line break needs quotes; `quoting: true` enforces them"));
+}
+
+/// The file with the lines above the header left empty, so that their quotes cannot reach into the table.
+TextFile from_line(const TextFile& file, int line) {
+  size_t start = 0;
+  for (int i = 1; i < line; ++i) start = file.text.find('\n', start) + 1;
+  return {file.name, std::string(static_cast<size_t>(line - 1), '\n') + file.text.substr(start)};
+}
+
+}  // namespace
+
+bool looks_like_json_lines(const TextFile& file) { return trimmed(file.text).starts_with('{'); }
+
+void read_json_records(const TextFile& file, const std::vector<RecordKey>& keys, const RecordSink& sink) {
+  bool wanted = true;
+  file.for_each_line([&](std::string_view line, int number) {
+    if (!wanted || trimmed(line).empty()) return;
+    Json row;
+    try {
+      row = parse_json_object(line, Code::invalid_data, file.name, number);
+    } catch (Error& error) {
+      error.diagnostics().front().with_help("the file must have one whole JSON object on each line");
+      throw;
+    }
+    std::vector<std::string> values;
+    for (const RecordKey& key : keys) values.push_back(json_value(row, key, file.name, number));
+    wanted = sink(values, number);
+  });
+}
+
+void read_csv_records(const TextFile& file, const std::vector<RecordKey>& keys, std::optional<char> delimiter,
+                      std::optional<bool> quoting, const RecordSink& sink) {
+  const Header header = find_header(file, keys, delimiter ? std::string(1, *delimiter) : kDelimiters);
+  if (header.cells.empty()) return;
+  std::vector<size_t> columns;
+  for (const RecordKey& key : keys) columns.push_back(column_of(key, header, file.name));
+
+  // Nothing separates the cells of a single column, so its lines are read as those of a TSV file are.
+  const CsvDialect dialect{header.cells.size() == 1 && !delimiter ? '\t' : header.delimiter, quoting};
+  for (const CsvRow& row : parse_csv(from_line(file, header.line), dialect)) {
+    // Files that were joined end to end repeat their header.
+    if (row.line == header.line || (header.cells.size() > 1 && row.cells == header.cells)) continue;
+    check_cell_count(row, header, file.name);
+    std::vector<std::string> values;
+    for (size_t i = 0; i < keys.size(); ++i) values.push_back(checked_value(keys[i], row.cells[columns[i]], file.name, row.line));
+    if (!sink(values, row.line)) return;
+  }
+}
+
+}  // namespace trainer

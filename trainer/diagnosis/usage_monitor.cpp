@@ -1,0 +1,87 @@
+#include "trainer/diagnosis/usage_monitor.h"
+
+#include <algorithm>
+#include <format>
+
+#include "trainer/diagnosis/parameter_names.h"
+
+namespace trainer {
+
+UsageMonitor::UsageMonitor(Parameters parameters, std::vector<Treatment> treatments, const std::vector<Regex>& allowed,
+                           std::optional<Place> strictness)
+    : parameters_(std::move(parameters)),
+      treatments_(std::move(treatments)),
+      strictness_(std::move(strictness)),
+      arrived_(parameters_.size()) {
+  for (size_t i = 0; i < parameters_.size(); ++i) {
+    if (treatments_[i] == Treatment::pruned) prune(parameters_[i]);
+    allowed_.push_back(any_matches(allowed, parameters_[i].name));
+    // The Reducer turns an absent gradient into zeros, so the difference has to be caught on arrival.
+    hooks_.push_back(parameters_[i].tensor.register_hook([this, i](const torch::Tensor& gradient) {
+      if (gradient.defined()) arrived_[i] = 1;
+    }));
+  }
+}
+
+UsageMonitor::~UsageMonitor() {
+  for (size_t i = 0; i < hooks_.size(); ++i) parameters_[i].tensor.remove_hook(hooks_[i]);
+}
+
+bool UsageMonitor::is_active(size_t index) const {
+  return treatments_[index] == Treatment::trained || treatments_[index] == Treatment::doubted;
+}
+
+std::vector<torch::Tensor> UsageMonitor::active() const {
+  std::vector<torch::Tensor> tensors;
+  for (size_t i = 0; i < parameters_.size(); ++i) {
+    if (is_active(i)) tensors.push_back(parameters_[i].tensor);
+  }
+  return tensors;
+}
+
+std::vector<bool> UsageMonitor::finish_batch(const Batch& batch, int64_t step, int rank) {
+  std::vector<bool> reached(arrived_.begin(), arrived_.end());
+  std::ranges::fill(arrived_, 0);
+  if (!strictness_) return reached;
+
+  std::vector<bool> missed;
+  for (size_t i = 0; i < reached.size(); ++i) missed.push_back(!reached[i] && is_active(i) && !allowed_[i]);
+  std::vector<Diagnostic> errors;
+  for (const ParameterSet& set : group_by_component(parameters_, missed)) {
+    errors.push_back(set.diagnose(Code::unused_parameters, std::format("a batch of step {} gave {} no gradient", step, set.subject()), Severity::error)
+                         .with_note(std::format("`{}` is false, which forbids that", strictness_->path()))
+                         .with_note(std::format("the batch, on rank {}, has {}", rank, batch.origin()))
+                         .with_help(std::format("make it true, or add {} to `trainer.unused_parameters.allow`", set.regexes())));
+    errors.back().ranks = {rank};
+  }
+  if (!errors.empty()) throw Error(std::move(errors));
+  return reached;
+}
+
+std::vector<torch::Tensor> UsageMonitor::finish_step(const std::vector<bool>& reached, int64_t step, Reporter& reporter) {
+  std::vector<torch::Tensor> thawed;
+  std::vector<bool> surprising(parameters_.size());
+  for (size_t i = 0; i < parameters_.size(); ++i) {
+    if (!reached[i] || treatments_[i] == Treatment::pruned) continue;
+    if (treatments_[i] == Treatment::frozen) thawed.push_back(parameters_[i].tensor);
+    surprising[i] = treatments_[i] == Treatment::frozen && !allowed_[i];
+    treatments_[i] = Treatment::trained;
+  }
+  for (const ParameterSet& set : group_by_component(parameters_, surprising)) {
+    reporter.diagnose(set.diagnose(Code::thawed_parameters, std::format("{} got a gradient in step {}, and trains from there on", set.subject(), step), Severity::note));
+  }
+  return thawed;
+}
+
+void UsageMonitor::finish_epoch() const {
+  std::vector<bool> doubted;
+  for (const Treatment treatment : treatments_) doubted.push_back(treatment == Treatment::doubted);
+  std::vector<Diagnostic> errors;
+  for (const ParameterSet& set : group_by_component(parameters_, doubted)) {
+    errors.push_back(set.diagnose(Code::disconnected_parameters, std::format("{} runs, but a whole epoch gave it no gradient", set.subject()), Severity::error)
+                         .with_help(std::format("add its result to the loss, or {} to `trainer.unused_parameters.allow`", set.regexes())));
+  }
+  if (!errors.empty()) throw Error(std::move(errors));
+}
+
+}  // namespace trainer

@@ -1,0 +1,11 @@
+trainer_add_library(distributed TORCH
+  SOURCES backends.cpp channel.cpp data_parallel.cpp devices.cpp group.cpp options.cpp rank.cpp supervisor.cpp
+  PUBLIC trainer_io
+  PRIVATE Threads::Threads)
+
+# libtorch ships ProcessGroupGloo.hpp without the Gloo headers that it includes. Each becomes our declarations.
+foreach(header algorithm common/error context rendezvous/store transport/device)
+  file(CONFIGURE OUTPUT "${CMAKE_CURRENT_BINARY_DIR}/include/gloo/${header}.h"
+       CONTENT "#include \"trainer/distributed/gloo_declarations.h\"\n")
+endforeach()
+target_include_directories(trainer_distributed PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/include")

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <torch/types.h>
+
+#include "registry/config.h"
+
+namespace trainer {
+
+/// Asks in a child process, because a process that has touched CUDA cannot fork ranks that use it.
+[[nodiscard]] int64_t count_gpus();
+
+/// The CPU for -1, and otherwise that GPU. One that is not there is `device-unavailable`, at `place`.
+[[nodiscard]] torch::Device device_for(int64_t id, const Place& place = {});
+
+}  // namespace trainer

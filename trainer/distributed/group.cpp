@@ -1,0 +1,62 @@
+#include "trainer/distributed/group.h"
+
+#include <torch/utils.h>
+
+#include <torch/csrc/distributed/c10d/comm.hpp>
+
+#include "trainer/distributed/backends.h"
+
+namespace trainer {
+
+Group::Group(int rank, int size, torch::Device device, uint16_t port, Pulse pulse)
+    : rank_(rank), size_(size), device_(device), pulse_(std::move(pulse)) {
+  if (size == 1) return;
+  heartbeat_.activity = "the rendezvous";
+  enter_collective();
+  backends_ = connect_backends(port, rank, size, device);
+}
+
+void Group::announce(std::string activity) {
+  heartbeat_.activity = std::move(activity);
+  pulse_(heartbeat_);
+}
+
+void Group::enter_collective() {
+  ++heartbeat_.collectives;
+  pulse_(heartbeat_);
+}
+
+void Group::sum(const torch::Tensor& tensor) {
+  if (size_ == 1) return;
+  enter_collective();
+  std::vector<torch::Tensor> tensors = {tensor};
+  (tensor.is_cpu() ? backends_->control : backends_->data)->allreduce(tensors)->wait();
+}
+
+void Group::broadcast(const std::vector<torch::Tensor>& tensors) {
+  constexpr size_t kBytesAtOnce = size_t{8} << 20U;
+  if (size_ == 1 || tensors.empty()) return;
+  enter_collective();
+  const torch::NoGradGuard no_grad;
+  c10d::broadcast_coalesced(backends_->data, tensors, kBytesAtOnce);
+}
+
+// Each rank fills its own row of a table of zeros, so the sum holds them all. CBOR keeps every double exact.
+std::vector<Json> Group::gather(const Json& value) {
+  const std::vector<uint8_t> own = Json::to_cbor(value);
+  const torch::Tensor sizes = torch::zeros({size_}, torch::kInt64);
+  sizes[rank_] = std::ssize(own);
+  sum(sizes);
+  const torch::Tensor table = torch::zeros({size_, sizes.max().item<int64_t>()}, torch::kUInt8);
+  std::ranges::copy(own, table[rank_].data_ptr<uint8_t>());
+  sum(table);
+
+  std::vector<Json> values;
+  for (int rank = 0; rank < size_; ++rank) {
+    const auto* bytes = table[rank].const_data_ptr<uint8_t>();
+    values.push_back(Json::from_cbor(bytes, bytes + sizes[rank].item<int64_t>()));
+  }
+  return values;
+}
+
+}  // namespace trainer

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "registry/fields.h"
+
+namespace trainer {
+
+/// The `distributed` block.
+struct DistributedOptions {
+  /// AllenNLP's place for `find_unused_parameters`.
+  struct Accelerator {
+    std::string type = "torch";
+    std::optional<bool> find_unused_parameters;
+
+    void describe(Fields& field);
+  };
+
+  Place place;
+  std::vector<int64_t> cuda_devices;
+  std::optional<bool> find_unused_parameters;
+  std::optional<Accelerator> ddp_accelerator;
+  bool broadcast_buffers = true;
+  double bucket_cap_mb = 25;
+  bool gradient_as_bucket_view = false;
+  double timeout = 1800;
+
+  void describe(Fields& field);
+  void check() const;
+
+  /// Where the config sets `find_unused_parameters` to false, if it does.
+  [[nodiscard]] std::optional<Place> strictness() const;
+};
+
+}  // namespace trainer

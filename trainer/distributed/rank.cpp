@@ -1,0 +1,70 @@
+#include "trainer/distributed/rank.h"
+
+#include <ATen/Parallel.h>
+#include <c10/core/DeviceGuard.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+namespace trainer {
+namespace {
+
+class ChannelReporter final : public Reporter {
+ public:
+  ChannelReporter(const Channel& channel, bool primary) : channel_(channel), primary_(primary) {}
+
+  void say(const std::string& line) override {
+    if (primary_) channel_.send({Topic::line, line});
+  }
+  void diagnose(const Diagnostic& diagnostic) override { channel_.send({Topic::diagnostic, diagnostic}); }
+  void progress(const Progress& progress) override { channel_.send({Topic::progress, progress}); }
+
+ private:
+  const Channel& channel_;
+  bool primary_;
+};
+
+void redirect_output(const Path& log) {
+  const Descriptor file = open_for_append(log);
+  dup2(file.get(), STDOUT_FILENO);
+  dup2(file.get(), STDERR_FILENO);
+}
+
+/// Ranks that each took all cores would spend their time waiting for one another's threads.
+void share_cores(int ranks) {
+  if (environment_variable("OMP_NUM_THREADS")) return;
+  cpu_set_t allowed;
+  int cores = at::get_num_threads();
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) cores = std::min(cores, CPU_COUNT(&allowed));
+  at::set_num_threads(std::max(1, cores / ranks));
+}
+
+}  // namespace
+
+void run_rank(const Job& job, int rank, uint16_t port, const Channel& channel, const RankMain& main) {
+  const auto size = static_cast<int>(job.devices.size());
+  const torch::Device device = job.devices[static_cast<size_t>(rank)];
+  ChannelReporter reporter(channel, rank == 0);
+  std::optional<Group> group;  // Outlives a failure, and so do its connections.
+  Message outcome{Topic::success, {}};
+  try {
+    redirect_output(job.log_of(rank));
+    share_cores(size);
+    const c10::DeviceGuard current_device(device);
+    group.emplace(rank, size, device, port, [&](const Heartbeat& heartbeat) { channel.send({Topic::heartbeat, heartbeat}); });
+    main(*group, reporter);
+  } catch (const Error& error) {
+    outcome = {Topic::failure, error.diagnostics()};
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    const std::string report = error.what();
+    outcome = {Topic::failure, std::vector{Diagnostic(Code::internal_error, report.substr(0, report.find('\n')))}};
+  }
+  std::fflush(nullptr);
+  channel.send(outcome);
+  while (true) pause();
+}
+
+}  // namespace trainer

@@ -1,0 +1,99 @@
+#include "trainer/io/console.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+#include <iostream>
+
+#include "registry/render.h"
+#include "trainer/io/files.h"
+
+namespace trainer {
+namespace {
+
+using std::chrono_literals::operator""ms;
+
+constexpr auto kBarInterval = 100ms;
+constexpr auto kLineInterval = 10000ms;
+
+int terminal_width() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+double fraction_of(const Progress& progress) {
+  return std::clamp(static_cast<double>(progress.done) / static_cast<double>(progress.total), 0.0, 1.0);
+}
+
+std::string figures_of(const Progress& first, const Progress& now, double seconds) {
+  std::string text = now.total > 0 ? std::format("{:3.0f}%", std::floor(100 * fraction_of(now)))
+                                   : std::format("{:.0f} {}", now.amount, now.unit);
+  if (now.loss) text += std::format("  loss {:.4f}", *now.loss);
+  if (now.done <= first.done || seconds <= 0) return text;
+  text += std::format("  {:.0f} {}/s", (now.amount - first.amount) / seconds, now.unit);
+  const double left = seconds * static_cast<double>(now.total - now.done) / static_cast<double>(now.done - first.done);
+  return now.total > 0 ? std::format("{}  {} left", text, clock_time(left)) : text;
+}
+
+/// Never wider than the terminal, since a wrapped line cannot be drawn over.
+std::string bar_line(const Progress& progress, const std::string& figures) {
+  const int width = terminal_width() - 1;
+  const int room = std::min(30, width - static_cast<int>(progress.task.size() + figures.size()) - 2);
+  if (room < 5 || progress.total <= 0) return (progress.task + " " + figures).substr(0, static_cast<size_t>(width));
+  std::string bar;
+  for (int i = 0; i < room; ++i) bar += i < fraction_of(progress) * room ? "━" : "─";
+  return std::format("{} {} {}", progress.task, bar, figures);
+}
+
+}  // namespace
+
+Console::Console(bool plain)
+    : interactive_(!plain && isatty(STDERR_FILENO) != 0 && environment_variable("TERM") != "dumb"),
+      color_(interactive_ && !environment_variable("NO_COLOR")) {}
+
+Console::~Console() { erase_bar(); }
+
+void Console::erase_bar() {
+  if (bar_visible_) std::cerr << "\r\x1b[K";
+  bar_visible_ = false;
+}
+
+void Console::say(const std::string& line) {
+  erase_bar();
+  std::cerr << line + "\n";
+}
+
+void Console::diagnose(const Diagnostic& diagnostic) { say(render(diagnostic, color_) + "\n"); }
+
+void Console::progress(const Progress& progress) {
+  const Clock::time_point now = Clock::now();
+  if (progress.total > 0 && progress.done >= progress.total) {
+    erase_bar();
+    first_ = {};
+    return;
+  }
+  if (progress.task != first_.task || progress.done < first_.done) {
+    first_ = progress;
+    started_ = shown_ = now;
+  }
+  if (now - shown_ < (interactive_ ? kBarInterval : kLineInterval)) return;
+  shown_ = now;
+  const std::string figures = figures_of(first_, progress, std::chrono::duration<double>(now - started_).count());
+  if (interactive_) {
+    std::cerr << "\r" + bar_line(progress, figures) + "\x1b[K";
+    bar_visible_ = true;
+  } else {
+    say(progress.task + ": " + figures);
+  }
+}
+
+std::string clock_time(double seconds) {
+  const int64_t whole = std::llround(seconds);
+  if (whole < 3600) return std::format("{}:{:02}", whole / 60, whole % 60);
+  return std::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+}  // namespace trainer

@@ -1,0 +1,141 @@
+#include "trainer/io/files.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <format>
+
+#include "registry/diagnostic.h"
+
+namespace trainer {
+namespace {
+
+[[noreturn]] void fail_to_read(const Path& file) {
+  const int cause = errno;
+  Diagnostic diagnostic(Code::unreadable_file, std::format("cannot read `{}`: {}", file.string(), std::strerror(cause)));
+  if (cause == ENOENT && file.is_relative()) {
+    diagnostic.with_note(std::format("the path is relative to `{}`", std::filesystem::current_path().string()));
+  }
+  throw Error(diagnostic);
+}
+
+[[noreturn]] void fail_to_write(const Path& file, int cause = errno) {
+  throw Error(Code::unwritable_file, std::format("cannot write `{}`: {}", file.string(), std::strerror(cause)));
+}
+
+Descriptor open_for_writing(const Path& file, int flags, const Path& shown_as) {
+  if (file.has_parent_path()) create_folder(file.parent_path());
+  Descriptor descriptor(open(file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666));
+  if (descriptor.get() < 0) fail_to_write(shown_as);
+  return descriptor;
+}
+
+void write_all(const Descriptor& descriptor, std::string_view bytes, const Path& file) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor.get(), bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) fail_to_write(file);
+    if (written > 0) bytes.remove_prefix(static_cast<size_t>(written));
+  }
+}
+
+}  // namespace
+
+std::optional<std::string> environment_variable(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
+  std::swap(fd_, other.fd_);
+  return *this;
+}
+
+Descriptor::~Descriptor() {
+  if (fd_ >= 0) close(fd_);
+}
+
+Blob::Blob(std::string bytes) {
+  auto owner = std::make_shared<const std::string>(std::move(bytes));
+  view_ = *owner;
+  owner_ = std::move(owner);
+}
+
+Blob Blob::read(const Path& file) {
+  const Descriptor descriptor(open(file.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status{};
+  if (descriptor.get() < 0 || fstat(descriptor.get(), &status) != 0) fail_to_read(file);
+  const auto size = static_cast<size_t>(status.st_size);
+  void* memory = S_ISREG(status.st_mode) ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor.get(), 0) : MAP_FAILED;
+  if (memory != MAP_FAILED) {
+    Blob blob;
+    blob.owner_ = std::shared_ptr<void>(memory, [size](void* start) { munmap(start, size); });
+    blob.view_ = {static_cast<const char*>(memory), size};
+    return blob;
+  }
+  std::string bytes;
+  std::array<char, 65536> buffer{};
+  while (const ssize_t count = ::read(descriptor.get(), buffer.data(), buffer.size())) {
+    if (count < 0 && errno != EINTR) fail_to_read(file);
+    if (count > 0) bytes.append(buffer.data(), static_cast<size_t>(count));
+  }
+  return Blob(std::move(bytes));
+}
+
+AtomicFile::AtomicFile(Path target) : target_(std::move(target)) {
+  struct stat status{};
+  const bool direct = lstat(target_.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
+  if (!direct) partial_ = std::format("{}.{}.incomplete", target_.string(), getpid());
+  descriptor_ = open_for_writing(direct ? target_ : partial_, O_TRUNC | O_APPEND, target_);
+}
+
+AtomicFile::~AtomicFile() {
+  if (!partial_.empty()) unlink(partial_.c_str());
+}
+
+void AtomicFile::write(std::string_view bytes) { write_all(descriptor_, bytes, target_); }
+
+void AtomicFile::restart() {
+  if (ftruncate(descriptor_.get(), 0) != 0) fail_to_write(target_);
+}
+
+void AtomicFile::commit() {
+  if (partial_.empty()) return;
+  if (fsync(descriptor_.get()) != 0 || rename(partial_.c_str(), target_.c_str()) != 0) fail_to_write(target_);
+  partial_.clear();
+}
+
+void write_file(const Path& file, std::string_view bytes) {
+  AtomicFile output(file);
+  output.write(bytes);
+  output.commit();
+}
+
+void write_json(const Path& file, const Json& value) { write_file(file, to_text(value, 2) + "\n"); }
+
+void append_file(const Path& file, std::string_view bytes) { write_all(open_for_append(file), bytes, file); }
+
+void create_folder(const Path& folder) {
+  std::error_code failure;
+  std::filesystem::create_directories(folder, failure);
+  if (failure) fail_to_write(folder, failure.value());
+}
+
+bool file_exists(const Path& file) { return access(file.c_str(), F_OK) == 0; }
+
+Descriptor open_for_append(const Path& file) { return open_for_writing(file, O_APPEND, file); }
+
+std::optional<Descriptor> try_lock(const Path& file) {
+  Descriptor descriptor = open_for_append(file);
+  if (flock(descriptor.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return std::nullopt;
+  return descriptor;
+}
+
+}  // namespace trainer

@@ -1,0 +1,185 @@
+#include "trainer/io/http.h"
+
+#include <curl/curl.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <exception>
+#include <format>
+#include <functional>
+#include <memory>
+#include <thread>
+
+#include "trainer/io/text_file.h"
+
+namespace trainer {
+namespace {
+
+constexpr long kConnectSeconds = 15;
+constexpr long kSilenceSeconds = 300;  // A caching mirror may fetch a whole file before it answers.
+constexpr std::chrono::milliseconds kFirstPause(250);
+
+/// One attempt at a request.
+class Transfer {
+ public:
+  explicit Transfer(const Request& request) {
+    set(CURLOPT_URL, request.url.c_str());
+    set(CURLOPT_USERAGENT, "trainer");
+    set(CURLOPT_ERRORBUFFER, reason_.data());
+    set(CURLOPT_NOSIGNAL, 1L);
+    set(CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
+    set(CURLOPT_LOW_SPEED_LIMIT, 1L);
+    set(CURLOPT_LOW_SPEED_TIME, kSilenceSeconds);
+    set(CURLOPT_HEADERFUNCTION, &Transfer::on_header);
+    set(CURLOPT_HEADERDATA, this);
+    if (!request.token.empty()) {
+      set(CURLOPT_HTTPAUTH, static_cast<long>(CURLAUTH_BEARER));
+      set(CURLOPT_XOAUTH2_BEARER, request.token.c_str());
+    }
+    // libcurl reads the other proxy variables itself, and none for certificates.
+    if (const auto proxy = environment_variable("HTTP_PROXY");
+        proxy && request.url.starts_with("http:") && !environment_variable("http_proxy")) {
+      set(CURLOPT_PROXY, proxy->c_str());
+    }
+    for (const char* name : {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}) {  // The last one wins.
+      if (const auto bundle = environment_variable(name)) set(CURLOPT_CAINFO, bundle->c_str());
+    }
+    if (const auto folder = environment_variable("SSL_CERT_DIR")) set(CURLOPT_CAPATH, folder->c_str());
+  }
+
+  void head() {
+    set(CURLOPT_NOBODY, 1L);
+    perform();
+  }
+
+  /// Passes the body from `offset` on to `sink`, with the size of all that is to come (negative if unknown).
+  void get(int64_t offset, std::function<void(std::string_view, int64_t)> sink) {
+    sink_ = std::move(sink);
+    set(CURLOPT_FOLLOWLOCATION, 1L);
+    set(CURLOPT_FAILONERROR, 1L);
+    set(CURLOPT_RESUME_FROM_LARGE, static_cast<curl_off_t>(offset));
+    set(CURLOPT_WRITEFUNCTION, &Transfer::on_body);
+    set(CURLOPT_WRITEDATA, this);
+    perform();
+    if (sink_failure_) std::rethrow_exception(sink_failure_);
+  }
+
+  [[nodiscard]] const Response& response() const { return response_; }
+  [[nodiscard]] bool completed() const { return result_ == CURLE_OK; }
+  [[nodiscard]] bool cannot_resume() const { return result_ == CURLE_RANGE_ERROR || response_.status == 416; }
+
+  [[nodiscard]] bool is_transient() const {
+    if (response_.status >= 400) return response_.status == 408 || response_.status == 429 || response_.status >= 500;
+    constexpr std::array kFinal = {CURLE_OK, CURLE_UNSUPPORTED_PROTOCOL, CURLE_URL_MALFORMAT,
+                                   CURLE_PEER_FAILED_VERIFICATION, CURLE_SSL_CACERT_BADFILE};
+    return std::ranges::find(kFinal, result_) == kFinal.end();
+  }
+
+  [[nodiscard]] std::string reason() const {
+    if (response_.status >= 400) return std::format("the server answered {}", response_.status);
+    return reason_[0] != '\0' ? reason_.data() : curl_easy_strerror(result_);
+  }
+
+ private:
+  template <class Value>
+  void set(CURLoption option, Value value) {
+    curl_easy_setopt(curl_.get(), option, value);
+  }
+
+  void perform() {
+    result_ = curl_easy_perform(curl_.get());
+    curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &response_.status);
+    char* redirect = nullptr;  // NOLINT(misc-const-correctness): libcurl asks for `char**`.
+    curl_easy_getinfo(curl_.get(), CURLINFO_REDIRECT_URL, &redirect);
+    if (redirect != nullptr) response_.redirect = redirect;
+  }
+
+  static size_t on_header(const char* data, size_t /*unit*/, size_t size, void* self) {
+    const std::string_view line(data, size);
+    if (const size_t colon = line.find(':'); colon != std::string_view::npos) {
+      std::string name(line.substr(0, colon));
+      std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
+      static_cast<Transfer*>(self)->response_.headers[name] = trimmed(line.substr(colon + 1));
+    }
+    return size;
+  }
+
+  static size_t on_body(const char* data, size_t /*unit*/, size_t size, void* context) {
+    auto& self = *static_cast<Transfer*>(context);
+    curl_off_t length = -1;
+    curl_easy_getinfo(self.curl_.get(), CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
+    try {
+      self.sink_({data, size}, length);
+      return size;
+    } catch (...) {  // It must not pass through C.
+      self.sink_failure_ = std::current_exception();
+      return 0;
+    }
+  }
+
+  std::array<char, CURL_ERROR_SIZE> reason_{};
+  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl_{curl_easy_init(), &curl_easy_cleanup};
+  CURLcode result_ = CURLE_OK;
+  Response response_;
+  std::function<void(std::string_view, int64_t)> sink_;
+  std::exception_ptr sink_failure_;
+};
+
+/// After a failed attempt (counted from 1): pauses if another may help, and throws otherwise.
+void pause_or_give_up(const Request& request, const Transfer& transfer, int attempt) {
+  if (attempt >= request.attempts || !transfer.is_transient()) {
+    Diagnostic diagnostic(Code::download_failed, std::format("cannot fetch {}: {}", request.url, transfer.reason()));
+    if (attempt > 1) diagnostic.with_note(std::format("it was tried {} times", attempt));
+    throw Error(diagnostic);
+  }
+  std::this_thread::sleep_for(kFirstPause * (1U << static_cast<unsigned>(attempt - 1)));
+}
+
+void download(const Request& request, const Path& target, Reporter& reporter) {
+  AtomicFile file(target);
+  Progress progress{.task = "downloading " + Path(request.url).filename().string(), .unit = "MB"};
+  for (int attempt = 1;; ++attempt) {
+    const int64_t offset = progress.done;
+    Transfer transfer(request);
+    transfer.get(offset, [&](std::string_view bytes, int64_t length) {
+      file.write(bytes);
+      progress.done += std::ssize(bytes);
+      progress.total = length < 0 ? 0 : offset + length;
+      progress.amount = static_cast<double>(progress.done) / 1e6;
+      reporter.progress(progress);
+    });
+    if (offset > 0 && transfer.cannot_resume()) {
+      file.restart();
+      progress.done = 0;
+    } else if (transfer.completed()) {
+      break;
+    } else {
+      pause_or_give_up(request, transfer, attempt);
+    }
+  }
+  file.commit();
+}
+
+}  // namespace
+
+Response http_head(const Request& request) {
+  for (int attempt = 1;; ++attempt) {
+    Transfer transfer(request);
+    transfer.head();
+    if (transfer.completed() && !transfer.is_transient()) return transfer.response();
+    pause_or_give_up(request, transfer, attempt);
+  }
+}
+
+void download_once(const Request& request, const Path& target, const Path& lock, Reporter& reporter) {
+  while (!file_exists(target)) {
+    if (const auto held = try_lock(lock)) {
+      if (!file_exists(target)) download(request, target, reporter);
+    } else {
+      std::this_thread::sleep_for(kFirstPause);
+    }
+  }
+}
+
+}  // namespace trainer

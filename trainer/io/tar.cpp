@@ -1,0 +1,103 @@
+#include "trainer/io/tar.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+
+#include <algorithm>
+#include <ctime>
+#include <exception>
+#include <format>
+#include <memory>
+#include <vector>
+
+#include "registry/diagnostic.h"
+
+namespace trainer {
+namespace {
+
+constexpr size_t kChunkBytes = size_t{4} << 20U;
+
+using Handle = std::unique_ptr<archive, decltype(&archive_free)>;
+
+std::string cause_of(const Handle& handle) {
+  const char* cause = archive_error_string(handle.get());
+  return cause == nullptr ? "it is cut short" : cause;
+}
+
+/// Where libarchive's output goes. An exception waits here, since it must not pass through C.
+struct TarSink {
+  AtomicFile file;
+  std::exception_ptr failure = nullptr;
+
+  static la_ssize_t write(archive* /*archive*/, void* context, const void* data, size_t size) {
+    auto& self = *static_cast<TarSink*>(context);
+    try {
+      self.file.write({static_cast<const char*>(data), size});
+      return static_cast<la_ssize_t>(size);
+    } catch (...) {
+      self.failure = std::current_exception();
+      return -1;
+    }
+  }
+};
+
+}  // namespace
+
+void write_tar(const Path& file, const Files& members, const std::function<void()>& on_progress) {
+  TarSink sink{AtomicFile(file)};
+  const Handle tar(archive_write_new(), &archive_free);
+  const auto check = [&](la_ssize_t status) {
+    if (sink.failure) std::rethrow_exception(sink.failure);
+    if (status < ARCHIVE_WARN) throw Error(Code::unwritable_file, std::format("cannot write `{}`: {}", file.string(), cause_of(tar)));
+  };
+  check(archive_write_set_format_gnutar(tar.get()));
+  check(archive_write_add_filter_gzip(tar.get()));
+  // Weights shrink by less than a tenth, at many times the cost of writing them.
+  check(archive_write_set_filter_option(tar.get(), "gzip", "compression-level", "0"));
+  check(archive_write_set_bytes_in_last_block(tar.get(), 1));
+  check(archive_write_open(tar.get(), &sink, nullptr, &TarSink::write, nullptr));
+  for (const auto& [name, content] : members) {
+    const std::unique_ptr<archive_entry, decltype(&archive_entry_free)> entry(archive_entry_new(), &archive_entry_free);
+    const std::string_view bytes = content.view();
+    archive_entry_set_pathname(entry.get(), name.c_str());
+    archive_entry_set_mode(entry.get(), AE_IFREG | 0644U);
+    archive_entry_set_mtime(entry.get(), std::time(nullptr), 0);
+    archive_entry_set_size(entry.get(), std::ssize(bytes));
+    check(archive_write_header(tar.get(), entry.get()));
+    for (size_t done = 0; done < bytes.size(); done += kChunkBytes) {
+      check(archive_write_data(tar.get(), &bytes[done], std::min(kChunkBytes, bytes.size() - done)));
+      on_progress();
+    }
+  }
+  check(archive_write_close(tar.get()));
+  sink.file.commit();
+}
+
+Files read_tar(const Path& file) {
+  const Blob packed = Blob::read(file);
+  const Handle tar(archive_read_new(), &archive_free);
+  const auto check = [&](la_ssize_t status) {
+    if (status >= 0 || status == ARCHIVE_WARN) return status;
+    throw Error(Diagnostic(Code::invalid_archive, "this is not a whole .tar.gz file").in(file.string()).with_note(cause_of(tar)));
+  };
+  archive_read_support_filter_gzip(tar.get());
+  archive_read_support_format_tar(tar.get());
+  check(archive_read_open_memory(tar.get(), packed.view().data(), packed.view().size()));
+
+  Files members;
+  std::vector<char> chunk(kChunkBytes);
+  for (archive_entry* entry = nullptr; check(archive_read_next_header(tar.get(), &entry)) != ARCHIVE_EOF;) {
+    const char* name = archive_entry_pathname(entry);
+    if (archive_entry_filetype(entry) != AE_IFREG || name == nullptr) continue;
+    std::string bytes;
+    bytes.reserve(std::min(static_cast<size_t>(archive_entry_size(entry)), 2 * packed.view().size()));
+    while (const la_ssize_t count = check(archive_read_data(tar.get(), chunk.data(), chunk.size()))) {
+      if (count < 0) check(ARCHIVE_FATAL);
+      bytes.append(chunk.data(), static_cast<size_t>(count));
+    }
+    members[Path(name).lexically_normal().string()] = Blob(std::move(bytes));
+  }
+  return members;
+}
+
+}  // namespace trainer

@@ -1,0 +1,95 @@
+#include "trainer/io/text_file.h"
+
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <array>
+#include <format>
+
+namespace trainer {
+namespace {
+
+int lines_before(std::string_view text, size_t offset) {
+  return static_cast<int>(std::ranges::count(text.substr(0, offset), '\n'));
+}
+
+/// A lone surrogate or half a unit comes out as bytes that are not UTF-8, for `check_utf8` to find.
+std::string from_utf16(std::string_view bytes, bool little_endian) {
+  const auto unit_at = [&](size_t i) {
+    const int first = static_cast<unsigned char>(bytes[i]);
+    const int second = static_cast<unsigned char>(bytes[i + 1]);
+    return little_endian ? first + (256 * second) : (256 * first) + second;
+  };
+  std::string text;
+  for (size_t i = 0; i + 1 < bytes.size(); i += 2) {
+    int32_t point = unit_at(i);
+    if (point / 0x400 == 0xD800 / 0x400 && i + 3 < bytes.size() && unit_at(i + 2) / 0x400 == 0xDC00 / 0x400) {
+      i += 2;
+      point = 0x10000 + ((point - 0xD800) * 0x400) + (unit_at(i) - 0xDC00);
+    }
+    std::array<utf8proc_uint8_t, 4> encoded{};
+    text.append(encoded.begin(), encoded.begin() + utf8proc_encode_char(point, encoded.data()));
+  }
+  return bytes.size() % 2 == 0 ? text : text + "\xFF";
+}
+
+std::string as_utf8(std::string_view bytes) {
+  if (bytes.starts_with("\xFF\xFE")) return from_utf16(bytes.substr(2), true);
+  if (bytes.starts_with("\xFE\xFF")) return from_utf16(bytes.substr(2), false);
+  return std::string(bytes.starts_with("\xEF\xBB\xBF") ? bytes.substr(3) : bytes);
+}
+
+void unify_line_endings(std::string& text) {
+  size_t kept = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '\r' && text[i + 1] == '\n') continue;
+    text[kept++] = text[i] == '\r' ? '\n' : text[i];
+  }
+  text.resize(kept);
+}
+
+void check_utf8(const TextFile& file) {
+  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(file.text.data());
+  for (size_t offset = 0; offset < file.text.size();) {
+    int32_t point = 0;
+    const auto size = utf8proc_iterate(bytes + offset, static_cast<ptrdiff_t>(file.text.size() - offset), &point);
+    if (size <= 0 || point == 0) {
+      const bool packed = file.text.starts_with("\x1F\x8B") || file.text.starts_with("PK\x03\x04");
+      throw Error(Diagnostic(Code::invalid_data, std::format("the file is not UTF-8 text: byte 0x{:02X}", bytes[offset]))
+                      .in(file.name, 1 + lines_before(file.text, offset))
+                      .with_help(packed ? "it is compressed or a workbook; unpack or export it first" : "save it as UTF-8"));
+    }
+    offset += static_cast<size_t>(size);
+  }
+}
+
+}  // namespace
+
+TextFile TextFile::read(const Path& file) {
+  TextFile result{file.string(), as_utf8(Blob::read(file).view())};
+  unify_line_endings(result.text);
+  check_utf8(result);
+  return result;
+}
+
+std::string_view trimmed(std::string_view text) {
+  const size_t first = text.find_first_not_of(" \t\r\n");
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(" \t\r\n") + 1 - first);
+}
+
+Json parse_json_object(std::string_view text, Code code, const std::string& file, int line) {
+  Json value;
+  try {
+    value = Json::parse(text);
+  } catch (const Json::exception& error) {
+    const std::string report = error.what();  // "[json.exception...] parse error at ...: cause"
+    const size_t cause = std::min(report.find(": "), report.size() - 2) + 2;
+    if (const auto* syntax = dynamic_cast<const Json::parse_error*>(&error)) line += lines_before(text, syntax->byte - 1);
+    throw Error(Diagnostic(code, "this is not valid JSON").in(file, line).with_note(report.substr(cause < report.size() ? cause : 0, 200)));
+  }
+  if (value.is_object()) return value;
+  throw Error(Diagnostic(code, std::format("expected a JSON object, but found a JSON {}", value.type_name())).in(file, line));
+}
+
+}  // namespace trainer

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "registry/diagnostic.h"
+#include "registry/json.h"
+#include "trainer/io/files.h"
+
+namespace trainer {
+
+/// A file's text as UTF-8, with "\n" for every kind of line ending.
+struct TextFile {
+  std::string name;
+  std::string text;
+
+  /// Takes UTF-8, and UTF-16 with a byte-order mark. Anything else is `invalid-data`, with its line.
+  [[nodiscard]] static TextFile read(const Path& file);
+
+  /// Calls `visit(line, number)` for each line. Numbers start at 1.
+  template <class Visitor>
+  void for_each_line(const Visitor& visit) const {
+    int number = 0;
+    for (size_t start = 0; start < text.size();) {
+      const size_t end = std::min(text.find('\n', start), text.size());
+      visit(std::string_view(text).substr(start, end - start), ++number);
+      start = end + 1;
+    }
+  }
+};
+
+/// Without spaces, tabs and line endings at either end.
+[[nodiscard]] std::string_view trimmed(std::string_view text);
+
+/// Parses the JSON object that starts at `line` of `file`. Anything else throws `code`, with the place and cause.
+[[nodiscard]] Json parse_json_object(std::string_view text, Code code, const std::string& file, int line = 1);
+
+}  // namespace trainer

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <torch/types.h>
+
+#include "trainer/metrics/metric.h"
+
+namespace trainer {
+
+/// The share of rows whose highest score is that of their label.
+class Accuracy final : public Metric {
+ public:
+  explicit Accuracy(std::string name = "accuracy") : name_(std::move(name)) {}
+
+  /// `logits` is [rows, classes] and `labels` is [rows].
+  void update(const torch::Tensor& logits, const torch::Tensor& labels);
+
+  [[nodiscard]] Scores scores() const override;
+  [[nodiscard]] Json state() const override;
+  void merge(const Json& state) override;
+  void reset() override;
+
+ private:
+  std::string name_;
+  torch::Tensor correct_ = torch::zeros({}, torch::kInt64);  ///< Stays on the device until it is asked for.
+  int64_t total_ = 0;
+};
+
+}  // namespace trainer

@@ -1,0 +1,75 @@
+#include "trainer/models/model.h"
+
+#include <cmath>
+#include <format>
+
+#include "trainer/io/text_file.h"
+#include "trainer/nn/parameters.h"
+
+namespace trainer {
+namespace {
+
+Json json_of(const torch::Tensor& tensor) {
+  if (tensor.dim() == 0) return tensor.is_floating_point() ? Json(tensor.item<double>()) : Json(tensor.item<int64_t>());
+  if (tensor.dim() == 1 && tensor.is_floating_point()) {
+    const torch::Tensor values = tensor.to(torch::kFloat64).contiguous();
+    return std::vector(values.const_data_ptr<double>(), values.const_data_ptr<double>() + values.numel());
+  }
+  Json items = Json::array();
+  for (const torch::Tensor& item : tensor.unbind()) items.push_back(json_of(item));
+  return items;
+}
+
+Diagnostic diagnose_failure(const Model& model, const std::exception& error) {
+  if (const auto name = pruned_name_in(error)) {
+    Diagnostic diagnostic = model.place().diagnose(Code::pruned_parameters, std::format("the model uses `{}`, which has no values", *name));
+    diagnostic.parameters = {*name};
+    return diagnostic.with_note("it was pruned because no probe batch read it")
+        .with_help("train with `trainer.unused_parameters.pretrained: 'freeze'`, which keeps it");
+  }
+  const auto* torch_error = dynamic_cast<const c10::Error*>(&error);
+  const char* cause = torch_error != nullptr ? torch_error->what_without_backtrace() : error.what();
+  return model.place().diagnose(Code::forward_failed, std::format("the model's forward pass failed: {}", trimmed(cause)));
+}
+
+void check_output(const Output& output) {
+  TORCH_CHECK(std::isfinite(output.weight) && output.weight >= 0, "the loss's weight is ", output.weight);
+  TORCH_CHECK(output.weight == 0 || (output.loss.defined() && output.loss.numel() == 1), "its output has a weight, but no scalar loss");
+}
+
+}  // namespace
+
+std::vector<Json> Model::decode(const Batch& batch, const Output& output) const {
+  std::vector<Json> rows(static_cast<size_t>(batch.size()), Json::object());
+  for (const auto& [name, tensor] : output.tensors) {
+    const Json values = json_of(tensor.detach().cpu());
+    for (size_t row = 0; row < rows.size(); ++row) rows[row][name] = values.at(row);
+  }
+  return rows;
+}
+
+Scores Model::scores() const {
+  Scores scores;
+  for (const auto& metric : metrics_) scores.merge(metric->scores());
+  return scores;
+}
+
+void Model::reset_metrics() {
+  for (const auto& metric : metrics_) metric->reset();
+}
+
+Output run_forward(Model& model, const Batch& batch) {
+  return model.place().blame([&] {
+    try {
+      Output output = model.forward(batch);
+      check_output(output);
+      return output;
+    } catch (const Error&) {
+      throw;
+    } catch (const std::exception& error) {
+      throw Error(diagnose_failure(model, error).with_note("the batch has " + batch.origin()));
+    }
+  });
+}
+
+}  // namespace trainer

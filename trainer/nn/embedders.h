@@ -1,0 +1,37 @@
+#pragma once
+
+#include "trainer/data/batch.h"
+#include "trainer/nn/module.h"
+
+namespace trainer {
+
+/// Turns what one token indexer made into a vector for each token.
+class TokenEmbedder : public Module {
+ public:
+  static constexpr Kind kKind{"token embedder", "embedding"};
+  using Factory = FactoryOf<TokenEmbedder, const BuildContext&>;
+
+  /// [tokens, width]
+  virtual Packed forward(const TokenFeatures& features) = 0;
+  [[nodiscard]] virtual Width output_width() const = 0;
+
+ protected:
+  /// The feature `name`, which an indexer of type `indexer` makes. Its absence is an `input-mismatch`.
+  [[nodiscard]] const Ids& input(const TokenFeatures& features, const std::string& name, std::string_view indexer) const;
+};
+
+/// Turns a text field into a vector for each token.
+class TextFieldEmbedder : public Module {
+ public:
+  static constexpr Kind kKind{"text field embedder", "basic"};
+  using Factory = FactoryOf<TextFieldEmbedder, const BuildContext&>;
+
+  /// [tokens, width]
+  virtual Packed forward(const TextFeatures& text) = 0;
+  [[nodiscard]] virtual Width output_width() const = 0;
+};
+
+void register_token_embedders(Registry& registry);
+void register_text_field_embedders(Registry& registry);
+
+}  // namespace trainer

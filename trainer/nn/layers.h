@@ -1,0 +1,47 @@
+#pragma once
+
+#include <torch/nn/module.h>
+
+#include <memory>
+#include <string>
+
+// Layers whose values come from a checkpoint. Unlike libtorch's own, they spend no time on random ones.
+namespace trainer {
+
+struct LoadedLinear final : torch::nn::Module {
+  torch::Tensor weight;
+  torch::Tensor bias;
+
+  LoadedLinear(int64_t inputs, int64_t outputs);
+  torch::Tensor operator()(const torch::Tensor& input) const;
+};
+
+struct LoadedLayerNorm final : torch::nn::Module {
+  torch::Tensor weight;
+  torch::Tensor bias;
+  double epsilon;
+
+  LoadedLayerNorm(int64_t width, double epsilon);
+  torch::Tensor operator()(const torch::Tensor& input) const;
+};
+
+struct LoadedEmbedding final : torch::nn::Module {
+  torch::Tensor weight;
+  int64_t padding_index;  ///< The row that gets no gradient, or -1.
+
+  LoadedEmbedding(int64_t rows, int64_t width, int64_t padding_index = -1);
+  torch::Tensor operator()(const torch::Tensor& ids) const;
+};
+
+/// Registers `child` under a dotted `path`, with empty modules between, to match a checkpoint's names.
+void register_at(torch::nn::Module& parent, const std::string& path, std::shared_ptr<torch::nn::Module> child);
+
+/// Makes a `Layer` and registers it under a dotted `path`.
+template <class Layer, class... Arguments>
+std::shared_ptr<Layer> add_layer(torch::nn::Module& parent, const std::string& path, const Arguments&... arguments) {
+  auto layer = std::make_shared<Layer>(arguments...);
+  register_at(parent, path, layer);
+  return layer;
+}
+
+}  // namespace trainer

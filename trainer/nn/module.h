@@ -1,0 +1,36 @@
+#pragma once
+
+#include <torch/nn/module.h>
+
+#include <optional>
+
+#include "registry/registry.h"
+#include "trainer/io/pretrained.h"
+#include "trainer/text/vocabulary.h"
+
+namespace trainer {
+
+/// What a module is built with, beside its options.
+struct BuildContext {
+  const Vocabulary& vocabulary;
+  PretrainedStore& pretrained;
+};
+
+/// The size of a module's output vectors, and the place in the config that decides it.
+struct Width {
+  int64_t size = 0;
+  Place source;
+};
+
+/// Widths come from the module before, so a config need not repeat them. Where it does, at `place`, this reports
+/// a wrong one as `size-mismatch`, and building goes on with the true width.
+void check_width(std::optional<int64_t> declared, const Place& place, const Width& input);
+
+/// A libtorch module that knows its config block.
+class Module : public torch::nn::Module, public Component {
+ public:
+  /// Whether the parameters inside came from a pretrained checkpoint. Unused ones are then nobody's mistake.
+  [[nodiscard]] virtual bool is_pretrained() const { return false; }
+};
+
+}  // namespace trainer

@@ -1,0 +1,111 @@
+#include "trainer/nn/parameters.h"
+
+#include <torch/utils.h>
+
+#include <algorithm>
+#include <format>
+#include <unordered_set>
+
+#include "registry/wording.h"
+
+namespace trainer {
+namespace {
+
+constexpr std::string_view kPrunedMark = "read of the pruned parameter ";
+
+/// `inherited` has the module's prefix as its name, and what holds for all that is inside.
+void collect(const torch::nn::Module& module, Parameter inherited, Parameters& parameters) {
+  if (const auto* component = dynamic_cast<const Module*>(&module)) {
+    inherited.pretrained = inherited.pretrained || component->is_pretrained();
+    if (!component->place().path().empty()) {
+      inherited.place = component->place();
+      inherited.owner = inherited.name;
+    }
+  }
+  for (const auto& item : module.named_parameters(/*recurse=*/false)) {
+    if (!item.value().defined()) continue;
+    Parameter& parameter = parameters.emplace_back(inherited);
+    parameter.name += item.key();
+    parameter.tensor = item.value();
+  }
+  for (const auto& child : module.named_children()) {
+    Parameter inner = inherited;
+    inner.name += child.key() + ".";
+    collect(*child.value(), inner, parameters);
+  }
+}
+
+}  // namespace
+
+Parameters parameters_of(const torch::nn::Module& module) {
+  Parameters parameters;
+  collect(module, {}, parameters);
+  std::unordered_set<const void*> seen;
+  std::erase_if(parameters, [&](const Parameter& parameter) { return !seen.insert(parameter.tensor.unsafeGetTensorImpl()).second; });
+  return parameters;
+}
+
+std::vector<torch::Tensor> tensors_of(const Parameters& parameters) {
+  std::vector<torch::Tensor> tensors;
+  for (const Parameter& parameter : parameters) tensors.push_back(parameter.tensor);
+  return tensors;
+}
+
+void prune(const Parameter& parameter) {
+  if (is_pruned(parameter.tensor)) return;
+  c10::StorageImpl& storage = *parameter.tensor.storage().unsafeGetStorageImpl();
+  storage.set_data_ptr_noswap(c10::DataPtr(nullptr, storage.device()));
+  storage.release_data_and_set_meta_custom_data_ptr_error_msg_(std::format("{}{}\n", kPrunedMark, parameter.name));
+}
+
+bool is_pruned(const torch::Tensor& tensor) {
+  return tensor.numel() > 0 && tensor.storage().unsafeGetStorageImpl()->_mutable_data_ptr_no_checks().get() == nullptr;
+}
+
+std::optional<std::string> pruned_name_in(const std::exception& error) {
+  const std::string_view text = error.what();
+  const size_t mark = text.find(kPrunedMark);
+  if (mark == std::string_view::npos) return std::nullopt;
+  const std::string_view rest = text.substr(mark + kPrunedMark.size());
+  return std::string(rest.substr(0, rest.find('\n')));
+}
+
+NamedTensors state_of(const torch::nn::Module& module) {
+  NamedTensors state;
+  for (const Parameter& parameter : parameters_of(module)) {
+    if (!is_pruned(parameter.tensor)) state[parameter.name] = parameter.tensor;
+  }
+  for (const auto& buffer : module.named_buffers()) {
+    if (buffer.value().defined()) state[buffer.key()] = buffer.value();
+  }
+  return state;
+}
+
+void move_to(const torch::nn::Module& module, torch::Device device) {
+  for (const auto& [name, tensor] : state_of(module)) {
+    if (tensor.device() != device) tensor.set_data(tensor.detach().to(device));
+  }
+}
+
+void load_state(const NamedTensors& state, const SafetensorsFile& file) {
+  std::vector<std::string> absent;
+  for (const auto& [name, tensor] : state) {
+    if (!file.contains(name)) absent.push_back(name);
+  }
+  if (!absent.empty()) {
+    Diagnostic diagnostic(Code::missing_tensor, std::format("`{}` lacks {}", file.name(), quote_all(absent, 4)));
+    diagnostic.parameters = absent;
+    throw Error(diagnostic);
+  }
+  const torch::NoGradGuard no_grad;
+  for (const auto& [name, tensor] : state) {
+    const torch::Tensor stored = file.view(name);
+    if (stored.sizes() != tensor.sizes()) {
+      throw Error(Code::size_mismatch, std::format("`{}` is {} in `{}`, but {} in the model", name, c10::str(stored.sizes()),
+                                                   file.name(), c10::str(tensor.sizes())));
+    }
+    tensor.copy_(stored);
+  }
+}
+
+}  // namespace trainer

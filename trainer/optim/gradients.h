@@ -1,0 +1,16 @@
+#pragma once
+
+#include <torch/types.h>
+
+#include <vector>
+
+// These pass over parameters that have no gradient.
+namespace trainer {
+
+/// The L2 norm of all gradients as one vector.
+[[nodiscard]] double gradient_norm(const std::vector<torch::Tensor>& parameters);
+void scale_gradients(const std::vector<torch::Tensor>& parameters, double factor);
+/// Undefines them, since zeros would let momentum and weight decay act.
+void clear_gradients(const std::vector<torch::Tensor>& parameters);
+
+}  // namespace trainer

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "trainer/nn/parameters.h"
+
+namespace trainer {
+
+class Optimizer : public Component {
+ public:
+  static constexpr Kind kKind{"optimizer", "adam"};
+  using Factory = FactoryOf<Optimizer, const Parameters&>;
+
+  struct Group {
+    std::vector<torch::Tensor> parameters;
+    double base_rate = 0;  ///< From the config.
+    double rate = 0;       ///< For the next step; a scheduler sets it.
+  };
+
+  /// Updates each parameter that has a gradient. One without keeps its values, and takes no memory for state.
+  void step();
+
+  /// Those of `parameter_groups` in their order, and then the rest.
+  [[nodiscard]] std::vector<Group>& groups() { return groups_; }
+
+ protected:
+  /// Runs without autograd.
+  virtual void update(const torch::Tensor& parameter, size_t group) = 0;
+
+ private:
+  std::vector<Group> groups_;
+};
+
+void register_optimizers(Registry& registry);
+
+/// The first half of an entry of `parameter_groups`, and its `requires_grad`.
+struct GroupSelector {
+  Place place;
+  std::vector<Regex> regexes;
+  std::optional<bool> requires_grad;
+};
+
+/// The parameters of each selector, and then the rest. Reports a regex that matches nothing and a parameter that
+/// two groups claim, and applies `requires_grad`.
+[[nodiscard]] std::vector<std::vector<torch::Tensor>> select_groups(const Parameters& parameters,
+                                                                    const std::vector<GroupSelector>& selectors);
+
+/// Reports `unmatched-regex`, with some names that exist, unless `regex` matches a parameter.
+void check_matches(const Regex& regex, const Parameters& parameters, Severity severity = Severity::error);
+
+/// An optimizer whose described `Settings`, `lr` among them, can differ by parameter group.
+template <class Settings>
+class GroupedOptimizer : public Optimizer {
+ public:
+  struct Options : Settings {
+    std::vector<GroupSelector> selectors;
+    std::vector<Settings> overrides;
+
+    void describe(Fields& field) {  // NOLINT(bugprone-derived-method-shadowing-base-method): it extends the list.
+      Settings::describe(field);
+      field.custom("parameter_groups", "Entries `[[regex, ...], {option: value}]` for the parameters that differ.",
+                   [this](const Node& node) { read_groups(node); });
+    }
+
+    void read_groups(const Node& list) {
+      if (!list.expect(list.value.is_array() || list.value.is_null(), "a list")) return;
+      for (size_t i = 0; i < list.value.size(); ++i) {
+        const Node entry = list[i];
+        if (!entry.expect(entry.value.is_array() && entry.value.size() == 2, "a list of regexes and an object")) continue;
+        GroupSelector& selector = selectors.emplace_back();
+        selector.place = entry.place;
+        Codec<std::vector<Regex>>::read(entry[0], selector.regexes);
+
+        Settings& settings = overrides.emplace_back(static_cast<const Settings&>(*this));
+        Fields field;
+        settings.describe(field);
+        field("requires_grad", selector.requires_grad, "False keeps the group from learning.");
+        field.make_all_optional();
+        read_block(entry[1], field, settings);
+      }
+    }
+  };
+
+  GroupedOptimizer(const Options& options, const Parameters& parameters) : settings_(options.overrides) {
+    settings_.push_back(static_cast<const Settings&>(options));
+    for (std::vector<torch::Tensor>& members : select_groups(parameters, options.selectors)) {
+      const double rate = settings_[groups().size()].lr;
+      groups().push_back({std::move(members), rate, rate});
+    }
+  }
+
+ protected:
+  [[nodiscard]] const Settings& settings(size_t group) const { return settings_[group]; }
+
+ private:
+  std::vector<Settings> settings_;
+};
+
+}  // namespace trainer

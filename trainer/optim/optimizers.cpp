@@ -1,0 +1,133 @@
+#include <cmath>
+#include <unordered_map>
+
+#include "trainer/optim/optimizer.h"
+
+namespace trainer {
+namespace {
+
+struct SgdSettings {
+  Place place;
+  double lr = 0;
+  double momentum = 0;
+  double dampening = 0;
+  double weight_decay = 0;
+  bool nesterov = false;
+
+  void describe(Fields& field) {
+    field("lr", lr, "The learning rate.").required().at_least(0);
+    field("momentum", momentum, "The share of the last update that is kept.").at_least(0);
+    field("dampening", dampening, "The share of the gradient that momentum leaves out.");
+    field("weight_decay", weight_decay, "This much of each weight is added to its gradient.").at_least(0);
+    field("nesterov", nesterov, "Uses Nesterov's momentum.");
+  }
+
+  void check() const {
+    if (!nesterov || (momentum > 0 && dampening == 0)) return;
+    place.report((place / "nesterov").diagnose(Code::conflicting_options, "`nesterov` needs `momentum` and no `dampening`"));
+  }
+};
+
+class Sgd final : public GroupedOptimizer<SgdSettings> {
+ public:
+  using GroupedOptimizer::GroupedOptimizer;
+
+ protected:
+  void update(const torch::Tensor& parameter, size_t group) override {
+    const SgdSettings& sgd = settings(group);
+    torch::Tensor direction = sgd.weight_decay == 0 ? parameter.grad() : parameter.grad().add(parameter, sgd.weight_decay);
+    if (sgd.momentum != 0) {
+      torch::Tensor& velocity = velocities_[parameter.unsafeGetTensorImpl()];
+      velocity = velocity.defined() ? velocity.mul_(sgd.momentum).add_(direction, 1 - sgd.dampening) : direction.clone();
+      direction = sgd.nesterov ? direction.add(velocity, sgd.momentum) : velocity;
+    }
+    parameter.add_(direction, -groups()[group].rate);
+  }
+
+ private:
+  std::unordered_map<const void*, torch::Tensor> velocities_;
+};
+
+enum class AdamKind { plain, decoupled, huggingface };
+
+template <AdamKind kVariant>
+struct AdamSettings {
+  double lr = kVariant == AdamKind::huggingface ? 1e-5 : 1e-3;
+  std::array<double, 2> betas = {0.9, 0.999};
+  double eps = 1e-8;
+  double weight_decay = kVariant == AdamKind::decoupled ? 0.01 : 0;
+  bool amsgrad = false;
+  bool correct_bias = true;
+
+  void describe(Fields& field) {
+    field("lr", lr, "The learning rate.").at_least(0);
+    field("betas", betas, "The decay of the two moments.").at_least(0).below(1);
+    field("eps", eps, "Added to the denominator.").at_least(0);
+    field("weight_decay", weight_decay, "Pulls the weights towards zero.").at_least(0);
+    if (kVariant == AdamKind::huggingface) {
+      field("correct_bias", correct_bias, "Corrects the moments for their start at zero.");
+    } else {
+      field("amsgrad", amsgrad, "Divides by the largest second moment so far.");
+    }
+  }
+};
+
+/// All three variants run on PyTorch's fused kernels.
+template <AdamKind kVariant>
+class Adam final : public GroupedOptimizer<AdamSettings<kVariant>> {
+ public:
+  using GroupedOptimizer<AdamSettings<kVariant>>::GroupedOptimizer;
+
+ protected:
+  void update(const torch::Tensor& parameter, size_t group) override {
+    const AdamSettings<kVariant>& adam = this->settings(group);
+    const double rate = this->groups()[group].rate;
+    State& state = states_.try_emplace(parameter.unsafeGetTensorImpl(), parameter, adam.amsgrad).first->second;
+    state.device_steps.fill_(++state.steps);
+    const auto run = [&](bool decoupled, double lr, double weight_decay, double eps) {
+      using Kernel = void (*)(at::TensorList, at::TensorList, at::TensorList, at::TensorList, at::TensorList, at::TensorList, double, double,
+                              double, double, double, bool, bool, const std::optional<at::Tensor>&, const std::optional<at::Tensor>&);
+      const Kernel kernel = decoupled ? Kernel(at::_fused_adamw_) : Kernel(at::_fused_adam_);
+      kernel(parameter, parameter.grad(), state.mean, state.square, state.largest_square, state.device_steps, lr,
+             adam.betas[0], adam.betas[1], weight_decay, eps, adam.amsgrad, /*maximize=*/false, {}, {});
+    };
+    if constexpr (kVariant == AdamKind::huggingface) {
+      // It adds `eps` before the bias correction and decays after the update. The kernel always corrects.
+      const double mean_bias = 1 - std::pow(adam.betas[0], state.steps);
+      const double square_bias = std::sqrt(1 - std::pow(adam.betas[1], state.steps));
+      run(true, adam.correct_bias ? rate : rate * mean_bias / square_bias, 0, adam.eps / square_bias);
+      if (adam.weight_decay > 0) parameter.add_(parameter, -rate * adam.weight_decay);
+    } else {
+      run(kVariant == AdamKind::decoupled, rate, adam.weight_decay, adam.eps);
+    }
+  }
+
+ private:
+  struct State {
+    int64_t steps = 0;
+    torch::Tensor device_steps;
+    torch::Tensor mean;
+    torch::Tensor square;
+    std::vector<torch::Tensor> largest_square;  ///< Empty without `amsgrad`.
+
+    State(const torch::Tensor& parameter, bool amsgrad)
+        : device_steps(torch::zeros({}, parameter.options().dtype(torch::kFloat32))),
+          mean(torch::zeros_like(parameter)),
+          square(torch::zeros_like(parameter)) {
+      if (amsgrad) largest_square.push_back(torch::zeros_like(parameter));
+    }
+  };
+
+  std::unordered_map<const void*, State> states_;
+};
+
+}  // namespace
+
+void register_optimizers(Registry& registry) {
+  registry.add<Optimizer, Sgd>("sgd", "Stochastic gradient descent, as in PyTorch.");
+  registry.add<Optimizer, Adam<AdamKind::plain>>("adam", "PyTorch's Adam.");
+  registry.add<Optimizer, Adam<AdamKind::decoupled>>("adamw", "PyTorch's AdamW.");
+  registry.add<Optimizer, Adam<AdamKind::huggingface>>("huggingface_adamw", "The AdamW of `transformers` 4.");
+}
+
+}  // namespace trainer

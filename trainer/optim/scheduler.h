@@ -1,0 +1,28 @@
+#pragma once
+
+#include "trainer/optim/optimizer.h"
+
+namespace trainer {
+
+struct TrainingLength {
+  int64_t epochs = 0;
+  int64_t steps_per_epoch = 0;  ///< Updates of the whole job.
+};
+
+/// Sets the `rate` of the optimizer's groups.
+class Scheduler : public Component {
+ public:
+  static constexpr Kind kKind{"learning rate scheduler"};
+  using Factory = FactoryOf<Scheduler, Optimizer&, const TrainingLength&>;
+
+  /// `step` counts from 1, across epochs.
+  virtual void before_update(int64_t /*step*/) {}
+  /// `score` is the signed `validation_metric`, so higher is better.
+  virtual void after_epoch(double /*score*/) {}
+  /// Whether it cannot work without validation data.
+  [[nodiscard]] virtual bool needs_score() const { return false; }
+};
+
+void register_schedulers(Registry& registry);
+
+}  // namespace trainer

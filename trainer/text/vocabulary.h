@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "trainer/io/files.h"
+
+namespace trainer {
+
+/// Distinct strings, numbered in the order in which they were first added.
+class StringTable {
+ public:
+  int32_t add(const std::string& text);
+  /// Takes the next id even for a string that has one, as a pretrained vocabulary's repeats and gaps do.
+  void append(const std::string& text);
+  [[nodiscard]] std::optional<int32_t> find(const std::string& text) const;
+  [[nodiscard]] const std::vector<std::string>& strings() const { return strings_; }
+
+ private:
+  std::vector<std::string> strings_;
+  std::unordered_map<std::string, int32_t> ids_;
+};
+
+/// Ids for words and labels, in AllenNLP's namespaces. Those that end in "tags" or "labels" hold only their own
+/// entries; the others begin with padding (0) and the unknown word (1).
+class Vocabulary {
+ public:
+  void add(const std::string& name_space, const std::string& word);
+  /// Gives a new namespace a pretrained tokenizer's numbering, without padding.
+  void add_pretrained(const std::string& name_space, const std::vector<std::string>& words);
+
+  /// The word's id, or else the unknown word's; nothing if the namespace has neither.
+  [[nodiscard]] std::optional<int32_t> id_of(const std::string& name_space, const std::string& word) const;
+  /// By id. Empty for a namespace that does not exist.
+  [[nodiscard]] const std::vector<std::string>& words(const std::string& name_space) const;
+  [[nodiscard]] int64_t size(const std::string& name_space) const { return std::ssize(words(name_space)); }
+  [[nodiscard]] std::vector<std::string> namespaces() const;
+
+  /// The files of AllenNLP's `vocabulary/` folder.
+  [[nodiscard]] Files to_files() const;
+  [[nodiscard]] static Vocabulary from_files(const Files& files);
+
+ private:
+  [[nodiscard]] bool is_padded(const std::string& name_space) const;
+
+  std::vector<std::string> unpadded_ = {"*labels", "*tags"};  ///< Names, or `*` and a suffix.
+  std::map<std::string, StringTable> tables_;
+};
+
+/// Counts words, to number them by falling count, and ties by first appearance.
+class VocabularyCounter {
+ public:
+  void count(const std::string& name_space, const std::string& word, int64_t times);
+  /// Adds the words after those that `vocabulary` has.
+  void add_to(Vocabulary& vocabulary) const;
+
+ private:
+  struct Counts {
+    StringTable words;
+    std::vector<int64_t> times;
+  };
+
+  std::map<std::string, Counts> counts_;
+};
+
+}  // namespace trainer

@@ -1,0 +1,5 @@
+trainer_add_library(training TORCH
+  SOURCES
+    archive.cpp builtins.cpp corpus.cpp epoch_table.cpp evaluation.cpp experiment.cpp history.cpp inference.cpp
+    learner.cpp run_folder.cpp stepper.cpp train.cpp training_loop.cpp
+  PUBLIC trainer_diagnosis trainer_optim)

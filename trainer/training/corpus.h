@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "trainer/training/experiment.h"
+
+namespace trainer {
+
+/// An experiment's data, indexed with the vocabulary that was made from it.
+struct Corpus {
+  Vocabulary vocabulary;
+  Dataset train;
+  std::optional<Dataset> validation;
+  std::optional<Dataset> test;
+
+  [[nodiscard]] static Corpus read(const Experiment& experiment, PretrainedStore& pretrained, Reporter& reporter);
+};
+
+/// Reads a path or URL. A file without rows is `invalid-data`, unless it is there to predict.
+[[nodiscard]] Dataset read_dataset(const DatasetReader& reader, const std::string& location, Purpose purpose, Reporter& reporter);
+
+}  // namespace trainer

@@ -1,0 +1,129 @@
+#include "trainer/training/experiment.h"
+
+#include <ATen/Context.h>
+
+#include <algorithm>
+#include <format>
+#include <limits>
+
+namespace trainer {
+namespace {
+
+void read_signed_metrics(const Node& node, std::vector<SignedMetric>& metrics) {
+  if (node.value.is_array()) {
+    for (size_t i = 0; i < node.value.size(); ++i) read_signed_metrics(node[i], metrics);
+    return;
+  }
+  if (!node.expect(node.value.is_string(), "a string or a list of strings")) return;
+  const auto text = node.value.get<std::string>();
+  if (text.starts_with('+') || text.starts_with('-')) {
+    metrics.push_back({node.place, text.substr(1), text.starts_with('+') ? 1.0 : -1.0});
+  } else {
+    node.place.report(node.place.diagnose(Code::out_of_range, std::format("the metric `{}` needs a sign", text))
+                          .with_help(std::format("write '+{0}' if higher is better, and '-{0}' if lower is", text)));
+  }
+}
+
+void read_grad_norm(const Node& node, std::optional<double>& limit) {
+  if (node.value.is_null() || node.value == false) return;
+  if (!node.expect(node.value.is_number() || node.value == true, "a number, true or false")) return;
+  limit = node.value == true ? std::numeric_limits<double>::infinity() : node.value.get<double>();
+}
+
+void check_data_keys(const Experiment& experiment) {
+  const Place& root = experiment.place;
+  if (experiment.evaluate_on_test && !(root / "test_data_path").given()) {
+    root.report((root / "evaluate_on_test").diagnose(Code::missing_key, "`evaluate_on_test` needs `test_data_path`"));
+  }
+  for (size_t i = 0; const std::string& name : experiment.datasets_for_vocab_creation.value_or(std::vector<std::string>())) {
+    const Place item = root / "datasets_for_vocab_creation" / i++;
+    if (!item.is_valid() || (root / (name + "_data_path")).given()) continue;
+    root.report(item.diagnose(Code::missing_key, std::format("the data set `{0}` needs `{0}_data_path`", name)));
+  }
+  for (const char* key : {"patience", "validation_metric"}) {
+    const Place option = root / "trainer" / key;
+    if (!option.given() || !option.is_valid() || (root / "validation_data_path").given()) continue;
+    root.report(option.diagnose(Code::conflicting_options, std::format("`{}` has no effect without `validation_data_path`", key), Severity::warning)
+                    .with_note("all epochs run, and the last counts as the best"));
+  }
+}
+
+void check_distribution(const DistributedOptions& distributed, const TrainerOptions& trainer) {
+  if (const auto strict = distributed.strictness(); strict && trainer.unused_parameters.pretrained == "keep") {
+    const Place policy = trainer.unused_parameters.place / "pretrained";
+    policy.report(policy.diagnose(Code::conflicting_options, std::format("`{}` is 'keep', but `{}` is false", policy.path(), strict->path()))
+                      .with_note("a kept parameter gets no gradient, which false forbids")
+                      .with_help("use 'freeze' or 'prune'"));
+  }
+  if (trainer.cuda_device) {
+    const Place device = trainer.place / "cuda_device";
+    device.report(device.diagnose(Code::conflicting_options, "`distributed.cuda_devices` takes the place of `cuda_device`", Severity::note));
+  }
+}
+
+}  // namespace
+
+void TrainerOptions::describe(Fields& field) {
+  field("type", type, "AllenNLP's name for this trainer.").one_of({"gradient_descent"});
+  field("num_epochs", num_epochs, "Passes over the training data.").at_least(1);
+  field("patience", patience, "Stops after this many epochs without a better `validation_metric`.").at_least(1);
+  field.custom("validation_metric", "Picks the best epoch: '+name', '-name', or a list of these to sum.",
+               [this](const Node& node) { read_signed_metrics(node, validation_metric); })
+      .defaults_to("-loss")
+      .not_empty();
+  field("cuda_device", cuda_device, "A GPU id, or -1 for the CPU. By default, GPU 0 if there is one.").at_least(-1);
+  field("optimizer", optimizer, "Updates the weights.").defaults_to("adam");
+  field("learning_rate_scheduler", learning_rate_scheduler, "Changes the learning rate.");
+  field.custom("grad_norm", "Scales the gradient down to this norm. True only measures it.",
+               [this](const Node& node) { read_grad_norm(node, grad_norm); })
+      .above(0);
+  field("num_gradient_accumulation_steps", num_gradient_accumulation_steps, "Batches in a step, on each rank.").at_least(1);
+  field("no_grad", no_grad, "Regexes for parameters that do not learn.");
+  field("unused_parameters", unused_parameters, "What happens to parameters that get no gradient.").defaults_to(Json::object());
+}
+
+void Experiment::describe(Fields& field) {
+  field("dataset_reader", dataset_reader, "Turns a data file into instances.");
+  field("validation_dataset_reader", validation_dataset_reader, "Reads all but the training data, if it differs.");
+  field("train_data_path", train_data_path, "A file or a URL.").required().not_empty();
+  field("validation_data_path", validation_data_path, "Scored after each epoch.");
+  field("test_data_path", test_data_path, "Scored at the end, with `evaluate_on_test`.");
+  field("evaluate_on_test", evaluate_on_test, "Scores the best weights on the test data.");
+  field("datasets_for_vocab_creation", datasets_for_vocab_creation, "Whose words the vocabulary gets. By default, those of all.")
+      .one_of({"train", "validation", "test"});
+  field("model", model, "What is trained.");
+  field("data_loader", data_loader, "Makes the batches.").required();
+  field("validation_data_loader", validation_data_loader, "Makes the batches of all but the training data, if it differs.");
+  field("trainer", trainer, "How the model is trained.").required();
+  field("distributed", distributed, "Trains on several ranks.");
+  field("random_seed", random_seed, "Seeds the order of the data.");
+  field("numpy_seed", numpy_seed, "Seeds the order of the data too.");
+  field("pytorch_seed", pytorch_seed, "Seeds the first weights and dropout.");
+}
+
+void Experiment::check() const {
+  check_data_keys(*this);
+  if (distributed) check_distribution(*distributed, trainer);
+}
+
+const Spec<DatasetReader>& Experiment::evaluation_reader() const {
+  return validation_dataset_reader ? *validation_dataset_reader : dataset_reader;
+}
+
+BatchPlan Experiment::training_plan(const Dataset& dataset, int64_t epoch) const {
+  return data_loader.plan(dataset, {random_seed, numpy_seed, epoch});
+}
+
+BatchPlan Experiment::evaluation_plan(const Dataset& dataset) const {
+  return (validation_data_loader ? *validation_data_loader : data_loader).plan_all(dataset, {random_seed, numpy_seed});
+}
+
+void Experiment::seed_batch(int64_t epoch, size_t batch, torch::Device device) const {
+  const uint64_t seed = Random{pytorch_seed, epoch, static_cast<int64_t>(batch)}.next();
+  for (const torch::Device seeded : {torch::Device(torch::kCPU), device}) {
+    at::Generator generator = at::globalContext().defaultGenerator(seeded);
+    generator.set_current_seed(seed);
+  }
+}
+
+}  // namespace trainer

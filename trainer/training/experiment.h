@@ -1,0 +1,75 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "trainer/data/data_loader.h"
+#include "trainer/data/reader.h"
+#include "trainer/diagnosis/verdict.h"
+#include "trainer/distributed/options.h"
+#include "trainer/models/model.h"
+#include "trainer/optim/scheduler.h"
+
+namespace trainer {
+
+/// One term of `validation_metric`, such as "-loss".
+struct SignedMetric {
+  Place place;
+  std::string name;
+  double sign = 1;
+};
+
+/// The `trainer` block.
+struct TrainerOptions {
+  Place place;
+  std::string type = "gradient_descent";
+  int64_t num_epochs = 20;
+  std::optional<int64_t> patience;
+  std::vector<SignedMetric> validation_metric;
+  std::optional<int64_t> cuda_device;
+  Spec<Optimizer> optimizer;
+  std::optional<Spec<Scheduler>> learning_rate_scheduler;
+  std::optional<double> grad_norm;  ///< Infinite where the norm is only measured.
+  int64_t num_gradient_accumulation_steps = 1;
+  std::vector<Regex> no_grad;
+  UnusedParameterOptions unused_parameters;
+
+  void describe(Fields& field);
+};
+
+/// A whole config, checked but not built.
+struct Experiment {
+  Place place;
+  Spec<DatasetReader> dataset_reader;
+  std::optional<Spec<DatasetReader>> validation_dataset_reader;
+  std::string train_data_path;
+  std::optional<std::string> validation_data_path;
+  std::optional<std::string> test_data_path;
+  bool evaluate_on_test = false;
+  std::optional<std::vector<std::string>> datasets_for_vocab_creation;
+  Spec<Model> model;
+  DataLoader data_loader;
+  std::optional<DataLoader> validation_data_loader;
+  TrainerOptions trainer;
+  std::optional<DistributedOptions> distributed;
+  int64_t random_seed = 13370;
+  int64_t numpy_seed = 1337;
+  int64_t pytorch_seed = 133;
+
+  void describe(Fields& field);
+  void check() const;
+
+  /// For all but the training data.
+  [[nodiscard]] const Spec<DatasetReader>& evaluation_reader() const;
+
+  /// The job's batches in one epoch, counted from 0.
+  [[nodiscard]] BatchPlan training_plan(const Dataset& dataset, int64_t epoch) const;
+  /// The same at every call, so that validation and `evaluate` agree.
+  [[nodiscard]] BatchPlan evaluation_plan(const Dataset& dataset) const;
+
+  /// Seeds this process's generator for `device`. Randomness belongs to the batch, not to the rank that runs it.
+  void seed_batch(int64_t epoch, size_t batch, torch::Device device) const;
+};
+
+}  // namespace trainer

@@ -1,0 +1,110 @@
+#include "trainer/training/run_folder.h"
+
+#include <format>
+
+#include "registry/regex.h"
+#include "registry/render.h"
+
+namespace trainer {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kRunFormatVersion = 1;
+constexpr const char* kLockName = ".lock";
+
+/// Nothing unless the folder is one of our runs.
+std::optional<Json> read_run_meta(const Path& folder) {
+  if (!file_exists(folder / "meta.json")) return std::nullopt;
+  const Json meta = Json::parse(Blob::read(folder / "meta.json").view(), nullptr, false);
+  const bool ours = meta.is_object() && meta.value("format", Json()) == "trainer-run";
+  return ours ? std::optional(meta) : std::nullopt;
+}
+
+std::vector<Path> entries_of(const Path& folder) {
+  std::vector<Path> entries;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (entry.path().filename() != kLockName) entries.push_back(entry.path());
+  }
+  return entries;
+}
+
+[[noreturn]] void refuse_folder(const Path& folder, std::string_view state, std::string help) {
+  throw Error(Diagnostic(Code::folder_in_use, std::format("`{}` {}", folder.string(), state)).with_help(std::move(help)));
+}
+
+}  // namespace
+
+RunFolder::RunFolder(Path folder, bool force) : folder_(std::move(folder)) {
+  create_folder(folder_);
+  try {
+    if (!read_run_meta(folder_) && !entries_of(folder_).empty()) {
+      refuse_folder(folder_, "is not empty, and is not a run's folder", "choose another folder; `--force` replaces only a run");
+    }
+    std::optional<Descriptor> lock = try_lock(folder_ / kLockName);
+    if (!lock) refuse_folder(folder_, "is in use by a job that is still running", "choose another folder");
+    lock_ = std::move(*lock);
+    make_room(force);
+  } catch (const fs::filesystem_error& error) {
+    throw Error(Code::unwritable_file, std::format("cannot prepare `{}`: {}", error.path1().string(), error.code().message()));
+  }
+  write_meta(false);
+}
+
+void RunFolder::make_room(bool force) const {
+  const std::optional<Json> meta = read_run_meta(folder_);
+  if (!meta) return;
+  if (meta->value("started", Json()) == false) {
+    static const Regex written_before_step_1(R"(^(config\.json|vocabulary|diagnostics\.jsonl|out(_worker\d+)?\.log)$)");
+    for (const Path& entry : entries_of(folder_)) {
+      if (written_before_step_1.matches(entry.filename().string())) fs::remove_all(entry);
+    }
+    return;
+  }
+  if (!force) refuse_folder(folder_, "already holds a run", "choose another folder, or replace the run with `--force`");
+  fs::remove_all(replaced_run());
+  const std::vector<Path> entries = entries_of(folder_);
+  create_folder(replaced_run());
+  for (const Path& entry : entries) fs::rename(entry, replaced_run() / entry.filename());
+}
+
+void RunFolder::write_meta(bool started) const {
+  write_json(folder_ / "meta.json", {{"format", "trainer-run"}, {"format_version", kRunFormatVersion}, {"started", started}});
+}
+
+Path RunFolder::epoch_metrics(int64_t epoch) const { return folder_ / std::format("metrics_epoch_{}.json", epoch); }
+
+void RunFolder::write_config(const Json& config) const { write_json(folder_ / "config.json", config); }
+
+void RunFolder::write_vocabulary(const Vocabulary& vocabulary) const {
+  for (const auto& [name, content] : vocabulary.to_files()) write_file(folder_ / "vocabulary" / name, content.view());
+}
+
+void RunFolder::mark_started() const {
+  write_meta(true);
+  std::error_code ignored;  // What cannot be deleted harms nothing.
+  fs::remove_all(replaced_run(), ignored);
+}
+
+RunLog::RunLog(const RunFolder& folder, Reporter& next)
+    : log_(folder.path() / "out.log"), diagnostics_(folder.path() / "diagnostics.jsonl"), next_(next) {
+  append_file(log_, "");
+  append_file(diagnostics_, "");
+}
+
+void RunLog::say(const std::string& line) {
+  next_.say(line);
+  append_file(log_, line + "\n");
+}
+
+void RunLog::diagnose(const Diagnostic& diagnostic) {
+  next_.diagnose(diagnostic);
+  record(diagnostic);
+}
+
+void RunLog::record(const Diagnostic& diagnostic) const {
+  append_file(log_, render(diagnostic) + "\n\n");
+  append_file(diagnostics_, to_text(diagnostic) + "\n");
+}
+
+}  // namespace trainer

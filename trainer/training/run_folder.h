@@ -1,0 +1,59 @@
+#pragma once
+
+#include <string>
+
+#include "trainer/io/files.h"
+#include "trainer/io/reporter.h"
+#include "trainer/text/vocabulary.h"
+
+namespace trainer {
+
+inline constexpr const char* kArchiveName = "model.tar.gz";
+
+/// The folder that a run writes to, locked against other jobs.
+class RunFolder {
+ public:
+  /// Takes a folder that is new, empty, or left by a run that never reached step 1. With `force`, it also takes that
+  /// of any other run of ours, whose files are set aside until `mark_started`. Anything else is `folder-in-use`.
+  RunFolder(Path folder, bool force);
+
+  [[nodiscard]] const Path& path() const { return folder_; }
+  [[nodiscard]] Path best_weights() const { return folder_ / "best.safetensors"; }
+  [[nodiscard]] Path archive() const { return folder_ / kArchiveName; }
+  [[nodiscard]] Path metrics() const { return folder_ / "metrics.json"; }
+  [[nodiscard]] Path epoch_metrics(int64_t epoch) const;
+  /// Where `force` keeps the earlier run.
+  [[nodiscard]] Path replaced_run() const { return folder_ / "replaced-run"; }
+
+  void write_config(const Json& config) const;
+  void write_vocabulary(const Vocabulary& vocabulary) const;
+  /// Records that the run has passed all checks, and deletes the one that it replaces.
+  void mark_started() const;
+
+ private:
+  void make_room(bool force) const;
+  void write_meta(bool started) const;
+
+  Path folder_;
+  Descriptor lock_;
+};
+
+/// Passes everything on, and keeps `out.log` and `diagnostics.jsonl` in a run's folder.
+class RunLog final : public Reporter {
+ public:
+  RunLog(const RunFolder& folder, Reporter& next);
+
+  void say(const std::string& line) override;
+  void diagnose(const Diagnostic& diagnostic) override;
+  void progress(const Progress& progress) override { next_.progress(progress); }
+
+  /// Writes a diagnostic to the files alone.
+  void record(const Diagnostic& diagnostic) const;
+
+ private:
+  Path log_;
+  Path diagnostics_;
+  Reporter& next_;
+};
+
+}  // namespace trainer
