@@ -16,6 +16,7 @@ dependencies:
   - libcurl=8
   - libutf8proc=2.11
   - pcre2=10
+  - zlib=1
   # Only to fetch Jsonnet's source release while configuring.
   - python=3.13
   - pip

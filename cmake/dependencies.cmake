@@ -7,6 +7,7 @@ find_package(CLI11 2.1 REQUIRED)
 find_package(CURL REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 
 # For C libraries whose CMake package only some distributions ship.

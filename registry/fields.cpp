@@ -31,8 +31,8 @@ std::string block_name(const Place& place) { return place.path().empty() ? "the 
 
 bool Node::expect(bool holds, std::string_view expected) const {
   if (holds) return true;
-  Diagnostic diagnostic =
-      place.diagnose(Code::wrong_type, std::format("`{}` must be {}, but is {}", short_name(place), expected, described(value)));
+  Diagnostic diagnostic = place.diagnose(
+      Code::wrong_type, std::format("`{}` must be {}, but is {}", short_name(place), expected, described(value)));
   if (value.is_string()) {
     const Json unquoted = Json::parse(value.get<std::string>(), nullptr, false);
     if (unquoted.is_number() || unquoted.is_boolean()) {
@@ -60,7 +60,8 @@ void read_scalar(const Node& node, int64_t& value) {
   if (std::abs(number) <= kLargestExact) {
     value = static_cast<int64_t>(number);
   } else {
-    node.place.report(node.place.diagnose(Code::out_of_range, std::format("`{}` is too large", short_name(node.place))));
+    node.place.report(
+        node.place.diagnose(Code::out_of_range, std::format("`{}` is too large", short_name(node.place))));
   }
 }
 
@@ -122,7 +123,8 @@ void Field::check_range(const Node& node) const {
   for (const Bound& bound : bounds_) {
     if (!node.value.is_number() || bound.holds(node.value.get<double>(), bound.value)) continue;
     node.place.report(node.place.diagnose(
-        Code::out_of_range, std::format("`{}` must be {} {}, but is {}", name, bound.wording, bound.value, to_text(node.value))));
+        Code::out_of_range,
+        std::format("`{}` must be {} {}, but is {}", name, bound.wording, bound.value, to_text(node.value))));
   }
   if (choices_.empty() || !node.value.is_string()) return;
   const auto choice = node.value.get<std::string>();
@@ -150,9 +152,10 @@ bool Fields::read(const Node& node) const {
     if (std::ranges::find(names, key) != names.end()) continue;
     keys_are_right = false;
     if (const auto meant = nearest(key, names)) misspelt[*meant] = key;
-    node.place.report((node.place / key)
-                          .diagnose(Code::unknown_key, std::format("{} has no option `{}`", block_name(node.place), key))
-                          .with_help(suggest(key, names, "options")));
+    node.place.report(
+        (node.place / key)
+            .diagnose(Code::unknown_key, std::format("{} has no option `{}`", block_name(node.place), key))
+            .with_help(suggest(key, names, "options")));
   }
 
   for (const Field& field : fields_) {
@@ -165,9 +168,10 @@ bool Fields::read(const Node& node) const {
       field.read({*field.default_, node.place / field.name_, node.registry});
     } else if (field.required_) {
       keys_are_right = false;
-      node.place.report((node.place / field.name_)
-                            .diagnose(Code::missing_key, std::format("{} needs `{}`", block_name(node.place), field.name_))
-                            .with_note(std::format("`{}`: {}", field.name_, field.doc_)));
+      node.place.report(
+          (node.place / field.name_)
+              .diagnose(Code::missing_key, std::format("{} needs `{}`", block_name(node.place), field.name_))
+              .with_note(std::format("`{}`: {}", field.name_, field.doc_)));
     }
   }
   return keys_are_right;

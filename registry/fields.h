@@ -67,7 +67,8 @@ class Fields {
  public:
   template <class T>
   Field& operator()(std::string name, T& member, std::string doc) {
-    Field& field = custom(std::move(name), std::move(doc), [&member](const Node& node) { Codec<T>::read(node, member); });
+    Field& field =
+        custom(std::move(name), std::move(doc), [&member](const Node& node) { Codec<T>::read(node, member); });
     return requires { Codec<T>::kHasNoDefault; } ? field.required() : field;
   }
 

@@ -27,7 +27,8 @@ class Evaluator {
     for (char* const* entry = environ; *entry != nullptr; ++entry) {
       const std::string variable = *entry;
       const size_t equals = variable.find('=');
-      if (equals != std::string::npos) jsonnet_ext_var(vm_.get(), variable.substr(0, equals).c_str(), &variable[equals + 1]);
+      if (equals != std::string::npos)
+        jsonnet_ext_var(vm_.get(), variable.substr(0, equals).c_str(), &variable[equals + 1]);
     }
   }
 
@@ -43,8 +44,7 @@ class Evaluator {
 
  private:
   /// Jsonnet's import callback: 0 with the file's text, or 1 with the reason.
-  static int import(void* context, const char* base, const char* relative, char** found, char** buffer,
-                    size_t* size) {
+  static int import(void* context, const char* base, const char* relative, char** found, char** buffer, size_t* size) {
     auto& self = *static_cast<Evaluator*>(context);
     const auto answer = [&](const std::string& text) {
       *buffer = self.copy(text);
@@ -70,7 +70,8 @@ class Evaluator {
 
   /// Jsonnet reports "STATIC ERROR: FILE:LINE:COLUMN: message", or "RUNTIME ERROR: message" and a line a frame.
   [[nodiscard]] Diagnostic diagnose(const std::string& report, const std::string& file) const {
-    static const Regex headline(R"((?s)^(?:STATIC ERROR:(?: .*?:\(?\d[-\d:()]*:)?|RUNTIME ERROR:) *(.*?)\s*(?:\n\t|$))");
+    static const Regex headline(
+        R"((?s)^(?:STATIC ERROR:(?: .*?:\(?\d[-\d:()]*:)?|RUNTIME ERROR:) *(.*?)\s*(?:\n\t|$))");
     static const Regex position(R"((?:^STATIC ERROR: |\n\t)([^\t\n]+?):\(?(\d+):(\d+)(?:-(\d+))?)");
     const auto message = headline.captures(report);
     Diagnostic diagnostic(Code::invalid_config, message.empty() ? report : message[1]);
@@ -102,7 +103,8 @@ class Evaluator {
 Source read_source(const std::string& file) {
   std::ifstream stream(file, std::ios::binary);
   if (!stream || std::filesystem::is_directory(file)) {
-    throw Error(Code::unreadable_file, std::format("cannot read `{}`: {}", file, std::strerror(stream ? EISDIR : errno)));
+    throw Error(Code::unreadable_file,
+                std::format("cannot read `{}`: {}", file, std::strerror(stream ? EISDIR : errno)));
   }
   std::ostringstream content;
   content << stream.rdbuf();

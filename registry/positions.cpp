@@ -53,12 +53,14 @@ class Marker final : public ast::CompilerPass {
   void visit(ast::Object* object) override {
     for (const ast::ObjectField& field : object->fields) {
       if (field.kind == ast::ObjectField::LOCAL || field.kind == ast::ObjectField::ASSERT) continue;
-      const ast::LocationRange& key = field.kind == ast::ObjectField::FIELD_ID ? field.idLocation : field.expr1->location;
+      const ast::LocationRange& key =
+          field.kind == ast::ObjectField::FIELD_ID ? field.idLocation : field.expr1->location;
       const std::string name = field.kind == ast::ObjectField::FIELD_ID ? "'" + text_of(key) + "'" : text_of(key);
       Json marker = {{"", remember(key)}};
       if (!field.superSugar) mark_items(field.expr2, "", marker);
-      insertions_.push_back({offset_of(object->location.begin) + 1,
-                             std::format("[local key = ({}); if key != null then '@at ' + key]:: {},", name, to_text(marker))});
+      insertions_.push_back(
+          {offset_of(object->location.begin) + 1,
+           std::format("[local key = ({}); if key != null then '@at ' + key]:: {},", name, to_text(marker))});
     }
     CompilerPass::visit(object);
   }
@@ -70,8 +72,9 @@ class Marker final : public ast::CompilerPass {
     CompilerPass::visit(object);
     insertions_.push_back(
         {offset_of(object->location.end),
-         std::format("; std.foldl(function(all, key) all + {{ ['@at ' + key]:: {{ '': {} }} }}, std.objectFields(made), made))",
-                     remember(field->expr1->location))});
+         std::format(
+             "; std.foldl(function(all, key) all + {{ ['@at ' + key]:: {{ '': {} }} }}, std.objectFields(made), made))",
+             remember(field->expr1->location))});
   }
 
   /// `base { ... }` becomes `(base + { ... })`, which stays valid when the right side is wrapped.

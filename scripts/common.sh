@@ -71,8 +71,10 @@ build() (
   ensure_environment build "$root/environment.yml" || exit 1
   exec 9>"$environments/build.lock"
   flock 9
-  if [ ! "$root/build/build.ninja" -nt "$environments/build/.stamp" ]; then
-    in_toolchain cmake --preset pinned --fresh --log-level=ERROR >&2 || exit 1
+  configured=$root/build/build.ninja
+  if [ "$environments/build/.stamp" -nt "$configured" ] || [ "$root/CMakePresets.json" -nt "$configured" ]; then
+    echo "Configuring the build" >&2
+    in_toolchain cmake --preset pinned --fresh --log-level=ERROR >/dev/null || exit 1
   fi
   if in_toolchain ninja -C build -n "$1" | grep -q 'no work to do'; then exit 0; fi
   in_toolchain cmake --build build --target "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(job_count)}" >&2

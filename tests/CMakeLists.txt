@@ -1,0 +1,40 @@
+find_package(Catch2 3 REQUIRED)
+include(Catch)
+
+set(TRAINER_REFERENCE_PYTHON "" CACHE FILEPATH "A Python with PyTorch and transformers; comparisons are skipped without it")
+
+# The real command line with a few more components, whose oddities no built-in model has.
+add_executable(trainer_with_fixtures fixtures/main.cpp fixtures/odd_model.cpp fixtures/spy_optimizer.cpp)
+trainer_configure(trainer_with_fixtures TORCH)
+target_link_libraries(trainer_with_fixtures PRIVATE trainer_cli)
+
+add_executable(trainer_tests
+  support/configs.cpp support/http_server.cpp support/process.cpp support/runs.cpp support/scratch.cpp
+  support/tiny_bert.cpp
+  cli/commands_test.cpp
+  data/batch_plan_test.cpp data/packed_test.cpp data/readers_test.cpp
+  diagnosis/unused_parameters_test.cpp
+  distributed/equivalence_test.cpp distributed/failures_test.cpp distributed/options_test.cpp
+  io/files_test.cpp io/hub_test.cpp
+  nn/checkpoints_test.cpp
+  optim/optimizers_test.cpp optim/schedulers_test.cpp
+  reference/allennlp_test.cpp reference/transformers_test.cpp
+  registry/config_test.cpp registry/fields_test.cpp
+  text/tokenizers_test.cpp text/vocabulary_test.cpp
+  training/archive_test.cpp training/run_folder_test.cpp training/setup_test.cpp training/training_test.cpp)
+trainer_configure(trainer_tests TORCH)
+set_target_properties(trainer_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 15)
+target_link_libraries(trainer_tests PRIVATE trainer_training Catch2::Catch2WithMain Threads::Threads)
+add_dependencies(trainer_tests trainer trainer_with_fixtures)
+
+file(CONFIGURE OUTPUT include/tests/support/paths.h @ONLY CONTENT [[
+#pragma once
+namespace trainer::test {
+inline constexpr const char* kSourceFolder = "@PROJECT_SOURCE_DIR@";
+inline constexpr const char* kBinaryFolder = "@CMAKE_RUNTIME_OUTPUT_DIRECTORY@";
+inline constexpr const char* kReferencePython = "@TRAINER_REFERENCE_PYTHON@";
+}
+]])
+target_include_directories(trainer_tests PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/include")
+
+catch_discover_tests(trainer_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 1200)

@@ -1,4 +1,12 @@
+#include <cstdio>
+#include <cstdlib>
+
 #include "trainer/cli/cli.h"
 #include "trainer/training/builtins.h"
 
-int main(int argc, char** argv) { return trainer::run_cli(trainer::builtin_registry(), argc, argv); }
+int main(int argc, char** argv) {
+  const int status = trainer::run_cli(trainer::builtin_registry(), argc, argv);
+  // Static destructors are skipped: unregistering libtorch's operators would be a third of a short command's time.
+  std::fflush(nullptr);
+  std::_Exit(status);
+}

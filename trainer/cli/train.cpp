@@ -18,16 +18,20 @@ void add_train_command(CLI::App& app, const Registry& registry) {
   CLI::App& command = *app.add_subcommand("train", "Train a model, and print its metrics");
   command.footer("Example: trainer train configs/quickstart.jsonnet -s runs/quickstart");
   command.add_option("config", flags->config, "A Jsonnet or JSON file")->required()->type_name("PATH");
-  command.add_option("-s,--serialization-dir", flags->options.folder, "The folder for the run's files")->required()->type_name("PATH");
+  command.add_option("-s,--serialization-dir", flags->options.folder, "The folder for the run's files")
+      ->required()
+      ->type_name("PATH");
   command.add_flag("-f,--force", flags->options.force, "Replace a run that is already in the folder");
   add_overrides_flag(command, flags->overrides);
-  command.add_flag("--dry-run", flags->options.dry_run, "Read the data, build and probe the model, and stop before step 1");
+  command.add_flag("--dry-run", flags->options.dry_run,
+                   "Read the data, build and probe the model, and stop before step 1");
   add_plain_logging_flag(command, flags->plain);
 
   command.callback([flags, &registry] {
     Console console(flags->plain);
     const Config config(read_source(flags->config), flags->overrides);
-    if (const auto metrics = train(config, registry, flags->options, console)) std::cout << to_text(*metrics, 2) << '\n';
+    if (const auto metrics = train(config, registry, flags->options, console))
+      std::cout << to_text(*metrics, 2) << '\n';
   });
 }
 

@@ -42,7 +42,8 @@ void Batch::fail_to_find(const std::string& field) const {
   std::vector<std::string> fields;
   for (const auto& [name, ids] : features_) fields.push_back(name.substr(0, name.find('/')));
   fields.erase(std::ranges::unique(fields).begin(), fields.end());
-  throw Error(Code::input_mismatch, std::format("the model reads the field `{}`, but the reader gives {}", field, quote_all(fields)));
+  throw Error(Code::input_mismatch,
+              std::format("the model reads the field `{}`, but the reader gives {}", field, quote_all(fields)));
 }
 
 std::string Batch::origin() const {
@@ -50,7 +51,8 @@ std::string Batch::origin() const {
   Rows rows = rows_;
   std::ranges::sort(rows);
   std::vector<std::string> lines;
-  for (size_t i = 0; i < std::min(rows.size(), kMostLines); ++i) lines.push_back(std::to_string(dataset_->line(rows[i])));
+  for (size_t i = 0; i < std::min(rows.size(), kMostLines); ++i)
+    lines.push_back(std::to_string(dataset_->line(rows[i])));
   if (rows.size() > kMostLines) lines.emplace_back("...");
   return std::format("{} {} of `{}`", rows.size() == 1 ? "line" : "lines", join(lines, ", "), dataset_->file());
 }

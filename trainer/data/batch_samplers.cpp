@@ -32,7 +32,8 @@ class BucketSampler final : public BatchSampler {
     std::vector<std::vector<double>> lengths(dataset.size());
     for (const Dataset::Column* column : sorting_columns(dataset)) {
       for (size_t row = 0; row < dataset.size(); ++row) {
-        lengths[row].push_back(static_cast<double>(column->row(row).size()) * (1 + (noise * ((2 * random.uniform()) - 1))));
+        lengths[row].push_back(static_cast<double>(column->row(row).size()) *
+                               (1 + (noise * ((2 * random.uniform()) - 1))));
       }
     }
     Rows rows = all_rows(dataset);

@@ -31,9 +31,12 @@ void DataLoader::describe(Fields& field) {
 
 void DataLoader::check() const {
   if (!batch_sampler && !batch_size) {
-    place.report((place / "batch_size").diagnose(Code::missing_key, std::format("`{}` needs `batch_size` or `batch_sampler`", place.path())));
+    place.report(
+        (place / "batch_size")
+            .diagnose(Code::missing_key, std::format("`{}` needs `batch_size` or `batch_sampler`", place.path())));
   }
-  for (const auto& [key, set] : {std::pair("batch_size", batch_size.has_value()), {"shuffle", shuffle}, {"drop_last", drop_last}}) {
+  for (const auto& [key, set] :
+       {std::pair("batch_size", batch_size.has_value()), {"shuffle", shuffle}, {"drop_last", drop_last}}) {
     if (!batch_sampler || !set) continue;
     place.report((place / key)
                      .diagnose(Code::conflicting_options, std::format("`{}` cannot stand beside `batch_sampler`", key))

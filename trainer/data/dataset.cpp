@@ -66,9 +66,10 @@ void Dataset::renumber(Column& column, const Vocabulary& vocabulary) const {
     }
     const auto first = static_cast<size_t>(std::ranges::find(column.values, std::ssize(ids)) - column.values.begin());
     const auto row = static_cast<size_t>(std::ranges::upper_bound(column.offsets, first) - column.offsets.begin() - 1);
-    throw Error(Diagnostic(Code::invalid_data, std::format("`{}` is not among the model's `{}`", word, column.name_space))
-                    .in(file_, line(row))
-                    .with_help(suggest(word, vocabulary.words(column.name_space), "known values")));
+    throw Error(
+        Diagnostic(Code::invalid_data, std::format("`{}` is not among the model's `{}`", word, column.name_space))
+            .in(file_, line(row))
+            .with_help(suggest(word, vocabulary.words(column.name_space), "known values")));
   }
   for (int32_t& value : column.values) value = ids[static_cast<size_t>(value)];
   column.unindexed_words = {};

@@ -23,7 +23,8 @@ class SingleIdIndexer final : public TokenIndexer {
 
   [[nodiscard]] Features index(const Tokens& tokens) const override {
     Words words{{}, options_.name_space};
-    for (const Token& token : tokens) words.values.push_back(options_.lowercase_tokens ? unicode::lower(token.text) : token.text);
+    for (const Token& token : tokens)
+      words.values.push_back(options_.lowercase_tokens ? unicode::lower(token.text) : token.text);
     return {{"tokens", std::move(words)}};
   }
 
@@ -45,7 +46,8 @@ class TransformerIndexer final : public TokenIndexer {
 
   TransformerIndexer(const Options& options, PretrainedStore& pretrained)
       : options_(options),
-        pieces_(std::make_shared<const std::vector<std::string>>(load_wordpiece(options.model_name, pretrained).pieces())) {
+        pieces_(
+            std::make_shared<const std::vector<std::string>>(load_wordpiece(options.model_name, pretrained).pieces())) {
     const Json positions = pretrained.get(options.model_name, "config.json").json()["max_position_embeddings"];
     if (positions.is_number_unsigned()) positions_ = positions;
   }
@@ -71,11 +73,12 @@ class TransformerIndexer final : public TokenIndexer {
     if (token.id && *token.id < std::ssize(*pieces_) && (*pieces_)[static_cast<size_t>(*token.id)] == token.text) {
       return *token.id;
     }
-    throw Error(place()
-                    .diagnose(Code::input_mismatch,
-                              std::format("the token `{}` does not come from the tokenizer of `{}`", token.text, options_.model_name))
-                    .with_help(std::format("give the reader `tokenizer: {{type: 'pretrained_transformer', model_name: '{}'}}`",
-                                           options_.model_name)));
+    throw Error(
+        place()
+            .diagnose(Code::input_mismatch, std::format("the token `{}` does not come from the tokenizer of `{}`",
+                                                        token.text, options_.model_name))
+            .with_help(std::format("give the reader `tokenizer: {{type: 'pretrained_transformer', model_name: '{}'}}`",
+                                   options_.model_name)));
   }
 
   Options options_;

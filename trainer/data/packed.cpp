@@ -30,7 +30,9 @@ Layout::Layout(std::vector<int64_t> sequence_lengths, torch::Device device)
       position.push_back(j);
     }
   }
-  const auto to_device = [&](const std::vector<int64_t>& values) { return torch::tensor(values, torch::kInt64).to(device); };
+  const auto to_device = [&](const std::vector<int64_t>& values) {
+    return torch::tensor(values, torch::kInt64).to(device);
+  };
   starts = to_device(first);
   sequences = to_device(sequence);
   positions = to_device(position);

@@ -26,12 +26,14 @@ std::string checked_value(const RecordKey& key, std::string value, const std::st
   std::u32string label = unicode::decode(value);
   while (!label.empty() && unicode::is_space(label.back())) label.pop_back();
   label.erase(label.begin(), std::ranges::find_if_not(label, unicode::is_space));
-  if (label.empty()) throw Error(Diagnostic(Code::invalid_data, std::format("`{}` is empty", key.names.front())).in(file, line));
+  if (label.empty())
+    throw Error(Diagnostic(Code::invalid_data, std::format("`{}` is empty", key.names.front())).in(file, line));
   return unicode::encode(label);
 }
 
 std::string json_value(const Json& row, const RecordKey& key, const std::string& file, int line) {
-  const auto name = std::ranges::find_if(key.names, [&](const std::string& candidate) { return row.contains(candidate); });
+  const auto name =
+      std::ranges::find_if(key.names, [&](const std::string& candidate) { return row.contains(candidate); });
   if (name == key.names.end()) {
     std::vector<std::string> present;
     for (const auto& [other, value] : row.items()) present.push_back(other);
@@ -86,8 +88,10 @@ Header find_header(const TextFile& file, const std::vector<RecordKey>& keys, std
     if (number > kLastHeaderLine && best.keys_found >= 0) return;
     for (const char delimiter : delimiters) {
       Header header{header_cells(line, delimiter), delimiter, number};
-      header.keys_found = std::ranges::count_if(keys, [&](const RecordKey& key) { return !columns_named(header.cells, key).empty(); });
-      const bool cut_finer = number == best.line && header.keys_found == best.keys_found && header.cells.size() > best.cells.size();
+      header.keys_found =
+          std::ranges::count_if(keys, [&](const RecordKey& key) { return !columns_named(header.cells, key).empty(); });
+      const bool cut_finer =
+          number == best.line && header.keys_found == best.keys_found && header.cells.size() > best.cells.size();
       if (!header.cells.empty() && (header.keys_found > best.keys_found || cut_finer)) best = std::move(header);
     }
   });
@@ -98,21 +102,24 @@ size_t column_of(const RecordKey& key, const Header& header, const std::string& 
   const std::vector<size_t> columns = columns_named(header.cells, key);
   if (columns.empty()) throw Error(missing_key(key, header.cells, "column").in(file, header.line));
   if (columns.size() == 1) return columns.front();
-  throw Error(Diagnostic(Code::invalid_data, std::format("{} columns are named `{}`", columns.size(), header.cells[columns.front()]))
+  throw Error(Diagnostic(Code::invalid_data,
+                         std::format("{} columns are named `{}`", columns.size(), header.cells[columns.front()]))
                   .in(file, header.line));
 }
 
 /// Empty cells beyond the header's last name are padding. Any other difference shifts values between columns.
 void check_cell_count(const CsvRow& row, const Header& header, const std::string& file) {
   const auto filled = [](const std::vector<std::string>& cells) {
-    return cells.rend() - std::find_if(cells.rbegin(), cells.rend(), [](const std::string& cell) { return !trimmed(cell).empty(); });
+    return cells.rend() -
+           std::find_if(cells.rbegin(), cells.rend(), [](const std::string& cell) { return !trimmed(cell).empty(); });
   };
   if (row.cells.size() == header.cells.size()) return;
   if (std::ssize(row.cells) >= filled(header.cells) && filled(row.cells) <= filled(header.cells)) return;
-  throw Error(Diagnostic(Code::invalid_data, std::format("the row has {}, and the header has {}",
-                                                         counted(std::ssize(row.cells), "cell"), header.cells.size()))
-                  .in(file, row.line)
-                  .with_help("a cell that holds the delimiter or a line break needs quotes; `quoting: true` enforces them"));
+  throw Error(
+      Diagnostic(Code::invalid_data, std::format("the row has {}, and the header has {}",
+                                                 counted(std::ssize(row.cells), "cell"), header.cells.size()))
+          .in(file, row.line)
+          .with_help("a cell that holds the delimiter or a line break needs quotes; `quoting: true` enforces them"));
 }
 
 /// The file with the lines above the header left empty, so that their quotes cannot reach into the table.
@@ -157,7 +164,8 @@ void read_csv_records(const TextFile& file, const std::vector<RecordKey>& keys, 
     if (row.line == header.line || (header.cells.size() > 1 && row.cells == header.cells)) continue;
     check_cell_count(row, header, file.name);
     std::vector<std::string> values;
-    for (size_t i = 0; i < keys.size(); ++i) values.push_back(checked_value(keys[i], row.cells[columns[i]], file.name, row.line));
+    for (size_t i = 0; i < keys.size(); ++i)
+      values.push_back(checked_value(keys[i], row.cells[columns[i]], file.name, row.line));
     if (!sink(values, row.line)) return;
   }
 }

@@ -64,7 +64,8 @@ class ClassificationReader : public DatasetReader {
   }
 
   [[nodiscard]] Instance instance_of(const std::vector<std::string>& values, bool predicting) const {
-    Tokens tokens = options_.text_pair_key ? tokenizer_->tokenize_pair(values[0], values[1]) : tokenizer_->tokenize(values[0]);
+    Tokens tokens =
+        options_.text_pair_key ? tokenizer_->tokenize_pair(values[0], values[1]) : tokenizer_->tokenize(values[0]);
     if (options_.max_sequence_length && std::ssize(tokens) > *options_.max_sequence_length) {
       tokens.resize(static_cast<size_t>(*options_.max_sequence_length));
     }
@@ -95,7 +96,9 @@ class JsonClassificationReader final : public ClassificationReader {
   struct Options : ClassificationOptions {
     void check() const {
       if ((place / "tokenizer").given()) return;
-      place.report(place.diagnose(Code::allennlp_difference, "texts are split at white space, where AllenNLP would use spaCy", Severity::note)
+      place.report(place
+                       .diagnose(Code::allennlp_difference,
+                                 "texts are split at white space, where AllenNLP would use spaCy", Severity::note)
                        .with_help("`tokenizer: 'whitespace'` says that this is intended"));
     }
   };
@@ -117,7 +120,8 @@ class CsvClassificationReader final : public ClassificationReader {
     void describe(Fields& field) {  // NOLINT(bugprone-derived-method-shadowing-base-method): it extends the list.
       ClassificationOptions::describe(field);
       field("delimiter", delimiter, "By default, the one that the header has.").one_of({",", "\t", ";", "|"});
-      field("quoting", quoting, "Whether quotes enclose cells. By default they do, except in a TSV file that breaks the rules.");
+      field("quoting", quoting,
+            "Whether quotes enclose cells. By default they do, except in a TSV file that breaks the rules.");
     }
   };
 
@@ -138,8 +142,10 @@ class CsvClassificationReader final : public ClassificationReader {
 }  // namespace
 
 void register_dataset_readers(Registry& registry) {
-  registry.add<DatasetReader, JsonClassificationReader>("text_classification_json", "Labelled texts, one JSON object a line.");
-  registry.add<DatasetReader, CsvClassificationReader>("text_classification_csv", "Labelled texts in a CSV or TSV file with a header.");
+  registry.add<DatasetReader, JsonClassificationReader>("text_classification_json",
+                                                        "Labelled texts, one JSON object a line.");
+  registry.add<DatasetReader, CsvClassificationReader>("text_classification_csv",
+                                                       "Labelled texts in a CSV or TSV file with a header.");
 }
 
 }  // namespace trainer

@@ -36,7 +36,8 @@ std::string enclosing_module(const Parameter& parameter, const Parameters& all, 
 std::string ParameterSet::subject() const {
   const std::string& owner = members.front().owner;
   std::vector<std::string> names;
-  for (const std::string& module : modules) names.push_back(module.starts_with(owner) ? module.substr(owner.size()) : module);
+  for (const std::string& module : modules)
+    names.push_back(module.starts_with(owner) ? module.substr(owner.size()) : module);
   return quote_all(names, kMostNames);
 }
 
@@ -53,7 +54,8 @@ Diagnostic ParameterSet::diagnose(Code code, std::string message, Severity sever
     diagnostic.parameters.push_back(member.name);
     weights += member.tensor.numel();
   }
-  diagnostic.label = std::format("{}, {} weights", counted(std::ssize(members), "parameter"), abbreviated(static_cast<double>(weights)));
+  diagnostic.label = std::format("{}, {} weights", counted(std::ssize(members), "parameter"),
+                                 abbreviated(static_cast<double>(weights)));
   return diagnostic;
 }
 
@@ -61,7 +63,8 @@ std::vector<ParameterSet> group_by_component(const Parameters& all, const std::v
   std::vector<ParameterSet> sets;
   for (size_t i = 0; i < all.size(); ++i) {
     if (!chosen[i]) continue;
-    auto set = std::ranges::find(sets, all[i].owner, [](const ParameterSet& other) { return other.members.front().owner; });
+    auto set =
+        std::ranges::find(sets, all[i].owner, [](const ParameterSet& other) { return other.members.front().owner; });
     if (set == sets.end()) set = sets.emplace(sets.end());
     set->members.push_back(all[i]);
     const std::string module = enclosing_module(all[i], all, chosen);

@@ -15,7 +15,8 @@ constexpr size_t kProbeBatches = 8;
 /// Counts of batches, as a tensor that can be summed over the ranks.
 class Tally {
  public:
-  explicit Tally(size_t parameters) : counts_(torch::zeros({kRows, static_cast<int64_t>(parameters) + 1}, torch::kInt64)) {}
+  explicit Tally(size_t parameters)
+      : counts_(torch::zeros({kRows, static_cast<int64_t>(parameters) + 1}, torch::kInt64)) {}
 
   void observe(const std::vector<torch::Tensor>& parameters, const std::function<Output()>& forward) {
     std::optional<Trace> trace(std::in_place, parameters);
@@ -58,8 +59,8 @@ class Tally {
 
 }  // namespace
 
-Observations probe(Model& model, const Parameters& parameters, size_t batch_count, const std::function<Output(size_t)>& forward,
-                   Group& group) {
+Observations probe(Model& model, const Parameters& parameters, size_t batch_count,
+                   const std::function<Output(size_t)>& forward, Group& group) {
   const SavedValues buffers(model.buffers());
   Tally tally(parameters.size());
   const size_t count = std::min(kProbeBatches, batch_count);

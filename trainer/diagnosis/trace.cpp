@@ -19,7 +19,8 @@ void merge_into(Taint& taint, const Taint& other) {
 
 /// Whether an operation takes only the shape, type or device of its argument at `index`.
 bool ignores_values(std::string_view operation, size_t index) {
-  constexpr auto kShapedByFirst = std::to_array<std::string_view>({"aten::size", "aten::stride", "aten::fill_", "aten::zero_"});
+  constexpr auto kShapedByFirst =
+      std::to_array<std::string_view>({"aten::size", "aten::stride", "aten::fill_", "aten::zero_"});
   if (index == 0) {
     return operation.ends_with("_like") || operation.starts_with("aten::new_") ||
            std::ranges::find(kShapedByFirst, operation) != kShapedByFirst.end();
@@ -44,8 +45,10 @@ class Trace::Recorder {
   explicit Recorder(const std::vector<at::Tensor>& sources) : read_(sources.size()) {
     for (size_t i = 0; i < sources.size(); ++i) taint_of(sources[i])[i] = true;
     current = this;
-    callback_ = at::addThreadLocalCallback(
-        at::RecordFunctionCallback(&on_start, &on_end).needsInputs(true).needsOutputs(true).scopes({at::RecordScope::FUNCTION}));
+    callback_ = at::addThreadLocalCallback(at::RecordFunctionCallback(&on_start, &on_end)
+                                               .needsInputs(true)
+                                               .needsOutputs(true)
+                                               .scopes({at::RecordScope::FUNCTION}));
   }
 
   Recorder(const Recorder&) = delete;
@@ -60,7 +63,8 @@ class Trace::Recorder {
 
   Taint& taint_of(const at::Tensor& tensor) {
     const c10::Storage& storage = tensor.storage();
-    return storages_.try_emplace(storage.unsafeGetStorageImpl(), storage.getWeakStorageImpl(), Taint(read_.size())).first->second.second;
+    return storages_.try_emplace(storage.unsafeGetStorageImpl(), storage.getWeakStorageImpl(), Taint(read_.size()))
+        .first->second.second;
   }
 
  private:

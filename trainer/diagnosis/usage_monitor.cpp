@@ -48,17 +48,20 @@ std::vector<bool> UsageMonitor::finish_batch(const Batch& batch, int64_t step, i
   for (size_t i = 0; i < reached.size(); ++i) missed.push_back(!reached[i] && is_active(i) && !allowed_[i]);
   std::vector<Diagnostic> errors;
   for (const ParameterSet& set : group_by_component(parameters_, missed)) {
-    errors.push_back(set.diagnose(Code::unused_parameters, std::format("a batch of step {} gave {} no gradient", step, set.subject()), Severity::error)
-                         .with_note(std::format("`{}` is false, which forbids that", strictness_->path()))
-                         .with_note(std::format("the batch, on rank {}, has {}", rank, batch.origin()))
-                         .with_help(std::format("make it true, or add {} to `trainer.unused_parameters.allow`", set.regexes())));
+    errors.push_back(
+        set.diagnose(Code::unused_parameters,
+                     std::format("a batch of step {} gave {} no gradient", step, set.subject()), Severity::error)
+            .with_note(std::format("`{}` is false, which forbids that", strictness_->path()))
+            .with_note(std::format("the batch, on rank {}, has {}", rank, batch.origin()))
+            .with_help(std::format("make it true, or add {} to `trainer.unused_parameters.allow`", set.regexes())));
     errors.back().ranks = {rank};
   }
   if (!errors.empty()) throw Error(std::move(errors));
   return reached;
 }
 
-std::vector<torch::Tensor> UsageMonitor::finish_step(const std::vector<bool>& reached, int64_t step, Reporter& reporter) {
+std::vector<torch::Tensor> UsageMonitor::finish_step(const std::vector<bool>& reached, int64_t step,
+                                                     Reporter& reporter) {
   std::vector<torch::Tensor> thawed;
   std::vector<bool> surprising(parameters_.size());
   for (size_t i = 0; i < parameters_.size(); ++i) {
@@ -68,7 +71,9 @@ std::vector<torch::Tensor> UsageMonitor::finish_step(const std::vector<bool>& re
     treatments_[i] = Treatment::trained;
   }
   for (const ParameterSet& set : group_by_component(parameters_, surprising)) {
-    reporter.diagnose(set.diagnose(Code::thawed_parameters, std::format("{} got a gradient in step {}, and trains from there on", set.subject(), step), Severity::note));
+    reporter.diagnose(set.diagnose(
+        Code::thawed_parameters,
+        std::format("{} got a gradient in step {}, and trains from there on", set.subject(), step), Severity::note));
   }
   return thawed;
 }
@@ -78,8 +83,11 @@ void UsageMonitor::finish_epoch() const {
   for (const Treatment treatment : treatments_) doubted.push_back(treatment == Treatment::doubted);
   std::vector<Diagnostic> errors;
   for (const ParameterSet& set : group_by_component(parameters_, doubted)) {
-    errors.push_back(set.diagnose(Code::disconnected_parameters, std::format("{} runs, but a whole epoch gave it no gradient", set.subject()), Severity::error)
-                         .with_help(std::format("add its result to the loss, or {} to `trainer.unused_parameters.allow`", set.regexes())));
+    errors.push_back(set.diagnose(Code::disconnected_parameters,
+                                  std::format("{} runs, but a whole epoch gave it no gradient", set.subject()),
+                                  Severity::error)
+                         .with_help(std::format(
+                             "add its result to the loss, or {} to `trainer.unused_parameters.allow`", set.regexes())));
   }
   if (!errors.empty()) throw Error(std::move(errors));
 }

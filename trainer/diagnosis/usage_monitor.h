@@ -28,7 +28,8 @@ class UsageMonitor {
   [[nodiscard]] std::vector<bool> finish_batch(const Batch& batch, int64_t step, int rank);
 
   /// Given what all ranks' batches of a step reached: thaws the frozen ones among it, and returns them.
-  [[nodiscard]] std::vector<torch::Tensor> finish_step(const std::vector<bool>& reached, int64_t step, Reporter& reporter);
+  [[nodiscard]] std::vector<torch::Tensor> finish_step(const std::vector<bool>& reached, int64_t step,
+                                                       Reporter& reporter);
 
   /// A doubted parameter that has had no gradient so far is an error.
   void finish_epoch() const;

@@ -19,7 +19,8 @@ enum class Finding {
   cut_off,
 };
 
-Finding classify(const Parameter& parameter, const Usage& usage, int64_t batches, const UnusedParameterOptions& options) {
+Finding classify(const Parameter& parameter, const Usage& usage, int64_t batches,
+                 const UnusedParameterOptions& options) {
   if (usage.gradients == batches) return Finding::fine;
   if (any_matches(options.allow, parameter.name)) return usage.gradients > 0 ? Finding::fine : Finding::declared;
   if (usage.gradients > 0) return Finding::conditional;
@@ -64,23 +65,32 @@ Diagnostic explain_pretrained(const ParameterSet& set, Finding finding, const Un
 }
 
 std::optional<Diagnostic> explain(const ParameterSet& set, Finding finding, const UnusedParameterOptions& options) {
-  const auto declare = [&](std::string_view key) { return std::format("if that is intended, add {} to `trainer.{}`", set.regexes(), key); };
+  const auto declare = [&](std::string_view key) {
+    return std::format("if that is intended, add {} to `trainer.{}`", set.regexes(), key);
+  };
   switch (finding) {
     case Finding::conditional:
-      return set.diagnose(Code::conditional_parameters, std::format("only some batches give {} a gradient", set.subject()), Severity::note);
+      return set.diagnose(Code::conditional_parameters,
+                          std::format("only some batches give {} a gradient", set.subject()), Severity::note);
     case Finding::unread_pretrained:
     case Finding::discarded_pretrained:
       return explain_pretrained(set, finding, options);
     case Finding::leftover:
-      return set.diagnose(Code::unused_parameters, std::format("no probe batch used {}, which is frozen", set.subject()), Severity::warning)
+      return set
+          .diagnose(Code::unused_parameters, std::format("no probe batch used {}, which is frozen", set.subject()),
+                    Severity::warning)
           .with_note("it thaws if a later batch gives it a gradient")
           .with_help(declare("unused_parameters.allow"));
     case Finding::left_out:
-      return set.diagnose(Code::disconnected_parameters, std::format("{} runs, but its result is left out of the loss", set.subject()), Severity::warning)
+      return set
+          .diagnose(Code::disconnected_parameters,
+                    std::format("{} runs, but its result is left out of the loss", set.subject()), Severity::warning)
           .with_note("training stops if a whole epoch gives it no gradient")
           .with_help(declare("unused_parameters.allow"));
     case Finding::cut_off:
-      return set.diagnose(Code::disconnected_parameters, std::format("{} shapes the loss but can never learn", set.subject()), Severity::error)
+      return set
+          .diagnose(Code::disconnected_parameters, std::format("{} shapes the loss but can never learn", set.subject()),
+                    Severity::error)
           .with_note("its result reaches the loss without a gradient: through `detach`, a no-grad region or integers")
           .with_note("`find_unused_parameters` would hide this, not mend it")
           .with_help(declare("no_grad"));

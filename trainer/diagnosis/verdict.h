@@ -27,11 +27,12 @@ enum class Treatment {
 };
 
 struct Verdict {
-  std::vector<Treatment> treatments;  ///< One for each parameter.
+  std::vector<Treatment> treatments;    ///< One for each parameter.
   std::vector<Diagnostic> diagnostics;  ///< Training must not start if one is an error.
 };
 
 /// Tells the harmless reasons for a missing gradient from the harmful ones.
-[[nodiscard]] Verdict judge(const Parameters& parameters, const Observations& observations, const UnusedParameterOptions& options);
+[[nodiscard]] Verdict judge(const Parameters& parameters, const Observations& observations,
+                            const UnusedParameterOptions& options);
 
 }  // namespace trainer

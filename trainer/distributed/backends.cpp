@@ -46,7 +46,8 @@ c10::intrusive_ptr<c10d::ProcessGroup> make_group(const StorePointer& shared, co
   const BackendType type = device.is_cuda() ? BackendType::NCCL : BackendType::GLOO;
   auto group = c10::make_intrusive<c10d::ProcessGroup>(store, rank, size);
   group->setDefaultBackend(type);
-  group->setBackend(device.type(), type, device.is_cuda() ? make_nccl(store, rank, size) : make_gloo(store, rank, size));
+  group->setBackend(device.type(), type,
+                    device.is_cuda() ? make_nccl(store, rank, size) : make_gloo(store, rank, size));
   return group;
 }
 
@@ -66,7 +67,8 @@ Listener::Listener() : socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) 
   address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
   socklen_t size = sizeof address;
   auto* generic = reinterpret_cast<sockaddr*>(&address);
-  if (bind(socket.get(), generic, size) != 0 || listen(socket.get(), SOMAXCONN) != 0 || getsockname(socket.get(), generic, &size) != 0) {
+  if (bind(socket.get(), generic, size) != 0 || listen(socket.get(), SOMAXCONN) != 0 ||
+      getsockname(socket.get(), generic, &size) != 0) {
     throw std::system_error(errno, std::generic_category(), "cannot listen on the loopback interface");
   }
   port = ntohs(address.sin_port);

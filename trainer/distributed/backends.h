@@ -26,6 +26,7 @@ struct Listener {
 [[nodiscard]] c10::intrusive_ptr<c10d::Store> host_store(Listener listener);
 
 /// Returns when all ranks have called it.
-[[nodiscard]] std::shared_ptr<Group::Backends> connect_backends(uint16_t port, int rank, int size, torch::Device device);
+[[nodiscard]] std::shared_ptr<Group::Backends> connect_backends(uint16_t port, int rank, int size,
+                                                                torch::Device device);
 
 }  // namespace trainer

@@ -12,7 +12,8 @@ void to_json(Json& json, const Heartbeat& heartbeat) { json = {heartbeat.activit
 void from_json(const Json& json, Heartbeat& heartbeat) { heartbeat = {json.at(0), json.at(1)}; }
 
 void to_json(Json& json, const Progress& progress) {
-  json = {progress.task, progress.done, progress.total, progress.amount, progress.unit, progress.loss ? Json(*progress.loss) : Json()};
+  json = {progress.task,   progress.done, progress.total,
+          progress.amount, progress.unit, progress.loss ? Json(*progress.loss) : Json()};
 }
 
 void from_json(const Json& json, Progress& progress) {

@@ -81,7 +81,8 @@ void DataParallel::backward_and_average(const torch::Tensor& loss) {
     accumulate_gradients(loss);
     return;
   }
-  const torch::Tensor root = TouchAll::apply(loss.defined() ? loss : torch::zeros({}, group_.device()), at::TensorList(parameters_));
+  const torch::Tensor root =
+      TouchAll::apply(loss.defined() ? loss : torch::zeros({}, group_.device()), at::TensorList(parameters_));
   engine_->reducer->prepare_for_backward({root});
   group_.enter_collective();
   root.backward();

@@ -34,7 +34,9 @@ class Group {
   [[nodiscard]] bool is_primary() const { return rank_ == 0; }
   [[nodiscard]] torch::Device device() const { return device_; }
   /// Whether item `index` of a list that all ranks share is this rank's to work on.
-  [[nodiscard]] bool owns(size_t index) const { return index % static_cast<size_t>(size_) == static_cast<size_t>(rank_); }
+  [[nodiscard]] bool owns(size_t index) const {
+    return index % static_cast<size_t>(size_) == static_cast<size_t>(rank_);
+  }
 
   /// Tells the supervisor that the rank is alive and what it does, in words such as "the forward pass of step 3".
   void announce(std::string activity);

@@ -17,13 +17,20 @@ void DistributedOptions::Accelerator::describe(Fields& field) {
 
 void DistributedOptions::describe(Fields& field) {
   constexpr double kLongestTimeout = 1e6;  // Below that of the process groups.
-  field("cuda_devices", cuda_devices, "A GPU id for each rank, or -1 for each rank on the CPU.").required().not_empty().at_least(-1);
-  field(kFindUnused, find_unused_parameters, "True unless given. False stops at a batch that leaves a parameter without a gradient.");
+  field("cuda_devices", cuda_devices, "A GPU id for each rank, or -1 for each rank on the CPU.")
+      .required()
+      .not_empty()
+      .at_least(-1);
+  field(kFindUnused, find_unused_parameters,
+        "True unless given. False stops at a batch that leaves a parameter without a gradient.");
   field("ddp_accelerator", ddp_accelerator, "AllenNLP's spelling of `find_unused_parameters`.");
   field("broadcast_buffers", broadcast_buffers, "Gives all ranks rank 0's buffers after each step.");
   field("bucket_cap_mb", bucket_cap_mb, "How many MiB of gradients are reduced at once.").above(0).at_most(1e6);
-  field("gradient_as_bucket_view", gradient_as_bucket_view, "Keeps gradients in the buckets, which saves a copy of them.");
-  field("timeout", timeout, "The seconds without progress after which the job stops.").above(0).at_most(kLongestTimeout);
+  field("gradient_as_bucket_view", gradient_as_bucket_view,
+        "Keeps gradients in the buckets, which saves a copy of them.");
+  field("timeout", timeout, "The seconds without progress after which the job stops.")
+      .above(0)
+      .at_most(kLongestTimeout);
 }
 
 void DistributedOptions::check() const {
@@ -33,20 +40,23 @@ void DistributedOptions::check() const {
     if ((*id < 0) != (cuda_devices.front() < 0)) {
       place.report(item.diagnose(Code::conflicting_options, "the ranks must be all on GPUs or all on the CPU"));
     } else if (*id >= 0 && std::find(cuda_devices.begin(), id, *id) != id) {
-      place.report(item.diagnose(Code::conflicting_options, std::format("GPU {} is named twice, and ranks cannot share one", *id)));
+      place.report(item.diagnose(Code::conflicting_options,
+                                 std::format("GPU {} is named twice, and ranks cannot share one", *id)));
     }
   }
   const std::optional<bool> nested = ddp_accelerator ? ddp_accelerator->find_unused_parameters : std::nullopt;
   if (nested && find_unused_parameters && nested != find_unused_parameters) {
     place.report((place / kFindUnused)
-                     .diagnose(Code::conflicting_options, std::format("this contradicts `{}`", (place / "ddp_accelerator" / kFindUnused).path()))
+                     .diagnose(Code::conflicting_options,
+                               std::format("this contradicts `{}`", (place / "ddp_accelerator" / kFindUnused).path()))
                      .with_help("keep one of the two"));
   }
 }
 
 std::optional<Place> DistributedOptions::strictness() const {
   if (find_unused_parameters == false) return place / kFindUnused;
-  if (ddp_accelerator && ddp_accelerator->find_unused_parameters == false) return place / "ddp_accelerator" / kFindUnused;
+  if (ddp_accelerator && ddp_accelerator->find_unused_parameters == false)
+    return place / "ddp_accelerator" / kFindUnused;
   return std::nullopt;
 }
 

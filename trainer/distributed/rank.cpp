@@ -53,7 +53,8 @@ void run_rank(const Job& job, int rank, uint16_t port, const Channel& channel, c
     redirect_output(job.log_of(rank));
     share_cores(size);
     const c10::DeviceGuard current_device(device);
-    group.emplace(rank, size, device, port, [&](const Heartbeat& heartbeat) { channel.send({Topic::heartbeat, heartbeat}); });
+    group.emplace(rank, size, device, port,
+                  [&](const Heartbeat& heartbeat) { channel.send({Topic::heartbeat, heartbeat}); });
     main(*group, reporter);
   } catch (const Error& error) {
     outcome = {Topic::failure, error.diagnostics()};

@@ -131,7 +131,8 @@ class Supervisor {
     if (first.code != Code::forward_failed && first.code != Code::internal_error) return failure;
     first.ranks = {process.rank};
     first.with_note(std::format("rank {} was in {}", process.rank, process.heartbeat.activity));
-    if (first.code == Code::internal_error) first.with_note(std::format("`{}` has the details", job_.log_of(process.rank).string()));
+    if (first.code == Code::internal_error)
+      first.with_note(std::format("`{}` has the details", job_.log_of(process.rank).string()));
     return failure;
   }
 
@@ -144,8 +145,9 @@ class Supervisor {
 
   [[nodiscard]] Diagnostic diagnose_death(RankProcess& process) const {
     const int status = process.end();
-    const std::string cause = WIFSIGNALED(status) ? std::format("was ended by signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)))
-                                                  : std::format("exited with status {}", WEXITSTATUS(status));
+    const std::string cause =
+        WIFSIGNALED(status) ? std::format("was ended by signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)))
+                            : std::format("exited with status {}", WEXITSTATUS(status));
     Diagnostic diagnostic(Code::rank_died, std::format("rank {} {}", process.rank, cause));
     diagnostic.ranks = {process.rank};
     diagnostic.with_note("it was in " + process.heartbeat.activity);
@@ -157,7 +159,9 @@ class Supervisor {
 
   [[nodiscard]] Diagnostic diagnose_stall() const {
     // A stopped process is the cause. Otherwise it is whoever has not reached the collective that the others are in.
-    const auto lead = [](const RankProcess& process) { return process.is_stopped() ? -1 : process.heartbeat.collectives; };
+    const auto lead = [](const RankProcess& process) {
+      return process.is_stopped() ? -1 : process.heartbeat.collectives;
+    };
     const int64_t least = lead(*std::ranges::min_element(ranks_, {}, lead));
     Diagnostic diagnostic = job_.timeout_place.diagnose(Code::rank_stalled, "");
     std::vector<std::string> names;
@@ -165,9 +169,11 @@ class Supervisor {
       if (lead(process) != least) continue;
       diagnostic.ranks.push_back(process.rank);
       names.push_back(std::to_string(process.rank));
-      diagnostic.with_note(std::format("rank {} is {}in {}", process.rank, least < 0 ? "stopped, " : "", process.heartbeat.activity));
+      diagnostic.with_note(
+          std::format("rank {} is {}in {}", process.rank, least < 0 ? "stopped, " : "", process.heartbeat.activity));
     }
-    diagnostic.message = std::format("{} {} made no progress for {} s", names.size() == 1 ? "rank" : "ranks", join(names, ", "), job_.timeout.value_or(0));
+    diagnostic.message = std::format("{} {} made no progress for {} s", names.size() == 1 ? "rank" : "ranks",
+                                     join(names, ", "), job_.timeout.value_or(0));
     return diagnostic.with_help("if that work really takes so long, raise `distributed.timeout`");
   }
 

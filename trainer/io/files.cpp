@@ -19,7 +19,8 @@ namespace {
 
 [[noreturn]] void fail_to_read(const Path& file) {
   const int cause = errno;
-  Diagnostic diagnostic(Code::unreadable_file, std::format("cannot read `{}`: {}", file.string(), std::strerror(cause)));
+  Diagnostic diagnostic(Code::unreadable_file,
+                        std::format("cannot read `{}`: {}", file.string(), std::strerror(cause)));
   if (cause == ENOENT && file.is_relative()) {
     diagnostic.with_note(std::format("the path is relative to `{}`", std::filesystem::current_path().string()));
   }
@@ -73,7 +74,8 @@ Blob Blob::read(const Path& file) {
   struct stat status{};
   if (descriptor.get() < 0 || fstat(descriptor.get(), &status) != 0) fail_to_read(file);
   const auto size = static_cast<size_t>(status.st_size);
-  void* memory = S_ISREG(status.st_mode) ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor.get(), 0) : MAP_FAILED;
+  void* memory =
+      S_ISREG(status.st_mode) ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor.get(), 0) : MAP_FAILED;
   if (memory != MAP_FAILED) {
     Blob blob;
     blob.owner_ = std::shared_ptr<void>(memory, [size](void* start) { munmap(start, size); });

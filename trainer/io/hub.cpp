@@ -24,7 +24,8 @@ std::string origin_of(const std::string& url) { return url.substr(0, url.find('/
 Response describe_file(Request request) {
   constexpr int kMostRedirects = 8;
   Response response = http_head(request);
-  for (int i = 0; i < kMostRedirects && !response.redirect.empty() && !response.headers.contains("x-linked-etag"); ++i) {
+  for (int i = 0; i < kMostRedirects && !response.redirect.empty() && !response.headers.contains("x-linked-etag");
+       ++i) {
     if (origin_of(response.redirect) != origin_of(request.url)) request.token.clear();
     request.url = response.redirect;
     Response next = http_head(request);
@@ -77,7 +78,8 @@ HubModel::HubModel(std::string name, HubSettings settings, Reporter& reporter)
       commit_(first_line_of(folder_ / "refs" / "main")) {
   if (settings_.offline) {
     if (!commit_.empty()) return;
-    throw Error(no_such_model(name_, std::format("`HF_HUB_OFFLINE` is set, and it is not in `{}`", settings_.cache.string())));
+    throw Error(
+        no_such_model(name_, std::format("`HF_HUB_OFFLINE` is set, and it is not in `{}`", settings_.cache.string())));
   }
   try {
     const std::string latest = latest_commit(commit_.empty() ? Request().attempts : 1);
@@ -119,9 +121,11 @@ std::optional<Path> HubModel::file(const std::string& name, Reporter& reporter) 
     return std::nullopt;
   }
   if (response.status >= 400) {
-    throw Error(Code::download_failed, std::format("cannot fetch {}: the server answered {}", request.url, response.status));
+    throw Error(Code::download_failed,
+                std::format("cannot fetch {}: the server answered {}", request.url, response.status));
   }
-  const std::string etag = identifier_in(response, response.headers.contains("x-linked-etag") ? "x-linked-etag" : "etag", request.url);
+  const std::string etag =
+      identifier_in(response, response.headers.contains("x-linked-etag") ? "x-linked-etag" : "etag", request.url);
   const Path blob = folder_ / "blobs" / etag;
   download_once(request, blob, settings_.cache / ".locks" / folder_.filename() / (etag + ".lock"), reporter);
 

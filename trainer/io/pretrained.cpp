@@ -17,7 +17,8 @@ std::optional<Path> PretrainedStore::locate(const std::string& model, const std:
     return file_exists(path) ? std::optional(path) : std::nullopt;
   }
   if (!is_hub_name(model)) {
-    throw Error(Code::invalid_pretrained, std::format("`{}` is neither a folder nor the name of a model on the hub", model));
+    throw Error(Code::invalid_pretrained,
+                std::format("`{}` is neither a folder nor the name of a model on the hub", model));
   }
   auto found = hub_models_.find(model);
   if (found == hub_models_.end()) {

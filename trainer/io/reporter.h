@@ -13,9 +13,9 @@ namespace trainer {
 struct Progress {
   std::string task;
   int64_t done = 0;
-  int64_t total = 0;      ///< 0 if it is not known.
-  double amount = 0;      ///< What has been processed, for the rate.
-  std::string unit;       ///< Of `amount`: "rows" or "MB".
+  int64_t total = 0;  ///< 0 if it is not known.
+  double amount = 0;  ///< What has been processed, for the rate.
+  std::string unit;   ///< Of `amount`: "rows" or "MB".
   std::optional<double> loss = std::nullopt;
 };
 

@@ -55,9 +55,10 @@ void check_utf8(const TextFile& file) {
     const auto size = utf8proc_iterate(bytes + offset, static_cast<ptrdiff_t>(file.text.size() - offset), &point);
     if (size <= 0 || point == 0) {
       const bool packed = file.text.starts_with("\x1F\x8B") || file.text.starts_with("PK\x03\x04");
-      throw Error(Diagnostic(Code::invalid_data, std::format("the file is not UTF-8 text: byte 0x{:02X}", bytes[offset]))
-                      .in(file.name, 1 + lines_before(file.text, offset))
-                      .with_help(packed ? "it is compressed or a workbook; unpack or export it first" : "save it as UTF-8"));
+      throw Error(
+          Diagnostic(Code::invalid_data, std::format("the file is not UTF-8 text: byte 0x{:02X}", bytes[offset]))
+              .in(file.name, 1 + lines_before(file.text, offset))
+              .with_help(packed ? "it is compressed or a workbook; unpack or export it first" : "save it as UTF-8"));
     }
     offset += static_cast<size_t>(size);
   }
@@ -85,11 +86,15 @@ Json parse_json_object(std::string_view text, Code code, const std::string& file
   } catch (const Json::exception& error) {
     const std::string report = error.what();  // "[json.exception...] parse error at ...: cause"
     const size_t cause = std::min(report.find(": "), report.size() - 2) + 2;
-    if (const auto* syntax = dynamic_cast<const Json::parse_error*>(&error)) line += lines_before(text, syntax->byte - 1);
-    throw Error(Diagnostic(code, "this is not valid JSON").in(file, line).with_note(report.substr(cause < report.size() ? cause : 0, 200)));
+    if (const auto* syntax = dynamic_cast<const Json::parse_error*>(&error))
+      line += lines_before(text, syntax->byte - 1);
+    throw Error(Diagnostic(code, "this is not valid JSON")
+                    .in(file, line)
+                    .with_note(report.substr(cause < report.size() ? cause : 0, 200)));
   }
   if (value.is_object()) return value;
-  throw Error(Diagnostic(code, std::format("expected a JSON object, but found a JSON {}", value.type_name())).in(file, line));
+  throw Error(
+      Diagnostic(code, std::format("expected a JSON object, but found a JSON {}", value.type_name())).in(file, line));
 }
 
 }  // namespace trainer

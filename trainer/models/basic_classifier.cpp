@@ -37,8 +37,10 @@ class BasicClassifier final : public Model {
         words_(context.vocabulary.words(options.name_space)),
         dropout_(options.dropout.value_or(0)),
         embedder_(register_module("_text_field_embedder", options.text_field_embedder.build(context))),
-        encoder_(register_module("_seq2vec_encoder", options.seq2vec_encoder.build(embedder_->output_width(), context))),
-        head_(register_module("_classification_layer", torch::nn::Linear(encoder_->output_width().size, class_count(options, context)))),
+        encoder_(
+            register_module("_seq2vec_encoder", options.seq2vec_encoder.build(embedder_->output_width(), context))),
+        head_(register_module("_classification_layer",
+                              torch::nn::Linear(encoder_->output_width().size, class_count(options, context)))),
         accuracy_(register_metric(std::make_shared<Accuracy>())) {}
 
   Output forward(const Batch& batch) override {
@@ -70,13 +72,16 @@ class BasicClassifier final : public Model {
   [[nodiscard]] int64_t class_count(const Options& options, const BuildContext& context) const {
     if (labels_.empty() && !options.num_labels) {
       throw Error((options.place / "label_namespace")
-                      .diagnose(Code::input_mismatch, std::format("the reader puts no labels into `{}`", options.label_namespace))
+                      .diagnose(Code::input_mismatch,
+                                std::format("the reader puts no labels into `{}`", options.label_namespace))
                       .with_help(suggest(options.label_namespace, context.vocabulary.namespaces(), "namespaces")));
     }
     if (options.num_labels && *options.num_labels < std::ssize(labels_)) {
-      options.place.report((options.place / "num_labels")
-                               .diagnose(Code::size_mismatch, std::format("`num_labels` is {}, but the data has {} labels", *options.num_labels, labels_.size()))
-                               .with_help("leave `num_labels` out"));
+      options.place.report(
+          (options.place / "num_labels")
+              .diagnose(Code::size_mismatch, std::format("`num_labels` is {}, but the data has {} labels",
+                                                         *options.num_labels, labels_.size()))
+              .with_help("leave `num_labels` out"));
     }
     return options.num_labels.value_or(std::ssize(labels_));
   }

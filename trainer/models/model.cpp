@@ -22,19 +22,22 @@ Json json_of(const torch::Tensor& tensor) {
 
 Diagnostic diagnose_failure(const Model& model, const std::exception& error) {
   if (const auto name = pruned_name_in(error)) {
-    Diagnostic diagnostic = model.place().diagnose(Code::pruned_parameters, std::format("the model uses `{}`, which has no values", *name));
+    Diagnostic diagnostic =
+        model.place().diagnose(Code::pruned_parameters, std::format("the model uses `{}`, which has no values", *name));
     diagnostic.parameters = {*name};
     return diagnostic.with_note("it was pruned because no probe batch read it")
         .with_help("train with `trainer.unused_parameters.pretrained: 'freeze'`, which keeps it");
   }
   const auto* torch_error = dynamic_cast<const c10::Error*>(&error);
   const char* cause = torch_error != nullptr ? torch_error->what_without_backtrace() : error.what();
-  return model.place().diagnose(Code::forward_failed, std::format("the model's forward pass failed: {}", trimmed(cause)));
+  return model.place().diagnose(Code::forward_failed,
+                                std::format("the model's forward pass failed: {}", trimmed(cause)));
 }
 
 void check_output(const Output& output) {
   TORCH_CHECK(std::isfinite(output.weight) && output.weight >= 0, "the loss's weight is ", output.weight);
-  TORCH_CHECK(output.weight == 0 || (output.loss.defined() && output.loss.numel() == 1), "its output has a weight, but no scalar loss");
+  TORCH_CHECK(output.weight == 0 || (output.loss.defined() && output.loss.numel() == 1),
+              "its output has a weight, but no scalar loss");
 }
 
 }  // namespace

@@ -14,7 +14,8 @@ torch::Tensor attend(const Packed& query, const Packed& key, const Packed& value
     return packed.padded().unflatten(2, {heads, packed.values.size(1) / heads}).transpose(1, 2);
   };
   const torch::Tensor visible = query.layout->mask.unsqueeze(1).unsqueeze(1);
-  const torch::Tensor mixed = torch::scaled_dot_product_attention(by_head(query), by_head(key), by_head(value), visible, dropout);
+  const torch::Tensor mixed =
+      torch::scaled_dot_product_attention(by_head(query), by_head(key), by_head(value), visible, dropout);
   return query.with_padded(mixed.transpose(1, 2).flatten(2)).values;
 }
 
@@ -35,7 +36,9 @@ class Bert::Layer final : public torch::nn::Module {
 
   [[nodiscard]] Packed forward(const Packed& input) const {
     const auto project = [&](const LoadedLinear& linear) { return input.with(linear(input.values)); };
-    const auto drop = [&](const torch::Tensor& x) { return torch::dropout(x, config_.hidden_dropout_prob, is_training()); };
+    const auto drop = [&](const torch::Tensor& x) {
+      return torch::dropout(x, config_.hidden_dropout_prob, is_training());
+    };
     const torch::Tensor attended = attend(project(query_), project(key_), project(value_), config_.num_attention_heads,
                                           is_training() ? config_.attention_probs_dropout_prob : 0);
     const torch::Tensor middle = attention_norm_(drop(mix_(attended)) + input.values);
@@ -65,8 +68,10 @@ class Bert::Layer final : public torch::nn::Module {
 
 Bert::Bert(const BertConfig& config, bool with_pooler) : config_(config) {
   const int64_t width = config.hidden_size;
-  words_ = add_layer<LoadedEmbedding>(*this, "embeddings.word_embeddings", config.vocab_size, width, config.pad_token_id);
-  positions_ = add_layer<LoadedEmbedding>(*this, "embeddings.position_embeddings", config.max_position_embeddings, width);
+  words_ =
+      add_layer<LoadedEmbedding>(*this, "embeddings.word_embeddings", config.vocab_size, width, config.pad_token_id);
+  positions_ =
+      add_layer<LoadedEmbedding>(*this, "embeddings.position_embeddings", config.max_position_embeddings, width);
   types_ = add_layer<LoadedEmbedding>(*this, "embeddings.token_type_embeddings", config.type_vocab_size, width);
   norm_ = add_layer<LoadedLayerNorm>(*this, "embeddings.LayerNorm", width, config.layer_norm_eps);
   for (int64_t i = 0; i < config.num_hidden_layers; ++i) {
@@ -76,7 +81,8 @@ Bert::Bert(const BertConfig& config, bool with_pooler) : config_(config) {
 }
 
 Packed Bert::forward(const Packed& token_ids, const torch::Tensor& type_ids) const {
-  const torch::Tensor sum = (*words_)(token_ids.values) + (*types_)(type_ids) + (*positions_)(token_ids.layout->positions);
+  const torch::Tensor sum =
+      (*words_)(token_ids.values) + (*types_)(type_ids) + (*positions_)(token_ids.layout->positions);
   Packed states = token_ids.with(torch::dropout((*norm_)(sum), config_.hidden_dropout_prob, is_training()));
   for (const auto& layer : layers_) states = layer->forward(states);
   return states;

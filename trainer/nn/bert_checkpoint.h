@@ -29,6 +29,7 @@ struct BertConfig {
 
 /// The model's weights under the names of a bare `BertModel`, whatever head they were saved with.
 /// Nothing while an archive is loaded.
-[[nodiscard]] std::optional<SafetensorsFile> open_bert_checkpoint(const std::string& model, PretrainedStore& pretrained);
+[[nodiscard]] std::optional<SafetensorsFile> open_bert_checkpoint(const std::string& model,
+                                                                  PretrainedStore& pretrained);
 
 }  // namespace trainer

@@ -17,7 +17,8 @@ class TokenEmbedder : public Module {
 
  protected:
   /// The feature `name`, which an indexer of type `indexer` makes. Its absence is an `input-mismatch`.
-  [[nodiscard]] const Ids& input(const TokenFeatures& features, const std::string& name, std::string_view indexer) const;
+  [[nodiscard]] const Ids& input(const TokenFeatures& features, const std::string& name,
+                                 std::string_view indexer) const;
 };
 
 /// Turns a text field into a vector for each token.

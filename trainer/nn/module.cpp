@@ -6,7 +6,9 @@ namespace trainer {
 
 void check_width(std::optional<int64_t> declared, const Place& place, const Width& input) {
   if (!declared || *declared == input.size) return;
-  place.report(place.diagnose(Code::size_mismatch, std::format("`{}` is {}, but its input is {} wide", place.path(), *declared, input.size))
+  place.report(place
+                   .diagnose(Code::size_mismatch,
+                             std::format("`{}` is {}, but its input is {} wide", place.path(), *declared, input.size))
                    .with_note(std::format("the width {} comes from `{}`", input.size, input.source.path()))
                    .with_help(std::format("write {}, or leave `{}` out", input.size, place.key())));
 }

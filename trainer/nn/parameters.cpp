@@ -41,7 +41,9 @@ Parameters parameters_of(const torch::nn::Module& module) {
   Parameters parameters;
   collect(module, {}, parameters);
   std::unordered_set<const void*> seen;
-  std::erase_if(parameters, [&](const Parameter& parameter) { return !seen.insert(parameter.tensor.unsafeGetTensorImpl()).second; });
+  std::erase_if(parameters, [&](const Parameter& parameter) {
+    return !seen.insert(parameter.tensor.unsafeGetTensorImpl()).second;
+  });
   return parameters;
 }
 
@@ -101,8 +103,8 @@ void load_state(const NamedTensors& state, const SafetensorsFile& file) {
   for (const auto& [name, tensor] : state) {
     const torch::Tensor stored = file.view(name);
     if (stored.sizes() != tensor.sizes()) {
-      throw Error(Code::size_mismatch, std::format("`{}` is {} in `{}`, but {} in the model", name, c10::str(stored.sizes()),
-                                                   file.name(), c10::str(tensor.sizes())));
+      throw Error(Code::size_mismatch, std::format("`{}` is {} in `{}`, but {} in the model", name,
+                                                   c10::str(stored.sizes()), file.name(), c10::str(tensor.sizes())));
     }
     tensor.copy_(stored);
   }

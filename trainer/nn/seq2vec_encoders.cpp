@@ -30,7 +30,8 @@ class BagOfEmbeddings final : public Seq2VecEncoder {
 
   torch::Tensor forward(const Packed& tokens) override {
     const Layout& layout = *tokens.layout;
-    const torch::Tensor sums = tokens.values.new_zeros({layout.size(), width_.size}).index_add_(0, layout.sequences, tokens.values);
+    const torch::Tensor sums =
+        tokens.values.new_zeros({layout.size(), width_.size}).index_add_(0, layout.sequences, tokens.values);
     return averaged_ ? sums / layout.mask.sum(1, /*keepdim=*/true).clamp_min(1) : sums;
   }
 
@@ -78,22 +79,28 @@ class BertPooler final : public Seq2VecEncoder {
     double dropout = 0;
 
     void describe(Fields& field) {
-      field("pretrained_model", pretrained_model, "A name on the Hugging Face hub, or a folder.").required().not_empty();
+      field("pretrained_model", pretrained_model, "A name on the Hugging Face hub, or a folder.")
+          .required()
+          .not_empty();
       field("requires_grad", requires_grad, "Whether the pooler learns.");
       field("dropout", dropout, "Applied to the result.").at_least(0).below(1);
     }
   };
 
   BertPooler(const Options& options, const Width& input, const BuildContext& context)
-      : width_{BertConfig::read(options.pretrained_model, context.pretrained).hidden_size, options.place / "pretrained_model"},
+      : width_{BertConfig::read(options.pretrained_model, context.pretrained).hidden_size,
+               options.place / "pretrained_model"},
         dropout_(options.dropout),
         dense_(add_layer<LoadedLinear>(*this, "pooler.dense", width_.size, width_.size)) {
     if (width_.size != input.size) {
       options.place.report(
-          width_.source.diagnose(Code::size_mismatch, std::format("`{}` is {} wide, but its input is {} wide", width_.source.path(), width_.size, input.size))
+          width_.source
+              .diagnose(Code::size_mismatch, std::format("`{}` is {} wide, but its input is {} wide",
+                                                         width_.source.path(), width_.size, input.size))
               .with_note(std::format("the width {} comes from `{}`", input.size, input.source.path())));
     }
-    if (const auto checkpoint = open_bert_checkpoint(options.pretrained_model, context.pretrained)) load_state(state_of(*this), *checkpoint);
+    if (const auto checkpoint = open_bert_checkpoint(options.pretrained_model, context.pretrained))
+      load_state(state_of(*this), *checkpoint);
     for (const torch::Tensor& parameter : parameters()) parameter.set_requires_grad(options.requires_grad);
   }
 
@@ -116,7 +123,8 @@ void register_seq2vec_encoders(Registry& registry) {
   registry.add<Seq2VecEncoder, BagOfEmbeddings>("bag_of_embeddings", "The sum or mean of the tokens' vectors.");
   registry.add<Seq2VecEncoder, BagOfEmbeddings>("boe", "Short for `bag_of_embeddings`.");
   registry.add<Seq2VecEncoder, ClsPooler>("cls_pooler", "The first token's vector.");
-  registry.add<Seq2VecEncoder, BertPooler>("bert_pooler", "The first token's vector, through BERT's pretrained pooler.");
+  registry.add<Seq2VecEncoder, BertPooler>("bert_pooler",
+                                           "The first token's vector, through BERT's pretrained pooler.");
 }
 
 }  // namespace trainer

@@ -28,7 +28,8 @@ class BasicTextFieldEmbedder final : public TextFieldEmbedder {
     void check() const {
       for (const auto& [key, embedder] : token_embedders) {
         if (key.find('.') == std::string::npos) continue;
-        place.report(embedder.place().diagnose(Code::out_of_range, "the key becomes a module's name, and so cannot hold a dot"));
+        place.report(
+            embedder.place().diagnose(Code::out_of_range, "the key becomes a module's name, and so cannot hold a dot"));
       }
     }
   };
@@ -42,8 +43,9 @@ class BasicTextFieldEmbedder final : public TextFieldEmbedder {
   Packed forward(const TextFeatures& text) override {
     if (keys_of(text) != keys_of(embedders_)) {
       throw Error((place() / "token_embedders")
-                      .diagnose(Code::input_mismatch, std::format("the embedders' keys are {}, but the reader's `token_indexers` are {}",
-                                                                  quote_all(keys_of(embedders_)), quote_all(keys_of(text)))));
+                      .diagnose(Code::input_mismatch,
+                                std::format("the embedders' keys are {}, but the reader's `token_indexers` are {}",
+                                            quote_all(keys_of(embedders_)), quote_all(keys_of(text)))));
     }
     Packed embedded;
     std::vector<torch::Tensor> parts;
@@ -68,7 +70,8 @@ class BasicTextFieldEmbedder final : public TextFieldEmbedder {
 }  // namespace
 
 void register_text_field_embedders(Registry& registry) {
-  registry.add<TextFieldEmbedder, BasicTextFieldEmbedder>("basic", "Joins its token embedders' vectors, in the order of their keys.");
+  registry.add<TextFieldEmbedder, BasicTextFieldEmbedder>(
+      "basic", "Joins its token embedders' vectors, in the order of their keys.");
 }
 
 }  // namespace trainer

@@ -30,19 +30,22 @@ class Embedding final : public TokenEmbedder {
     const int64_t rows = options.num_embeddings.value_or(context.vocabulary.size(options.vocab_namespace));
     if (rows == 0) {
       throw Error((options.place / "vocab_namespace")
-                      .diagnose(Code::input_mismatch, std::format("no indexer fills the namespace `{}`", options.vocab_namespace))
+                      .diagnose(Code::input_mismatch,
+                                std::format("no indexer fills the namespace `{}`", options.vocab_namespace))
                       .with_help(suggest(options.vocab_namespace, context.vocabulary.namespaces(), "namespaces")));
     }
-    weight_ = register_parameter("weight", torch::nn::init::xavier_uniform_(torch::empty({rows, options.embedding_dim})),
-                                 options.trainable);
+    weight_ = register_parameter(
+        "weight", torch::nn::init::xavier_uniform_(torch::empty({rows, options.embedding_dim})), options.trainable);
   }
 
   Packed forward(const TokenFeatures& features) override {
     const Ids& ids = input(features, "tokens", "single_id");
     if (ids.id_count > weight_.size(0)) {
-      throw Error(place()
-                      .diagnose(Code::size_mismatch, std::format("the embedding has {} vectors, but its indexer has {} words", weight_.size(0), ids.id_count))
-                      .with_help("leave `num_embeddings` out, and make `vocab_namespace` the indexer's `namespace`"));
+      throw Error(
+          place()
+              .diagnose(Code::size_mismatch, std::format("the embedding has {} vectors, but its indexer has {} words",
+                                                         weight_.size(0), ids.id_count))
+              .with_help("leave `num_embeddings` out, and make `vocab_namespace` the indexer's `namespace`"));
     }
     return ids.with(torch::embedding(weight_, ids.values));
   }
@@ -63,7 +66,9 @@ class TransformerEmbedder final : public TokenEmbedder {
     void describe(Fields& field) {
       field("add_pooling_layer", add_pooling_layer, "Whether the model holds its pooler at all.");
       field("hidden_dropout_prob", hidden_dropout_prob, "Replaces the model's own value.").at_least(0).below(1);
-      field("attention_probs_dropout_prob", attention_probs_dropout_prob, "Replaces the model's own value.").at_least(0).below(1);
+      field("attention_probs_dropout_prob", attention_probs_dropout_prob, "Replaces the model's own value.")
+          .at_least(0)
+          .below(1);
     }
   };
 
@@ -91,9 +96,11 @@ class TransformerEmbedder final : public TokenEmbedder {
       : config_(BertConfig::read(options.model_name, context.pretrained)) {
     const Changes changes = options.transformer_kwargs.value_or(Changes());
     config_.hidden_dropout_prob = changes.hidden_dropout_prob.value_or(config_.hidden_dropout_prob);
-    config_.attention_probs_dropout_prob = changes.attention_probs_dropout_prob.value_or(config_.attention_probs_dropout_prob);
+    config_.attention_probs_dropout_prob =
+        changes.attention_probs_dropout_prob.value_or(config_.attention_probs_dropout_prob);
     bert_ = add_layer<Bert>(*this, "transformer_model", config_, changes.add_pooling_layer);
-    if (const auto checkpoint = open_bert_checkpoint(options.model_name, context.pretrained)) bert_->load_checkpoint(*checkpoint);
+    if (const auto checkpoint = open_bert_checkpoint(options.model_name, context.pretrained))
+      bert_->load_checkpoint(*checkpoint);
     for (const torch::Tensor& parameter : parameters()) parameter.set_requires_grad(options.train_parameters);
   }
 
@@ -113,7 +120,8 @@ class TransformerEmbedder final : public TokenEmbedder {
   void check_fit(int64_t needed, int64_t available, std::string_view what) const {
     if (needed <= available) return;
     throw Error((place() / "model_name")
-                    .diagnose(Code::size_mismatch, std::format("the model has {} {}, but its input needs {}", available, what, needed))
+                    .diagnose(Code::size_mismatch,
+                              std::format("the model has {} {}, but its input needs {}", available, what, needed))
                     .with_help("give the tokenizer, the indexer and the embedder the same `model_name`"));
   }
 
@@ -123,10 +131,12 @@ class TransformerEmbedder final : public TokenEmbedder {
 
 }  // namespace
 
-const Ids& TokenEmbedder::input(const TokenFeatures& features, const std::string& name, std::string_view indexer) const {
+const Ids& TokenEmbedder::input(const TokenFeatures& features, const std::string& name,
+                                std::string_view indexer) const {
   if (features.contains(name)) return features.at(name);
   throw Error(place()
-                  .diagnose(Code::input_mismatch, std::format("the token indexer `{}` does not fit this embedder", place().key()))
+                  .diagnose(Code::input_mismatch,
+                            std::format("the token indexer `{}` does not fit this embedder", place().key()))
                   .with_help(std::format("give the reader an indexer of type `{}` under that key", indexer)));
 }
 

@@ -15,7 +15,8 @@ std::vector<torch::Tensor> gradients_of(const std::vector<torch::Tensor>& parame
 
 double gradient_norm(const std::vector<torch::Tensor>& parameters) {
   const std::vector<torch::Tensor> gradients = gradients_of(parameters);
-  return gradients.empty() ? 0 : torch::stack(torch::_foreach_norm(gradients)).to(torch::kFloat64).norm().item<double>();
+  return gradients.empty() ? 0
+                           : torch::stack(torch::_foreach_norm(gradients)).to(torch::kFloat64).norm().item<double>();
 }
 
 void scale_gradients(const std::vector<torch::Tensor>& parameters, double factor) {

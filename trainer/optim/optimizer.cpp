@@ -20,8 +20,10 @@ void check_selector(const GroupSelector& selector, const Parameters& parameters)
   if (selector.regexes.empty()) {
     selector.place.report(selector.place.diagnose(Code::unmatched_regex, "this group has no regex"));
   }
-  const bool filled = std::ranges::any_of(selector.regexes, [&](const Regex& regex) { return matches_any_of(regex, parameters); });
-  for (const Regex& regex : selector.regexes) check_matches(regex, parameters, filled ? Severity::warning : Severity::error);
+  const bool filled =
+      std::ranges::any_of(selector.regexes, [&](const Regex& regex) { return matches_any_of(regex, parameters); });
+  for (const Regex& regex : selector.regexes)
+    check_matches(regex, parameters, filled ? Severity::warning : Severity::error);
 }
 
 }  // namespace
@@ -37,17 +39,21 @@ void Optimizer::step() {
 
 void check_matches(const Regex& regex, const Parameters& parameters, Severity severity) {
   if (matches_any_of(regex, parameters)) return;
-  Diagnostic diagnostic = regex.place().diagnose(Code::unmatched_regex, std::format("`{}` matches no parameter", regex.pattern()), severity);
+  Diagnostic diagnostic = regex.place().diagnose(Code::unmatched_regex,
+                                                 std::format("`{}` matches no parameter", regex.pattern()), severity);
   std::vector<std::string> parts;
-  for (const Parameter& parameter : parameters) std::ranges::copy(split(parameter.name, '.'), std::back_inserter(parts));
+  for (const Parameter& parameter : parameters)
+    std::ranges::copy(split(parameter.name, '.'), std::back_inserter(parts));
   if (!parameters.empty()) {
-    diagnostic.with_note(std::format("the names run from `{}` to `{}`", parameters.front().name, parameters.back().name));
+    diagnostic.with_note(
+        std::format("the names run from `{}` to `{}`", parameters.front().name, parameters.back().name));
   }
   if (const auto near = nearest(regex.pattern(), parts)) diagnostic.with_help(std::format("did you mean `{}`?", *near));
   regex.place().report(diagnostic);
 }
 
-std::vector<std::vector<torch::Tensor>> select_groups(const Parameters& parameters, const std::vector<GroupSelector>& selectors) {
+std::vector<std::vector<torch::Tensor>> select_groups(const Parameters& parameters,
+                                                      const std::vector<GroupSelector>& selectors) {
   for (const GroupSelector& selector : selectors) check_selector(selector, parameters);
   std::vector<std::vector<torch::Tensor>> groups(selectors.size() + 1);
   std::map<std::pair<size_t, size_t>, std::vector<std::string>> contested;
@@ -63,7 +69,9 @@ std::vector<std::vector<torch::Tensor>> select_groups(const Parameters& paramete
   }
   for (const auto& [rivals, names] : contested) {
     const Place& place = selectors[rivals.second].place;
-    Diagnostic diagnostic = place.diagnose(Code::conflicting_options, std::format("the parameter groups {} and {} both match {}", rivals.first, rivals.second, quote_all(names, 2)));
+    Diagnostic diagnostic = place.diagnose(
+        Code::conflicting_options,
+        std::format("the parameter groups {} and {} both match {}", rivals.first, rivals.second, quote_all(names, 2)));
     diagnostic.parameters = names;
     place.report(diagnostic.with_help("a parameter can be in one group only; narrow one of the regexes"));
   }

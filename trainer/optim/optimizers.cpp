@@ -24,7 +24,8 @@ struct SgdSettings {
 
   void check() const {
     if (!nesterov || (momentum > 0 && dampening == 0)) return;
-    place.report((place / "nesterov").diagnose(Code::conflicting_options, "`nesterov` needs `momentum` and no `dampening`"));
+    place.report(
+        (place / "nesterov").diagnose(Code::conflicting_options, "`nesterov` needs `momentum` and no `dampening`"));
   }
 };
 
@@ -35,10 +36,12 @@ class Sgd final : public GroupedOptimizer<SgdSettings> {
  protected:
   void update(const torch::Tensor& parameter, size_t group) override {
     const SgdSettings& sgd = settings(group);
-    torch::Tensor direction = sgd.weight_decay == 0 ? parameter.grad() : parameter.grad().add(parameter, sgd.weight_decay);
+    torch::Tensor direction =
+        sgd.weight_decay == 0 ? parameter.grad() : parameter.grad().add(parameter, sgd.weight_decay);
     if (sgd.momentum != 0) {
       torch::Tensor& velocity = velocities_[parameter.unsafeGetTensorImpl()];
-      velocity = velocity.defined() ? velocity.mul_(sgd.momentum).add_(direction, 1 - sgd.dampening) : direction.clone();
+      velocity =
+          velocity.defined() ? velocity.mul_(sgd.momentum).add_(direction, 1 - sgd.dampening) : direction.clone();
       direction = sgd.nesterov ? direction.add(velocity, sgd.momentum) : velocity;
     }
     parameter.add_(direction, -groups()[group].rate);
@@ -85,8 +88,9 @@ class Adam final : public GroupedOptimizer<AdamSettings<kVariant>> {
     State& state = states_.try_emplace(parameter.unsafeGetTensorImpl(), parameter, adam.amsgrad).first->second;
     state.device_steps.fill_(++state.steps);
     const auto run = [&](bool decoupled, double lr, double weight_decay, double eps) {
-      using Kernel = void (*)(at::TensorList, at::TensorList, at::TensorList, at::TensorList, at::TensorList, at::TensorList, double, double,
-                              double, double, double, bool, bool, const std::optional<at::Tensor>&, const std::optional<at::Tensor>&);
+      using Kernel = void (*)(at::TensorList, at::TensorList, at::TensorList, at::TensorList, at::TensorList,
+                              at::TensorList, double, double, double, double, double, bool, bool,
+                              const std::optional<at::Tensor>&, const std::optional<at::Tensor>&);
       const Kernel kernel = decoupled ? Kernel(at::_fused_adamw_) : Kernel(at::_fused_adam_);
       kernel(parameter, parameter.grad(), state.mean, state.square, state.largest_square, state.device_steps, lr,
              adam.betas[0], adam.betas[1], weight_decay, eps, adam.amsgrad, /*maximize=*/false, {}, {});

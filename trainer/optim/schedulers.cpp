@@ -69,8 +69,10 @@ class ReduceOnPlateau final : public Scheduler {
     void check() const {
       if (mode != "min") return;
       place.report((place / "mode")
-                       .diagnose(Code::plateau_mode, "with `mode: 'min'`, the rate falls while the model improves", Severity::warning)
-                       .with_note("as in AllenNLP, the scheduler sees the signed `validation_metric`, so `-loss` rises as the loss falls")
+                       .diagnose(Code::plateau_mode, "with `mode: 'min'`, the rate falls while the model improves",
+                                 Severity::warning)
+                       .with_note("as in AllenNLP, the scheduler sees the signed `validation_metric`, so `-loss` rises "
+                                  "as the loss falls")
                        .with_help("write `mode: 'max'`"));
     }
   };

@@ -1,5 +1,5 @@
 trainer_add_library(text
   SOURCES
-    tokenizer.cpp tokenizers.cpp unicode.cpp vocabulary.cpp wordpiece.cpp wordpiece_files.cpp
+    bert_characters.cpp tokenizer.cpp tokenizers.cpp unicode.cpp vocabulary.cpp wordpiece.cpp wordpiece_files.cpp
   PUBLIC trainer_io
   PRIVATE trainer::utf8proc)

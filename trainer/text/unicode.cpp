@@ -21,7 +21,8 @@ bool is_in(char32_t character, utf8proc_category_t first, utf8proc_category_t la
 template <class Iterator>
 bool leads_to_cased_letter(Iterator first, Iterator last) {
   const Iterator found = std::find_if_not(first, last, [](char32_t character) {
-    return is_nonspacing_mark(character) || std::u32string_view(U"'.:\u2019").find(character) != std::u32string_view::npos;
+    return is_nonspacing_mark(character) ||
+           std::u32string_view(U"'.:\u2019").find(character) != std::u32string_view::npos;
   });
   return found != last && is_in(*found, UTF8PROC_CATEGORY_LU, UTF8PROC_CATEGORY_LT);
 }
@@ -33,7 +34,8 @@ std::u32string decode(std::string_view text) {
   characters.reserve(text.size());
   while (!text.empty()) {
     int32_t point = 0;
-    const auto size = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &point);
+    const auto size =
+        utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &point);
     characters += size > 0 ? static_cast<char32_t>(point) : U'\uFFFD';
     text.remove_prefix(size > 0 ? static_cast<size_t>(size) : 1);
   }

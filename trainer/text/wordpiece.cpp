@@ -1,34 +1,11 @@
 #include "trainer/text/wordpiece.h"
 
 #include <algorithm>
-#include <array>
-#include <cctype>
 
+#include "trainer/text/bert_characters.h"
 #include "trainer/text/unicode.h"
 
 namespace trainer {
-namespace {
-
-/// The blocks that Hugging Face's tokenizers take for CJK ideographs.
-bool is_ideograph(char32_t character) {
-  constexpr auto kBlocks = std::to_array<std::pair<char32_t, char32_t>>({
-      {0x3400, 0x4DBF}, {0x4E00, 0x9FFF}, {0xF900, 0xFAFF}, {0x20000, 0x2A6DF}, {0x2A700, 0x2B81F},
-      {0x2B920, 0x2CEAF}, {0x2F800, 0x2FA1F},
-  });
-  return std::ranges::any_of(kBlocks, [=](const auto& block) { return character >= block.first && character <= block.second; });
-}
-
-bool is_noise(char32_t character) {
-  if (character == U'\t' || character == U'\n' || character == U'\r') return false;
-  return character == U'\uFFFD' || unicode::is_control(character);
-}
-
-/// In ASCII, symbols such as `$` count too.
-bool stands_alone(char32_t character) {
-  return character < 0x80 ? std::ispunct(static_cast<int>(character)) != 0 : unicode::is_punctuation(character);
-}
-
-}  // namespace
 
 WordPiece::WordPiece(Definition definition) : definition_(std::move(definition)) {
   for (const AddedToken& token : definition_.added) {
@@ -55,7 +32,8 @@ void WordPiece::split_at(const AddedTokens& added, std::u32string_view text, std
   for (size_t at = 0; at < text.size(); at = std::max(at + 1, start)) {
     const auto rivals = added.find(text[at]);
     if (rivals == added.end()) continue;
-    const auto match = std::ranges::find_if(rivals->second, [&](const auto& rival) { return text.substr(at).starts_with(rival.first); });
+    const auto match = std::ranges::find_if(
+        rivals->second, [&](const auto& rival) { return text.substr(at).starts_with(rival.first); });
     if (match == rivals->second.end()) continue;
     encode_between(text.substr(start, at - start));
     ids.push_back(match->second);
@@ -67,8 +45,8 @@ void WordPiece::split_at(const AddedTokens& added, std::u32string_view text, std
 std::u32string WordPiece::normalize(std::u32string_view text) const {
   std::u32string result;
   for (const char32_t character : text) {
-    if (definition_.clean_text && is_noise(character)) continue;
-    if (definition_.split_ideographs && is_ideograph(character)) {
+    if (definition_.clean_text && bert_characters::is_noise(character)) continue;
+    if (definition_.split_ideographs && bert_characters::is_ideograph(character)) {
       result += {U' ', character, U' '};
     } else {
       result += definition_.clean_text && unicode::is_space(character) ? U' ' : character;
@@ -76,7 +54,7 @@ std::u32string WordPiece::normalize(std::u32string_view text) const {
   }
   if (definition_.strip_accents) {
     result = unicode::decompose(result);
-    std::erase_if(result, unicode::is_nonspacing_mark);
+    std::erase_if(result, bert_characters::is_accent);
   }
   return definition_.lowercase ? unicode::lower_each(result) : result;
 }
@@ -84,7 +62,7 @@ std::u32string WordPiece::normalize(std::u32string_view text) const {
 void WordPiece::encode_words(std::u32string_view text, std::vector<int32_t>& ids) const {
   size_t start = 0;
   for (size_t at = 0; at < text.size(); ++at) {
-    const bool alone = stands_alone(text[at]);
+    const bool alone = bert_characters::is_punctuation(text[at]);
     if (!alone && !unicode::is_space(text[at])) continue;
     encode_word(text.substr(start, at - start), ids);
     if (alone) encode_word(text.substr(at, 1), ids);
@@ -99,7 +77,8 @@ void WordPiece::encode_word(std::u32string_view word, std::vector<int32_t>& ids)
   for (size_t start = 0; start < word.size();) {
     size_t length = word.size() > definition_.longest_word ? 0 : word.size() - start;
     for (; length > 0; --length) {
-      const std::string piece = (start > 0 ? definition_.continuation : "") + unicode::encode(word.substr(start, length));
+      const std::string piece =
+          (start > 0 ? definition_.continuation : "") + unicode::encode(word.substr(start, length));
       if (const auto found = definition_.ids.find(piece); found != definition_.ids.end()) {
         ids.push_back(found->second);
         break;

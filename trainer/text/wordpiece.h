@@ -22,7 +22,7 @@ class WordPiece {
   };
 
   struct Definition {
-    std::vector<std::string> pieces;  ///< By id, with the added tokens.
+    std::vector<std::string> pieces;               ///< By id, with the added tokens.
     std::unordered_map<std::string, int32_t> ids;  ///< Without the added tokens.
     std::vector<AddedToken> added;
     std::string continuation = "##";

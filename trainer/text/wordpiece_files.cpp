@@ -18,7 +18,8 @@ using Definition = WordPiece::Definition;
 
 void set_piece(Definition& definition, const std::string& text, int32_t id) {
   constexpr int32_t kLargestId = 1 << 24;
-  if (id < 0 || id > kLargestId) throw Error(Code::invalid_pretrained, std::format("the token `{}` has the id {}", text, id));
+  if (id < 0 || id > kLargestId)
+    throw Error(Code::invalid_pretrained, std::format("the token `{}` has the id {}", text, id));
   const auto index = static_cast<size_t>(id);
   if (index >= definition.pieces.size()) definition.pieces.resize(index + 1);
   definition.pieces[index] = text;
@@ -31,7 +32,8 @@ int32_t add_token(Definition& definition, const Json& token, std::optional<int32
   const auto known = std::ranges::find(definition.added, text, &WordPiece::AddedToken::text);
   if (known != definition.added.end()) return known->id;
   if (fields.value("single_word", false)) {
-    throw Error(Code::invalid_pretrained, std::format("the added token `{}` is `single_word`, which is not supported", text));
+    throw Error(Code::invalid_pretrained,
+                std::format("the added token `{}` is `single_word`, which is not supported", text));
   }
   if (!id && !definition.ids.contains(text)) {
     throw Error(Code::invalid_pretrained, std::format("the special token `{}` is not in the vocabulary", text));
@@ -47,7 +49,8 @@ void read_tokenizer_json(const PretrainedFile& file, Definition& definition) {
   const auto require = [&](const char* part, const std::string& expected) {
     const Json block = json.value(part, Json());
     // Old files leave out the model's type.
-    const std::string type = block.is_null() ? "none" : block.value("type", block.contains("merges") ? "BPE" : expected);
+    const std::string type =
+        block.is_null() ? "none" : block.value("type", block.contains("merges") ? "BPE" : expected);
     if (type != expected) refuse(file.name, std::format("the {} `{}`", part, type));
   };
   require("model", "WordPiece");
@@ -83,7 +86,8 @@ void read_vocab_txt(const PretrainedFile& file, Definition& definition) {
 
 /// The settings of `tokenizer_config.json` win over those of `tokenizer.json`, as in `transformers`.
 void apply_settings(const Json& settings, Definition& definition) {
-  if (settings.contains("do_lower_case")) definition.strip_accents = definition.lowercase = settings.at("do_lower_case");
+  if (settings.contains("do_lower_case"))
+    definition.strip_accents = definition.lowercase = settings.at("do_lower_case");
   if (settings.value("strip_accents", Json()).is_boolean()) definition.strip_accents = settings.at("strip_accents");
   definition.split_ideographs = settings.value("tokenize_chinese_chars", definition.split_ideographs);
 
@@ -122,7 +126,8 @@ Definition read_definition(const std::string& model, PretrainedStore& pretrained
   }
   static const Regex known_class("^((Bert|DistilBert|Electra)Tokenizer|PreTrainedTokenizer|TokenizersBackend)(Fast)?$");
   const Json name = settings.value("tokenizer_class", Json());
-  if (name.is_string() && !known_class.matches(name.get<std::string>())) refuse(model, "the tokenizer class " + to_text(name));
+  if (name.is_string() && !known_class.matches(name.get<std::string>()))
+    refuse(model, "the tokenizer class " + to_text(name));
   apply_settings(settings, definition);
   return definition;
 }

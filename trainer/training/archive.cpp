@@ -28,16 +28,23 @@ Archive unpack(const Files& members) {
     if (!members.contains(name)) throw Error(Code::invalid_archive, std::format("the archive has no `{}`", name));
     return members.at(name);
   };
-  if (members.contains("weights.th")) throw Error(Code::invalid_archive, "archives that AllenNLP wrote are not supported");
+  if (members.contains("weights.th"))
+    throw Error(Code::invalid_archive, "archives that AllenNLP wrote are not supported");
   const Json meta = Json::parse(member("meta.json").view());
   if (meta.at("format") != kArchiveFormat) throw Error(Code::invalid_archive, "this is not a model archive");
   if (const int version = meta.at("format_version"); version > kArchiveFormatVersion) {
-    throw Error(Diagnostic(Code::invalid_archive, std::format("the archive has format version {}, and this program reads up to {}", version, kArchiveFormatVersion))
+    throw Error(Diagnostic(Code::invalid_archive,
+                           std::format("the archive has format version {}, and this program reads up to {}", version,
+                                       kArchiveFormatVersion))
                     .with_help("use a newer trainer"));
   }
-  Archive archive{std::string(member("config.json").view()), Vocabulary::from_files(take_folder(members, "vocabulary")),
-                  member("weights.safetensors"), meta.at("pruned"), {}};
-  for (const auto& [model, folder] : meta.at("pretrained").items()) archive.pretrained[model] = take_folder(members, folder);
+  Archive archive{std::string(member("config.json").view()),
+                  Vocabulary::from_files(take_folder(members, "vocabulary")),
+                  member("weights.safetensors"),
+                  meta.at("pruned"),
+                  {}};
+  for (const auto& [model, folder] : meta.at("pretrained").items())
+    archive.pretrained[model] = take_folder(members, folder);
   return archive;
 }
 
@@ -52,7 +59,10 @@ void Archive::write(const Path& file, const std::function<void()>& on_progress) 
     folders[model] = folder;
     put_folder(members, folder, files);
   }
-  const Json meta = {{"format", kArchiveFormat}, {"format_version", kArchiveFormatVersion}, {"pretrained", folders}, {"pruned", pruned}};
+  const Json meta = {{"format", kArchiveFormat},
+                     {"format_version", kArchiveFormatVersion},
+                     {"pretrained", folders},
+                     {"pruned", pruned}};
   members["meta.json"] = Blob(to_text(meta, 2) + "\n");
   write_tar(file, members, on_progress);
 }
@@ -62,7 +72,9 @@ Archive Archive::read(const Path& file) {
   try {
     return unpack(members);
   } catch (const Json::exception& error) {
-    throw Error(Diagnostic(Code::invalid_archive, "the archive's `meta.json` is malformed").in(file.string()).with_note(error.what()));
+    throw Error(Diagnostic(Code::invalid_archive, "the archive's `meta.json` is malformed")
+                    .in(file.string())
+                    .with_note(error.what()));
   } catch (Error& error) {
     error.diagnostics().front().in(file.string());
     throw;

@@ -35,12 +35,14 @@ Dataset read_dataset(const DatasetReader& reader, const std::string& location, P
 Corpus Corpus::read(const Experiment& experiment, PretrainedStore& pretrained, Reporter& reporter) {
   const auto reader = experiment.dataset_reader.build(pretrained);
   // Built even without such data, so that the archive gets the files that it needs.
-  const auto evaluation_reader = experiment.validation_dataset_reader ? experiment.evaluation_reader().build(pretrained) : reader;
+  const auto evaluation_reader =
+      experiment.validation_dataset_reader ? experiment.evaluation_reader().build(pretrained) : reader;
   const auto read = [&](const DatasetReader& with, const char* key, const std::string& location) {
     return (experiment.place / key).blame([&] { return read_dataset(with, location, Purpose::supervision, reporter); });
   };
   Corpus corpus{{}, read(*reader, "train_data_path", experiment.train_data_path), {}, {}};
-  if (const auto& path = experiment.validation_data_path) corpus.validation = read(*evaluation_reader, "validation_data_path", *path);
+  if (const auto& path = experiment.validation_data_path)
+    corpus.validation = read(*evaluation_reader, "validation_data_path", *path);
   if (const auto& path = experiment.test_data_path) corpus.test = read(*evaluation_reader, "test_data_path", *path);
   build_vocabulary(experiment, corpus);
   return corpus;

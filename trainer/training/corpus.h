@@ -18,6 +18,7 @@ struct Corpus {
 };
 
 /// Reads a path or URL. A file without rows is `invalid-data`, unless it is there to predict.
-[[nodiscard]] Dataset read_dataset(const DatasetReader& reader, const std::string& location, Purpose purpose, Reporter& reporter);
+[[nodiscard]] Dataset read_dataset(const DatasetReader& reader, const std::string& location, Purpose purpose,
+                                   Reporter& reporter);
 
 }  // namespace trainer

@@ -30,7 +30,8 @@ std::string line_of(const EpochResult& result, const std::string TableCell::* pa
   cells.push_back({"time", clock_time(result.seconds)});
   std::string line;
   for (const TableCell& cell : cells) {
-    line += std::format("{:>{}}", cell.*part, line.empty() ? cell.heading.size() : std::max<size_t>(cell.heading.size(), 7) + 2);
+    line += std::format("{:>{}}", cell.*part,
+                        line.empty() ? cell.heading.size() : std::max<size_t>(cell.heading.size(), 7) + 2);
   }
   return line;
 }

@@ -35,7 +35,8 @@ void check_data_keys(const Experiment& experiment) {
   if (experiment.evaluate_on_test && !(root / "test_data_path").given()) {
     root.report((root / "evaluate_on_test").diagnose(Code::missing_key, "`evaluate_on_test` needs `test_data_path`"));
   }
-  for (size_t i = 0; const std::string& name : experiment.datasets_for_vocab_creation.value_or(std::vector<std::string>())) {
+  for (size_t i = 0;
+       const std::string& name : experiment.datasets_for_vocab_creation.value_or(std::vector<std::string>())) {
     const Place item = root / "datasets_for_vocab_creation" / i++;
     if (!item.is_valid() || (root / (name + "_data_path")).given()) continue;
     root.report(item.diagnose(Code::missing_key, std::format("the data set `{0}` needs `{0}_data_path`", name)));
@@ -43,7 +44,9 @@ void check_data_keys(const Experiment& experiment) {
   for (const char* key : {"patience", "validation_metric"}) {
     const Place option = root / "trainer" / key;
     if (!option.given() || !option.is_valid() || (root / "validation_data_path").given()) continue;
-    root.report(option.diagnose(Code::conflicting_options, std::format("`{}` has no effect without `validation_data_path`", key), Severity::warning)
+    root.report(option
+                    .diagnose(Code::conflicting_options,
+                              std::format("`{}` has no effect without `validation_data_path`", key), Severity::warning)
                     .with_note("all epochs run, and the last counts as the best"));
   }
 }
@@ -51,13 +54,16 @@ void check_data_keys(const Experiment& experiment) {
 void check_distribution(const DistributedOptions& distributed, const TrainerOptions& trainer) {
   if (const auto strict = distributed.strictness(); strict && trainer.unused_parameters.pretrained == "keep") {
     const Place policy = trainer.unused_parameters.place / "pretrained";
-    policy.report(policy.diagnose(Code::conflicting_options, std::format("`{}` is 'keep', but `{}` is false", policy.path(), strict->path()))
+    policy.report(policy
+                      .diagnose(Code::conflicting_options,
+                                std::format("`{}` is 'keep', but `{}` is false", policy.path(), strict->path()))
                       .with_note("a kept parameter gets no gradient, which false forbids")
                       .with_help("use 'freeze' or 'prune'"));
   }
   if (trainer.cuda_device) {
     const Place device = trainer.place / "cuda_device";
-    device.report(device.diagnose(Code::conflicting_options, "`distributed.cuda_devices` takes the place of `cuda_device`", Severity::note));
+    device.report(device.diagnose(Code::conflicting_options,
+                                  "`distributed.cuda_devices` takes the place of `cuda_device`", Severity::note));
   }
 }
 
@@ -67,19 +73,23 @@ void TrainerOptions::describe(Fields& field) {
   field("type", type, "AllenNLP's name for this trainer.").one_of({"gradient_descent"});
   field("num_epochs", num_epochs, "Passes over the training data.").at_least(1);
   field("patience", patience, "Stops after this many epochs without a better `validation_metric`.").at_least(1);
-  field.custom("validation_metric", "Picks the best epoch: '+name', '-name', or a list of these to sum.",
-               [this](const Node& node) { read_signed_metrics(node, validation_metric); })
+  field
+      .custom("validation_metric", "Picks the best epoch: '+name', '-name', or a list of these to sum.",
+              [this](const Node& node) { read_signed_metrics(node, validation_metric); })
       .defaults_to("-loss")
       .not_empty();
   field("cuda_device", cuda_device, "A GPU id, or -1 for the CPU. By default, GPU 0 if there is one.").at_least(-1);
   field("optimizer", optimizer, "Updates the weights.").defaults_to("adam");
   field("learning_rate_scheduler", learning_rate_scheduler, "Changes the learning rate.");
-  field.custom("grad_norm", "Scales the gradient down to this norm. True only measures it.",
-               [this](const Node& node) { read_grad_norm(node, grad_norm); })
+  field
+      .custom("grad_norm", "Scales the gradient down to this norm. True only measures it.",
+              [this](const Node& node) { read_grad_norm(node, grad_norm); })
       .above(0);
-  field("num_gradient_accumulation_steps", num_gradient_accumulation_steps, "Batches in a step, on each rank.").at_least(1);
+  field("num_gradient_accumulation_steps", num_gradient_accumulation_steps, "Batches in a step, on each rank.")
+      .at_least(1);
   field("no_grad", no_grad, "Regexes for parameters that do not learn.");
-  field("unused_parameters", unused_parameters, "What happens to parameters that get no gradient.").defaults_to(Json::object());
+  field("unused_parameters", unused_parameters, "What happens to parameters that get no gradient.")
+      .defaults_to(Json::object());
 }
 
 void Experiment::describe(Fields& field) {
@@ -89,11 +99,13 @@ void Experiment::describe(Fields& field) {
   field("validation_data_path", validation_data_path, "Scored after each epoch.");
   field("test_data_path", test_data_path, "Scored at the end, with `evaluate_on_test`.");
   field("evaluate_on_test", evaluate_on_test, "Scores the best weights on the test data.");
-  field("datasets_for_vocab_creation", datasets_for_vocab_creation, "Whose words the vocabulary gets. By default, those of all.")
+  field("datasets_for_vocab_creation", datasets_for_vocab_creation,
+        "Whose words the vocabulary gets. By default, those of all.")
       .one_of({"train", "validation", "test"});
   field("model", model, "What is trained.");
   field("data_loader", data_loader, "Makes the batches.").required();
-  field("validation_data_loader", validation_data_loader, "Makes the batches of all but the training data, if it differs.");
+  field("validation_data_loader", validation_data_loader,
+        "Makes the batches of all but the training data, if it differs.");
   field("trainer", trainer, "How the model is trained.").required();
   field("distributed", distributed, "Trains on several ranks.");
   field("random_seed", random_seed, "Seeds the order of the data.");

@@ -22,7 +22,8 @@ void load_weights(const Model& model, const Archive& archive, const std::string&
   std::vector<std::string> surplus = weights.tensor_names();
   std::erase_if(surplus, [&](const std::string& tensor) { return state.contains(tensor); });
   if (!surplus.empty()) {
-    throw Error(Code::invalid_weights, std::format("`{}` has {}, for which the model has no place", name, quote_all(surplus, 4)));
+    throw Error(Code::invalid_weights,
+                std::format("`{}` has {}, for which the model has no place", name, quote_all(surplus, 4)));
   }
 }
 
@@ -31,7 +32,8 @@ void load_weights(const Model& model, const Archive& archive, const std::string&
 TrainedModel::TrainedModel(const InferenceOptions& options, const Registry& registry, Reporter& reporter)
     : reporter_(reporter), device_(device_for(options.cuda_device)), batch_size_(options.batch_size) {
   std::error_code ignored;
-  const Path file = std::filesystem::is_directory(options.archive, ignored) ? options.archive / kArchiveName : options.archive;
+  const Path file =
+      std::filesystem::is_directory(options.archive, ignored) ? options.archive / kArchiveName : options.archive;
   Archive archive = Archive::read(file);
   const std::string config_name = file.string() + "!config.json";
   const Config config({config_name, archive.config}, options.overrides);
@@ -57,7 +59,8 @@ Dataset TrainedModel::read(const std::string& input, Purpose purpose) const {
 
 Scores TrainedModel::evaluate(const std::string& input) {
   const Dataset dataset = read(input, Purpose::supervision);
-  const BatchPlan plan = batch_size_ ? cut_into_batches(all_rows(dataset), *batch_size_, false) : experiment_.evaluation_plan(dataset);
+  const BatchPlan plan =
+      batch_size_ ? cut_into_batches(all_rows(dataset), *batch_size_, false) : experiment_.evaluation_plan(dataset);
   Group alone(device_);
   return trainer::evaluate(*model_, dataset, plan, "evaluation", alone, reporter_);
 }

@@ -19,14 +19,17 @@ void check_metric_names(const std::vector<SignedMetric>& metrics, const Model& m
   for (const auto& [name, score] : model.scores()) names.push_back(name);
   for (const SignedMetric& metric : metrics) {
     if (std::ranges::count(names, metric.name) > 0) continue;
-    metric.place.report(metric.place.diagnose(Code::unknown_metric, std::format("the model has no metric `{}`", metric.name))
-                            .with_help(suggest(metric.name, names, "metrics")));
+    metric.place.report(
+        metric.place.diagnose(Code::unknown_metric, std::format("the model has no metric `{}`", metric.name))
+            .with_help(suggest(metric.name, names, "metrics")));
   }
 }
 
 Parameters trainable_parameters(const Model& model) {
   Parameters parameters = parameters_of(model);
-  std::erase_if(parameters, [](const Parameter& parameter) { return !parameter.tensor.requires_grad() || is_pruned(parameter.tensor); });
+  std::erase_if(parameters, [](const Parameter& parameter) {
+    return !parameter.tensor.requires_grad() || is_pruned(parameter.tensor);
+  });
   return parameters;
 }
 
@@ -39,16 +42,19 @@ void check_setup(const Learner& learner, const Assignment& assignment) {
     root.report(learner.scheduler->place().diagnose(Code::missing_key, "this scheduler needs `validation_data_path`"));
   }
   if (learner.length.steps_per_epoch == 0) {
-    root.report((root / "data_loader")
-                    .diagnose(Code::out_of_range, std::format("`drop_last` leaves no batch of the {}", counted(std::ssize(assignment.corpus.train), "training row"))));
+    root.report(
+        (root / "data_loader")
+            .diagnose(Code::out_of_range, std::format("`drop_last` leaves no batch of the {}",
+                                                      counted(std::ssize(assignment.corpus.train), "training row"))));
   }
   if (trainable_parameters(*learner.model).empty()) {
-    root.report((options.place / "no_grad").diagnose(Code::conflicting_options, "no parameter of the model is left to train"));
+    root.report(
+        (options.place / "no_grad").diagnose(Code::conflicting_options, "no parameter of the model is left to train"));
   }
 }
 
-std::unique_ptr<UsageMonitor> examine_usage(Model& model, const BatchPlan& plan, const Assignment& assignment, Group& group,
-                                            Reporter& reporter) {
+std::unique_ptr<UsageMonitor> examine_usage(Model& model, const BatchPlan& plan, const Assignment& assignment,
+                                            Group& group, Reporter& reporter) {
   const Experiment& experiment = assignment.experiment;
   const Parameters parameters = trainable_parameters(model);
   const auto forward = [&](size_t index) {

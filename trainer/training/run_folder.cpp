@@ -30,7 +30,8 @@ std::vector<Path> entries_of(const Path& folder) {
 }
 
 [[noreturn]] void refuse_folder(const Path& folder, std::string_view state, std::string help) {
-  throw Error(Diagnostic(Code::folder_in_use, std::format("`{}` {}", folder.string(), state)).with_help(std::move(help)));
+  throw Error(
+      Diagnostic(Code::folder_in_use, std::format("`{}` {}", folder.string(), state)).with_help(std::move(help)));
 }
 
 }  // namespace
@@ -39,14 +40,16 @@ RunFolder::RunFolder(Path folder, bool force) : folder_(std::move(folder)) {
   create_folder(folder_);
   try {
     if (!read_run_meta(folder_) && !entries_of(folder_).empty()) {
-      refuse_folder(folder_, "is not empty, and is not a run's folder", "choose another folder; `--force` replaces only a run");
+      refuse_folder(folder_, "is not empty, and is not a run's folder",
+                    "choose another folder; `--force` replaces only a run");
     }
     std::optional<Descriptor> lock = try_lock(folder_ / kLockName);
     if (!lock) refuse_folder(folder_, "is in use by a job that is still running", "choose another folder");
     lock_ = std::move(*lock);
     make_room(force);
   } catch (const fs::filesystem_error& error) {
-    throw Error(Code::unwritable_file, std::format("cannot prepare `{}`: {}", error.path1().string(), error.code().message()));
+    throw Error(Code::unwritable_file,
+                std::format("cannot prepare `{}`: {}", error.path1().string(), error.code().message()));
   }
   write_meta(false);
 }
@@ -69,7 +72,8 @@ void RunFolder::make_room(bool force) const {
 }
 
 void RunFolder::write_meta(bool started) const {
-  write_json(folder_ / "meta.json", {{"format", "trainer-run"}, {"format_version", kRunFormatVersion}, {"started", started}});
+  write_json(folder_ / "meta.json",
+             {{"format", "trainer-run"}, {"format_version", kRunFormatVersion}, {"started", started}});
 }
 
 Path RunFolder::epoch_metrics(int64_t epoch) const { return folder_ / std::format("metrics_epoch_{}.json", epoch); }

@@ -11,7 +11,8 @@ namespace {
 
 Diagnostic non_finite(const Model& model, std::string_view what, double value, int64_t step) {
   return model.place()
-      .diagnose(Code::non_finite, std::format("{} is {} in step {}", what, std::isnan(value) ? "NaN" : "infinite", step))
+      .diagnose(Code::non_finite,
+                std::format("{} is {} in step {}", what, std::isnan(value) ? "NaN" : "infinite", step))
       .with_help("a lower learning rate or `trainer.grad_norm` may prevent this");
 }
 
@@ -54,7 +55,8 @@ StepRecord Stepper::step(const BatchPlan& plan, size_t first, int64_t epoch) {
   parallel_.admit(learner_.usage->finish_step(record.reached, step_, reporter_));
   if (record.weight > 0) update(record);
   clear_gradients(parameters_);
-  if (experiment_.distributed && experiment_.distributed->broadcast_buffers) group_.broadcast(learner_.model->buffers());
+  if (experiment_.distributed && experiment_.distributed->broadcast_buffers)
+    group_.broadcast(learner_.model->buffers());
   return record;
 }
 

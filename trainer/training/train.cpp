@@ -14,12 +14,14 @@ Job job_for(const Experiment& experiment, const Path& folder) {
   Job job;
   job.log_folder = folder;
   if (const auto& distributed = experiment.distributed) {
-    for (const int64_t id : distributed->cuda_devices) job.devices.push_back(device_for(id, distributed->place / "cuda_devices" / job.devices.size()));
+    for (const int64_t id : distributed->cuda_devices)
+      job.devices.push_back(device_for(id, distributed->place / "cuda_devices" / job.devices.size()));
     job.timeout = distributed->timeout;
     job.timeout_place = distributed->place / "timeout";
   } else {
     const std::optional<int64_t> id = experiment.trainer.cuda_device;
-    job.devices = {device_for(id ? *id : std::min<int64_t>(count_gpus() - 1, 0), experiment.trainer.place / "cuda_device")};
+    job.devices = {
+        device_for(id ? *id : std::min<int64_t>(count_gpus() - 1, 0), experiment.trainer.place / "cuda_device")};
   }
   return job;
 }
@@ -27,12 +29,14 @@ Job job_for(const Experiment& experiment, const Path& folder) {
 std::string summary_of(const Learner& learner, const Corpus& corpus, const Group& group) {
   int64_t weights = 0;
   for (const torch::Tensor& parameter : learner.usage->active()) weights += parameter.numel();
-  return std::format("{} weights, {}, {} of {}, {}", abbreviated(static_cast<double>(weights)), counted(std::ssize(corpus.train), "row"),
-                     counted(learner.length.epochs, "epoch"), counted(learner.length.steps_per_epoch, "step"),
+  return std::format("{} weights, {}, {} of {}, {}", abbreviated(static_cast<double>(weights)),
+                     counted(std::ssize(corpus.train), "row"), counted(learner.length.epochs, "epoch"),
+                     counted(learner.length.steps_per_epoch, "step"),
                      counted(group.size(), group.device().is_cpu() ? "CPU rank" : "GPU"));
 }
 
-void run_job(const Config& config, const Experiment& experiment, const Job& job, const RunFolder& folder, bool dry_run, Reporter& log) {
+void run_job(const Config& config, const Experiment& experiment, const Job& job, const RunFolder& folder, bool dry_run,
+             Reporter& log) {
   folder.write_config(config.value());
   PretrainedStore pretrained(log);
   const Corpus corpus = Corpus::read(experiment, pretrained, log);
@@ -59,7 +63,8 @@ void record_failure(const Error& error, const RunLog& log) {
 
 }  // namespace
 
-std::optional<Json> train(const Config& config, const Registry& registry, const TrainOptions& options, Reporter& reporter) {
+std::optional<Json> train(const Config& config, const Registry& registry, const TrainOptions& options,
+                          Reporter& reporter) {
   const auto experiment = read_config<Experiment>(config, registry);
   const std::vector<Diagnostic> remarks = config.take_findings();
   const Job job = job_for(experiment, options.folder);

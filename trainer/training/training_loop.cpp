@@ -24,7 +24,8 @@ Scores memory_of_ranks(Group& group) {
   double reserved_pages = 0;
   double resident_pages = 0;
   std::ifstream("/proc/self/statm") >> reserved_pages >> resident_pages;
-  const Json own = {resident_pages * getpagesize() / kMebibyte, static_cast<double>(usage.ru_maxrss) * 1024 / kMebibyte};
+  const Json own = {resident_pages * getpagesize() / kMebibyte,
+                    static_cast<double>(usage.ru_maxrss) * 1024 / kMebibyte};
 
   Scores memory;
   for (int rank = 0; const Json& sizes : group.gather(own)) {
@@ -36,7 +37,8 @@ Scores memory_of_ranks(Group& group) {
 
 class TrainingLoop {
  public:
-  TrainingLoop(const Assignment& assignment, Learner& learner, const RunFolder& folder, Group& group, Reporter& reporter)
+  TrainingLoop(const Assignment& assignment, Learner& learner, const RunFolder& folder, Group& group,
+               Reporter& reporter)
       : assignment_(assignment),
         experiment_(assignment.experiment),
         learner_(learner),
@@ -52,13 +54,15 @@ class TrainingLoop {
     for (int64_t epoch = 0; epoch < learner_.length.epochs; ++epoch) {
       conclude_epoch(run_epoch(epoch));
       if (!history_.is_out_of_patience()) continue;
-      reporter_.say(std::format("Out of patience: {} brought no gain.", counted(epoch - history_.best_epoch(), "epoch")));
+      reporter_.say(
+          std::format("Out of patience: {} brought no gain.", counted(epoch - history_.best_epoch(), "epoch")));
       break;
     }
     // The archive comes first, so that a failure on the test data loses nothing.
     if (group_.is_primary()) write_archive();
     if (const auto& test = assignment_.corpus.test; test && experiment_.evaluate_on_test) evaluate_best(*test);
-    reporter_.say(std::format("\nThe weights of epoch {} are in {}", history_.best_epoch(), folder_.archive().string()));
+    reporter_.say(
+        std::format("\nThe weights of epoch {} are in {}", history_.best_epoch(), folder_.archive().string()));
   }
 
  private:
@@ -66,7 +70,8 @@ class TrainingLoop {
     const auto start = std::chrono::steady_clock::now();
     EpochResult result{epoch, train_epoch(epoch), std::nullopt};
     if (const auto& validation = assignment_.corpus.validation) {
-      result.validation = evaluate(model_, *validation, experiment_.evaluation_plan(*validation), "validation", group_, reporter_);
+      result.validation =
+          evaluate(model_, *validation, experiment_.evaluation_plan(*validation), "validation", group_, reporter_);
     }
     result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     return result;
@@ -98,18 +103,24 @@ class TrainingLoop {
   void conclude_epoch(const EpochResult& result) {
     const bool best = history_.add(result);
     history_.record("", memory_of_ranks(group_));
-    if (learner_.scheduler) learner_.scheduler->after_epoch(result.validation ? history_.score_of(*result.validation) : NAN);
+    if (learner_.scheduler)
+      learner_.scheduler->after_epoch(result.validation ? history_.score_of(*result.validation) : NAN);
     if (result.epoch == 0) reporter_.say(table_header(result));
     reporter_.say(table_row(result, best));
     if (!group_.is_primary()) return;
-    if (best) write_safetensors(folder_.best_weights(), state_of(model_), [this] { group_.announce("the saving of the weights"); });
+    if (best)
+      write_safetensors(folder_.best_weights(), state_of(model_),
+                        [this] { group_.announce("the saving of the weights"); });
     write_json(folder_.epoch_metrics(result.epoch), history_.metrics());
     write_json(folder_.metrics(), history_.metrics());
   }
 
   void write_archive() {
-    Archive archive{to_text(assignment_.config.value(), 2) + "\n", assignment_.corpus.vocabulary, Blob::read(folder_.best_weights()),
-                    {}, assignment_.pretrained.remembered()};
+    Archive archive{to_text(assignment_.config.value(), 2) + "\n",
+                    assignment_.corpus.vocabulary,
+                    Blob::read(folder_.best_weights()),
+                    {},
+                    assignment_.pretrained.remembered()};
     for (const Parameter& parameter : parameters_of(model_)) {
       if (is_pruned(parameter.tensor)) archive.pruned.push_back(parameter.name);
     }
@@ -136,7 +147,8 @@ class TrainingLoop {
 
 }  // namespace
 
-void run_training_loop(const Assignment& assignment, Learner& learner, const RunFolder& folder, Group& group, Reporter& reporter) {
+void run_training_loop(const Assignment& assignment, Learner& learner, const RunFolder& folder, Group& group,
+                       Reporter& reporter) {
   TrainingLoop(assignment, learner, folder, group, reporter).run();
 }
 

@@ -1,0 +1,103 @@
+#include <format>
+
+#include "registry/wording.h"
+#include "tests/support/runs.h"
+
+namespace trainer::test {
+namespace {
+
+/// The numbers that a fixture printed on a rank, one a line.
+std::vector<int> printed_by(const Run& run, int rank) {
+  std::vector<int> numbers;
+  for (const std::string& line : split(text_of(run.folder / std::format("out_worker{}.log", rank)), '\n')) {
+    if (line.starts_with("blocks: ") || line.starts_with("tokens seen: "))
+      numbers.push_back(std::stoi(line.substr(line.find(':') + 1)));
+  }
+  REQUIRE_FALSE(numbers.empty());
+  return numbers;
+}
+
+}  // namespace
+
+TEST_CASE_METHOD(Workspace, "gradient_as_bucket_view and bucket_cap_mb decide where gradients lie") {
+  const auto blocks = [&](const std::string& options) {
+    return printed_by(train("bert", on_ranks(2) + "'trainer.optimizer': 'spy'," + options), 0).back();
+  };
+  CHECK(blocks("") == 39);  // One for each parameter but the pooler's.
+  CHECK(blocks("'distributed.gradient_as_bucket_view': true") == 1);
+  const int small = blocks("'distributed.gradient_as_bucket_view': true, 'distributed.bucket_cap_mb': 0.004");
+  CHECK((small > 3 && small < 10));
+}
+
+TEST_CASE_METHOD(Workspace, "the bucket options leave the result as it is") {
+  check_same_result(
+      train("bert", on_ranks(3)),
+      train("bert", on_ranks(3) + "'distributed.gradient_as_bucket_view': true, 'distributed.bucket_cap_mb': 0.004"));
+}
+
+TEST_CASE_METHOD(Workspace, "broadcast_buffers gives each rank rank 0's buffers between steps") {
+  const bool broadcast = GENERATE(true, false);
+  const Run result = train(
+      "odd", on_ranks(2) + std::format("'model.oddity': 'buffer', 'distributed.broadcast_buffers': {}", broadcast));
+  // After four probe batches, which leave no trace, come the 12 steps in which both ranks have a batch.
+  const auto first_epoch = [&](int rank) {
+    const std::vector<int> seen = printed_by(result, rank);
+    return std::vector(seen.begin() + 4, seen.begin() + 16);
+  };
+  CHECK(first_epoch(0).front() == 0);
+  CHECK((first_epoch(0) == first_epoch(1)) == broadcast);
+
+  // Either way, validation sees the buffers that are saved.
+  const Json evaluated = Json::parse(run({"evaluate", result.archive(), "validation.jsonl"}).out);
+  CHECK_THAT(evaluated["loss"].get<double>(), WithinAbs(result.metrics()["best_validation_loss"].get<double>(), 1e-6));
+}
+
+TEST_CASE_METHOD(Workspace, "find_unused_parameters: false stops at a batch that skips a parameter") {
+  add_rare_word(1);
+  const std::string key =
+      GENERATE("distributed.find_unused_parameters", "distributed.ddp_accelerator.find_unused_parameters");
+  const std::string common = on_ranks(2) + "'model.oddity': 'conditional',";
+  CHECK(codes_of(train("odd", common + "'" + key + "': true").diagnostics()) == Strings{"conditional-parameters"});
+
+  const Run strict = train("odd", common + "'" + key + "': false", 3);
+  const Diagnostic error = strict.diagnostics().back();
+  CHECK(error.code == Code::unused_parameters);
+  CHECK(error.parameters == Strings{"extra.linear.weight", "extra.linear.bias"});
+  CHECK(error.ranks == std::vector{1});
+  CHECK_THAT(strict.err, ContainsSubstring("step 1 ") && ContainsSubstring(key) &&
+                             ContainsSubstring("lines 3, 4 of `train.jsonl`"));
+
+  CHECK(train("odd", common + "'trainer.unused_parameters.allow': ['extra'], '" + key + "': false")
+            .diagnostics()
+            .empty());
+}
+
+TEST_CASE_METHOD(Workspace, "find_unused_parameters: false minds neither a frozen pooler nor an idle rank") {
+  check_same_result(train("bert", on_ranks(2)),
+                    train("bert", on_ranks(2) + "'distributed.find_unused_parameters': false"));
+}
+
+TEST_CASE_METHOD(Workspace, "timeout decides whether a slow rank has stalled") {
+  add_rare_word(11);
+  const std::string common = on_ranks(2) + "'trainer.num_epochs': 1, 'model.oddity': 'slow',";
+  CHECK(train("odd", common + "'distributed.timeout': 60").diagnostics().empty());
+
+  const std::vector<Diagnostic> stalled = train("odd", common + "'distributed.timeout': 2.5", 3).diagnostics();
+  REQUIRE(codes_of(stalled) == Strings{"rank-stalled"});
+  CHECK(stalled[0].ranks == std::vector{1});
+  CHECK(stalled[0].notes.at(0) == "rank 1 is in the forward pass of step 3");
+}
+
+TEST_CASE_METHOD(Workspace, "a GPU that is not there is a clear error") {
+  const ScopedVariable hidden("CUDA_VISIBLE_DEVICES", "-1");
+  const auto [overrides, path] = GENERATE(table<std::string, std::string>({
+      {"'distributed.cuda_devices': [0, 1]", "distributed.cuda_devices.0"},
+      {"'trainer.cuda_device': 0", "trainer.cuda_device"},
+  }));
+  const Run result = train("words", overrides, 2);
+  CHECK(occurrences(result.err, "error[device-unavailable]: there is no GPU 0") == 1);
+  CHECK_THAT(result.err, ContainsSubstring(path));
+  CHECK_FALSE(file_exists(result.folder));
+}
+
+}  // namespace trainer::test
