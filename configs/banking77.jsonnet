@@ -1,7 +1,7 @@
 // Banking77: 13,083 questions to a bank, in 77 intents. Casanueva et al. 2020, CC BY 4.0.
 // docs/results.md has the score, and how the recipe was chosen.
 local transformer = { type: 'pretrained_transformer', model_name: 'sentence-transformers/all-MiniLM-L6-v2' };
-local data = 'https://raw.githubusercontent.com/PolyAI-LDN/task-specific-datasets/57ec275d80/banking_data';
+local data = 'https://raw.githubusercontent.com/PolyAI-LDN/task-specific-datasets/57ec275d8078af65b7731c2a98be812d844a6d6b/banking_data';
 
 {
   dataset_reader: {

@@ -38,8 +38,9 @@ std::string Place::path() const { return join(keys_, "."); }
 std::string Place::key() const { return keys_.empty() ? "" : keys_.back(); }
 
 bool Place::given() const {
-  const Json* value = config_ ? find_value(config_->value, keys_) : nullptr;
-  return value != nullptr && !value->is_null();
+  if (!config_) return false;
+  const Json* value = find_value(config_->value, keys_);
+  return value != nullptr ? !value->is_null() : config_->misspelt.contains(keys_);
 }
 
 void Place::locate(Diagnostic& diagnostic) const {
@@ -69,9 +70,11 @@ void Place::report(Diagnostic diagnostic) const {
 }
 
 bool Place::is_valid() const {
-  return !config_ || std::ranges::none_of(config_->findings, [own = path() + "."](const Diagnostic& finding) {
-    return finding.severity == Severity::error && (finding.config_path + ".").starts_with(own);
-  });
+  if (!config_) return true;
+  return !config_->misspelt.contains(keys_) &&
+         std::ranges::none_of(config_->findings, [own = path() + "."](const Diagnostic& finding) {
+           return finding.severity == Severity::error && (finding.config_path + ".").starts_with(own);
+         });
 }
 
 Config::Config(const Source& source, const std::vector<std::string>& overrides)

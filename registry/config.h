@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,7 @@ struct ConfigData {
   Json value;
   Positions positions;
   std::vector<Diagnostic> findings;
+  std::set<Keys> misspelt;  ///< Keys that the user meant to write.
 };
 
 /// The value at `keys`, or null if there is none.
@@ -33,7 +35,7 @@ class Place {
   /// Dotted, as `--overrides` takes it.
   [[nodiscard]] std::string path() const;
   [[nodiscard]] std::string key() const;
-  /// Whether the config has a value other than null here.
+  /// Whether the config has a value other than null here, or under a misspelling of this key.
   [[nodiscard]] bool given() const;
 
   /// Points `diagnostic` at this key, or at the nearest block around it whose line is known.
@@ -44,6 +46,8 @@ class Place {
   void report(Diagnostic diagnostic) const;
   /// False once an error has been reported here or inside. Rules that build on the value should then keep quiet.
   [[nodiscard]] bool is_valid() const;
+  /// Makes this place count as given, but not valid.
+  void mark_misspelt() const { config_->misspelt.insert(keys_); }
 
   /// Returns `action()`. An `Error` from it that names no file is pointed at this place.
   template <class Action>

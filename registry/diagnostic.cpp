@@ -37,6 +37,7 @@ constexpr auto kCodes = std::to_array<CodeEntry>({
     {Code::unreadable_file, "unreadable-file", kMistake},
     {Code::unwritable_file, "unwritable-file", kMistake},
     {Code::invalid_data, "invalid-data", kMistake},
+    {Code::similar_labels, "similar-labels", kMistake},
     {Code::download_failed, "download-failed", kMistake},
     {Code::invalid_pretrained, "invalid-pretrained", kMistake},
     {Code::invalid_weights, "invalid-weights", kMistake},

@@ -32,6 +32,7 @@ enum class Code {
   unreadable_file,
   unwritable_file,
   invalid_data,
+  similar_labels,
   download_failed,
   invalid_pretrained,
   invalid_weights,

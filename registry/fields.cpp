@@ -111,7 +111,7 @@ Field& Field::bounded(std::string wording, double bound, std::function<bool(doub
 void Field::read(const Node& node) const {
   reader_(node);
   if (!node.place.is_valid()) return;  // One message a mistake.
-  if (not_empty_ && (node.value.empty() || node.value == "")) {
+  if (not_empty_ && (node.value.is_string() ? node.value.get<std::string>().empty() : node.value.empty())) {
     node.place.report(node.place.diagnose(Code::out_of_range, std::format("`{}` must not be empty", name_)));
   }
   check_range(node);
@@ -146,11 +146,10 @@ bool Fields::read(const Node& node) const {
   std::vector<std::string> names;
   for (const Field& field : fields_) names.push_back(field.name_);
 
-  bool keys_are_right = true;
   std::map<std::string, std::string> misspelt;  // The name that was meant, and the key as written.
   for (const auto& [key, value] : node.value.items()) {
     if (std::ranges::find(names, key) != names.end()) continue;
-    keys_are_right = false;
+
     if (const auto meant = nearest(key, names)) misspelt[*meant] = key;
     node.place.report(
         (node.place / key)
@@ -162,19 +161,19 @@ bool Fields::read(const Node& node) const {
     if (node.value.contains(field.name_)) {
       field.read(node[field.name_]);
     } else if (const auto key = misspelt.find(field.name_); key != misspelt.end()) {
+      (node.place / field.name_).mark_misspelt();
       // A misspelt block can hide more mistakes, but a guess at a plain value would only add noise.
       if (node.value.at(key->second).is_object() && field.required_) field.read(node[key->second]);
     } else if (field.default_) {
       field.read({*field.default_, node.place / field.name_, node.registry});
     } else if (field.required_) {
-      keys_are_right = false;
       node.place.report(
           (node.place / field.name_)
               .diagnose(Code::missing_key, std::format("{} needs `{}`", block_name(node.place), field.name_))
               .with_note(std::format("`{}`: {}", field.name_, field.doc_)));
     }
   }
-  return keys_are_right;
+  return true;
 }
 
 }  // namespace trainer

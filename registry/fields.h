@@ -78,7 +78,7 @@ class Fields {
   /// For a block that only overrides another.
   void make_all_optional();
 
-  /// Reads the block into the members, and reports each mistake. False if its keys were not the right ones.
+  /// Reads the block into the members, and reports each mistake. False if it is no block at all.
   [[nodiscard]] bool read(const Node& node) const;
 
  private:
@@ -123,7 +123,8 @@ struct Codec<std::optional<T>> {
     if (node.value.is_null()) {
       value.reset();
     } else {
-      Codec<T>::read(node, value.emplace());
+      value = T();
+      Codec<T>::read(node, *value);
     }
   }
 };

@@ -101,7 +101,7 @@ class Evaluator {
 }  // namespace
 
 Source read_source(const std::string& file) {
-  std::ifstream stream(file, std::ios::binary);
+  const std::ifstream stream(file, std::ios::binary);
   if (!stream || std::filesystem::is_directory(file)) {
     throw Error(Code::unreadable_file,
                 std::format("cannot read `{}`: {}", file, std::strerror(stream ? EISDIR : errno)));

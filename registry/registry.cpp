@@ -19,8 +19,8 @@ std::optional<std::string> type_key_of(const Json& block) {
 
 }  // namespace
 
-void Registry::add(const Kind& kind, std::string name, Entry entry) {
-  const auto [taken, added] = kinds_[std::string(kind.name)].try_emplace(std::move(name), std::move(entry));
+void Registry::add(const Kind& kind, std::string name, const Entry& entry) {
+  const auto [taken, added] = kinds_[std::string(kind.name)].try_emplace(std::move(name), entry);
   if (!added) throw std::logic_error(std::format("the {} `{}` is registered twice", kind.name, taken->first));
 }
 

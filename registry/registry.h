@@ -75,7 +75,7 @@ class Registry {
     });
   }
 
-  void add(const Kind& kind, std::string name, Entry entry);
+  void add(const Kind& kind, std::string name, const Entry& entry);
 
   std::map<std::string, std::map<std::string, Entry>, std::less<>> kinds_;
 };

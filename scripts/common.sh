@@ -10,7 +10,7 @@ fail() {
 }
 
 download_micromamba() {
-  local target=$1 version=2.9.0-0
+  local target=$1 version=2.9.0-0 sha256=366cd9cd8be14df1ab8ed50352a82111082a36686b2d389fdb79a92c3fafb3e3
   local url=https://github.com/mamba-org/micromamba-releases/releases/download/$version/micromamba-linux-64
   echo "Downloading micromamba $version" >&2
   if command -v curl >/dev/null; then
@@ -18,6 +18,7 @@ download_micromamba() {
   else
     wget --quiet --output-document "$target.part" "$url"
   fi || fail "cannot download $url; install micromamba, mamba or conda and run this again"
+  echo "$sha256  $target.part" | sha256sum --check --status || fail "$url does not have the expected checksum"
   chmod +x "$target.part"
   mv "$target.part" "$target"
 }
@@ -71,10 +72,11 @@ build() (
   ensure_environment build "$root/environment.yml" || exit 1
   exec 9>"$environments/build.lock"
   flock 9
-  configured=$root/build/build.ninja
-  if [ "$environments/build/.stamp" -nt "$configured" ] || [ "$root/CMakePresets.json" -nt "$configured" ]; then
+  settings=$(cat "$environments/build/.stamp" "$root/CMakePresets.json" && echo "${TRAINER_WERROR:-}")
+  if [ "$settings" != "$(cat "$root/build/.stamp" 2>/dev/null)" ]; then
     echo "Configuring the build" >&2
     in_toolchain cmake --preset pinned --fresh --log-level=ERROR >/dev/null || exit 1
+    echo "$settings" >"$root/build/.stamp"
   fi
   if in_toolchain ninja -C build -n "$1" | grep -q 'no work to do'; then exit 0; fi
   in_toolchain cmake --build build --target "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(job_count)}" >&2

@@ -1,6 +1,7 @@
 #include "registry/wording.h"
 #include "tests/support/configs.h"
 #include "trainer/data/reader.h"
+#include "trainer/data/similar_labels.h"
 
 namespace trainer::test {
 namespace {
@@ -74,6 +75,7 @@ TEST_CASE("bad data is named with its line and cause") {
       {"csv", "text,category\na,x\n", 1, "no column `label`"},
       {"csv", "text,label,label\na,x,y\n", 1, "2 columns"},
       {"csv", "text,label\n\"a\nb\",x\nc, d,y\n", 4, "3 cells"},
+      {"csv", "text,label\n,x\n ,y\n", 2, "empty in every row"},
       {"csv", "text,label\na\n", 2, "1 cell"},
       {"csv", "text,label\na,x\n\"b,y\nc,z\n", 3, "never closed"},
       {"csv", "text,label\n\"b,y\n\"c\",z\n", 2, "after its closing quote"},
@@ -99,6 +101,15 @@ TEST_CASE("a label that the vocabulary lacks is named with its line") {
   const Diagnostic error = error_from([&] { read_text("csv", "text,label\nb,green\na,gren\n").index(vocabulary); });
   CHECK(error.span.line == 3);
   CHECK(error.help == "did you mean `green`?");
+}
+
+TEST_CASE("labels that only look alike get a warning at the rarer one") {
+  const std::string variant = GENERATE("CAFÉ", "cafe\u0301", "café.", "ｃａｆé");
+  const Dataset dataset = read_text("csv", "text,label\na,café\nb," + variant + "\nc,café\nd,cafe\n");
+  const std::vector<Diagnostic> warnings = find_similar_labels({&dataset});
+  REQUIRE(codes_of(warnings) == Strings{"similar-labels"});
+  CHECK(warnings[0].message == "`" + variant + "` and `café` are two classes");
+  CHECK(warnings[0].span.line == 3);
 }
 
 TEST_CASE("the public data sets are read whole") {

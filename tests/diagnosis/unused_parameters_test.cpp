@@ -73,6 +73,10 @@ TEST_CASE_METHOD(Workspace, "the probe judges by what happens, not by names") {
               message] = GENERATE(table<std::string, int, std::string, Severity, std::string>({
       {"'model.oddity': 'leftover', 'model.pretrained': true", 0, "unused-pretrained", Severity::note, "is pruned"},
       {"'model.oddity': 'discarded', 'model.pretrained': true", 0, "unused-pretrained", Severity::note, "is frozen"},
+      {"'model.oddity': 'evaluation_only', 'model.pretrained': true", 0, "unused-pretrained", Severity::note,
+       "is frozen"},
+      {"'model.oddity': 'leftover', 'model.pretrained': true, 'trainer.no_grad': ['extra']", 0, "unused-pretrained",
+       Severity::note, "is pruned"},
       {"'model.oddity': 'leftover'", 0, "unused-parameters", Severity::warning, "no probe batch used `extra.linear`"},
       {"'model.oddity': 'discarded'", 0, "disconnected-parameters", Severity::warning, "left out of the loss"},
       {"'model.oddity': 'detach', 'model.pretrained': true", 3, "disconnected-parameters", Severity::error,
@@ -106,9 +110,9 @@ TEST_CASE_METHOD(Workspace, "a frozen layer that gets a gradient thaws, as if it
 
 TEST_CASE_METHOD(Workspace, "a later use of a pruned layer is a clear error") {
   add_rare_word(11);
-  const std::string oddity = GENERATE("conditional", "evaluation_only");
-  const Run result = train(
-      "odd", on_ranks(2) + with_policy("prune") + "'model.pretrained': true, 'model.oddity': '" + oddity + "'", 3);
+
+  const Run result =
+      train("odd", on_ranks(2) + with_policy("prune") + "'model.pretrained': true, 'model.oddity': 'conditional'", 3);
   REQUIRE(codes_of(result.diagnostics()) == Strings{"unused-pretrained", "pruned-parameters"});
   CHECK_THAT(result.diagnostics()[1].message, ContainsSubstring("extra.linear"));
 }

@@ -67,6 +67,11 @@ TEST_CASE_METHOD(MockHub, "a download lands in the standard cache, with progress
   CHECK(file_exists(cached / ".no_exist/c0ffee/absent.json"));
 }
 
+TEST_CASE_METHOD(MockHub, "a cache that cannot note an absent file still serves") {
+  write_file(cached / ".no_exist", "not a folder");
+  CHECK_FALSE(PretrainedStore(reporter).find("org/model", "absent.json"));
+}
+
 TEST_CASE_METHOD(MockHub, "HF_HUB_CACHE wins over HF_HOME") {
   const ScopedVariable cache("HF_HUB_CACHE", home / "elsewhere");
   CHECK(fetch_weights() == weights);
@@ -103,6 +108,8 @@ TEST_CASE_METHOD(MockHub, "a busy server and a broken transfer are retried") {
 
 TEST_CASE_METHOD(MockHub, "a download that keeps failing leaves no file") {
   cuts = 100;
+  const Path leftover = home.write("hub/models--org--model/blobs/e2.1.incomplete", "from a process that was killed");
+  std::filesystem::last_write_time(leftover, std::filesystem::last_write_time(leftover) - std::chrono::hours(1));
   const Diagnostic error = error_from([&] { fetch_weights(); });
   CHECK(error.code == Code::download_failed);
   CHECK_THAT(error.message, ContainsSubstring("model.safetensors"));

@@ -53,6 +53,8 @@ TEST_CASE("each mistake gets one message, with its code, path and remedy") {
        "conflicting-options", "trainer.unused_parameters.pretrained", "`distributed.find_unused_parameters`"},
       {"'data_loader.shuffle': false, 'data_loader.batch_sampler': {type: 'bucket', batch_size: 2}",
        "conflicting-options", "data_loader.batch_size", "`batch_sampler`"},
+      {"data_loader: {batch_sampler: {type: 'bucket', batch_size: 2, shuffle: false, padding_noise: 0.5}}",
+       "conflicting-options", "data_loader.batch_sampler.padding_noise", "no effect"},
       {"validation_data_path: null, 'trainer.patience': 2", "conflicting-options", "trainer.patience", "no effect"},
       {"'trainer.learning_rate_scheduler': 'reduce_on_plateau'", "plateau-mode", "trainer.learning_rate_scheduler.mode",
        "'max'"},
@@ -69,6 +71,12 @@ TEST_CASE("each mistake gets one message, with its code, path and remedy") {
 TEST_CASE("a misspelt type does not hide the mistakes in its block") {
   const auto findings = findings_in(words_config(), {"{'model.dropout': 2, 'model.type': 'basic_clasifier'}"});
   CHECK(codes_of(findings) == Strings{"out-of-range", "unknown-type"});
+}
+
+TEST_CASE("a misspelt key neither hides nor provokes a rule between options") {
+  const auto codes = [](const std::string& overrides) { return codes_of(findings_in(words_config(), {overrides})); };
+  CHECK(codes("{evaluate_on_test: true, zzz: 1}") == Strings{"missing-key", "unknown-key"});
+  CHECK(codes("{evaluate_on_test: true, test_data_pth: 'a'}") == Strings{"unknown-key"});
 }
 
 TEST_CASE("AllenNLP's loose spellings and defaults hold") {

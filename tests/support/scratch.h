@@ -1,5 +1,9 @@
 #pragma once
 
+// libtorch has a CHECK of its own, which aborts.
+#include <c10/util/Logging.h>
+#undef CHECK
+
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_floating_point.hpp>

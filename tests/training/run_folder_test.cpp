@@ -40,6 +40,7 @@ TEST_CASE_METHOD(Workspace, "a run is replaced only with --force, and only by on
   CHECK_THAT(refused.err, ContainsSubstring("--force"));
 
   for (int i = 0; i < 2; ++i) CHECK(train_again({"-f", "-o", "{'model.num_labels': 1}"}).status == 2);
+  CHECK(train_again({}).status == 2);
   CHECK(file_exists(path() / "run/replaced-run/model.tar.gz"));
 
   CHECK(train_again({"-f", "-o", "{'trainer.num_epochs': 1}"}).status == 0);

@@ -43,6 +43,10 @@ TEST_CASE_METHOD(Workspace, "parts that do not fit together are named under --dr
       {"words", "validation_data_path: 'empty.jsonl'", "invalid-data", "no rows"},
       {"bert", "'dataset_reader.tokenizer': 'whitespace'", "input-mismatch", "does not come from the tokenizer"},
       {"bert", "'dataset_reader.token_indexers.tokens': 'single_id'", "input-mismatch", "does not fit"},
+      {"bert", "validation_dataset_reader: 'text_classification_json'", "input-mismatch", "does not fit"},
+      {"words", "validation_data_loader: {batch_sampler: {type: 'bucket', batch_size: 2, sorting_keys: ['txt']}}",
+       "input-mismatch", "no field `txt`"},
+      {"bert", "'dataset_reader.token_indexers.words': {namespace: 'tags'}", "input-mismatch", "shares the namespace"},
       {"bert", "validation_data_path: 'long.jsonl'", "invalid-data", "72 word pieces"},
   }));
   const Diagnostic error = train(config, overrides, 2, {"--dry-run"}).diagnostics().back();

@@ -10,6 +10,7 @@ namespace {
 class BucketSampler final : public BatchSampler {
  public:
   struct Options {
+    Place place;
     int64_t batch_size = 0;
     std::vector<std::string> sorting_keys;
     double padding_noise = 0.1;
@@ -22,6 +23,13 @@ class BucketSampler final : public BatchSampler {
       field("padding_noise", padding_noise, "Blurs each length by up to this share, so that batches vary.").at_least(0);
       field("drop_last", drop_last, "Leaves a last, smaller batch out of training.");
       field("shuffle", shuffle, "Without it, lengths are not blurred and batches stay in order.");
+    }
+
+    void check() const {
+      const Place noise = place / "padding_noise";
+      if (shuffle || padding_noise == 0 || !noise.given()) return;
+      noise.report(noise.diagnose(Code::conflicting_options, "`padding_noise` has no effect without `shuffle`",
+                                  Severity::warning));
     }
   };
 

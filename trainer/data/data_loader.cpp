@@ -30,7 +30,7 @@ void DataLoader::describe(Fields& field) {
 }
 
 void DataLoader::check() const {
-  if (!batch_sampler && !batch_size) {
+  if (!(place / "batch_sampler").given() && !(place / "batch_size").given()) {
     place.report(
         (place / "batch_size")
             .diagnose(Code::missing_key, std::format("`{}` needs `batch_size` or `batch_sampler`", place.path())));

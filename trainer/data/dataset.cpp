@@ -39,6 +39,14 @@ void Dataset::count_words(VocabularyCounter& counter, Vocabulary& vocabulary) co
     if (column.pretrained_words) vocabulary.add_pretrained(column.name_space, *column.pretrained_words);
     const std::vector<std::string>& words = column.unindexed_words.strings();
     if (words.empty()) continue;
+    if (std::ranges::any_of(columns_, [&](const auto& other) {
+          return other.second.pretrained_words && other.second.name_space == column.name_space;
+        })) {
+      throw Error(
+          Diagnostic(Code::input_mismatch,
+                     std::format("`{}` shares the namespace `{}` with a pretrained vocabulary", key, column.name_space))
+              .with_help("give each indexer a `namespace` of its own"));
+    }
     std::vector<int64_t> times(words.size());
     for (const int32_t id : column.values) ++times[static_cast<size_t>(id)];
     for (size_t id = 0; id < words.size(); ++id) counter.count(column.name_space, words[id], times[id]);

@@ -110,11 +110,12 @@ size_t column_of(const RecordKey& key, const Header& header, const std::string& 
 /// Empty cells beyond the header's last name are padding. Any other difference shifts values between columns.
 void check_cell_count(const CsvRow& row, const Header& header, const std::string& file) {
   const auto filled = [](const std::vector<std::string>& cells) {
-    return cells.rend() -
-           std::find_if(cells.rbegin(), cells.rend(), [](const std::string& cell) { return !trimmed(cell).empty(); });
+    size_t count = cells.size();
+    while (count > 0 && trimmed(cells[count - 1]).empty()) --count;
+    return count;
   };
   if (row.cells.size() == header.cells.size()) return;
-  if (std::ssize(row.cells) >= filled(header.cells) && filled(row.cells) <= filled(header.cells)) return;
+  if (row.cells.size() >= filled(header.cells) && filled(row.cells) <= filled(header.cells)) return;
   throw Error(
       Diagnostic(Code::invalid_data, std::format("the row has {}, and the header has {}",
                                                  counted(std::ssize(row.cells), "cell"), header.cells.size()))

@@ -40,7 +40,9 @@ class ClassificationReader : public DatasetReader {
   [[nodiscard]] Dataset read(const TextFile& file, Purpose purpose) const final {
     const bool predicting = purpose == Purpose::prediction;
     Dataset dataset(file.name);
+    bool has_text = false;
     const RecordSink convert = [&](const std::vector<std::string>& values, int line) {
+      has_text = has_text || !trimmed(values.front()).empty();
       dataset.add(at_line(file, line, [&] { return instance_of(values, predicting); }), line);
       return predicting || std::ssize(dataset) != options_.max_instances;
     };
@@ -48,6 +50,10 @@ class ClassificationReader : public DatasetReader {
       read_json_records(file, keys(predicting), convert);
     } else {
       read_records(file, keys(predicting), convert);
+    }
+    if (!predicting && !has_text && dataset.size() > 0) {
+      throw Error(Diagnostic(Code::invalid_data, std::format("`{}` is empty in every row", options_.text_key))
+                      .in(file.name, dataset.line(0)));
     }
     return dataset;
   }

@@ -13,6 +13,7 @@ namespace trainer {
 struct Usage {
   int64_t gradients = 0;  ///< The number of batches that gave it one.
   bool read = false;
+  bool read_to_evaluate = false;
   bool reaches_loss = false;
 };
 
@@ -21,10 +22,16 @@ struct Observations {
   std::vector<Usage> usage;
 };
 
-/// Runs a few batches from across a plan of `batch_count`, shared out among the ranks. `forward(index)` runs one.
-/// Which ones does not depend on the number of ranks, and all get the same result. Weights, gradients, buffers and
-/// metrics stay as they were.
-[[nodiscard]] Observations probe(Model& model, const Parameters& parameters, size_t batch_count,
-                                 const std::function<Output(size_t)>& forward, Group& group);
+/// The forward passes that a probe can choose from.
+struct ProbeData {
+  size_t training_batches = 0;
+  std::function<Output(size_t index)> run_training_batch;
+  /// A batch of each data set that will be scored, so that its mistakes do not wait for the end of an epoch.
+  std::vector<Batch> evaluation_batches;
+};
+
+/// Runs a few training batches from across the data, shared out among the ranks. Which ones does not depend on the
+/// number of ranks, and all get the same result. Weights, gradients, buffers and metrics stay as they were.
+[[nodiscard]] Observations probe(Model& model, const Parameters& parameters, const ProbeData& data, Group& group);
 
 }  // namespace trainer

@@ -16,15 +16,16 @@ UsageMonitor::UsageMonitor(Parameters parameters, std::vector<Treatment> treatme
   for (size_t i = 0; i < parameters_.size(); ++i) {
     if (treatments_[i] == Treatment::pruned) prune(parameters_[i]);
     allowed_.push_back(any_matches(allowed, parameters_[i].name));
+    if (!parameters_[i].tensor.requires_grad()) continue;
     // The Reducer turns an absent gradient into zeros, so the difference has to be caught on arrival.
-    hooks_.push_back(parameters_[i].tensor.register_hook([this, i](const torch::Tensor& gradient) {
+    hooks_[i] = parameters_[i].tensor.register_hook([this, i](const torch::Tensor& gradient) {
       if (gradient.defined()) arrived_[i] = 1;
-    }));
+    });
   }
 }
 
 UsageMonitor::~UsageMonitor() {
-  for (size_t i = 0; i < hooks_.size(); ++i) parameters_[i].tensor.remove_hook(hooks_[i]);
+  for (const auto& [index, hook] : hooks_) parameters_[index].tensor.remove_hook(hook);
 }
 
 bool UsageMonitor::is_active(size_t index) const {

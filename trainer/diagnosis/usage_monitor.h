@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -42,7 +43,7 @@ class UsageMonitor {
   std::vector<bool> allowed_;
   std::optional<Place> strictness_;
   std::vector<char> arrived_;  ///< Bytes, not bits: hooks may run on several threads.
-  std::vector<unsigned> hooks_;
+  std::map<size_t, unsigned> hooks_;
 };
 
 }  // namespace trainer

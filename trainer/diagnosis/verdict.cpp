@@ -21,11 +21,16 @@ enum class Finding {
 
 Finding classify(const Parameter& parameter, const Usage& usage, int64_t batches,
                  const UnusedParameterOptions& options) {
+  const bool read = usage.read || usage.read_to_evaluate;
+  if (!parameter.tensor.requires_grad()) {
+    return parameter.pretrained && !read && options.pretrained == "prune" ? Finding::unread_pretrained
+                                                                          : Finding::declared;
+  }
   if (usage.gradients == batches) return Finding::fine;
   if (any_matches(options.allow, parameter.name)) return usage.gradients > 0 ? Finding::fine : Finding::declared;
   if (usage.gradients > 0) return Finding::conditional;
   if (usage.reaches_loss) return Finding::cut_off;
-  if (parameter.pretrained) return usage.read ? Finding::discarded_pretrained : Finding::unread_pretrained;
+  if (parameter.pretrained) return read ? Finding::discarded_pretrained : Finding::unread_pretrained;
   return usage.read ? Finding::left_out : Finding::leftover;
 }
 
@@ -59,7 +64,7 @@ Diagnostic explain_pretrained(const ParameterSet& set, Finding finding, const Un
   if (treatment == Treatment::trained) outcome = "but is kept";
   Diagnostic diagnostic = set.diagnose(Code::unused_pretrained, std::format("{}, {}", fact, outcome), Severity::note);
   if (options.pretrained == "prune" && treatment != Treatment::pruned) {
-    diagnostic.with_note("it cannot be pruned: the model runs it, and then discards the result");
+    diagnostic.with_note("it cannot be pruned: the model reads it, although the loss does not depend on it");
   }
   return diagnostic;
 }

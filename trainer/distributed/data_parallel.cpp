@@ -86,6 +86,8 @@ void DataParallel::backward_and_average(const torch::Tensor& loss) {
   engine_->reducer->prepare_for_backward({root});
   group_.enter_collective();
   root.backward();
+  // The Reducer notes the order of arrival for a rebuild that never comes. That list would grow without end.
+  engine_->reducer->reset_state();
 }
 
 void DataParallel::admit(const std::vector<torch::Tensor>& parameters) {

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstring>
 #include <format>
+#include <limits>
 #include <list>
 #include <set>
 #include <system_error>
@@ -160,6 +161,7 @@ class Supervisor {
   [[nodiscard]] Diagnostic diagnose_stall() const {
     // A stopped process is the cause. Otherwise it is whoever has not reached the collective that the others are in.
     const auto lead = [](const RankProcess& process) {
+      if (process.finished) return std::numeric_limits<int64_t>::max();
       return process.is_stopped() ? -1 : process.heartbeat.collectives;
     };
     const int64_t least = lead(*std::ranges::min_element(ranks_, {}, lead));

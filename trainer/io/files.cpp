@@ -114,6 +114,16 @@ void AtomicFile::commit() {
   partial_.clear();
 }
 
+void AtomicFile::discard_leftovers(const Path& target) {
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(target.parent_path(), ignored)) {
+    const Path& file = entry.path();
+    if (file.extension() != ".incomplete" || file.stem().stem() != target.filename()) continue;
+    const auto age = std::filesystem::file_time_type::clock::now() - entry.last_write_time(ignored);
+    if (!ignored && age > std::chrono::minutes(10)) std::filesystem::remove(file, ignored);
+  }
+}
+
 void write_file(const Path& file, std::string_view bytes) {
   AtomicFile output(file);
   output.write(bytes);

@@ -65,6 +65,9 @@ class AtomicFile {
   void restart();
   void commit();
 
+  /// Deletes what killed processes left of `target`: partial files that have not grown for ten minutes.
+  static void discard_leftovers(const Path& target);
+
  private:
   Path target_;
   Path partial_;

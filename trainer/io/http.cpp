@@ -137,6 +137,7 @@ void pause_or_give_up(const Request& request, const Transfer& transfer, int atte
 }
 
 void download(const Request& request, const Path& target, Reporter& reporter) {
+  AtomicFile::discard_leftovers(target);
   AtomicFile file(target);
   Progress progress{.task = "downloading " + Path(request.url).filename().string(), .unit = "MB"};
   for (int attempt = 1;; ++attempt) {

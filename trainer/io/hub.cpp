@@ -1,6 +1,7 @@
 #include "trainer/io/hub.h"
 
 #include <format>
+#include <fstream>
 
 #include "registry/regex.h"
 #include "registry/wording.h"
@@ -43,6 +44,13 @@ std::string identifier_in(const Response& response, const std::string& header, c
   if (!match.empty()) return match[1];
   throw Error(Diagnostic(Code::download_failed, std::format("the answer for {} has no valid `{}` header", url, header))
                   .with_help("check that `HF_ENDPOINT` and any proxy lead to a Hugging Face hub"));
+}
+
+/// Saves a request next time. A shared cache may be read-only, and serves all the same.
+void note_absence(const Path& marker) {
+  std::error_code ignored;
+  std::filesystem::create_directories(marker.parent_path(), ignored);
+  const std::ofstream touch(marker);
 }
 
 Diagnostic no_such_model(const std::string& name, const std::string& why) {
@@ -108,7 +116,7 @@ std::string HubModel::latest_commit(int attempts) const {
 }
 
 std::optional<Path> HubModel::file(const std::string& name, Reporter& reporter) const {
-  const Path link = folder_ / "snapshots" / commit_ / name;
+  Path link = folder_ / "snapshots" / commit_ / name;
   const Path absence = folder_ / ".no_exist" / commit_ / name;
   if (file_exists(link)) return link;
   if (settings_.offline || file_exists(absence)) return std::nullopt;
@@ -117,7 +125,7 @@ std::optional<Path> HubModel::file(const std::string& name, Reporter& reporter) 
   const Response response = describe_file(request);
   if (response.status == 404) {
     // Only the hub's own answer, which names the commit, proves that the file will never be there.
-    if (response.headers.contains("x-repo-commit")) write_file(absence, "");
+    if (response.headers.contains("x-repo-commit")) note_absence(absence);
     return std::nullopt;
   }
   if (response.status >= 400) {

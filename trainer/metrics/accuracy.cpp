@@ -18,7 +18,7 @@ void Accuracy::merge(const Json& state) {
   total_ += state.at("total").get<int64_t>();
 }
 
-void Accuracy::reset() {
+void Accuracy::clear() {
   correct_ = torch::zeros({}, torch::kInt64);
   total_ = 0;
 }

@@ -17,7 +17,7 @@ class Accuracy final : public Metric {
   [[nodiscard]] Scores scores() const override;
   [[nodiscard]] Json state() const override;
   void merge(const Json& state) override;
-  void reset() override;
+  void clear() override;
 
  private:
   std::string name_;

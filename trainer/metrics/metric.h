@@ -20,7 +20,7 @@ class Metric {
   [[nodiscard]] virtual Json state() const = 0;
   /// Adds what another instance has seen, given its `state()`.
   virtual void merge(const Json& state) = 0;
-  virtual void reset() = 0;
+  virtual void clear() = 0;
 };
 
 }  // namespace trainer

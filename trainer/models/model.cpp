@@ -58,7 +58,7 @@ Scores Model::scores() const {
 }
 
 void Model::reset_metrics() {
-  for (const auto& metric : metrics_) metric->reset();
+  for (const auto& metric : metrics_) metric->clear();
 }
 
 Output run_forward(Model& model, const Batch& batch) {

@@ -27,7 +27,7 @@ struct Width {
 void check_width(std::optional<int64_t> declared, const Place& place, const Width& input);
 
 /// A libtorch module that knows its config block.
-class Module : public torch::nn::Module, public Component {
+class Module : public torch::nn::Module, public Component {  // NOLINT(misc-multiple-inheritance)
  public:
   /// Whether the parameters inside came from a pretrained checkpoint. Unused ones are then nobody's mistake.
   [[nodiscard]] virtual bool is_pretrained() const { return false; }

@@ -23,7 +23,7 @@ struct SgdSettings {
   }
 
   void check() const {
-    if (!nesterov || (momentum > 0 && dampening == 0)) return;
+    if (!nesterov || !place.is_valid() || (momentum > 0 && dampening == 0)) return;
     place.report(
         (place / "nesterov").diagnose(Code::conflicting_options, "`nesterov` needs `momentum` and no `dampening`"));
   }
@@ -91,7 +91,7 @@ class Adam final : public GroupedOptimizer<AdamSettings<kVariant>> {
       using Kernel = void (*)(at::TensorList, at::TensorList, at::TensorList, at::TensorList, at::TensorList,
                               at::TensorList, double, double, double, double, double, bool, bool,
                               const std::optional<at::Tensor>&, const std::optional<at::Tensor>&);
-      const Kernel kernel = decoupled ? Kernel(at::_fused_adamw_) : Kernel(at::_fused_adam_);
+      const Kernel kernel = decoupled ? static_cast<Kernel>(at::_fused_adamw_) : static_cast<Kernel>(at::_fused_adam_);
       kernel(parameter, parameter.grad(), state.mean, state.square, state.largest_square, state.device_steps, lr,
              adam.betas[0], adam.betas[1], weight_decay, eps, adam.amsgrad, /*maximize=*/false, {}, {});
     };

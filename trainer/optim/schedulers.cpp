@@ -67,7 +67,7 @@ class ReduceOnPlateau final : public Scheduler {
     }
 
     void check() const {
-      if (mode != "min") return;
+      if (mode != "min" || !(place / "mode").is_valid()) return;
       place.report((place / "mode")
                        .diagnose(Code::plateau_mode, "with `mode: 'min'`, the rate falls while the model improves",
                                  Severity::warning)

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <memory>
 
 namespace trainer::unicode {
 namespace {
@@ -19,7 +21,7 @@ bool is_in(char32_t character, utf8proc_category_t first, utf8proc_category_t la
 
 /// Whether the first character of a range that is no mark or apostrophe is a letter with case.
 template <class Iterator>
-bool leads_to_cased_letter(Iterator first, Iterator last) {
+bool leads_to_cased_letter(const Iterator& first, const Iterator& last) {
   const Iterator found = std::find_if_not(first, last, [](char32_t character) {
     return is_nonspacing_mark(character) ||
            std::u32string_view(U"'.:\u2019").find(character) != std::u32string_view::npos;
@@ -82,6 +84,12 @@ std::u32string decompose(std::u32string_view text) {
     start = end == result.end() ? end : end + 1;
   }
   return result;
+}
+
+std::string fold(const std::string& text) {
+  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> folded(
+      utf8proc_NFKC_Casefold(reinterpret_cast<const utf8proc_uint8_t*>(text.c_str())), &std::free);
+  return folded ? reinterpret_cast<const char*>(folded.get()) : text;
 }
 
 std::u32string lower_each(std::u32string_view text) {

@@ -20,6 +20,9 @@ void append(std::string& text, char32_t character);
 /// Normalization form D.
 [[nodiscard]] std::u32string decompose(std::u32string_view text);
 
+/// The form in which texts that look alike are equal: NFKC, with case folded.
+[[nodiscard]] std::string fold(const std::string& text);
+
 /// Lowers each character by itself, as Hugging Face's tokenizers do.
 [[nodiscard]] std::u32string lower_each(std::u32string_view text);
 /// Lowers as Python does, with the final form of sigma at the end of a word.

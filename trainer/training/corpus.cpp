@@ -3,21 +3,25 @@
 #include <algorithm>
 #include <format>
 
+#include "trainer/data/similar_labels.h"
 #include "trainer/io/cache.h"
 
 namespace trainer {
 namespace {
 
-void build_vocabulary(const Experiment& experiment, Corpus& corpus) {
+void build_vocabulary(const Experiment& experiment, Corpus& corpus, Reporter& reporter) {
   std::vector<std::pair<std::string, Dataset*>> datasets = {{"train", &corpus.train}};
   if (corpus.validation) datasets.emplace_back("validation", &*corpus.validation);
   if (corpus.test) datasets.emplace_back("test", &*corpus.test);
 
   const auto& chosen = experiment.datasets_for_vocab_creation;
   VocabularyCounter counter;
+  std::vector<const Dataset*> all;
   for (const auto& [name, dataset] : datasets) {
+    all.push_back(dataset);
     if (!chosen || std::ranges::count(*chosen, name) > 0) dataset->count_words(counter, corpus.vocabulary);
   }
+  reporter.diagnose_all(find_similar_labels(all));
   counter.add_to(corpus.vocabulary);
   for (const auto& [name, dataset] : datasets) dataset->index(corpus.vocabulary);
 }
@@ -44,7 +48,7 @@ Corpus Corpus::read(const Experiment& experiment, PretrainedStore& pretrained, R
   if (const auto& path = experiment.validation_data_path)
     corpus.validation = read(*evaluation_reader, "validation_data_path", *path);
   if (const auto& path = experiment.test_data_path) corpus.test = read(*evaluation_reader, "test_data_path", *path);
-  build_vocabulary(experiment, corpus);
+  experiment.dataset_reader.place().blame([&] { build_vocabulary(experiment, corpus, reporter); });
   return corpus;
 }
 

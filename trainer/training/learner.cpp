@@ -25,12 +25,20 @@ void check_metric_names(const std::vector<SignedMetric>& metrics, const Model& m
   }
 }
 
-Parameters trainable_parameters(const Model& model) {
+Parameters unpruned_parameters(const Model& model) {
   Parameters parameters = parameters_of(model);
-  std::erase_if(parameters, [](const Parameter& parameter) {
-    return !parameter.tensor.requires_grad() || is_pruned(parameter.tensor);
-  });
+  std::erase_if(parameters, [](const Parameter& parameter) { return is_pruned(parameter.tensor); });
   return parameters;
+}
+
+std::vector<Batch> first_evaluation_batches(const Assignment& assignment, torch::Device device) {
+  std::vector<Batch> batches;
+  const auto add = [&](const Dataset& dataset) {
+    batches.emplace_back(dataset, assignment.experiment.evaluation_plan(dataset).front(), device);
+  };
+  if (const auto& validation = assignment.corpus.validation) add(*validation);
+  if (const auto& test = assignment.corpus.test; test && assignment.experiment.evaluate_on_test) add(*test);
+  return batches;
 }
 
 void check_setup(const Learner& learner, const Assignment& assignment) {
@@ -47,7 +55,7 @@ void check_setup(const Learner& learner, const Assignment& assignment) {
             .diagnose(Code::out_of_range, std::format("`drop_last` leaves no batch of the {}",
                                                       counted(std::ssize(assignment.corpus.train), "training row"))));
   }
-  if (trainable_parameters(*learner.model).empty()) {
+  if (std::ranges::none_of(tensors_of(unpruned_parameters(*learner.model)), &torch::Tensor::requires_grad)) {
     root.report(
         (options.place / "no_grad").diagnose(Code::conflicting_options, "no parameter of the model is left to train"));
   }
@@ -56,13 +64,14 @@ void check_setup(const Learner& learner, const Assignment& assignment) {
 std::unique_ptr<UsageMonitor> examine_usage(Model& model, const BatchPlan& plan, const Assignment& assignment,
                                             Group& group, Reporter& reporter) {
   const Experiment& experiment = assignment.experiment;
-  const Parameters parameters = trainable_parameters(model);
+  const Parameters parameters = unpruned_parameters(model);
   const auto forward = [&](size_t index) {
     experiment.seed_batch(0, index, group.device());
     return run_forward(model, Batch(assignment.corpus.train, plan[index], group.device()));
   };
   const UnusedParameterOptions& options = experiment.trainer.unused_parameters;
-  Verdict verdict = judge(parameters, probe(model, parameters, plan.size(), forward, group), options);
+  const ProbeData data{plan.size(), forward, first_evaluation_batches(assignment, group.device())};
+  Verdict verdict = judge(parameters, probe(model, parameters, data, group), options);
   if (has_errors(verdict.diagnostics)) throw Error(std::move(verdict.diagnostics));
   reporter.diagnose_all(verdict.diagnostics);
   return std::make_unique<UsageMonitor>(parameters, std::move(verdict.treatments), options.allow,

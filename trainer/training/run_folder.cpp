@@ -57,14 +57,18 @@ RunFolder::RunFolder(Path folder, bool force) : folder_(std::move(folder)) {
 void RunFolder::make_room(bool force) const {
   const std::optional<Json> meta = read_run_meta(folder_);
   if (!meta) return;
-  if (meta->value("started", Json()) == false) {
+  const bool started = meta->value("started", Json()) != false;
+  if (!force && (started || file_exists(replaced_run()))) {
+    refuse_folder(folder_, "already holds a run", "choose another folder, or replace the run with `--force`");
+  }
+  if (!started) {
     static const Regex written_before_step_1(R"(^(config\.json|vocabulary|diagnostics\.jsonl|out(_worker\d+)?\.log)$)");
     for (const Path& entry : entries_of(folder_)) {
       if (written_before_step_1.matches(entry.filename().string())) fs::remove_all(entry);
     }
     return;
   }
-  if (!force) refuse_folder(folder_, "already holds a run", "choose another folder, or replace the run with `--force`");
+
   fs::remove_all(replaced_run());
   const std::vector<Path> entries = entries_of(folder_);
   create_folder(replaced_run());
