@@ -119,7 +119,8 @@ TEST_CASE("the public data sets are read whole") {
       {"sick/SICK_test_annotated.txt",
        "text_key: 'sentence_A', text_pair_key: 'sentence_B', label_key: 'entailment_judgment'", 4927},
   }));
-  CHECK(read_text("csv", TextFile::read(test_data() / "data" / file).text, options).size() == rows);
+  const Path path = test_data() / "data" / file;
+  CHECK(read_text("csv", TextFile::read(path).text, options).size() == rows);
 }
 
 }  // namespace trainer::test
