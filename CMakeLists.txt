@@ -20,6 +20,8 @@ include(cmake/targets.cmake)
 
 add_subdirectory(registry)
 add_subdirectory(trainer)
+add_subdirectory(plugins/gallery)
+add_subdirectory(benchmarks)
 
 if(TRAINER_BUILD_TESTS)
   enable_testing()

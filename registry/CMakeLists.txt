@@ -1,6 +1,6 @@
 trainer_add_library(registry
   SOURCES
-    config.cpp diagnostic.cpp fields.cpp jsonnet.cpp overrides.cpp positions.cpp regex.cpp registry.cpp
+    config.cpp diagnostic.cpp explanations.cpp fields.cpp jsonnet.cpp overrides.cpp plugin.cpp positions.cpp regex.cpp registry.cpp
     render.cpp wording.cpp
   PUBLIC nlohmann_json::nlohmann_json
-  PRIVATE trainer_jsonnet trainer::pcre2)
+  PRIVATE trainer_jsonnet trainer::pcre2 ${CMAKE_DL_LIBS})

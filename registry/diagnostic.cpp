@@ -32,6 +32,7 @@ constexpr auto kCodes = std::to_array<CodeEntry>({
     {Code::size_mismatch, "size-mismatch", kMistake},
     {Code::input_mismatch, "input-mismatch", kMistake},
     {Code::unknown_metric, "unknown-metric", kMistake},
+    {Code::unknown_phase, "unknown-phase", kMistake},
     {Code::unmatched_regex, "unmatched-regex", kMistake},
     {Code::plateau_mode, "plateau-mode", kMistake},
     {Code::unreadable_file, "unreadable-file", kMistake},
@@ -43,6 +44,7 @@ constexpr auto kCodes = std::to_array<CodeEntry>({
     {Code::invalid_weights, "invalid-weights", kMistake},
     {Code::missing_tensor, "missing-tensor", kMistake},
     {Code::invalid_archive, "invalid-archive", kMistake},
+    {Code::invalid_plugin, "invalid-plugin", kMistake},
     {Code::folder_in_use, "folder-in-use", kMistake},
     {Code::device_unavailable, "device-unavailable", kMistake},
     {Code::unused_pretrained, "unused-pretrained", kStopped},
@@ -52,11 +54,18 @@ constexpr auto kCodes = std::to_array<CodeEntry>({
     {Code::thawed_parameters, "thawed-parameters", kStopped},
     {Code::pruned_parameters, "pruned-parameters", kStopped},
     {Code::non_finite, "non-finite", kStopped},
+    {Code::replicas_differ, "replicas-differ", kStopped},
+    {Code::ranks_disagree, "ranks-disagree", kStopped},
+    {Code::modified_in_place, "modified-in-place", kStopped},
+    {Code::out_of_memory, "out-of-memory", kStopped},
     {Code::forward_failed, "forward-failed", kStopped},
+    {Code::backward_failed, "backward-failed", kStopped},
     {Code::rank_died, "rank-died", kStopped},
     {Code::rank_stalled, "rank-stalled", kStopped},
     {Code::internal_error, "internal-error", kBug},
 });
+
+static_assert(kCodes.size() == static_cast<size_t>(Code::internal_error) + 1, "each code needs an entry");
 
 constexpr auto kSeverities = std::to_array<std::string_view>({"note", "warning", "error"});
 
@@ -81,6 +90,12 @@ void read_if_set(const Json& json, const char* key, T& value) {
 
 std::string_view name_of(Severity severity) { return kSeverities.at(static_cast<size_t>(severity)); }
 std::string_view name_of(Code code) { return entry_of(code).name; }
+
+std::vector<Code> all_codes() {
+  std::vector<Code> codes;
+  for (const CodeEntry& entry : kCodes) codes.push_back(entry.code);
+  return codes;
+}
 
 Diagnostic::Diagnostic(Code code, std::string message, Severity severity)
     : severity(severity), code(code), message(std::move(message)) {}

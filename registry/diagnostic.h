@@ -27,6 +27,7 @@ enum class Code {
   size_mismatch,
   input_mismatch,
   unknown_metric,
+  unknown_phase,
   unmatched_regex,
   plateau_mode,
   unreadable_file,
@@ -38,6 +39,7 @@ enum class Code {
   invalid_weights,
   missing_tensor,
   invalid_archive,
+  invalid_plugin,
   folder_in_use,
   device_unavailable,
   unused_pretrained,
@@ -47,7 +49,12 @@ enum class Code {
   thawed_parameters,
   pruned_parameters,
   non_finite,
+  replicas_differ,
+  ranks_disagree,
+  modified_in_place,
+  out_of_memory,
   forward_failed,
+  backward_failed,
   rank_died,
   rank_stalled,
   internal_error,
@@ -55,6 +62,7 @@ enum class Code {
 
 [[nodiscard]] std::string_view name_of(Severity severity);
 [[nodiscard]] std::string_view name_of(Code code);
+[[nodiscard]] std::vector<Code> all_codes();
 
 /// A place in a file. Lines and columns count from 1, in bytes; 0 is unknown.
 struct Span {

@@ -146,6 +146,15 @@ struct Codec<std::array<T, N>> {
   }
 };
 
+template <class First, class Second>
+struct Codec<std::pair<First, Second>> {
+  static void read(const Node& node, std::pair<First, Second>& items) {
+    if (!node.expect(node.value.is_array() && node.value.size() == 2, "a list of 2")) return;
+    Codec<First>::read(node[0], items.first);
+    Codec<Second>::read(node[1], items.second);
+  }
+};
+
 template <class T>
 struct Codec<std::map<std::string, T>> {
   static void read(const Node& node, std::map<std::string, T>& items) {

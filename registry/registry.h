@@ -19,10 +19,19 @@ struct Kind {
   std::string_view default_type = {};  ///< Used where a block has no `type`.
 };
 
+/// The options of a component that has none.
+struct NoOptions {
+  void describe(Fields& /*field*/) {}
+};
+
 /// What is built from a config block. The base class of each kind derives from this, and declares
 /// `static constexpr Kind kKind` and, for the values known only at run time, `using Factory = FactoryOf<Base, ...>`.
 class Component {
  public:
+  /// A kind may replace these two, to give all of its types some options.
+  using CommonOptions = NoOptions;
+  void adopt(const CommonOptions& /*options*/) {}
+
   virtual ~Component() = default;
 
   /// The block that this was built from. It is set after the constructor, which can use its options' `place`.
@@ -36,11 +45,6 @@ class Component {
 
 template <class Base, class... Arguments>
 using FactoryOf = std::function<std::shared_ptr<Base>(Arguments...)>;
-
-/// The options of a component that has none.
-struct NoOptions {
-  void describe(Fields& /*field*/) {}
-};
 
 /// The component types that configs can name.
 class Registry {
@@ -64,14 +68,19 @@ class Registry {
   static std::any read_factory(const Node& node, Fields& fields) {
     using Options = Type::Options;
     auto options = std::make_shared<Options>();
+    auto common = std::make_shared<typename Base::CommonOptions>();
     options->describe(fields);
+    common->describe(fields);
     read_block(node, fields, *options);
-    return typename Base::Factory([options]<class... Arguments>(Arguments&&... arguments) -> std::shared_ptr<Base> {
+    return typename Base::Factory([options, common]<class... Arguments>(Arguments&&... arguments) {
+      std::shared_ptr<Base> component;
       if constexpr (std::is_constructible_v<Type, const Options&, Arguments...>) {
-        return std::make_shared<Type>(std::as_const(*options), std::forward<Arguments>(arguments)...);
+        component = std::make_shared<Type>(std::as_const(*options), std::forward<Arguments>(arguments)...);
       } else {
-        return std::make_shared<Type>(std::as_const(*options));
+        component = std::make_shared<Type>(std::as_const(*options));
       }
+      component->adopt(*common);
+      return component;
     });
   }
 

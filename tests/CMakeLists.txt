@@ -11,13 +11,14 @@ target_link_libraries(trainer_with_fixtures PRIVATE trainer_cli)
 add_executable(trainer_tests
   support/configs.cpp support/http_server.cpp support/process.cpp support/runs.cpp support/scratch.cpp
   support/tiny_bert.cpp
-  cli/commands_test.cpp
+  cli/commands_test.cpp cli/explain_test.cpp
   data/batch_plan_test.cpp data/packed_test.cpp data/readers_test.cpp
-  diagnosis/unused_parameters_test.cpp
+  diagnosis/replicas_test.cpp diagnosis/trace_test.cpp diagnosis/unused_parameters_test.cpp
   distributed/equivalence_test.cpp distributed/failures_test.cpp distributed/options_test.cpp
   io/files_test.cpp io/hub_test.cpp
   nn/checkpoints_test.cpp
   optim/optimizers_test.cpp optim/schedulers_test.cpp
+  plugins/gallery_test.cpp
   reference/allennlp_test.cpp reference/transformers_test.cpp
   registry/config_test.cpp registry/fields_test.cpp
   text/tokenizers_test.cpp text/vocabulary_test.cpp

@@ -9,7 +9,9 @@ TEST_CASE_METHOD(Workspace, "when one rank fails, all stop, and its error is pri
   add_rare_word(11);
   const auto [oddity, code, cause] = GENERATE(table<std::string, std::string, std::string>({
       {"throw", "forward-failed", "a rare word"},
-      {"nan", "non-finite", "lines 11, 12 of `train.jsonl`"},
+      {"nan", "non-finite", "lines 11-12 of `train.jsonl`"},
+      {"in_place", "modified-in-place", "gradient of `exp`, after `extra.linear`"},
+      {"backward", "backward-failed", "a rare gradient"},
       {"abort", "rank-died", "signal 6"},
   }));
   const Run result = train("odd", on_ranks(3) + "'model.oddity': '" + oddity + "'", 3);

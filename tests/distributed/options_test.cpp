@@ -64,8 +64,8 @@ TEST_CASE_METHOD(Workspace, "find_unused_parameters: false stops at a batch that
   CHECK(error.code == Code::unused_parameters);
   CHECK(error.parameters == Strings{"extra.linear.weight", "extra.linear.bias"});
   CHECK(error.ranks == std::vector{1});
-  CHECK_THAT(strict.err, ContainsSubstring("step 1 ") && ContainsSubstring(key) &&
-                             ContainsSubstring("lines 3, 4 of `train.jsonl`"));
+  CHECK_THAT(strict.err,
+             ContainsSubstring("step 1 ") && ContainsSubstring(key) && ContainsSubstring("lines 3-4 of `train.jsonl`"));
 
   CHECK(train("odd", common + "'trainer.unused_parameters.allow': ['extra'], '" + key + "': false")
             .diagnostics()

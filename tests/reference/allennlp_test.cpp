@@ -32,15 +32,16 @@ TEST_CASE("three epochs of a BERT classifier equal AllenNLP's recorded ones") {
   Group group(torch::kCPU);
   Learner learner(assignment, group, reporter);
   load_state(state_of(*learner.model), weights);
-  Stepper stepper(assignment, learner, group, reporter);
+  Stepper stepper(corpus.train, learner, group, reporter);
 
   const Json expected = json_in(recorded / "expected.json");
   CHECK(reporter.diagnostics.at(0).parameters == expected["unused_parameters"].get<Strings>());
   for (int64_t epoch = 0; const Json& metrics : expected["continue"]) {
     const BatchPlan plan = experiment.training_plan(corpus.train, epoch);
-    double loss_sum = 0;
-    for (size_t first = 0; first < plan.size(); ++first) loss_sum += stepper.step(plan, first, epoch).loss_sum;
-    const Scores training = collect_scores(*learner.model, loss_sum, static_cast<double>(plan.size()), group);
+    EpochTotals totals(learner);
+    for (size_t first = 0; first < plan.size(); ++first) totals.add(stepper.step(plan, first, epoch));
+    Scores training = totals.scores();
+    training.merge(collect_scores(*learner.model, group));
     const Dataset& held_out = corpus.validation.value();
     const Scores validation =
         evaluate(*learner.model, held_out, experiment.evaluation_plan(held_out), "validation", group, reporter);

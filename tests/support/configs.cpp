@@ -7,7 +7,7 @@ namespace trainer::test {
 std::vector<Diagnostic> findings_in(const Source& source, const Strings& overrides) {
   try {
     const Config config(source, overrides);
-    std::ignore = read_config<Experiment>(config, builtin_registry());
+    std::ignore = read_experiment(config, builtin_registry());
     return config.take_findings();
   } catch (const Error& error) {
     return error.diagnostics();

@@ -44,6 +44,32 @@ TEST_CASE_METHOD(Workspace, "grad_norm limits a step, and true only measures it"
   CHECK_THAT(step_length(train("words", plain + "'trainer.grad_norm': 0.01")), WithinRel(0.01, 1e-4));
 }
 
+TEST_CASE_METHOD(Workspace,
+                 "an L2 regularizer is weight decay, counts in the training loss, and spares what is frozen") {
+  const std::string common = on_ranks(2) + "'trainer.grad_norm': false,";
+  const Run decayed = train("bert", common + "'trainer.optimizer.weight_decay': 0.02");
+  const Run penalized = train(
+      "bert",
+      common +
+          "'trainer.optimizer.weight_decay': 0, 'model.regularizer.regexes': [['.', {alpha: 0.01}], ['bias', 'l1']]");
+  CHECK(largest_difference(decayed.weights(), penalized.weights()) < 1e-5);
+  const Json metrics = penalized.metrics();
+  CHECK(metrics["training_reg_loss"] > 0.1);
+  CHECK_THAT(metrics["training_loss"].get<double>() - metrics["training_reg_loss"].get<double>(),
+             WithinAbs(decayed.metrics()["training_loss"].get<double>(), 1e-5));
+}
+
+TEST_CASE_METHOD(Workspace, "an L1 regularizer moves each weight by the same amount") {
+  const std::string one_step =
+      "'trainer.num_epochs': 1, 'data_loader.batch_size': 49, 'trainer.optimizer': {type: 'sgd', lr: 1},";
+  const NamedTensors plain = train("words", one_step).weights();
+  const NamedTensors penalized =
+      train("words", one_step + "'model.regularizer.regexes': [['bias', {type: 'l1', alpha: 0.25}]]").weights();
+  const auto change = [&](const char* name) { return (penalized.at(name) - plain.at(name)).abs(); };
+  CHECK(change("_classification_layer.bias").allclose(torch::full({3}, 0.25)));
+  CHECK(change("_classification_layer.weight").max().item<double>() < 1e-6);
+}
+
 TEST_CASE_METHOD(Workspace, "each way of freezing keeps the transformer as it was") {
   const std::string freeze =
       GENERATE("'trainer.no_grad': ['transformer_model']",

@@ -17,7 +17,7 @@ void run_check(const CheckFlags& flags, const Registry& registry) {
   int status = 0;
   try {
     const Config config(read_source(flags.config), flags.overrides);
-    std::ignore = read_config<Experiment>(config, registry);
+    std::ignore = read_experiment(config, registry);
     findings = config.take_findings();
   } catch (const Error& error) {
     findings = error.diagnostics();

@@ -29,6 +29,7 @@ int run_cli(const Registry& registry, int argc, const char* const* argv) {
   add_evaluate_command(app, registry);
   add_predict_command(app, registry);
   add_check_command(app, registry);
+  add_explain_command(app);
   try {
     app.parse(argc, argv);
     if (!std::cout.flush()) throw Error(Code::unwritable_file, "cannot write to standard output");

@@ -16,6 +16,8 @@ void add_evaluate_command(CLI::App& app, const Registry& registry);
 void add_predict_command(CLI::App& app, const Registry& registry);
 void add_check_command(CLI::App& app, const Registry& registry);
 
+void add_explain_command(CLI::App& app);
+
 void add_overrides_flag(CLI::App& command, std::vector<std::string>& overrides);
 void add_plain_logging_flag(CLI::App& command, bool& plain);
 

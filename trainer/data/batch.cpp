@@ -46,15 +46,28 @@ void Batch::fail_to_find(const std::string& field) const {
               std::format("the model reads the field `{}`, but the reader gives {}", field, quote_all(fields)));
 }
 
+std::string Batch::shape() const {
+  int64_t longest = 0;
+  for (const auto& [name, ids] : features_) longest = std::max(longest, ids.layout->longest);
+  return std::format("{} of up to {}", counted(size(), "row"), counted(longest, "token"));
+}
+
 std::string Batch::origin() const {
-  constexpr size_t kMostLines = 32;
-  Rows rows = rows_;
-  std::ranges::sort(rows);
+  constexpr size_t kMostRanges = 32;
+  std::vector<int> numbers;
+  for (const size_t row : rows_) numbers.push_back(dataset_->line(row));
+  std::ranges::sort(numbers);
   std::vector<std::string> lines;
-  for (size_t i = 0; i < std::min(rows.size(), kMostLines); ++i)
-    lines.push_back(std::to_string(dataset_->line(rows[i])));
-  if (rows.size() > kMostLines) lines.emplace_back("...");
-  return std::format("{} {} of `{}`", rows.size() == 1 ? "line" : "lines", join(lines, ", "), dataset_->file());
+  for (size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
+    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
+    lines.push_back(first == last ? std::to_string(numbers[first])
+                                  : std::format("{}-{}", numbers[first], numbers[last]));
+  }
+  if (lines.size() > kMostRanges) {
+    lines.resize(kMostRanges);
+    lines.emplace_back("...");
+  }
+  return std::format("{} {} of `{}`", size() == 1 ? "line" : "lines", join(lines, ", "), dataset_->file());
 }
 
 }  // namespace trainer

@@ -30,8 +30,10 @@ class Batch {
   [[nodiscard]] const Ids& at(const std::string& field) const;
   [[nodiscard]] TextFeatures text(const std::string& field) const;
 
-  /// "lines 3, 17, 20 of `train.csv`", for messages.
+  /// "lines 3, 17-20 of `train.csv`", for messages.
   [[nodiscard]] std::string origin() const;
+  /// "32 rows of up to 57 tokens", for messages.
+  [[nodiscard]] std::string shape() const;
 
  private:
   [[noreturn]] void fail_to_find(const std::string& field) const;

@@ -42,6 +42,9 @@ struct DataLoader {
   void describe(Fields& field);
   void check() const;
 
+  /// Where the size of a batch is set.
+  [[nodiscard]] Place size_place() const { return (batch_sampler ? place / "batch_sampler" : place) / "batch_size"; }
+
   [[nodiscard]] BatchPlan plan(const Dataset& dataset, Random random) const;
   /// As `plan`, but with every row, whatever `drop_last` says: a score must cover its file.
   [[nodiscard]] BatchPlan plan_all(const Dataset& dataset, Random random) const;

@@ -1,9 +1,10 @@
 trainer_add_library(diagnosis TORCH
-  SOURCES parameter_names.cpp probe.cpp trace.cpp usage_monitor.cpp verdict.cpp
+  SOURCES
+    operations.cpp parameter_names.cpp probe.cpp replay.cpp replicas.cpp trace.cpp usage_monitor.cpp verdict.cpp
   PUBLIC trainer_distributed trainer_models)
 
 # The layout of at::RecordFunction depends on NDEBUG, and libtorch's releases are built with it.
-set_source_files_properties(trace.cpp PROPERTIES
+set_source_files_properties(operations.cpp PROPERTIES
   COMPILE_DEFINITIONS NDEBUG
   SKIP_PRECOMPILE_HEADERS ON
   SKIP_UNITY_BUILD_INCLUSION ON)

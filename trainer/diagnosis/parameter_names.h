@@ -7,6 +7,11 @@
 
 namespace trainer {
 
+/// The module that holds a parameter, or its own name if that is the model.
+[[nodiscard]] inline std::string module_of(const std::string& parameter) {
+  return parameter.substr(0, parameter.rfind('.'));
+}
+
 /// Some parameters of one component, as a message speaks of them.
 struct ParameterSet {
   Parameters members;
@@ -15,6 +20,10 @@ struct ParameterSet {
 
   /// "`pooler.dense`" or "`a`, `b`, `c` and 9 more", within the component.
   [[nodiscard]] std::string subject() const;
+  /// The subject, and the form of what follows that agrees with it.
+  [[nodiscard]] std::string clause(std::string_view singular, std::string_view plural) const {
+    return subject() + " " + std::string(modules.size() == 1 ? singular : plural);
+  }
   /// A list of regexes for the config that matches the members.
   [[nodiscard]] std::string regexes() const;
   /// A diagnostic at the component's block, with the members' names and sizes.

@@ -1,10 +1,8 @@
 #include "trainer/diagnosis/probe.h"
 
-#include <torch/csrc/autograd/autograd.h>
-
 #include <algorithm>
 
-#include "trainer/diagnosis/trace.h"
+#include "trainer/diagnosis/replay.h"
 #include "trainer/nn/saved_values.h"
 
 namespace trainer {
@@ -12,87 +10,109 @@ namespace {
 
 constexpr size_t kProbeBatches = 8;
 
-std::vector<bool> receivers_of_gradient(const torch::Tensor& loss, const std::vector<torch::Tensor>& parameters) {
-  std::vector<bool> receives(parameters.size());
-  std::vector<torch::Tensor> trainable = parameters;
-  std::erase_if(trainable, [](const torch::Tensor& parameter) { return !parameter.requires_grad(); });
-  if (!loss.requires_grad()) return receives;
-  const auto gradients = torch::autograd::grad({loss}, trainable, {}, false, false, /*allow_unused=*/true);
-  for (size_t i = 0, next = 0; i < parameters.size(); ++i)
-    receives[i] = parameters[i].requires_grad() && gradients[next++].defined();
-  return receives;
+Json as_json(const Usage& usage) {
+  const Json cut = usage.cut ? Json::array({usage.cut->how, usage.cut->before, usage.cut->after}) : Json();
+  return {usage.losses, usage.gradients, usage.read, usage.read_elsewhere, usage.reaches_loss, cut};
 }
 
-/// Counts of batches, as a tensor that can be summed over the ranks.
-class Tally {
+void merge_usage(Usage& usage, const Json& other) {
+  usage.losses += other[0].get<int64_t>();
+  usage.gradients += other[1].get<int64_t>();
+  usage.read = usage.read || other[2];
+  usage.read_elsewhere = usage.read_elsewhere || other[3];
+  usage.reaches_loss = usage.reaches_loss || other[4];
+  if (const Json& cut = other[5]; !usage.cut && !cut.is_null()) usage.cut = Cut{cut[0], cut[1], cut[2]};
+}
+
+class Prober {
  public:
-  explicit Tally(size_t parameters)
-      : counts_(torch::zeros({kRows, static_cast<int64_t>(parameters) + 1}, torch::kInt64)) {}
-
-  void observe(const std::vector<torch::Tensor>& parameters, const std::function<Output()>& forward) {
-    std::optional<Trace> trace(std::in_place, parameters);
-    const Output output = forward();
-    add(kRead, trace->read());
-    if (output.weight == 0) return;
-    add(kReachesLoss, trace->sources_of(output.loss));
-    trace.reset();
-
-    std::vector<bool> learns = receivers_of_gradient(output.loss, parameters);
-    learns.push_back(true);  // The last column counts the batches.
-    add(kGradients, learns);
-  }
-
-  void observe_evaluation(const std::vector<torch::Tensor>& parameters, Model& model, const Batch& batch) {
-    const torch::NoGradGuard no_grad;
-    const Trace trace(parameters);
-    model.eval();
-    std::ignore = run_forward(model, batch);
-    model.train();
-    add(kReadToEvaluate, trace.read());
-  }
-
-  Observations sum(Group& group) {
-    group.sum(counts_);
-    const auto counts = counts_.accessor<int64_t, 2>();
-    const int64_t last = counts.size(1) - 1;
-    Observations observations{counts[kGradients][last], {}};
-    for (int64_t i = 0; i < last; ++i) {
-      observations.usage.push_back(
-          {counts[kGradients][i], counts[kRead][i] > 0, counts[kReadToEvaluate][i] > 0, counts[kReachesLoss][i] > 0});
+  Prober(Model& model, const Parameters& parameters, const ProbeData& data)
+      : model_(model), parameters_(parameters), data_(data), usage_(parameters.size()) {
+    for (const std::vector<bool>& members : data.phase_members) {
+      for (size_t i = 0; i < usage_.size(); ++i) usage_[i].in_a_phase = usage_[i].in_a_phase || members[i];
     }
-    return observations;
+  }
+
+  void observe_training(const Batch& batch, size_t index, size_t phase) {
+    const ForwardPass forward = [&] { return data_.forward(batch, index, phase); };
+    std::optional<Trace> trace(std::in_place, tensors_of(parameters_));
+    const Output output = forward();
+    const std::vector<bool> read = trace->read();
+    const auto influences = output.weight > 0 ? trace->influences_on(output.loss) : std::vector<Trace::Influence>();
+    trace.reset();
+    const auto gradients =
+        output.weight > 0 ? differentiate(output.loss, batch, forward) : std::vector<torch::Tensor>();
+
+    for (size_t i = 0; i < usage_.size(); ++i) {
+      Usage& usage = usage_[i];
+      const bool counts = data_.phase_members[phase][i] || !usage.in_a_phase;
+      if (read[i]) (counts ? usage.read : usage.read_elsewhere) = true;
+      if (!counts || output.weight == 0) continue;
+      ++usage.losses;
+      if (gradients[i].defined()) ++usage.gradients;
+      usage.reaches_loss = usage.reaches_loss || influences[i].reaches;
+      if (!usage.cut) usage.cut = influences[i].cut;
+    }
+  }
+
+  void observe_evaluation(const Batch& batch) {
+    const torch::NoGradGuard no_grad;
+    const Trace trace(tensors_of(parameters_));
+    model_.eval();
+    std::ignore = run_forward(model_, batch);
+    model_.train();
+    for (size_t i = 0; i < usage_.size(); ++i) usage_[i].read_elsewhere = usage_[i].read_elsewhere || trace.read()[i];
+  }
+
+  std::vector<Usage> merge_ranks(Group& group) const {
+    Json own = Json::array();
+    std::vector<Usage> merged(usage_.size());
+    for (size_t i = 0; i < usage_.size(); ++i) {
+      own.push_back(as_json(usage_[i]));
+      merged[i].in_a_phase = usage_[i].in_a_phase;
+    }
+    for (const Json& rank : group.gather(own)) {
+      for (size_t i = 0; i < merged.size(); ++i) merge_usage(merged[i], rank[i]);
+    }
+    return merged;
   }
 
  private:
-  enum Row : uint8_t { kGradients, kRead, kReadToEvaluate, kReachesLoss, kRows };
-
-  void add(Row row, const std::vector<bool>& flags) {
-    auto counts = counts_.accessor<int64_t, 2>();
-    for (int64_t i = 0; const bool flag : flags) counts[row][i++] += flag ? 1 : 0;
+  [[nodiscard]] std::vector<torch::Tensor> differentiate(const torch::Tensor& loss, const Batch& batch,
+                                                         const ForwardPass& forward) const {
+    try {
+      return gradients_for(loss, parameters_);
+    } catch (const std::exception& error) {
+      throw Error(diagnose_backward_failure(error, model_, parameters_, batch, forward));
+    }
   }
 
-  torch::Tensor counts_;
+  Model& model_;
+  const Parameters& parameters_;
+  const ProbeData& data_;
+  std::vector<Usage> usage_;
 };
 
 }  // namespace
 
-Observations probe(Model& model, const Parameters& parameters, const ProbeData& data, Group& group) {
+std::vector<Usage> probe(Model& model, const Parameters& parameters, const ProbeData& data, Group& group) {
   const SavedValues buffers(model.buffers());
-  Tally tally(parameters.size());
+  Prober prober(model, parameters, data);
   const size_t count = std::min(kProbeBatches, data.training_batches);
   for (size_t i = 0; i < count; ++i) {
     if (!group.owns(i)) continue;
     group.announce("the probe");
     const size_t index = count == 1 ? 0 : i * (data.training_batches - 1) / (count - 1);
-    tally.observe(tensors_of(parameters), [&] { return data.run_training_batch(index); });
+    const Batch batch = data.training_batch(index);
+    for (size_t phase = 0; phase < data.phase_members.size(); ++phase) prober.observe_training(batch, index, phase);
     buffers.restore();
   }
   for (size_t i = 0; i < data.evaluation_batches.size(); ++i) {
-    if (group.owns(i)) tally.observe_evaluation(tensors_of(parameters), model, data.evaluation_batches[i]);
+    if (group.owns(i)) prober.observe_evaluation(data.evaluation_batches[i]);
   }
   buffers.restore();
   model.reset_metrics();
-  return tally.sum(group);
+  return prober.merge_ranks(group);
 }
 
 }  // namespace trainer

@@ -1,37 +1,42 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <vector>
 
+#include "trainer/diagnosis/trace.h"
 #include "trainer/distributed/group.h"
 #include "trainer/models/model.h"
 #include "trainer/nn/parameters.h"
 
 namespace trainer {
 
-/// What the probe's batches did with one parameter. Autograd decides who learns; the rest explains why not.
+/// What the probe did with one parameter. Autograd decides who learns; the rest explains why not.
+/// Only the phases that train the parameter count, or all of them if none does.
 struct Usage {
-  int64_t gradients = 0;  ///< The number of batches that gave it one.
+  int64_t losses = 0;     ///< The number of passes that had a loss.
+  int64_t gradients = 0;  ///< The number of those that gave it a gradient.
   bool read = false;
-  bool read_to_evaluate = false;
+  bool read_elsewhere = false;  ///< In evaluation, or in another phase.
   bool reaches_loss = false;
-};
-
-struct Observations {
-  int64_t batches = 0;  ///< Those that had a loss.
-  std::vector<Usage> usage;
+  std::optional<Cut> cut;
+  bool in_a_phase = false;
 };
 
 /// The forward passes that a probe can choose from.
 struct ProbeData {
   size_t training_batches = 0;
-  std::function<Output(size_t index)> run_training_batch;
+  std::function<Batch(size_t index)> training_batch;
+  /// Seeds the generators and runs the model.
+  std::function<Output(const Batch&, size_t index, size_t phase)> forward;
+  /// For each phase, which parameters it trains.
+  std::vector<std::vector<bool>> phase_members;
   /// A batch of each data set that will be scored, so that its mistakes do not wait for the end of an epoch.
   std::vector<Batch> evaluation_batches;
 };
 
 /// Runs a few training batches from across the data, shared out among the ranks. Which ones does not depend on the
 /// number of ranks, and all get the same result. Weights, gradients, buffers and metrics stay as they were.
-[[nodiscard]] Observations probe(Model& model, const Parameters& parameters, const ProbeData& data, Group& group);
+[[nodiscard]] std::vector<Usage> probe(Model& model, const Parameters& parameters, const ProbeData& data, Group& group);
 
 }  // namespace trainer

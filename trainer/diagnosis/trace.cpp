@@ -1,121 +1,105 @@
 #include "trainer/diagnosis/trace.h"
 
-#include <ATen/record_function.h>
+#include <torch/csrc/autograd/function.h>
 
 #include <algorithm>
-#include <array>
-#include <string_view>
-#include <unordered_map>
 
 namespace trainer {
 namespace {
 
-/// A bit for each source.
-using Taint = std::vector<bool>;
+constexpr int kAbsent = -2;
+constexpr int kLive = -1;
+constexpr const char* kNoGradRegion = "a no-grad region";
 
-void merge_into(Taint& taint, const Taint& other) {
-  for (size_t i = 0; i < other.size(); ++i) taint[i] = taint[i] || other[i];
+/// One live way is enough for a gradient.
+void merge_flows(std::vector<int>& flows, const std::vector<int>& other) {
+  flows.resize(std::max(flows.size(), other.size()), kAbsent);
+  for (size_t i = 0; i < other.size(); ++i) {
+    if (flows[i] == kAbsent || other[i] == kLive) flows[i] = other[i];
+  }
 }
 
-/// Whether an operation takes only the shape, type or device of its argument at `index`.
-bool ignores_values(std::string_view operation, size_t index) {
-  constexpr auto kShapedByFirst =
-      std::to_array<std::string_view>({"aten::size", "aten::stride", "aten::fill_", "aten::zero_"});
-  if (index == 0) {
-    return operation.ends_with("_like") || operation.starts_with("aten::new_") ||
-           std::ranges::find(kShapedByFirst, operation) != kShapedByFirst.end();
-  }
-  return operation.ends_with("_as") || operation == "aten::to";
-}
-
-template <class Visitor>
-void for_each_tensor(const c10::IValue& value, const Visitor& visit) {
-  if (value.isTensor()) {
-    if (value.toTensor().defined() && value.toTensor().has_storage()) visit(value.toTensor());
-  } else if (value.isList()) {
-    for (const c10::IValue& item : value.toListRef()) for_each_tensor(item, visit);
-  }
+bool comes_from_custom_function(const at::Tensor& tensor) {
+  return tensor.grad_fn() && tensor.grad_fn()->name().find("CppNode") != std::string::npos;
 }
 
 }  // namespace
 
-/// Values are followed by storage, because `.data()` makes an alias without any operation.
-class Trace::Recorder {
- public:
-  explicit Recorder(const std::vector<at::Tensor>& sources) : read_(sources.size()) {
-    for (size_t i = 0; i < sources.size(); ++i) taint_of(sources[i])[i] = true;
-    current = this;
-    callback_ = at::addThreadLocalCallback(at::RecordFunctionCallback(&on_start, &on_end)
-                                               .needsInputs(true)
-                                               .needsOutputs(true)
-                                               .scopes({at::RecordScope::FUNCTION}));
+Trace::Trace(const std::vector<at::Tensor>& parameters)
+    : read_(parameters.size()),
+      lineage_(parameters),
+      watch_([this](const Operation& operation) { observe(operation); }) {
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    Flows& flows = memory_[parameters[i]].flows;
+    flows.resize(parameters.size(), kAbsent);
+    flows[i] = kLive;
   }
+}
 
-  Recorder(const Recorder&) = delete;
-  Recorder& operator=(const Recorder&) = delete;
+void Trace::observe(const Operation& operation) {
+  Flows flows;
+  for (const at::Tensor& input : operation.inputs) merge_flows(flows, flows_from(input, operation.recorded));
+  for (size_t i = 0; i < flows.size(); ++i) read_[i] = read_[i] || flows[i] != kAbsent;
+  const Lineage::Position position = lineage_.follow(operation);
+  if (position.direct) pass_parameter(flows, position.parameter, operation.recorded);
 
-  ~Recorder() {
-    at::removeCallback(callback_);
-    current = nullptr;
-  }
-
-  [[nodiscard]] const Taint& read() const { return read_; }
-
-  Taint& taint_of(const at::Tensor& tensor) {
-    const c10::Storage& storage = tensor.storage();
-    return storages_.try_emplace(storage.unsafeGetStorageImpl(), storage.getWeakStorageImpl(), Taint(read_.size()))
-        .first->second.second;
-  }
-
- private:
-  struct Call : at::ObserverContext {
-    Taint inputs;
-    std::vector<at::Tensor> overwritten;
-  };
-
-  /// Only outermost operations count: those inside one would show shape arguments as reads.
-  static std::unique_ptr<at::ObserverContext> on_start(const at::RecordFunction& function) {
-    const std::string_view operation = function.name();
-    // A custom autograd function is recorded too, and the operations inside it tell more.
-    if (current == nullptr || current->inside_ || operation.find("CppNode<") != std::string_view::npos) return nullptr;
-    current->inside_ = true;
-    auto call = std::make_unique<Call>();
-    call->inputs.resize(current->read_.size());
-    for (size_t i = 0; i < function.inputs().size(); ++i) {
-      for_each_tensor(function.inputs()[i], [&](const at::Tensor& tensor) {
-        if (!ignores_values(operation, i)) merge_into(call->inputs, current->taint_of(tensor));
-        if (i == 0 && operation.ends_with('_')) call->overwritten.push_back(tensor);
-      });
+  for (const at::Tensor& output : operation.outputs) {
+    Memory& memory = memory_[output];
+    // A detached tensor shares its memory with a live one, so that cut shows only when the alias is used.
+    memory.detached = memory.detached || operation.name.starts_with("detach");
+    Flows passed = flows;
+    if (!output.requires_grad()) {
+      sever(passed, operation.name == "to" ? "a cast to integers" : "`" + operation.name + "`", position.parameter);
     }
-    merge_into(current->read_, call->inputs);
-    return call;
+    merge_flows(memory.flows, passed);
   }
+}
 
-  static void on_end(const at::RecordFunction& function, at::ObserverContext* context) {
-    if (context == nullptr) return;
-    current->inside_ = false;
-    const auto& call = *static_cast<const Call*>(context);
-    const auto mark = [&](const at::Tensor& tensor) { merge_into(current->taint_of(tensor), call.inputs); };
-    for (const c10::IValue& output : function.outputs()) for_each_tensor(output, mark);
-    std::ranges::for_each(call.overwritten, mark);
+Trace::Flows Trace::flows_from(const at::Tensor& input, bool recorded) {
+  Memory& memory = memory_[input];
+  if (comes_from_custom_function(input)) {  // Its forward pass looked like a no-grad region.
+    for (int& flow : memory.flows) {
+      if (flow >= 0 && cuts_[static_cast<size_t>(flow)].how == kNoGradRegion) flow = kLive;
+    }
   }
+  Flows flows = memory.flows;
+  if (!recorded) {
+    sever(flows, kNoGradRegion, lineage_.last_parameter_in(input));
+  } else if (!input.requires_grad()) {
+    sever(flows, memory.detached ? "`detach`" : "`.data()`", lineage_.last_parameter_in(input));
+  }
+  return flows;
+}
 
-  /// The callbacks are plain functions.
-  static inline thread_local Recorder* current = nullptr;
+void Trace::sever(Flows& flows, const std::string& how, int before) {
+  if (std::ranges::count(flows, kLive) > 0) std::ranges::replace(flows, kLive, index_of({how, before}));
+}
 
-  Taint read_;
-  /// The weak pointer keeps a freed storage's address from being used again.
-  std::unordered_map<const c10::StorageImpl*, std::pair<c10::weak_intrusive_ptr<c10::StorageImpl>, Taint>> storages_;
-  bool inside_ = false;
-  at::CallbackHandle callback_ = 0;
-};
+/// The first parameter that cut values meet is the far side of their cut, unless it is still in the no-grad region.
+void Trace::pass_parameter(Flows& flows, int parameter, bool recorded) {
+  for (int& flow : flows) {
+    if (flow < 0 || cuts_[static_cast<size_t>(flow)].after != kNoParameter) continue;
+    Cut cut = cuts_[static_cast<size_t>(flow)];
+    (!recorded && cut.how == kNoGradRegion ? cut.before : cut.after) = parameter;
+    flow = index_of(cut);
+  }
+}
 
-Trace::Trace(const std::vector<at::Tensor>& sources) : recorder_(std::make_unique<Recorder>(sources)) {}
+int Trace::index_of(const Cut& cut) {
+  // From the back, since the parameters of one operation ask for the same cut in turn.
+  for (size_t i = cuts_.size(); i-- > 0;) {
+    if (cuts_[i] == cut) return static_cast<int>(i);
+  }
+  cuts_.push_back(cut);
+  return static_cast<int>(cuts_.size()) - 1;
+}
 
-Trace::~Trace() = default;
-
-std::vector<bool> Trace::read() const { return recorder_->read(); }
-
-std::vector<bool> Trace::sources_of(const at::Tensor& result) const { return recorder_->taint_of(result); }
+std::vector<Trace::Influence> Trace::influences_on(const at::Tensor& result) {
+  std::vector<Influence> influences(read_.size());
+  for (size_t i = 0; const int flow : flows_from(result, /*recorded=*/true)) {
+    influences[i++] = {flow != kAbsent, flow >= 0 ? std::optional(cuts_[static_cast<size_t>(flow)]) : std::nullopt};
+  }
+  return influences;
+}
 
 }  // namespace trainer

@@ -16,11 +16,15 @@ UsageMonitor::UsageMonitor(Parameters parameters, std::vector<Treatment> treatme
   for (size_t i = 0; i < parameters_.size(); ++i) {
     if (treatments_[i] == Treatment::pruned) prune(parameters_[i]);
     allowed_.push_back(any_matches(allowed, parameters_[i].name));
-    if (!parameters_[i].tensor.requires_grad()) continue;
+    const torch::Tensor& tensor = parameters_[i].tensor;
+    if (!tensor.is_floating_point()) continue;
     // The Reducer turns an absent gradient into zeros, so the difference has to be caught on arrival.
-    hooks_[i] = parameters_[i].tensor.register_hook([this, i](const torch::Tensor& gradient) {
+    // Only a trainable tensor takes a hook, but it keeps the hook for the day when it is trainable again.
+    const bool trainable = tensor.requires_grad();
+    hooks_[i] = tensor.set_requires_grad(true).register_hook([this, i](const torch::Tensor& gradient) {
       if (gradient.defined()) arrived_[i] = 1;
     });
+    tensor.set_requires_grad(trainable);
   }
 }
 
@@ -32,21 +36,19 @@ bool UsageMonitor::is_active(size_t index) const {
   return treatments_[index] == Treatment::trained || treatments_[index] == Treatment::doubted;
 }
 
-std::vector<torch::Tensor> UsageMonitor::active() const {
-  std::vector<torch::Tensor> tensors;
-  for (size_t i = 0; i < parameters_.size(); ++i) {
-    if (is_active(i)) tensors.push_back(parameters_[i].tensor);
-  }
-  return tensors;
-}
+void UsageMonitor::begin_batch() { std::ranges::fill(arrived_, 0); }
 
-std::vector<bool> UsageMonitor::finish_batch(const Batch& batch, int64_t step, int rank) {
-  std::vector<bool> reached(arrived_.begin(), arrived_.end());
-  std::ranges::fill(arrived_, 0);
+std::vector<bool> UsageMonitor::finish_batch(const std::vector<bool>& members, const Batch& batch, int64_t step,
+                                             int rank) const {
+  std::vector<bool> reached;
+  std::vector<bool> missed;
+  for (size_t i = 0; i < members.size(); ++i) {
+    reached.push_back(members[i] && arrived_[i] != 0);
+    missed.push_back(members[i] && arrived_[i] == 0 && is_active(i) && !allowed_[i] &&
+                     parameters_[i].tensor.requires_grad());
+  }
   if (!strictness_) return reached;
 
-  std::vector<bool> missed;
-  for (size_t i = 0; i < reached.size(); ++i) missed.push_back(!reached[i] && is_active(i) && !allowed_[i]);
   std::vector<Diagnostic> errors;
   for (const ParameterSet& set : group_by_component(parameters_, missed)) {
     errors.push_back(
@@ -61,22 +63,19 @@ std::vector<bool> UsageMonitor::finish_batch(const Batch& batch, int64_t step, i
   return reached;
 }
 
-std::vector<torch::Tensor> UsageMonitor::finish_step(const std::vector<bool>& reached, int64_t step,
-                                                     Reporter& reporter) {
-  std::vector<torch::Tensor> thawed;
+void UsageMonitor::finish_step(const std::vector<bool>& reached, int64_t step, Reporter& reporter) {
   std::vector<bool> surprising(parameters_.size());
   for (size_t i = 0; i < parameters_.size(); ++i) {
     if (!reached[i] || treatments_[i] == Treatment::pruned) continue;
-    if (treatments_[i] == Treatment::frozen) thawed.push_back(parameters_[i].tensor);
+
     surprising[i] = treatments_[i] == Treatment::frozen && !allowed_[i];
     treatments_[i] = Treatment::trained;
   }
   for (const ParameterSet& set : group_by_component(parameters_, surprising)) {
     reporter.diagnose(set.diagnose(
-        Code::thawed_parameters,
-        std::format("{} got a gradient in step {}, and trains from there on", set.subject(), step), Severity::note));
+        Code::thawed_parameters, std::format("{} in step {}, with a first gradient", set.clause("thaws", "thaw"), step),
+        Severity::note));
   }
-  return thawed;
 }
 
 void UsageMonitor::finish_epoch() const {
@@ -85,8 +84,7 @@ void UsageMonitor::finish_epoch() const {
   std::vector<Diagnostic> errors;
   for (const ParameterSet& set : group_by_component(parameters_, doubted)) {
     errors.push_back(set.diagnose(Code::disconnected_parameters,
-                                  std::format("{} runs, but a whole epoch gave it no gradient", set.subject()),
-                                  Severity::error)
+                                  set.clause("runs", "run") + ", but got no gradient in a whole epoch", Severity::error)
                          .with_help(std::format(
                              "add its result to the loss, or {} to `trainer.unused_parameters.allow`", set.regexes())));
   }

@@ -20,24 +20,24 @@ class UsageMonitor {
   UsageMonitor& operator=(const UsageMonitor&) = delete;
   ~UsageMonitor();
 
-  [[nodiscard]] const Parameters& parameters() const { return parameters_; }
-  /// Those that are neither frozen nor pruned.
-  [[nodiscard]] std::vector<torch::Tensor> active() const;
+  /// Whether a parameter is neither frozen nor pruned.
+  [[nodiscard]] bool is_active(size_t index) const;
 
-  /// After the backward pass of a batch with a loss: which parameters it gave a gradient. If the config is strict,
-  /// one that is left without is an error.
-  [[nodiscard]] std::vector<bool> finish_batch(const Batch& batch, int64_t step, int rank);
+  /// Before a batch's backward pass.
+  void begin_batch();
+  /// After the backward pass of a batch with a loss: which of the phase's `members` it gave a gradient. If the
+  /// config is strict, one that is left without is an error.
+  [[nodiscard]] std::vector<bool> finish_batch(const std::vector<bool>& members, const Batch& batch, int64_t step,
+                                               int rank) const;
 
-  /// Given what all ranks' batches of a step reached: thaws the frozen ones among it, and returns them.
-  [[nodiscard]] std::vector<torch::Tensor> finish_step(const std::vector<bool>& reached, int64_t step,
-                                                       Reporter& reporter);
+  /// Given what all ranks' batches of a step reached, thaws the frozen ones among it. That includes those which
+  /// were not trainable at first.
+  void finish_step(const std::vector<bool>& reached, int64_t step, Reporter& reporter);
 
   /// A doubted parameter that has had no gradient so far is an error.
   void finish_epoch() const;
 
  private:
-  [[nodiscard]] bool is_active(size_t index) const;
-
   Parameters parameters_;
   std::vector<Treatment> treatments_;
   std::vector<bool> allowed_;

@@ -1,5 +1,6 @@
 #include "trainer/diagnosis/verdict.h"
 
+#include <algorithm>
 #include <format>
 #include <set>
 
@@ -17,16 +18,17 @@ enum class Finding {
   leftover,
   left_out,
   cut_off,
+  unassigned,
 };
 
-Finding classify(const Parameter& parameter, const Usage& usage, int64_t batches,
-                 const UnusedParameterOptions& options) {
-  const bool read = usage.read || usage.read_to_evaluate;
+Finding classify(const Parameter& parameter, const Usage& usage, const UnusedParameterOptions& options) {
+  const bool read = usage.read || usage.read_elsewhere;
   if (!parameter.tensor.requires_grad()) {
     return parameter.pretrained && !read && options.pretrained == "prune" ? Finding::unread_pretrained
                                                                           : Finding::declared;
   }
-  if (usage.gradients == batches) return Finding::fine;
+  if (usage.gradients > 0 && !usage.in_a_phase) return Finding::unassigned;
+  if (usage.gradients == usage.losses) return Finding::fine;
   if (any_matches(options.allow, parameter.name)) return usage.gradients > 0 ? Finding::fine : Finding::declared;
   if (usage.gradients > 0) return Finding::conditional;
   if (usage.reaches_loss) return Finding::cut_off;
@@ -52,21 +54,40 @@ Treatment treatment_of(Finding finding, const std::string& policy) {
 }
 
 Diagnostic explain_pretrained(const ParameterSet& set, Finding finding, const UnusedParameterOptions& options) {
-  const std::string fact = std::format("the pretrained {} is unused", set.subject());
+  const std::string fact = "the pretrained " + set.clause("is unused", "are unused");
   if (options.pretrained == "error") {
     return set.diagnose(Code::unused_pretrained, fact, Severity::error)
         .with_note(std::format("`{}` is 'error'", (options.place / "pretrained").path()))
         .with_help("'freeze' and 'prune' train without it");
   }
   const Treatment treatment = treatment_of(finding, options.pretrained);
-  const char* outcome = "and is frozen";
-  if (treatment == Treatment::pruned) outcome = "and is pruned";
-  if (treatment == Treatment::trained) outcome = "but is kept";
+  const std::string verb = set.modules.size() == 1 ? "is" : "are";
+  std::string outcome = "and " + verb + (treatment == Treatment::pruned ? " pruned" : " frozen");
+  if (treatment == Treatment::trained) outcome = "but " + verb + " kept";
   Diagnostic diagnostic = set.diagnose(Code::unused_pretrained, std::format("{}, {}", fact, outcome), Severity::note);
   if (options.pretrained == "prune" && treatment != Treatment::pruned) {
     diagnostic.with_note("it cannot be pruned: the model reads it, although the loss does not depend on it");
   }
   return diagnostic;
+}
+
+/// A note for each of the first few places where the set's gradients end.
+std::vector<std::string> describe_cuts(const ParameterSet& set, const Parameters& parameters,
+                                       const std::vector<Usage>& usage) {
+  constexpr size_t kMostCuts = 3;
+  const auto name = [&](int index, const char* fallback) {
+    return index == kNoParameter ? fallback : "`" + module_of(parameters[static_cast<size_t>(index)].name) + "`";
+  };
+  std::vector<std::string> notes;
+  for (size_t i = 0; i < parameters.size() && notes.size() < kMostCuts; ++i) {
+    if (std::ranges::count(set.members, parameters[i].name, &Parameter::name) == 0) continue;
+    const std::optional<Cut>& cut = usage[i].cut;
+    const std::string note = cut ? std::format("the gradient is cut by {}, between {} and {}", cut->how,
+                                               name(cut->before, "the input"), name(cut->after, "the loss"))
+                                 : "nothing visible cuts the gradient, so a custom autograd function may return none";
+    if (std::ranges::count(notes, note) == 0) notes.push_back(note);
+  }
+  return notes;
 }
 
 std::optional<Diagnostic> explain(const ParameterSet& set, Finding finding, const UnusedParameterOptions& options) {
@@ -82,23 +103,29 @@ std::optional<Diagnostic> explain(const ParameterSet& set, Finding finding, cons
       return explain_pretrained(set, finding, options);
     case Finding::leftover:
       return set
-          .diagnose(Code::unused_parameters, std::format("no probe batch used {}, which is frozen", set.subject()),
+          .diagnose(Code::unused_parameters, set.clause("is unused, and is frozen", "are unused, and are frozen"),
                     Severity::warning)
-          .with_note("it thaws if a later batch gives it a gradient")
+          .with_note("no probe batch used it; it thaws if a later batch gives it a gradient")
           .with_help(declare("unused_parameters.allow"));
     case Finding::left_out:
       return set
           .diagnose(Code::disconnected_parameters,
-                    std::format("{} runs, but its result is left out of the loss", set.subject()), Severity::warning)
+                    set.clause("runs, but its result is", "run, but their results are") + " left out of the loss",
+                    Severity::warning)
           .with_note("training stops if a whole epoch gives it no gradient")
           .with_help(declare("unused_parameters.allow"));
     case Finding::cut_off:
       return set
-          .diagnose(Code::disconnected_parameters, std::format("{} shapes the loss but can never learn", set.subject()),
+          .diagnose(Code::disconnected_parameters, set.clause("shapes", "shape") + " the loss but can never learn",
                     Severity::error)
-          .with_note("its result reaches the loss without a gradient: through `detach`, a no-grad region or integers")
+
           .with_note("`find_unused_parameters` would hide this, not mend it")
           .with_help(declare("no_grad"));
+    case Finding::unassigned:
+      return set
+          .diagnose(Code::disconnected_parameters,
+                    set.clause("gets gradients, but is", "get gradients, but are") + " in no phase", Severity::error)
+          .with_help(std::format("add {} to a phase's `parameters`, or to `trainer.no_grad`", set.regexes()));
     default:
       return std::nullopt;
   }
@@ -112,18 +139,24 @@ void UnusedParameterOptions::describe(Fields& field) {
   field("allow", allow, "Regexes for parameters that may go without a gradient.");
 }
 
-Verdict judge(const Parameters& parameters, const Observations& observations, const UnusedParameterOptions& options) {
+Verdict judge(const Parameters& parameters, const std::vector<Usage>& usage, const UnusedParameterOptions& options) {
   Verdict verdict;
   std::vector<Finding> findings;
   for (size_t i = 0; i < parameters.size(); ++i) {
-    findings.push_back(classify(parameters[i], observations.usage[i], observations.batches, options));
+    findings.push_back(classify(parameters[i], usage[i], options));
     verdict.treatments.push_back(treatment_of(findings.back(), options.pretrained));
   }
   for (const Finding finding : std::set(findings.begin(), findings.end())) {
     std::vector<bool> chosen;
     for (const Finding other : findings) chosen.push_back(other == finding);
     for (const ParameterSet& set : group_by_component(parameters, chosen)) {
-      if (auto diagnostic = explain(set, finding, options)) verdict.diagnostics.push_back(std::move(*diagnostic));
+      auto diagnostic = explain(set, finding, options);
+      if (!diagnostic) continue;
+      if (finding == Finding::cut_off) {
+        const std::vector<std::string> cuts = describe_cuts(set, parameters, usage);
+        diagnostic->notes.insert(diagnostic->notes.begin(), cuts.begin(), cuts.end());
+      }
+      verdict.diagnostics.push_back(std::move(*diagnostic));
     }
   }
   return verdict;

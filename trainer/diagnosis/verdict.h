@@ -32,7 +32,7 @@ struct Verdict {
 };
 
 /// Tells the harmless reasons for a missing gradient from the harmful ones.
-[[nodiscard]] Verdict judge(const Parameters& parameters, const Observations& observations,
+[[nodiscard]] Verdict judge(const Parameters& parameters, const std::vector<Usage>& usage,
                             const UnusedParameterOptions& options);
 
 }  // namespace trainer

@@ -29,6 +29,19 @@ struct TouchAll : torch::autograd::Function<TouchAll> {
   }
 };
 
+/// Returns `action()`, during which all `parameters` require a gradient. The Reducer waits for each of its own,
+/// also for one that the model has frozen meanwhile, or has unfrozen on other ranks only.
+template <class Action>
+auto while_trainable(const std::vector<torch::Tensor>& parameters, const Action& action) {
+  std::vector<torch::Tensor> frozen;
+  for (const torch::Tensor& parameter : parameters) {
+    if (!parameter.requires_grad()) frozen.push_back(parameter.set_requires_grad(true));
+  }
+  auto result = action();
+  for (const torch::Tensor& parameter : frozen) parameter.set_requires_grad(false);
+  return result;
+}
+
 /// The constructor gained a twelfth argument after libtorch 2.10.
 template <class... Arguments>
 std::shared_ptr<c10d::Reducer> make_reducer(const Arguments&... arguments) {
@@ -66,12 +79,14 @@ void DataParallel::restart() {
   if (group_.size() == 1 || parameters_.empty()) return;
   const auto bucket_bytes = static_cast<int64_t>(std::ceil(options_.bucket_cap_mb * 1024 * 1024));
   engine_ = std::make_unique<Engine>();
-  engine_->reducer = make_reducer(parameters_, assign_buckets(parameters_, bucket_bytes), group_.backends_->data,
-                                  /*expect_sparse_gradients=*/std::vector<bool>(), bucket_bytes,
-                                  /*find_unused_parameters=*/false, options_.gradient_as_bucket_view,
-                                  /*param_names=*/std::unordered_map<size_t, std::string>(),
-                                  /*first_bucket_bytes_cap=*/bucket_bytes, /*skip_all_reduce_unused_params=*/false,
-                                  /*use_python_reducer=*/false);
+  engine_->reducer = while_trainable(parameters_, [&] {
+    return make_reducer(parameters_, assign_buckets(parameters_, bucket_bytes), group_.backends_->data,
+                        /*expect_sparse_gradients=*/std::vector<bool>(), bucket_bytes,
+                        /*find_unused_parameters=*/false, options_.gradient_as_bucket_view,
+                        /*param_names=*/std::unordered_map<size_t, std::string>(),
+                        /*first_bucket_bytes_cap=*/bucket_bytes, /*skip_all_reduce_unused_params=*/false,
+                        /*use_python_reducer=*/false);
+  });
   engine_->logger = std::make_shared<c10d::Logger>(engine_->reducer);
   engine_->reducer->set_logger(engine_->logger);
 }
@@ -81,8 +96,9 @@ void DataParallel::backward_and_average(const torch::Tensor& loss) {
     accumulate_gradients(loss);
     return;
   }
-  const torch::Tensor root =
-      TouchAll::apply(loss.defined() ? loss : torch::zeros({}, group_.device()), at::TensorList(parameters_));
+  const torch::Tensor root = while_trainable(parameters_, [&] {
+    return TouchAll::apply(loss.defined() ? loss : torch::zeros({}, group_.device()), at::TensorList(parameters_));
+  });
   engine_->reducer->prepare_for_backward({root});
   group_.enter_collective();
   root.backward();

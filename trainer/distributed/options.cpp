@@ -28,6 +28,8 @@ void DistributedOptions::describe(Fields& field) {
   field("bucket_cap_mb", bucket_cap_mb, "How many MiB of gradients are reduced at once.").above(0).at_most(1e6);
   field("gradient_as_bucket_view", gradient_as_bucket_view,
         "Keeps gradients in the buckets, which saves a copy of them.");
+  field("check_replicas_every", check_replicas_every, "The steps between comparisons of the ranks' weights.")
+      .at_least(1);
   field("timeout", timeout, "The seconds without progress after which the job stops.")
       .above(0)
       .at_most(kLongestTimeout);

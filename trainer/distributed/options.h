@@ -26,6 +26,7 @@ struct DistributedOptions {
   double bucket_cap_mb = 25;
   bool gradient_as_bucket_view = false;
   double timeout = 1800;
+  int64_t check_replicas_every = 100;
 
   void describe(Fields& field);
   void check() const;

@@ -52,6 +52,9 @@ void run_rank(const Job& job, int rank, uint16_t port, const Channel& channel, c
   try {
     redirect_output(job.log_of(rank));
     share_cores(size);
+    // As under torchrun.
+    setenv("RANK", std::to_string(rank).c_str(), 1);
+    setenv("WORLD_SIZE", std::to_string(size).c_str(), 1);
     const c10::DeviceGuard current_device(device);
     group.emplace(rank, size, device, port,
                   [&](const Heartbeat& heartbeat) { channel.send({Topic::heartbeat, heartbeat}); });

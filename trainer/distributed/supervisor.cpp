@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <csignal>
 #include <cstring>
@@ -129,7 +130,9 @@ class Supervisor {
   /// Says where a failure arose that need not be the same on all ranks.
   [[nodiscard]] std::vector<Diagnostic> attributed(std::vector<Diagnostic> failure, const RankProcess& process) const {
     Diagnostic& first = failure.front();
-    if (first.code != Code::forward_failed && first.code != Code::internal_error) return failure;
+    constexpr std::array kLocal = {Code::forward_failed, Code::backward_failed, Code::modified_in_place,
+                                   Code::out_of_memory, Code::internal_error};
+    if (std::ranges::count(kLocal, first.code) == 0) return failure;
     first.ranks = {process.rank};
     first.with_note(std::format("rank {} was in {}", process.rank, process.heartbeat.activity));
     if (first.code == Code::internal_error)
@@ -139,7 +142,9 @@ class Supervisor {
 
   [[noreturn]] void fail() {
     // An unforeseen error may be just a broken connection to a rank whose death we are about to hear of.
-    const auto deadline = Clock::now() + Seconds(failure_.front().code == Code::internal_error ? 0.5 : 0);
+    const Code code = failure_.front().code;
+    const auto deadline =
+        Clock::now() + Seconds(code == Code::internal_error || code == Code::backward_failed ? 0.5 : 0);
     while (Clock::now() < deadline) listen(Seconds(0.05));
     throw Error(failure_);
   }

@@ -1,21 +1,11 @@
 #include "trainer/io/cache.h"
 
-#include <cstdint>
 #include <format>
 
+#include "trainer/io/hash.h"
 #include "trainer/io/http.h"
 
 namespace trainer {
-namespace {
-
-/// FNV-1a, which unlike `std::hash` is the same in every build.
-uint64_t stable_hash(std::string_view text) {
-  uint64_t hash = 0xCBF29CE484222325;
-  for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001B3;
-  return hash;
-}
-
-}  // namespace
 
 Path user_cache_folder() {
   if (const auto folder = environment_variable("XDG_CACHE_HOME")) return *folder;

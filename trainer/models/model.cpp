@@ -1,10 +1,10 @@
 #include "trainer/models/model.h"
 
-#include <cmath>
-#include <format>
+#include <ATen/autocast_mode.h>
 
-#include "trainer/io/text_file.h"
-#include "trainer/nn/parameters.h"
+#include <cmath>
+
+#include "trainer/models/failures.h"
 
 namespace trainer {
 namespace {
@@ -18,20 +18,6 @@ Json json_of(const torch::Tensor& tensor) {
   Json items = Json::array();
   for (const torch::Tensor& item : tensor.unbind()) items.push_back(json_of(item));
   return items;
-}
-
-Diagnostic diagnose_failure(const Model& model, const std::exception& error) {
-  if (const auto name = pruned_name_in(error)) {
-    Diagnostic diagnostic =
-        model.place().diagnose(Code::pruned_parameters, std::format("the model uses `{}`, which has no values", *name));
-    diagnostic.parameters = {*name};
-    return diagnostic.with_note("it was pruned because no probe batch read it")
-        .with_help("train with `trainer.unused_parameters.pretrained: 'freeze'`, which keeps it");
-  }
-  const auto* torch_error = dynamic_cast<const c10::Error*>(&error);
-  const char* cause = torch_error != nullptr ? torch_error->what_without_backtrace() : error.what();
-  return model.place().diagnose(Code::forward_failed,
-                                std::format("the model's forward pass failed: {}", trimmed(cause)));
 }
 
 void check_output(const Output& output) {
@@ -61,18 +47,19 @@ void Model::reset_metrics() {
   for (const auto& metric : metrics_) metric->clear();
 }
 
-Output run_forward(Model& model, const Batch& batch) {
-  return model.place().blame([&] {
-    try {
-      Output output = model.forward(batch);
-      check_output(output);
-      return output;
-    } catch (const Error&) {
-      throw;
-    } catch (const std::exception& error) {
-      throw Error(diagnose_failure(model, error).with_note("the batch has " + batch.origin()));
-    }
-  });
+Output run_forward(Model& model, const Batch& batch, const std::string& phase) {
+  try {
+    Output output =
+        model.place().blame([&] { return phase.empty() ? model.forward(batch) : model.forward_phase(batch, phase); });
+    // A model that uses autocast would otherwise go on reading stale copies of its weights.
+    at::autocast::clear_cache();
+    check_output(output);
+    return output;
+  } catch (const Error&) {
+    throw;
+  } catch (const std::exception& error) {
+    throw Error(diagnose_exception(error, Code::forward_failed, model, batch));
+  }
 }
 
 }  // namespace trainer

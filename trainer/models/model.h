@@ -8,6 +8,7 @@
 #include "trainer/data/batch.h"
 #include "trainer/metrics/metric.h"
 #include "trainer/nn/module.h"
+#include "trainer/nn/regularizer.h"
 
 namespace trainer {
 
@@ -27,8 +28,28 @@ class Model : public Module {
   static constexpr Kind kKind{"model"};
   using Factory = FactoryOf<Model, const BuildContext&>;
 
+  struct CommonOptions {
+    std::optional<RegularizerRules> regularizer;
+
+    void describe(Fields& field) {
+      field("regularizer", regularizer, "Adds a penalty on the weights to the training loss.");
+    }
+  };
+
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): the registry calls the kind's own.
+  void adopt(const CommonOptions& options) { regularizer_ = options.regularizer.value_or(RegularizerRules()); }
+  [[nodiscard]] const RegularizerRules& regularizer() const { return regularizer_; }
+
   /// Computes the loss and updates the metrics, where the batch has labels.
   virtual Output forward(const Batch& batch) = 0;
+
+  /// The names of the losses that `trainer.phases` can choose from, such as a GAN's two.
+  [[nodiscard]] virtual std::vector<std::string> phases() const { return {}; }
+  /// Trains in place of `forward`, where the config has phases. Evaluation always calls `forward`.
+  virtual Output forward_phase(const Batch& batch, const std::string& /*phase*/) { return forward(batch); }
+
+  /// Called on all ranks, with 0 first. Parameters that it makes trainable join the reduction by themselves.
+  virtual void begin_epoch(int64_t /*epoch*/) {}
 
   /// What `predict` writes: one JSON object for each row. By default, its row of each of the output's tensors.
   [[nodiscard]] virtual std::vector<Json> decode(const Batch& batch, const Output& output) const;
@@ -46,11 +67,12 @@ class Model : public Module {
 
  private:
   std::vector<std::shared_ptr<Metric>> metrics_;
+  RegularizerRules regularizer_;
 };
 
 void register_models(Registry& registry);
 
-/// Returns `model.forward(batch)`, and turns whatever it throws into an `Error` that names the batch's rows.
-[[nodiscard]] Output run_forward(Model& model, const Batch& batch);
+/// Runs `forward`, or else a named phase, and turns whatever it throws into an `Error` that names the batch's rows.
+[[nodiscard]] Output run_forward(Model& model, const Batch& batch, const std::string& phase = {});
 
 }  // namespace trainer

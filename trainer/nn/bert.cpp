@@ -1,5 +1,7 @@
 #include "trainer/nn/bert.h"
 
+#include <torch/utils.h>
+
 #include <format>
 
 #include "trainer/nn/parameters.h"
@@ -86,6 +88,18 @@ Packed Bert::forward(const Packed& token_ids, const torch::Tensor& type_ids) con
   Packed states = token_ids.with(torch::dropout((*norm_)(sum), config_.hidden_dropout_prob, is_training()));
   for (const auto& layer : layers_) states = layer->forward(states);
   return states;
+}
+
+void Bert::randomize() const {
+  const torch::NoGradGuard no_grad;
+  for (const auto& [name, tensor] : state_of(*this)) {
+    if (tensor.dim() > 1) {
+      tensor.normal_(0, config_.initializer_range);
+    } else {
+      tensor.fill_(name.ends_with("LayerNorm.weight") ? 1 : 0);
+    }
+  }
+  if (config_.pad_token_id >= 0) words_->weight[config_.pad_token_id].zero_();
 }
 
 void Bert::load_checkpoint(const SafetensorsFile& checkpoint) const {

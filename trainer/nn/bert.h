@@ -18,6 +18,9 @@ class Bert final : public torch::nn::Module {
   /// From ids [tokens] to the last layer's states [tokens, hidden].
   [[nodiscard]] Packed forward(const Packed& token_ids, const torch::Tensor& type_ids) const;
 
+  /// Gives the values that `transformers` starts a new model with.
+  void randomize() const;
+
   /// A checkpoint without a pooler will do: ours is then pruned.
   void load_checkpoint(const SafetensorsFile& checkpoint) const;
 

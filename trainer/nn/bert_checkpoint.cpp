@@ -66,6 +66,7 @@ BertConfig BertConfig::read(const std::string& model, PretrainedStore& pretraine
   settings.read("type_vocab_size", config.type_vocab_size, 1, kLargest);
   settings.read("hidden_dropout_prob", config.hidden_dropout_prob, 0, 1);
   settings.read("attention_probs_dropout_prob", config.attention_probs_dropout_prob, 0, 1);
+  settings.read("initializer_range", config.initializer_range, 0, kLargest);
   settings.read("layer_norm_eps", config.layer_norm_eps, 0, 1);
   if (settings.get("pad_token_id", 0).is_null()) {
     config.pad_token_id = -1;

@@ -21,6 +21,7 @@ struct BertConfig {
   double hidden_dropout_prob = 0.1;
   double attention_probs_dropout_prob = 0.1;
   double layer_norm_eps = 1e-12;
+  double initializer_range = 0.02;
   torch::Tensor (*activation)(const torch::Tensor&) = nullptr;
 
   /// Another architecture, or a feature that we do not compute, is `invalid-pretrained`.

@@ -76,6 +76,7 @@ class TransformerEmbedder final : public TokenEmbedder {
     std::string model_name;
     bool train_parameters = true;
     bool last_layer_only = true;
+    bool load_weights = true;
     std::optional<Changes> transformer_kwargs;
     Place place;
 
@@ -83,6 +84,7 @@ class TransformerEmbedder final : public TokenEmbedder {
       field("model_name", model_name, "A name on the Hugging Face hub, or a folder.").required().not_empty();
       field("train_parameters", train_parameters, "Whether the transformer learns.");
       field("last_layer_only", last_layer_only, "Gives the last layer's states. Only true is supported.");
+      field("load_weights", load_weights, "False starts from random weights, and needs no checkpoint.");
       field("transformer_kwargs", transformer_kwargs, "Changes to the pretrained configuration.");
     }
 
@@ -99,8 +101,11 @@ class TransformerEmbedder final : public TokenEmbedder {
     config_.attention_probs_dropout_prob =
         changes.attention_probs_dropout_prob.value_or(config_.attention_probs_dropout_prob);
     bert_ = add_layer<Bert>(*this, "transformer_model", config_, changes.add_pooling_layer);
-    if (const auto checkpoint = open_bert_checkpoint(options.model_name, context.pretrained))
+    if (!options.load_weights) {
+      bert_->randomize();
+    } else if (const auto checkpoint = open_bert_checkpoint(options.model_name, context.pretrained)) {
       bert_->load_checkpoint(*checkpoint);
+    }
     for (const torch::Tensor& parameter : parameters()) parameter.set_requires_grad(options.train_parameters);
   }
 

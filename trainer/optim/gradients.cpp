@@ -24,6 +24,14 @@ void scale_gradients(const std::vector<torch::Tensor>& parameters, double factor
   if (factor != 1 && !gradients.empty()) torch::_foreach_mul_(gradients, factor);
 }
 
+bool scale_and_check_gradients(const std::vector<torch::Tensor>& parameters, double factor) {
+  const std::vector<torch::Tensor> gradients = gradients_of(parameters);
+  if (gradients.empty()) return true;
+  torch::Tensor found = torch::zeros({1}, gradients.front().options().dtype(torch::kFloat32));
+  torch::_amp_foreach_non_finite_check_and_unscale_(gradients, found, torch::full_like(found, factor));
+  return found.item<float>() == 0;
+}
+
 void clear_gradients(const std::vector<torch::Tensor>& parameters) {
   for (const torch::Tensor& parameter : parameters) parameter.mutable_grad().reset();
 }

@@ -17,6 +17,7 @@ Registry builtin_registry() {
   register_token_embedders(registry);
   register_text_field_embedders(registry);
   register_seq2vec_encoders(registry);
+  register_regularizers(registry);
   register_models(registry);
   register_optimizers(registry);
   register_schedulers(registry);

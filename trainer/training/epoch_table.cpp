@@ -14,9 +14,8 @@ struct TableCell {
 };
 
 /// The loss comes first. Metrics beyond a few stay in the files, so that a row fits a terminal.
-void add_cells(const std::string& prefix, const Scores& scores, std::vector<TableCell>& cells) {
-  constexpr size_t kMostCells = 4;
-  const size_t end = cells.size() + kMostCells;
+void add_cells(const std::string& prefix, const Scores& scores, size_t most, std::vector<TableCell>& cells) {
+  const size_t end = cells.size() + most;
   cells.push_back({prefix + "loss", std::format("{:.4f}", scores.at("loss"))});
   for (const auto& [name, score] : scores) {
     if (name != "loss" && cells.size() < end) cells.push_back({prefix + name, std::format("{:.4f}", score)});
@@ -25,8 +24,8 @@ void add_cells(const std::string& prefix, const Scores& scores, std::vector<Tabl
 
 std::string line_of(const EpochResult& result, const std::string TableCell::* part) {
   std::vector<TableCell> cells = {{"epoch", std::to_string(result.epoch)}};
-  add_cells("", result.training, cells);
-  if (result.validation) add_cells("val ", *result.validation, cells);
+  add_cells("", result.training, result.validation ? 4 : 6, cells);
+  if (result.validation) add_cells("val ", *result.validation, 4, cells);
   cells.push_back({"time", clock_time(result.seconds)});
   std::string line;
   for (const TableCell& cell : cells) {

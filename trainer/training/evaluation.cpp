@@ -4,7 +4,7 @@
 
 namespace trainer {
 
-Scores collect_scores(Model& model, double loss_sum, double count, Group& group) {
+Scores collect_scores(Model& model, Group& group) {
   Json states = Json::array();
   for (const auto& metric : model.metrics()) states.push_back(metric->state());
   model.reset_metrics();
@@ -13,7 +13,7 @@ Scores collect_scores(Model& model, double loss_sum, double count, Group& group)
   }
   Scores scores = model.scores();
   model.reset_metrics();
-  scores["loss"] = count > 0 ? loss_sum / count : 0;
+
   return scores;
 }
 
@@ -41,7 +41,9 @@ Scores evaluate(Model& model, const Dataset& dataset, const BatchPlan& plan, con
   model.train();
   own_buffers.restore();
   group.sum(torch::from_blob(losses.data(), {2}, torch::kFloat64));
-  return collect_scores(model, losses[0], losses[1], group);
+  Scores scores = collect_scores(model, group);
+  scores["loss"] = losses[1] > 0 ? losses[0] / losses[1] : 0;
+  return scores;
 }
 
 }  // namespace trainer

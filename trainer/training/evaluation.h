@@ -8,9 +8,8 @@
 
 namespace trainer {
 
-/// The model's metrics over what all ranks have seen since the last call, and "loss": the mean of the `count`
-/// losses that sum to `loss_sum`. All ranks get the same result.
-[[nodiscard]] Scores collect_scores(Model& model, double loss_sum, double count, Group& group);
+/// The model's metrics over what all ranks have seen since the last call, which all of them get.
+[[nodiscard]] Scores collect_scores(Model& model, Group& group);
 
 /// Scores the model on the batches of `plan`, shared out among the ranks. All use rank 0's buffers, which are the
 /// ones that are saved. `task` names the progress bar.

@@ -1,10 +1,10 @@
 #include "trainer/training/experiment.h"
 
-#include <ATen/Context.h>
-
 #include <algorithm>
 #include <format>
 #include <limits>
+
+#include "registry/plugin.h"
 
 namespace trainer {
 namespace {
@@ -90,9 +90,36 @@ void TrainerOptions::describe(Fields& field) {
   field("no_grad", no_grad, "Regexes for parameters that do not learn.");
   field("unused_parameters", unused_parameters, "What happens to parameters that get no gradient.")
       .defaults_to(Json::object());
+  field("phases", phases,
+        "Several losses, each with its own parameters and optimizer, which a step runs in this order.");
+  field("on_non_finite", on_non_finite, "What follows a step whose loss or gradient is NaN or infinite.")
+      .one_of({"stop", "skip"});
+  field("max_skipped_steps", max_skipped_steps, "How many such steps an epoch may skip before the run stops.")
+      .at_least(1);
+}
+
+void TrainerOptions::check() const {
+  const auto warn_if_given = [&](const char* key, std::string_view reason) {
+    if (!(place / key).given() || !(place / key).is_valid()) return;
+    place.report((place / key)
+                     .diagnose(Code::conflicting_options, std::format("`{}` has no effect, since {}", key, reason),
+                               Severity::warning));
+  };
+  if (on_non_finite == "stop") warn_if_given("max_skipped_steps", "`on_non_finite` is 'stop'");
+  for (const char* key : {"optimizer", "learning_rate_scheduler"}) {
+    const auto has_own = [&](const PhaseOptions& phase) { return (phase.place / key).given(); };
+    if (!phases.empty() && std::ranges::all_of(phases, has_own)) warn_if_given(key, "each phase has its own");
+  }
+  for (auto phase = phases.begin(); phase != phases.end(); ++phase) {
+    if (phase->name.empty() || std::ranges::find(phases.begin(), phase, phase->name, &PhaseOptions::name) == phase)
+      continue;
+    place.report((phase->place / "name")
+                     .diagnose(Code::conflicting_options, std::format("the phase `{}` is listed twice", phase->name)));
+  }
 }
 
 void Experiment::describe(Fields& field) {
+  field("plugins", plugins, "The installed plugins whose components the config uses.");
   field("dataset_reader", dataset_reader, "Turns a data file into instances.");
   field("validation_dataset_reader", validation_dataset_reader, "Reads all but the training data, if it differs.");
   field("train_data_path", train_data_path, "A file or a URL.").required().not_empty();
@@ -127,15 +154,15 @@ BatchPlan Experiment::training_plan(const Dataset& dataset, int64_t epoch) const
 }
 
 BatchPlan Experiment::evaluation_plan(const Dataset& dataset) const {
-  return (validation_data_loader ? *validation_data_loader : data_loader).plan_all(dataset, {random_seed, numpy_seed});
+  return evaluation_loader().plan_all(dataset, {random_seed, numpy_seed});
 }
 
-void Experiment::seed_batch(int64_t epoch, size_t batch, torch::Device device) const {
-  const uint64_t seed = Random{pytorch_seed, epoch, static_cast<int64_t>(batch)}.next();
-  for (const torch::Device seeded : {torch::Device(torch::kCPU), device}) {
-    at::Generator generator = at::globalContext().defaultGenerator(seeded);
-    generator.set_current_seed(seed);
+Experiment read_experiment(const Config& config, Registry registry) {
+  const Json* names = find_value(config.value(), {"plugins"});
+  for (size_t i = 0; names != nullptr && names->is_array() && i < names->size(); ++i) {
+    if (names->at(i).is_string()) (config.root() / "plugins" / i).blame([&] { load_plugin(names->at(i), registry); });
   }
+  return read_config<Experiment>(config, registry);
 }
 
 }  // namespace trainer

@@ -9,7 +9,7 @@
 #include "trainer/diagnosis/verdict.h"
 #include "trainer/distributed/options.h"
 #include "trainer/models/model.h"
-#include "trainer/optim/scheduler.h"
+#include "trainer/training/phase.h"
 
 namespace trainer {
 
@@ -34,13 +34,18 @@ struct TrainerOptions {
   int64_t num_gradient_accumulation_steps = 1;
   std::vector<Regex> no_grad;
   UnusedParameterOptions unused_parameters;
+  std::vector<PhaseOptions> phases;
+  std::string on_non_finite = "stop";
+  int64_t max_skipped_steps = 10;
 
   void describe(Fields& field);
+  void check() const;
 };
 
 /// A whole config, checked but not built.
 struct Experiment {
   Place place;
+  std::vector<std::string> plugins;
   Spec<DatasetReader> dataset_reader;
   std::optional<Spec<DatasetReader>> validation_dataset_reader;
   std::string train_data_path;
@@ -67,9 +72,13 @@ struct Experiment {
   [[nodiscard]] BatchPlan training_plan(const Dataset& dataset, int64_t epoch) const;
   /// The same at every call, so that validation and `evaluate` agree.
   [[nodiscard]] BatchPlan evaluation_plan(const Dataset& dataset) const;
-
-  /// Seeds this process's generator for `device`. Randomness belongs to the batch, not to the rank that runs it.
-  void seed_batch(int64_t epoch, size_t batch, torch::Device device) const;
+  [[nodiscard]] const DataLoader& evaluation_loader() const {
+    return validation_data_loader ? *validation_data_loader : data_loader;
+  }
 };
+
+/// Loads the config's plugins, and reads it with their components and those of `registry`. Its mistakes wait in
+/// `Config::take_findings`, except that a plugin which cannot be loaded is thrown at once.
+[[nodiscard]] Experiment read_experiment(const Config& config, Registry registry);
 
 }  // namespace trainer

@@ -37,7 +37,7 @@ TrainedModel::TrainedModel(const InferenceOptions& options, const Registry& regi
   Archive archive = Archive::read(file);
   const std::string config_name = file.string() + "!config.json";
   const Config config({config_name, archive.config}, options.overrides);
-  experiment_ = read_config<Experiment>(config, registry);
+  experiment_ = read_experiment(config, registry);
   for (const Diagnostic& remark : config.take_findings()) {
     if (remark.span.file != config_name) reporter.diagnose(remark);  // The others were made before training.
   }

@@ -15,17 +15,30 @@ struct Assignment {
   PretrainedStore& pretrained;
 };
 
+/// Where a batch stands in the run. It decides the batch's randomness.
+struct BatchPosition {
+  int64_t epoch = 0;
+  size_t index = 0;  ///< In the epoch's plan.
+  size_t phase = 0;
+};
+
 /// One rank's model and what updates it, built, checked and probed: all that comes before step 1.
 /// The mistakes that need a built model are thrown together.
 struct Learner {
+  const Experiment& experiment;
+  torch::Device device;
   std::shared_ptr<Model> model;
-  std::shared_ptr<Optimizer> optimizer;
-  std::shared_ptr<Scheduler> scheduler;  ///< May be null.
+  Parameters parameters;                                   ///< Those that had values when the model was built.
+  std::vector<std::shared_ptr<Regularizer>> regularizers;  ///< For each parameter; may be null.
+  std::vector<Phase> phases;
   std::unique_ptr<UsageMonitor> usage;
   size_t batches_per_step = 0;  ///< Over all ranks.
   TrainingLength length;
 
   Learner(const Assignment& assignment, Group& group, Reporter& reporter);
+
+  /// A training pass, which gives the same result on any rank.
+  [[nodiscard]] Output forward(const Batch& batch, const BatchPosition& position) const;
 };
 
 /// Gives all ranks rank 0's parameters and buffers.

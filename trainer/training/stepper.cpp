@@ -4,105 +4,138 @@
 #include <cmath>
 #include <format>
 
+#include "trainer/diagnosis/replay.h"
+#include "trainer/diagnosis/replicas.h"
+#include "trainer/nn/saved_values.h"
 #include "trainer/optim/gradients.h"
 
 namespace trainer {
-namespace {
 
-Diagnostic non_finite(const Model& model, std::string_view what, double value, int64_t step) {
-  return model.place()
-      .diagnose(Code::non_finite,
-                std::format("{} is {} in step {}", what, std::isnan(value) ? "NaN" : "infinite", step))
-      .with_help("a lower learning rate or `trainer.grad_norm` may prevent this");
-}
-
-}  // namespace
-
-void StepRecord::sum_over(Group& group) {
-  const std::array scalars = {&weight, &loss_sum, &losses, &rows};
-  std::vector<double> values(reached.begin(), reached.end());
-  for (const double* scalar : scalars) values.push_back(*scalar);
-  group.sum(torch::from_blob(values.data(), {std::ssize(values)}, torch::kFloat64));
-  auto next = values.begin();
-  for (auto&& flag : reached) flag = *next++ > 0;
-  for (double* scalar : scalars) *scalar = *next++;
-}
-
-Stepper::Stepper(const Assignment& assignment, Learner& learner, Group& group, Reporter& reporter)
-    : experiment_(assignment.experiment),
-      dataset_(assignment.corpus.train),
+Stepper::Stepper(const Dataset& dataset, Learner& learner, Group& group, Reporter& reporter)
+    : experiment_(learner.experiment),
+      dataset_(dataset),
       learner_(learner),
       group_(group),
       reporter_(reporter),
-      parameters_(tensors_of(learner.usage->parameters())),
-      parallel_(group, learner.usage->active(), experiment_.distributed.value_or(DistributedOptions())) {}
+      parameters_(tensors_of(learner.parameters)),
+      reductions_(learner.phases.size()),
+      non_finite_(learner, group, reporter) {
+  for (size_t phase = 0; phase < reductions_.size(); ++phase) {
+    reductions_[phase].reduced.resize(parameters_.size());
+    reductions_[phase].parallel =
+        std::make_unique<DataParallel>(group, take_newcomers(phase, learner.phases[phase].members),
+                                       experiment_.distributed.value_or(DistributedOptions()));
+  }
+}
 
-StepRecord Stepper::step(const BatchPlan& plan, size_t first, int64_t epoch) {
+std::vector<torch::Tensor> Stepper::take_newcomers(size_t phase, const std::vector<bool>& candidates) {
+  std::vector<torch::Tensor> newcomers;
+  std::vector<bool>& reduced = reductions_[phase].reduced;
+  for (size_t i = 0; i < parameters_.size(); ++i) {
+    if (!candidates[i] || reduced[i] || !learner_.usage->is_active(i)) continue;
+    reduced[i] = true;
+    newcomers.push_back(parameters_[i]);
+  }
+  return newcomers;
+}
+
+std::vector<StepRecord> Stepper::step(const BatchPlan& plan, size_t first, int64_t epoch) {
   ++step_;
-  std::vector<size_t> own;
+  if (first == 0) non_finite_.begin_epoch();
+  std::vector<OwnBatch> batches;
   for (size_t index = first; index < std::min(plan.size(), first + learner_.batches_per_step); ++index) {
-    if (group_.owns(index)) own.push_back(index);
+    if (group_.owns(index)) batches.push_back({Batch(dataset_, plan[index], group_.device()), {epoch, index}});
   }
+  std::vector<StepRecord> records;
+  for (size_t phase = 0; phase < learner_.phases.size(); ++phase) {
+    records.push_back(experiment_.data_loader.size_place().blame([&] { return run_phase(phase, batches); }));
+  }
+  if (const auto& distributed = experiment_.distributed) {
+    if (distributed->broadcast_buffers) group_.broadcast(learner_.model->buffers());
+    if (step_ % distributed->check_replicas_every == 0) check_replicas(learner_.parameters, step_, group_);
+  }
+  return records;
+}
+
+StepRecord Stepper::run_phase(size_t phase, std::vector<OwnBatch>& batches) {
+  DataParallel& parallel = *reductions_[phase].parallel;
+  const SavedValues buffers(learner_.model->buffers());
   StepRecord record{.reached = std::vector<bool>(parameters_.size())};
-  for (const size_t index : own) {
-    experiment_.seed_batch(epoch, index, group_.device());
-    run_batch(Batch(dataset_, plan[index], group_.device()), index == own.back(), record);
+  for (OwnBatch& own : batches) {
+    own.position.phase = phase;
+    run_batch(own, &own == &batches.back(), record);
   }
-  if (own.empty()) parallel_.backward_and_average({});
+  if (batches.empty()) parallel.backward_and_average({});
 
   group_.announce(std::format("the update of step {}", step_));
   record.sum_over(group_);
-  parallel_.admit(learner_.usage->finish_step(record.reached, step_, reporter_));
-  if (record.weight > 0) update(record);
+  learner_.usage->finish_step(record.reached, step_, reporter_);
+  parallel.admit(take_newcomers(phase, record.reached));
+  record.skipped = record.weight > 0 && !(std::isfinite(record.loss_sum) && finish_gradients(phase, record));
+  if (record.skipped) {
+    buffers.restore();  // They may hold the NaN too.
+    non_finite_.handle(batches, step_);
+    buffers.restore();
+  } else if (record.weight > 0) {
+    if (const auto& scheduler = learner_.phases[phase].scheduler) scheduler->before_update(step_);
+    learner_.phases[phase].optimizer->step();
+  }
   clear_gradients(parameters_);
-  if (experiment_.distributed && experiment_.distributed->broadcast_buffers)
-    group_.broadcast(learner_.model->buffers());
   return record;
 }
 
-void Stepper::run_batch(const Batch& batch, bool is_last, StepRecord& record) {
+void Stepper::run_batch(const OwnBatch& own, bool is_last, StepRecord& record) {
+  const ForwardPass forward = [&] { return learner_.forward(own.batch, own.position); };
   group_.announce(std::format("the forward pass of step {}", step_));
-  const Output output = run_forward(*learner_.model, batch);
+  const Output output = forward();
   const bool counts = output.weight > 0;
-  const double loss = counts ? output.loss.item<double>() : 0;
-  if (!std::isfinite(loss)) {
-    Diagnostic diagnostic = non_finite(*learner_.model, "the loss", loss, step_);
-    diagnostic.ranks = {group_.rank()};
-    throw Error(diagnostic.with_note(std::format("the batch, on rank {}, has {}", group_.rank(), batch.origin())));
-  }
 
   group_.announce(std::format("the backward pass of step {}", step_));
+  learner_.usage->begin_batch();
   const torch::Tensor weighted = counts ? output.loss * output.weight : torch::Tensor();
-  if (is_last) {
-    parallel_.backward_and_average(weighted);
-  } else {
-    accumulate_gradients(weighted);
+  try {
+    is_last ? reductions_[own.position.phase].parallel->backward_and_average(weighted) : accumulate_gradients(weighted);
+  } catch (const std::exception& error) {
+    throw Error(diagnose_backward_failure(error, *learner_.model, learner_.parameters, own.batch, forward));
   }
 
-  record.rows += static_cast<double>(batch.size());
+  record.rows += static_cast<double>(own.batch.size());
   if (!counts) return;
   record.weight += output.weight;
-  record.loss_sum += loss;
+  record.loss_sum += output.loss.item<double>();
   record.losses += 1;
-  const std::vector<bool> reached = learner_.usage->finish_batch(batch, step_, group_.rank());
+  const std::vector<bool> reached =
+      learner_.usage->finish_batch(learner_.phases[own.position.phase].members, own.batch, step_, group_.rank());
   for (size_t i = 0; i < reached.size(); ++i) record.reached[i] = record.reached[i] || reached[i];
 }
 
-void Stepper::update(StepRecord& record) {
+bool Stepper::finish_gradients(size_t phase, StepRecord& record) const {
   for (size_t i = 0; i < parameters_.size(); ++i) {
     if (!record.reached[i]) clear_gradients({parameters_[i]});
   }
   // The gradients are means over the ranks of weighted sums. One factor makes them weighted means, and clips them.
   double factor = group_.size() / record.weight;
-  if (const auto limit = experiment_.trainer.grad_norm) {
-    const double norm = factor * gradient_norm(parameters_);
-    if (!std::isfinite(norm)) throw Error(non_finite(*learner_.model, "the gradient", norm, step_));
-    record.gradient_norm = norm;
-    factor *= std::min(1.0, *limit / (norm + 1e-6));
+  if (!learner_.model->regularizer().regexes.empty()) {
+    scale_gradients(parameters_, std::exchange(factor, 1));
+    record.penalty = add_penalty(phase);
   }
-  scale_gradients(parameters_, factor);
-  if (learner_.scheduler) learner_.scheduler->before_update(step_);
-  learner_.optimizer->step();
+  const std::optional<double> limit = experiment_.trainer.grad_norm;
+  if (!limit) return scale_and_check_gradients(parameters_, factor);
+  record.gradient_norm = factor * gradient_norm(parameters_);
+  scale_gradients(parameters_, factor * std::min(1.0, *limit / (record.gradient_norm + 1e-6)));
+  return std::isfinite(record.gradient_norm);
+}
+
+/// Every rank adds the same gradient, so it needs no reduction. Frozen and pruned parameters are spared.
+double Stepper::add_penalty(size_t phase) const {
+  torch::Tensor total = torch::zeros({}, group_.device());
+  for (size_t i = 0; i < parameters_.size(); ++i) {
+    const auto& regularizer = learner_.regularizers[i];
+    if (regularizer && reductions_[phase].reduced[i] && parameters_[i].requires_grad())
+      total = total + regularizer->penalty(parameters_[i]);
+  }
+  accumulate_gradients(total);
+  return total.item<double>();
 }
 
 }  // namespace trainer

@@ -1,36 +1,39 @@
 #pragma once
 
-#include <optional>
+#include <memory>
+#include <vector>
 
 #include "trainer/distributed/data_parallel.h"
-#include "trainer/training/learner.h"
+#include "trainer/training/non_finite.h"
+#include "trainer/training/step_record.h"
 
 namespace trainer {
 
-/// The control record: what one step saw, summed over the ranks. Every decision is taken from it, so the ranks
-/// cannot disagree.
-struct StepRecord {
-  double weight = 0;
-  double loss_sum = 0;  ///< Over the batches that had a loss.
-  double losses = 0;
-  double rows = 0;
-  std::vector<bool> reached;  ///< Which parameters got a gradient.
-  std::optional<double> gradient_norm = std::nullopt;
-
-  void sum_over(Group& group);
-};
-
-/// Takes one step of the job: forward, backward, reduce, normalize, clip and update.
+/// Takes the steps of the job. In each phase: forward, backward, reduce, normalize, regularize, clip and update.
 class Stepper {
  public:
-  Stepper(const Assignment& assignment, Learner& learner, Group& group, Reporter& reporter);
+  Stepper(const Dataset& dataset, Learner& learner, Group& group, Reporter& reporter);
 
   /// Runs this rank's share of the step that begins at batch `first` of the epoch's `plan`.
-  StepRecord step(const BatchPlan& plan, size_t first, int64_t epoch);
+  /// Returns a record for each phase.
+  std::vector<StepRecord> step(const BatchPlan& plan, size_t first, int64_t epoch);
+
+  [[nodiscard]] int64_t steps_taken() const { return step_; }
 
  private:
-  void run_batch(const Batch& batch, bool is_last, StepRecord& record);
-  void update(StepRecord& record);
+  /// A phase's data parallelism, and the parameters that it reduces.
+  struct Reduction {
+    std::unique_ptr<DataParallel> parallel;
+    std::vector<bool> reduced;
+  };
+
+  StepRecord run_phase(size_t phase, std::vector<OwnBatch>& batches);
+  void run_batch(const OwnBatch& own, bool is_last, StepRecord& record);
+  /// The active members of a phase that it does not reduce yet, which count as reduced from now on.
+  [[nodiscard]] std::vector<torch::Tensor> take_newcomers(size_t phase, const std::vector<bool>& candidates);
+  /// Turns the reduced gradients into the step's. Returns whether they are finite.
+  [[nodiscard]] bool finish_gradients(size_t phase, StepRecord& record) const;
+  [[nodiscard]] double add_penalty(size_t phase) const;
 
   const Experiment& experiment_;
   const Dataset& dataset_;
@@ -38,7 +41,8 @@ class Stepper {
   Group& group_;
   Reporter& reporter_;
   std::vector<torch::Tensor> parameters_;
-  DataParallel parallel_;
+  std::vector<Reduction> reductions_;
+  NonFinitePolicy non_finite_;
   int64_t step_ = 0;
 };
 

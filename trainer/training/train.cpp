@@ -28,7 +28,8 @@ Job job_for(const Experiment& experiment, const Path& folder) {
 
 std::string summary_of(const Learner& learner, const Corpus& corpus, const Group& group) {
   int64_t weights = 0;
-  for (const torch::Tensor& parameter : learner.usage->active()) weights += parameter.numel();
+  for (size_t i = 0; i < learner.parameters.size(); ++i)
+    weights += learner.usage->is_active(i) ? learner.parameters[i].tensor.numel() : 0;
   return std::format("{} weights, {}, {} of {}, {}", abbreviated(static_cast<double>(weights)),
                      counted(std::ssize(corpus.train), "row"), counted(learner.length.epochs, "epoch"),
                      counted(learner.length.steps_per_epoch, "step"),
@@ -65,7 +66,7 @@ void record_failure(const Error& error, const RunLog& log) {
 
 std::optional<Json> train(const Config& config, const Registry& registry, const TrainOptions& options,
                           Reporter& reporter) {
-  const auto experiment = read_config<Experiment>(config, registry);
+  const auto experiment = read_experiment(config, registry);
   const std::vector<Diagnostic> remarks = config.take_findings();
   const Job job = job_for(experiment, options.folder);
 

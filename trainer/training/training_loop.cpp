@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "registry/wording.h"
+#include "trainer/diagnosis/replicas.h"
 #include "trainer/training/archive.h"
 #include "trainer/training/epoch_table.h"
 #include "trainer/training/evaluation.h"
@@ -46,7 +47,7 @@ class TrainingLoop {
         folder_(folder),
         group_(group),
         reporter_(reporter),
-        stepper_(assignment, learner, group, reporter),
+        stepper_(assignment.corpus.train, learner, group, reporter),
         history_(experiment_.trainer) {}
 
   void run() {
@@ -70,8 +71,7 @@ class TrainingLoop {
     const auto start = std::chrono::steady_clock::now();
     EpochResult result{epoch, train_epoch(epoch), std::nullopt};
     if (const auto& validation = assignment_.corpus.validation) {
-      result.validation =
-          evaluate(model_, *validation, experiment_.evaluation_plan(*validation), "validation", group_, reporter_);
+      result.validation = score(*validation, "validation");
     }
     result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     return result;
@@ -80,31 +80,36 @@ class TrainingLoop {
   Scores train_epoch(int64_t epoch) {
     const BatchPlan plan = experiment_.training_plan(assignment_.corpus.train, epoch);
     Progress progress{.task = std::format("epoch {}", epoch), .total = learner_.length.steps_per_epoch, .unit = "rows"};
-    double loss_sum = 0;
-    double losses = 0;
-    double norm_sum = 0;
+    EpochTotals totals(learner_);
+    model_.begin_epoch(epoch);
     for (size_t first = 0; first < plan.size(); first += learner_.batches_per_step) {
       if (group_.is_primary()) reporter_.progress(progress);
-      const StepRecord record = stepper_.step(plan, first, epoch);
-      loss_sum += record.loss_sum;
-      losses += record.losses;
-      norm_sum += record.gradient_norm.value_or(0);
+      const std::vector<StepRecord> records = stepper_.step(plan, first, epoch);
+      totals.add(records);
       ++progress.done;
-      progress.amount += record.rows;
-      if (losses > 0) progress.loss = loss_sum / losses;
+      progress.amount += records.front().rows;
+      progress.loss = totals.loss();
     }
     if (group_.is_primary()) reporter_.progress(progress);
     learner_.usage->finish_epoch();
-    Scores scores = collect_scores(model_, loss_sum, losses, group_);
-    if (experiment_.trainer.grad_norm) scores["grad_norm"] = norm_sum / static_cast<double>(progress.done);
+    Scores scores = totals.scores();
+    scores.merge(collect_scores(model_, group_));
     return scores;
+  }
+
+  Scores score(const Dataset& dataset, const std::string& task) {
+    return experiment_.evaluation_loader().size_place().blame(
+        [&] { return evaluate(model_, dataset, experiment_.evaluation_plan(dataset), task, group_, reporter_); });
   }
 
   void conclude_epoch(const EpochResult& result) {
     const bool best = history_.add(result);
+    if (best) check_replicas(learner_.parameters, stepper_.steps_taken(), group_);
     history_.record("", memory_of_ranks(group_));
-    if (learner_.scheduler)
-      learner_.scheduler->after_epoch(result.validation ? history_.score_of(*result.validation) : NAN);
+    for (const Phase& phase : learner_.phases) {
+      if (phase.scheduler)
+        phase.scheduler->after_epoch(result.validation ? history_.score_of(*result.validation) : NAN);
+    }
     if (result.epoch == 0) reporter_.say(table_header(result));
     reporter_.say(table_row(result, best));
     if (!group_.is_primary()) return;
@@ -130,7 +135,7 @@ class TrainingLoop {
   void evaluate_best(const Dataset& test) {
     if (group_.is_primary()) load_state(state_of(model_), SafetensorsFile(folder_.best_weights()));
     broadcast_state(model_, group_);
-    history_.record("test_", evaluate(model_, test, experiment_.evaluation_plan(test), "test", group_, reporter_));
+    history_.record("test_", score(test, "test"));
     if (group_.is_primary()) write_json(folder_.metrics(), history_.metrics());
   }
 

@@ -1,0 +1,104 @@
+// standing_checks CONFIG [OVERRIDES...]: times training steps, and each check by itself, on the config's ranks.
+
+#include <algorithm>
+#include <chrono>
+#include <format>
+
+#include "trainer/diagnosis/replicas.h"
+#include "trainer/distributed/devices.h"
+#include "trainer/distributed/supervisor.h"
+#include "trainer/io/cache.h"
+#include "trainer/io/console.h"
+#include "trainer/optim/gradients.h"
+#include "trainer/training/builtins.h"
+#include "trainer/training/stepper.h"
+
+namespace trainer {
+namespace {
+
+double median_milliseconds(const std::function<void()>& action) {
+  constexpr size_t kRepeats = 31;
+  std::vector<double> times;
+  for (size_t i = 0; i < kRepeats; ++i) {
+    const auto start = std::chrono::steady_clock::now();
+    action();
+    times.push_back(std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
+  }
+  std::ranges::sort(times);
+  return times[kRepeats / 2];
+}
+
+/// The gradients are scaled in any case, so the check costs what it adds to that.
+double finiteness_cost(const std::vector<torch::Tensor>& parameters) {
+  for (const torch::Tensor& parameter : parameters) parameter.mutable_grad() = torch::ones_like(parameter);
+  const double checked = median_milliseconds([&] { std::ignore = scale_and_check_gradients(parameters, 0.99); });
+  const double plain = median_milliseconds([&] { scale_gradients(parameters, 0.99); });
+  clear_gradients(parameters);
+  return std::max(checked - plain, 0.0);
+}
+
+void measure(const Assignment& assignment, int64_t check_replicas_every, Group& group, Reporter& reporter) {
+  Learner learner(assignment, group, reporter);
+  Stepper stepper(assignment.corpus.train, learner, group, reporter);
+  int64_t epoch = 0;
+  const double step = median_milliseconds([&] {
+    stepper.step(assignment.experiment.training_plan(assignment.corpus.train, epoch), 0, epoch);
+    ++epoch;
+  });
+
+  const Batch batch(assignment.corpus.train, {0}, group.device());
+  const auto keep_record = [&] {
+    for (const char* activity : {"forward", "backward", "reduction", "update"}) group.announce(activity);
+    learner.usage->begin_batch();
+    StepRecord record{.reached = learner.usage->finish_batch(learner.phases.front().members, batch, 1, group.rank())};
+    record.sum_over(group);
+    learner.usage->finish_step(record.reached, 1, reporter);
+  };
+  const std::vector<std::pair<std::string, double>> costs = {
+      {"finite gradients", finiteness_cost(tensors_of(learner.parameters))},
+      {"usage, control record, heartbeats", median_milliseconds(keep_record)},
+      {"replica checksums, a step's share", median_milliseconds([&] { check_replicas(learner.parameters, 1, group); }) /
+                                                static_cast<double>(check_replicas_every)},
+  };
+  const auto row = [&](std::string_view name, double time) {
+    reporter.say(std::format("{:<36}{:8.2f} ms{:8.2f}%", name, time, 100 * time / step));
+  };
+  row("a step", step);
+  double total = 0;
+  for (const auto& [name, time] : costs) {
+    row(name, time);
+    total += time;
+  }
+  row("all checks", total);
+}
+
+void run(const std::string& file, const std::vector<std::string>& overrides, Reporter& console) {
+  const Config config(read_source(file), overrides);
+  const Experiment experiment = read_experiment(config, builtin_registry());
+  console.diagnose_all(config.take_findings());
+  PretrainedStore pretrained(console);
+  const Corpus corpus = Corpus::read(experiment, pretrained, console);
+  const DistributedOptions distributed = experiment.distributed.value_or(
+      DistributedOptions{.place = {}, .cuda_devices = {-1}, .find_unused_parameters = {}, .ddp_accelerator = {}});
+  Job job;
+  job.log_folder = user_cache_folder() / "trainer" / "benchmarks";
+  for (const int64_t id : distributed.cuda_devices) job.devices.push_back(device_for(id));
+  supervise(job, console, [&](Group& group, Reporter& reporter) {
+    pretrained.report_to(reporter);
+    measure({config, experiment, corpus, pretrained}, distributed.check_replicas_every, group, reporter);
+  });
+}
+
+}  // namespace
+}  // namespace trainer
+
+int main(int argc, char** argv) {
+  trainer::Console console;
+  try {
+    if (argc < 2) throw trainer::Error(trainer::Code::missing_key, "usage: standing_checks CONFIG [OVERRIDES...]");
+    trainer::run(argv[1], {argv + 2, argv + argc}, console);
+  } catch (const trainer::Error& error) {
+    console.diagnose_all(error.diagnostics());
+    return error.exit_status();
+  }
+}

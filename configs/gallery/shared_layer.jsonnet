@@ -1,0 +1,4 @@
+// One layer is used many times in two forward passes, and outside them. It trains.
+(import 'base.libsonnet') {
+  model+: { type: 'shared_layer' },
+}

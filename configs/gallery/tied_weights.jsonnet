@@ -1,0 +1,4 @@
+// One tensor has two names. That is no cause for alarm.
+(import 'base.libsonnet') {
+  model+: { type: 'tied_weights' },
+}

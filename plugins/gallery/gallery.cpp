@@ -1,0 +1,13 @@
+#include "plugins/gallery/gallery.h"
+
+#include "registry/plugin.h"
+
+TRAINER_PLUGIN(registry) {
+  trainer::gallery::register_blocks(registry);
+  trainer::gallery::register_unused(registry);
+  trainer::gallery::register_conditional(registry);
+  trainer::gallery::register_state(registry);
+  trainer::gallery::register_gan(registry);
+  trainer::gallery::register_faults(registry);
+  trainer::gallery::register_healthy(registry);
+}

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <functional>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+// The means to see what any model does, with no help from it.
+namespace trainer {
+
+/// A tensor operation that has just run.
+struct Operation {
+  std::string name;                ///< Such as "linear" or "add_".
+  std::vector<at::Tensor> inputs;  ///< Without those that give only a shape, type or device.
+  std::vector<at::Tensor> outputs;
+  bool in_place = false;
+  bool recorded = false;  ///< Whether autograd was on.
+  uint64_t sequence = 0;  ///< The number of the first autograd node that it made, if it made any.
+};
+
+/// While it lives, passes on each outermost operation of this thread. There can be one at a time. It does not see
+/// values that leave through `item` or a raw pointer.
+class OperationWatch {
+ public:
+  explicit OperationWatch(std::function<void(const Operation&)> observe);
+  OperationWatch(const OperationWatch&) = delete;
+  OperationWatch& operator=(const OperationWatch&) = delete;
+  ~OperationWatch();
+
+ private:
+  std::function<void(const Operation&)> observe_;
+  uint64_t callback_;
+};
+
+/// A `T` for each tensor's memory. Values must be followed by storage, as `.data()` makes an alias unseen.
+template <class T>
+class ByStorage {
+ public:
+  T& operator[](const at::Tensor& tensor) {
+    const c10::Storage& storage = tensor.storage();
+    return entries_.try_emplace(storage.unsafeGetStorageImpl(), storage.getWeakStorageImpl(), T()).first->second.second;
+  }
+
+ private:
+  /// The weak pointer keeps a freed storage's address from being used again.
+  std::unordered_map<const c10::StorageImpl*, std::pair<c10::weak_intrusive_ptr<c10::StorageImpl>, T>> entries_;
+};
+
+inline constexpr int kNoParameter = -1;
+
+/// Places operations in the model. libtorch's modules have no hooks, so the place of an operation is the parameter
+/// that it takes, or else the last one that went into its inputs.
+class Lineage {
+ public:
+  struct Position {
+    int parameter = kNoParameter;
+    bool direct = false;  ///< The operation takes the parameter itself.
+  };
+
+  explicit Lineage(const std::vector<at::Tensor>& parameters) {
+    for (int index = 0; const at::Tensor& parameter : parameters) marks_[parameter] = {index++, true, 0};
+  }
+
+  /// To be called for each operation, in order.
+  Position follow(const Operation& operation) {
+    Mark latest;
+    for (const at::Tensor& input : operation.inputs) {
+      const Mark& mark = marks_[input];
+      if (!latest.is_parameter && (mark.is_parameter || mark.time > latest.time)) latest = mark;
+    }
+    const Mark passed{latest.parameter, false, latest.is_parameter ? ++clock_ : latest.time};
+    for (const at::Tensor& output : operation.outputs) {
+      if (!marks_[output].is_parameter) marks_[output] = passed;
+    }
+    return {latest.parameter, latest.is_parameter};
+  }
+
+  [[nodiscard]] int last_parameter_in(const at::Tensor& tensor) { return marks_[tensor].parameter; }
+
+ private:
+  struct Mark {
+    int parameter = kNoParameter;
+    bool is_parameter = false;
+    int64_t time = 0;
+  };
+
+  ByStorage<Mark> marks_;
+  int64_t clock_ = 0;
+};
+
+}  // namespace trainer

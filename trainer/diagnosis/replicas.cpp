@@ -1,0 +1,128 @@
+#include "trainer/diagnosis/replicas.h"
+
+#include <algorithm>
+#include <format>
+#include <set>
+
+#include "registry/wording.h"
+#include "trainer/diagnosis/parameter_names.h"
+#include "trainer/io/hash.h"
+
+namespace trainer {
+namespace {
+
+/// The ranks whose value is not the most common one. In a tie, the lowest rank's counts as right.
+std::vector<int> dissenters(const std::vector<Json>& values) {
+  const auto usual =
+      std::ranges::max_element(values, {}, [&](const Json& value) { return std::ranges::count(values, value); });
+  std::vector<int> ranks;
+  for (size_t rank = 0; rank < values.size(); ++rank) {
+    if (values[rank] != *usual) ranks.push_back(static_cast<int>(rank));
+  }
+  return ranks;
+}
+
+std::string ranks_text(const std::set<int>& ranks) {
+  std::vector<std::string> numbers;
+  for (const int rank : ranks) numbers.push_back(std::to_string(rank));
+  return (ranks.size() == 1 ? "rank " : "ranks ") + join(numbers, ", ");
+}
+
+/// The sum of the values' bit patterns, so that the least change shows, and a NaN equals itself.
+torch::Tensor checksum_of(const torch::Tensor& tensor) {
+  if (is_pruned(tensor)) return torch::zeros({}, torch::kInt64);
+  const torch::Dtype word = tensor.element_size() % 4 == 0 ? torch::kInt32 : torch::kUInt8;
+  return tensor.detach()
+      .reshape(-1)
+      .view(word)
+      .sum(word == torch::kInt32 ? word : torch::kInt64)
+      .to(torch::kCPU, torch::kInt64);
+}
+
+}  // namespace
+
+void Inventory::add_config(const Json& config) {
+  const Json flat = config.flatten();
+  for (const auto& [pointer, value] : flat.items()) {
+    entries_[std::format("the config's `{}`", join(split(pointer.substr(1), '/'), "."))] = to_text(value);
+  }
+}
+
+void Inventory::add_vocabulary(const Vocabulary& vocabulary) {
+  for (const std::string& name : vocabulary.namespaces()) {
+    entries_[std::format("the vocabulary's `{}`", name)] = std::format(
+        "{} entries with the hash {:016x}", vocabulary.size(name), stable_hash(join(vocabulary.words(name), "\n")));
+  }
+}
+
+void Inventory::add_dataset(const std::string& name, const Dataset& dataset) {
+  uint64_t hash = stable_hash("");
+  for (const auto& [key, column] : dataset.columns())
+    hash = stable_hash(bytes_of(column.offsets), stable_hash(bytes_of(column.values), hash));
+  entries_[std::format("the {} data", name)] =
+      std::format("{} with the hash {:016x}", counted(std::ssize(dataset), "row"), hash);
+}
+
+void Inventory::add_model(const torch::nn::Module& model) {
+  std::vector<std::string> order;
+  for (const Parameter& parameter : parameters_of(model)) order.push_back(parameter.name);
+  for (const auto& [name, tensor] : state_of(model)) {
+    entries_[std::format("`{}`", name)] =
+        std::format("{} {}{}", c10::toString(tensor.scalar_type()), c10::str(tensor.sizes()),
+                    tensor.requires_grad() ? "" : ", not trainable");
+  }
+  entries_["the order of the parameters"] = std::format("{:016x}", stable_hash(join(order, "\n")));
+}
+
+std::optional<Diagnostic> find_disagreement(const std::vector<Json>& inventories) {
+  constexpr size_t kMostNotes = 5;
+  if (dissenters(inventories).empty()) return std::nullopt;
+  Json all = Json::object();
+  for (const Json& inventory : inventories) all.update(inventory);
+
+  Diagnostic diagnostic(Code::ranks_disagree, "");
+  std::set<int> odd_ranks;
+  for (const auto& [name, any] : all.items()) {
+    std::vector<Json> values;
+    for (const Json& inventory : inventories) values.emplace_back(inventory.value(name, "absent"));
+    const std::vector<int> odd = dissenters(values);
+    odd_ranks.insert(odd.begin(), odd.end());
+    if (odd.empty() || diagnostic.notes.size() == kMostNotes) continue;
+    size_t usual = 0;
+    while (std::ranges::count(odd, usual) > 0) ++usual;
+    diagnostic.with_note(std::format("{} is {} on rank {}, but {} on rank {}", name, values[usual].get<std::string>(),
+                                     usual, values[static_cast<size_t>(odd.front())].get<std::string>(), odd.front()));
+  }
+  diagnostic.message = std::format("{} would train something other than the rest", ranks_text(odd_ranks));
+  diagnostic.ranks.assign(odd_ranks.begin(), odd_ranks.end());
+  return diagnostic.with_help(
+      "build the model from the config and the vocabulary alone, and give all ranks the same files");
+}
+
+void check_replicas(const Parameters& parameters, int64_t step, Group& group) {
+  if (group.size() == 1) return;
+  Json own = Json::array();
+  for (const Parameter& parameter : parameters) own.push_back(checksum_of(parameter.tensor).item<int64_t>());
+  const std::vector<Json> checksums = group.gather(own);
+
+  std::vector<bool> differs(parameters.size());
+  std::set<int> odd_ranks;
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    std::vector<Json> values;
+    for (const Json& rank : checksums) values.push_back(rank[i]);
+    const std::vector<int> odd = dissenters(values);
+    odd_ranks.insert(odd.begin(), odd.end());
+    differs[i] = !odd.empty();
+  }
+  if (odd_ranks.empty()) return;
+  const ParameterSet set = group_by_component(parameters, differs).front();
+  Diagnostic diagnostic =
+      set.diagnose(Code::replicas_differ,
+                   std::format("{} on {} after step {}", set.clause("differs", "differ"), ranks_text(odd_ranks), step),
+                   Severity::error);
+  diagnostic.ranks.assign(odd_ranks.begin(), odd_ranks.end());
+  throw Error(diagnostic.with_note("all ranks made the same updates, so something else writes to it")
+                  .with_help("state that the forward pass changes belongs in a buffer, not in a parameter"));
+}
+
+}  // namespace trainer

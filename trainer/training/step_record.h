@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "trainer/distributed/group.h"
+#include "trainer/metrics/metric.h"
+#include "trainer/training/learner.h"
+
+namespace trainer {
+
+/// The control record: what one phase of a step saw, summed over the ranks. Every decision is taken from it, so the
+/// ranks cannot disagree.
+struct StepRecord {
+  double weight = 0;
+  double loss_sum = 0;  ///< Over the batches that had a loss. It is finite only if all of them are.
+  double losses = 0;
+  double rows = 0;
+  std::vector<bool> reached;  ///< Which parameters got a gradient.
+
+  // Known after the sum, and the same on all ranks.
+  double penalty = 0;
+  double gradient_norm = 0;
+  bool skipped = false;
+
+  void sum_over(Group& group);
+};
+
+/// The figures of an epoch so far.
+class EpochTotals {
+ public:
+  explicit EpochTotals(const Learner& learner) : learner_(learner), phases_(learner.phases.size()) {}
+
+  /// Takes a step's record for each phase.
+  void add(const std::vector<StepRecord>& records);
+
+  /// The sum over the phases of the mean loss, with the regularizer's penalty.
+  [[nodiscard]] double loss() const;
+  /// "loss", and what else the config asks to be measured.
+  [[nodiscard]] Scores scores() const;
+
+ private:
+  struct Sums {
+    double loss = 0;
+    double penalty = 0;
+    double losses = 0;
+    double gradient_norm = 0;
+    double updates = 0;
+    double skips = 0;
+  };
+
+  const Learner& learner_;
+  std::vector<Sums> phases_;
+};
+
+}  // namespace trainer
