@@ -2,7 +2,6 @@
 name: trainer
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - libtorch=2.14.1=cpu_mkl*
   - gxx_linux-64=15

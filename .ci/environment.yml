@@ -2,7 +2,6 @@
 name: trainer-lint
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - clang-tools=22
   - clang=22

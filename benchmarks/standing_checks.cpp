@@ -50,9 +50,10 @@ void measure(const Assignment& assignment, int64_t check_replicas_every, Group& 
   const auto keep_record = [&] {
     for (const char* activity : {"forward", "backward", "reduction", "update"}) group.announce(activity);
     learner.usage->begin_batch();
-    StepRecord record{.reached = learner.usage->finish_batch(learner.phases.front().members, batch, 1, group.rank())};
+    const std::vector<bool>& members = learner.phases.front().members;
+    StepRecord record{.reached = learner.usage->finish_batch(members, batch, 1, group.rank()), .trainable = members};
     record.sum_over(group);
-    learner.usage->finish_step(record.reached, 1, reporter);
+    learner.usage->finish_step(members, record.reached, 1, reporter);
   };
   const std::vector<std::pair<std::string, double>> costs = {
       {"finite gradients", finiteness_cost(tensors_of(learner.parameters))},

@@ -95,6 +95,9 @@ std::vector<Diagnostic> Config::take_findings() const {
   std::ranges::stable_sort(findings, {}, [](const Diagnostic& finding) {
     return std::tie(finding.span.file, finding.span.line, finding.span.column);
   });
+  // A block that is built twice reports twice.
+  const auto repeats = std::ranges::unique(findings, {}, [](const Diagnostic& finding) { return Json(finding); });
+  findings.erase(repeats.begin(), repeats.end());
   if (has_errors(findings)) throw Error(std::move(findings));
   return findings;
 }

@@ -27,8 +27,9 @@ class Evaluator {
     for (char* const* entry = environ; *entry != nullptr; ++entry) {
       const std::string variable = *entry;
       const size_t equals = variable.find('=');
-      if (equals != std::string::npos)
+      if (equals != std::string::npos) {
         jsonnet_ext_var(vm_.get(), variable.substr(0, equals).c_str(), &variable[equals + 1]);
+      }
     }
   }
 

@@ -78,8 +78,9 @@ void move_positions(const std::string& path, const Positions& from, Positions& t
 /// How many of `keys` lead through values that exist.
 size_t existing_depth(const Json& root, const Keys& keys) {
   size_t depth = keys.size();
-  while (depth > 0 && find_value(root, Keys(keys.begin(), keys.begin() + static_cast<ptrdiff_t>(depth))) == nullptr)
+  while (depth > 0 && find_value(root, Keys(keys.begin(), keys.begin() + static_cast<ptrdiff_t>(depth))) == nullptr) {
     --depth;
+  }
   return depth;
 }
 

@@ -38,9 +38,10 @@ void load_plugin(const std::string& name, Registry& registry) {
   // It is never unloaded: its code is in the components that outlive the registry.
   void* library = dlopen((plugin_folder() / (name + ".so")).c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = library == nullptr ? nullptr : dlsym(library, "trainer_register_plugin");
-  if (entry == nullptr)
+  if (entry == nullptr) {
     throw Error(
         Diagnostic(Code::invalid_plugin, std::format("the plugin `{}` cannot be loaded", name)).with_note(dlerror()));
+  }
   try {
     reinterpret_cast<void (*)(Registry&)>(entry)(registry);
   } catch (const std::logic_error& error) {

@@ -6,9 +6,10 @@
 
 /// Defines the function through which a plugin adds its components:
 /// `TRAINER_PLUGIN(registry) { registry.add<Model, MyModel>("mine", "..."); }`
-// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument names a parameter.
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument names a parameter.
 #define TRAINER_PLUGIN(name) \
   extern "C" __attribute__((visibility("default"))) void trainer_register_plugin(::trainer::Registry& name)
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace trainer {
 

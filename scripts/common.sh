@@ -47,7 +47,9 @@ ensure_environment() (
   manager=$(package_manager) || exit 1
   echo "Creating the $1 environment in $prefix" >&2
   rm -rf "$prefix"
-  if ! CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$manager" env create --prefix "$prefix" --file "$2" \
+  # The three managers read an environment file differently, and would add the user's own channels to it.
+  mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - //p' "$2")
+  if ! "$manager" create --yes --prefix "$prefix" --override-channels --channel conda-forge "${packages[@]}" \
     </dev/null >"$prefix.log" 2>&1; then
     tail -n 20 "$prefix.log" >&2
     fail "$manager could not create the environment of $2"

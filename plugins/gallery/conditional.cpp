@@ -113,8 +113,9 @@ class SharedLayer final : public TextModel {
     const torch::Tensor first = view();
     const torch::Tensor second = view();
     Output output = classify(first, batch);
-    if (output.weight > 0)
+    if (output.weight > 0) {
       output.loss = output.loss + torch::mse_loss(first, second) + 0.01 * layer_->weight.square().sum();
+    }
     return output;
   }
 

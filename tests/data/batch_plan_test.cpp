@@ -8,8 +8,9 @@ namespace {
 
 Dataset with_lengths(const std::vector<size_t>& lengths) {
   Dataset dataset("data");
-  for (const size_t length : lengths)
+  for (const size_t length : lengths) {
     dataset.add({{{"label", Numbers{{0}}}, {"tokens/t/ids", Numbers{std::vector<int32_t>(length)}}}}, 1);
+  }
   return dataset;
 }
 

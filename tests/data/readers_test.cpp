@@ -21,8 +21,9 @@ Strings rows_of(const Dataset& dataset) {
     Strings fields;
     for (const auto& [name, column] : dataset.columns()) {
       Strings words;
-      for (const int32_t id : column.row(row))
+      for (const int32_t id : column.row(row)) {
         words.push_back(column.unindexed_words.strings().at(static_cast<size_t>(id)));
+      }
       fields.push_back(join(words, " "));
     }
     rows.push_back(std::to_string(dataset.line(row)) + ": " + join(fields, " / "));

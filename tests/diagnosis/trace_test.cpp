@@ -24,8 +24,9 @@ struct Negate : torch::autograd::Function<Negate> {
 
 Parameters weights_of(const Strings& modules) {
   Parameters parameters;
-  for (const std::string& module : modules)
+  for (const std::string& module : modules) {
     parameters.push_back({module + ".weight", torch::ones({2}).set_requires_grad(true), {}, ""});
+  }
   return parameters;
 }
 
@@ -60,10 +61,14 @@ TEST_CASE("a message stays short however many parameters it concerns") {
   std::vector<Usage> usage;
   for (int i = 0; i < 500; ++i) {
     modules.push_back(std::format("layer_{}", i));
-    usage.push_back(
-        {.losses = 1, .read = true, .reaches_loss = true, .cut = Cut{"`detach`", i, kNoParameter}, .in_a_phase = true});
+    usage.push_back({.losses = 1,
+                     .read = true,
+                     .reaches_loss = true,
+                     .cut = Cut{"`detach`", i, kNoParameter},
+                     .trainable = true,
+                     .in_a_phase = true});
   }
-  const Verdict verdict = judge(weights_of(modules), usage, {});
+  const Verdict verdict = judge(weights_of(modules), usage, std::vector<bool>(500), {});
   REQUIRE(verdict.diagnostics.size() == 1);
   CHECK(verdict.diagnostics[0].parameters.size() == 500);
   CHECK(occurrences(render(verdict.diagnostics[0]), "\n") < 12);

@@ -109,6 +109,28 @@ TEST_CASE_METHOD(Workspace, "a frozen layer that gets a gradient thaws, as if it
   check_same_result(thawed, train("odd", odd + "'trainer.num_gradient_accumulation_steps': 2"));
 }
 
+TEST_CASE_METHOD(Workspace, "a cut that the first probe cannot see is still caught") {
+  add_rare_word(11);
+  const auto [overrides, message] = GENERATE(table<std::string, std::string>({
+      {"'model.oddity': 'late_detach'", "can never learn"},
+      {"'model.oddity': 'sparse_labels'", "no gradient in a whole epoch"},
+      {"'model.oddity': 'one_phase', 'trainer.phases': [{name: 'rest', parameters: ['words', 'head']}]", "in no phase"},
+  }));
+  const Diagnostic error = train("odd", on_ranks(2) + overrides, 3).diagnostics().back();
+  CHECK(error.parameters == extra_parameters());
+  CHECK_THAT(error.message, ContainsSubstring(message));
+}
+
+TEST_CASE_METHOD(Workspace, "a model may switch its parameters on and off in each phase") {
+  const std::string common = R"('model.oddity': 'toggles', 'model.regularizer.regexes': [['.', 'l2']],
+      'trainer.optimizer.parameter_groups': [[['extra'], {lr: 0.01}]],
+      'trainer.phases': [{name: 'extra', parameters: ['extra']}, {name: 'rest', parameters: ['words', 'head']}],)";
+  const Run ranks = train("odd", common + on_ranks(3));
+  CHECK(ranks.diagnostics().empty());
+  check_same_result(ranks, train("odd", common + "'trainer.num_gradient_accumulation_steps': 3"));
+  CHECK(codes_of(train("odd", "'model.oddity': 'toggles'", 2).diagnostics()) == Strings{"missing-key"});
+}
+
 TEST_CASE_METHOD(Workspace, "a later use of a pruned layer is a clear error") {
   add_rare_word(11);
 

@@ -40,8 +40,9 @@ TEST_CASE_METHOD(Workspace, "the loss of a batch without weight is dropped, on a
 }
 
 TEST_CASE_METHOD(Workspace, "two GPUs equal one") {
-  if (run({"train", "words.jsonnet", "-s", "probe", "--dry-run", "-o", "{'trainer.cuda_device': 1}"}).status != 0)
+  if (run({"train", "words.jsonnet", "-s", "probe", "--dry-run", "-o", "{'trainer.cuda_device': 1}"}).status != 0) {
     SKIP("there are not two GPUs");
+  }
   check_same_result(train("bert", "'trainer.cuda_device': 0, 'trainer.num_gradient_accumulation_steps': 2"),
                     train("bert", "'distributed.cuda_devices': [0, 1]"));
 }

@@ -10,8 +10,9 @@ namespace {
 std::vector<int> printed_by(const Run& run, int rank) {
   std::vector<int> numbers;
   for (const std::string& line : split(text_of(run.folder / std::format("out_worker{}.log", rank)), '\n')) {
-    if (line.starts_with("blocks: ") || line.starts_with("tokens seen: "))
+    if (line.starts_with("blocks: ") || line.starts_with("tokens seen: ")) {
       numbers.push_back(std::stoi(line.substr(line.find(':') + 1)));
+    }
   }
   REQUIRE_FALSE(numbers.empty());
   return numbers;

@@ -31,8 +31,9 @@ struct MockHub {
   HttpServer hub{[this](const HttpRequest& request) -> HttpReply {
     if (refusals-- > 0) return {503};
     if (request.target.find("/org/model/resolve/") == std::string::npos) return {401};
-    if (request.target.ends_with("/config.json"))
+    if (request.target.ends_with("/config.json")) {
       return {200, "{}", {{"X-Repo-Commit", "c0ffee"}, {"ETag", "W/\"e1\""}}};
+    }
     if (!request.target.ends_with("/model.safetensors")) return {404, "", {{"X-Repo-Commit", "c0ffee"}}};
     return {302, "", {{"X-Repo-Commit", "c0ffee"}, {"X-Linked-Etag", "\"e2\""}, {"Location", storage.url() + "/blob"}}};
   }};

@@ -52,8 +52,9 @@ TEST_CASE("huggingface_adamw adds eps before the bias correction, and decays las
 
 TEST_CASE("parameter groups override what they name, and a parameter without a gradient stays") {
   Parameters parameters;
-  for (const char* name : {"a.weight", "a.bias", "b.weight", "c.weight", "idle"})
+  for (const char* name : {"a.weight", "a.bias", "b.weight", "c.weight", "idle"}) {
     parameters.push_back(parameter_named(name, torch::ones({1})));
+  }
   const auto optimizer = build<Optimizer>(R"({type: 'sgd', lr: 0.5, weight_decay: 0.5, parameter_groups: [
       [['bias$'], {weight_decay: 0}], [['^b\\.'], {lr: 0.25}], [['^c'], {requires_grad: false}]]})",
                                           parameters);

@@ -164,8 +164,9 @@ TEST_CASE_METHOD(Gallery, "a phase trains its own parameters alone") {
         .weights();
   };
   const NamedTensors start = weights(0);
-  for (const auto& [name, tensor] : weights(0.1))
+  for (const auto& [name, tensor] : weights(0.1)) {
     CHECK(tensor.equal(start.at(name)) == name.starts_with("discriminator"));
+  }
 }
 
 TEST_CASE_METHOD(Gallery, "mistakes in the phases are named before step 1") {
@@ -203,6 +204,28 @@ TEST_CASE_METHOD(Gallery, "non-finite steps are skipped up to a limit, with or w
 TEST_CASE_METHOD(Gallery, "replicas are compared as often as the config says") {
   CHECK_THAT(show("drifting_centroid", "'distributed.check_replicas_every': 4", 3).err,
              ContainsSubstring("after step 4"));
+}
+
+TEST_CASE_METHOD(Gallery, "no_grad holds although the model unfreezes") {
+  const auto encoder = [&](const std::string& more) {
+    return show("late_unfreeze", "validation_data_path: null, 'trainer.no_grad': ['^encoder']," + more)
+        .weights()
+        .at("encoder.weight");
+  };
+  CHECK(encoder("").equal(encoder("'trainer.num_epochs': 1")));
+}
+
+TEST_CASE_METHOD(Gallery, "the probe leaves no trace in a parameter that the forward pass writes to") {
+  // With one batch of all rows, the centroid has moved once: by a tenth of the way to their mean.
+  const auto centroid = [&](const std::string& more) {
+    return show("drifting_centroid",
+                "distributed: null, validation_data_path: null, 'data_loader.batch_size': 240, 'trainer.optimizer.lr': "
+                "0," +
+                    more)
+        .weights()
+        .at("centroid");
+  };
+  CHECK((centroid("'trainer.num_epochs': 1") * 1.9).allclose(centroid("'trainer.num_epochs': 2"), 1e-4, 1e-7));
 }
 
 TEST_CASE_METHOD(Gallery, "a strict run does not mind what the model has frozen") {

@@ -16,14 +16,16 @@ TEST_CASE("three epochs of a BERT classifier equal AllenNLP's recorded ones") {
 
   RecordingReporter reporter;
   Files bert;
-  for (const char* name : {"config.json", "tokenizer.json", "tokenizer_config.json"})
+  for (const char* name : {"config.json", "tokenizer.json", "tokenizer_config.json"}) {
     bert[name] = Blob::read(oracle / "models/bert" / name);
+  }
   PretrainedStore store(reporter, {{"models/bert", bert}});
   Json value = evaluate_jsonnet(read_source(recorded / "continue.jsonnet"));
   value.erase("vocabulary");
   value["model"] = Json::parse(read_tar(recorded / "start.tar.gz").at("config.json").view()).at("model");
-  for (const char* key : {"train_data_path", "validation_data_path"})
+  for (const char* key : {"train_data_path", "validation_data_path"}) {
     value[key] = oracle / value[key].get<std::string>();
+  }
 
   const Config config({"continue.json", to_text(value)});
   const auto experiment = read_config<Experiment>(config, builtin_registry());

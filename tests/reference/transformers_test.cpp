@@ -41,8 +41,9 @@ void check_token_ids(const std::string& model, const Strings& texts) {
     const Tokens pair = cutting->tokenize_pair(texts[i], texts[i + 1]);
     Json types = Json::array();
     for (const Token& token : pair) types.push_back(token.type_id);
-    if (expected["pair_ids"][i] != ids_of(pair) || expected["pair_types"][i] != types)
+    if (expected["pair_ids"][i] != ids_of(pair) || expected["pair_types"][i] != types) {
       differing.push_back(texts[i] + " + " + texts[i + 1]);
+    }
   }
   INFO(model << ", the first of " << differing.size() << ": "
              << (differing.empty() ? "" : Json(differing[0]).dump(-1, ' ', true)));
@@ -73,8 +74,9 @@ TEST_CASE("token ids equal those of transformers for every character of Unicode"
   for (char32_t character = 0; character <= 0x10FFFF; ++character) {
     const bool surrogate = character >= 0xD800 && character <= 0xDFFF;
     const bool empty_plane = character >= 0x34000 && (character < 0xE0000 || character > 0xE0200);
-    if (!surrogate && (!empty_plane || character % 0x1001 == 0))
+    if (!surrogate && (!empty_plane || character % 0x1001 == 0)) {
       texts.push_back(unicode::encode(std::u32string{U'a', character, U'b'}));
+    }
   }
   check_token_ids(kMiniLm, texts);
 }

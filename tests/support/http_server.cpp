@@ -20,8 +20,9 @@ HttpServer::HttpServer(std::function<HttpReply(const HttpRequest&)> answer)
   REQUIRE(getsockname(socket_.get(), reinterpret_cast<sockaddr*>(&address), &size) == 0);
   url_ = std::format("http://127.0.0.1:{}", ntohs(address.sin_port));
   thread_ = std::thread([this] {
-    for (int connection = 0; (connection = accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC)) >= 0;)
+    for (int connection = 0; (connection = accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC)) >= 0;) {
       serve(Descriptor(connection));
+    }
   });
 }
 

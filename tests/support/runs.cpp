@@ -84,10 +84,12 @@ void check_same_result(const Run& a, const Run& b) {
   const Json actual = b.metrics();
   for (const auto& [name, value] : expected.items()) {
     INFO(name);
-    if (name.ends_with("loss") || name.ends_with("norm"))
+    if (name.ends_with("loss") || name.ends_with("norm")) {
       CHECK_THAT(actual.at(name).get<double>(), WithinAbs(value.get<double>(), 1e-5));
-    if (name.ends_with("accuracy") || name.ends_with("recall") || name.ends_with("epoch"))
+    }
+    if (name.ends_with("accuracy") || name.ends_with("recall") || name.ends_with("epoch")) {
       CHECK(actual.at(name) == value);
+    }
   }
 }
 

@@ -22,8 +22,9 @@ NamedTensors write_tiny_bert(const Path& folder, const Json& changes) {
   PretrainedStore store(reporter);
   NamedTensors weights = state_of(Bert(BertConfig::read(folder, store), /*with_pooler=*/true));
   torch::manual_seed(1);
-  for (auto& [name, tensor] : weights)
+  for (auto& [name, tensor] : weights) {
     tensor = torch::randn(tensor.sizes()) * 0.2 + (name.ends_with("LayerNorm.weight") ? 1 : 0);
+  }
   write_safetensors(folder / "model.safetensors", weights);
   return weights;
 }

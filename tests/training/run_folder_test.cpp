@@ -9,8 +9,9 @@ namespace trainer::test {
 TEST_CASE_METHOD(Workspace, "a run leaves AllenNLP's files, and ours") {
   const Run result = train("words", "'trainer.optimizer.lr': 0.05");
   std::set<std::string> names;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(result.folder))
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(result.folder)) {
     names.insert(entry.path().lexically_relative(result.folder));
+  }
   CHECK(names == std::set<std::string>{".lock", "best.safetensors", "config.json", "diagnostics.jsonl", "meta.json",
                                        "metrics.json", "metrics_epoch_0.json", "metrics_epoch_1.json", "model.tar.gz",
                                        "out.log", "out_worker0.log", "vocabulary", "vocabulary/labels.txt",

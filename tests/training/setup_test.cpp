@@ -55,6 +55,11 @@ TEST_CASE_METHOD(Workspace, "parts that do not fit together are named under --dr
   CHECK_FALSE(error.span.file.empty());
 }
 
+TEST_CASE_METHOD(Workspace, "a model that does not fit in memory is no bug of ours") {
+  const Run result = train("words", "'model.text_field_embedder.token_embedders.tokens.num_embeddings': 1e15", 3);
+  CHECK(codes_of(result.diagnostics()) == Strings{"out-of-memory"});
+}
+
 TEST_CASE_METHOD(Workspace, "a regex that matches nothing is only a warning beside one that matches") {
   const Run result =
       train("words", "'trainer.optimizer.parameter_groups': [[['bias', 'layer_norm'], {weight_decay: 0}]]");

@@ -34,8 +34,9 @@ TEST_CASE_METHOD(Workspace, "grad_norm limits a step, and true only measures it"
   const NamedTensors start = train("words", one_step + "'trainer.optimizer': {type: 'sgd', lr: 0}").weights();
   const auto step_length = [&](const Run& result) {
     double squares = 0;
-    for (const auto& [name, tensor] : result.weights())
+    for (const auto& [name, tensor] : result.weights()) {
       squares += (tensor - start.at(name)).square().sum().item<double>();
+    }
     return std::sqrt(squares);
   };
   const std::string plain = one_step + "'trainer.optimizer': {type: 'sgd', lr: 1},";

@@ -25,8 +25,9 @@ std::vector<Code> codes_for(const std::string& query) {
 void print_explanation(Code code) {
   const Explanation explanation = explanation_of(code);
   std::cout << std::format("{}\n\nCause: {}\n\nRemedy: {}\n\n", name_of(code), explanation.cause, explanation.remedy);
-  for (const std::string_view text : explanation.replaces)
+  for (const std::string_view text : explanation.replaces) {
     std::cout << std::format("In PyTorch or AllenNLP: \"{}\"\n\n", text);
+  }
 }
 
 void run_explain(const std::string& query) {
@@ -37,9 +38,10 @@ void run_explain(const std::string& query) {
     return;
   }
   const std::vector<Code> codes = codes_for(query);
-  if (codes.empty())
+  if (codes.empty()) {
     throw Error(Diagnostic(Code::out_of_range, std::format("there is no code `{}`", query))
                     .with_help(suggest(query, names, "codes")));
+  }
   std::ranges::for_each(codes, print_explanation);
 }
 

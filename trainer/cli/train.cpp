@@ -30,8 +30,9 @@ void add_train_command(CLI::App& app, const Registry& registry) {
   command.callback([flags, &registry] {
     Console console(flags->plain);
     const Config config(read_source(flags->config), flags->overrides);
-    if (const auto metrics = train(config, registry, flags->options, console))
+    if (const auto metrics = train(config, registry, flags->options, console)) {
       std::cout << to_text(*metrics, 2) << '\n';
+    }
   });
 }
 

@@ -23,8 +23,9 @@ class SingleIdIndexer final : public TokenIndexer {
 
   [[nodiscard]] Features index(const Tokens& tokens) const override {
     Words words{{}, options_.name_space};
-    for (const Token& token : tokens)
+    for (const Token& token : tokens) {
       words.values.push_back(options_.lowercase_tokens ? unicode::lower(token.text) : token.text);
+    }
     return {{"tokens", std::move(words)}};
   }
 

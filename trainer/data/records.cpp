@@ -26,8 +26,9 @@ std::string checked_value(const RecordKey& key, std::string value, const std::st
   std::u32string label = unicode::decode(value);
   while (!label.empty() && unicode::is_space(label.back())) label.pop_back();
   label.erase(label.begin(), std::ranges::find_if_not(label, unicode::is_space));
-  if (label.empty())
+  if (label.empty()) {
     throw Error(Diagnostic(Code::invalid_data, std::format("`{}` is empty", key.names.front())).in(file, line));
+  }
   return unicode::encode(label);
 }
 
@@ -165,8 +166,9 @@ void read_csv_records(const TextFile& file, const std::vector<RecordKey>& keys, 
     if (row.line == header.line || (header.cells.size() > 1 && row.cells == header.cells)) continue;
     check_cell_count(row, header, file.name);
     std::vector<std::string> values;
-    for (size_t i = 0; i < keys.size(); ++i)
+    for (size_t i = 0; i < keys.size(); ++i) {
       values.push_back(checked_value(keys[i], row.cells[columns[i]], file.name, row.line));
+    }
     if (!sink(values, row.line)) return;
   }
 }

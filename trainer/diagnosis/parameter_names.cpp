@@ -36,8 +36,9 @@ std::string enclosing_module(const Parameter& parameter, const Parameters& all, 
 std::string ParameterSet::subject() const {
   const std::string& owner = members.front().owner;
   std::vector<std::string> names;
-  for (const std::string& module : modules)
+  for (const std::string& module : modules) {
     names.push_back(module.starts_with(owner) ? module.substr(owner.size()) : module);
+  }
   return quote_all(names, kMostNames);
 }
 

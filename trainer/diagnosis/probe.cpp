@@ -12,7 +12,7 @@ constexpr size_t kProbeBatches = 8;
 
 Json as_json(const Usage& usage) {
   const Json cut = usage.cut ? Json::array({usage.cut->how, usage.cut->before, usage.cut->after}) : Json();
-  return {usage.losses, usage.gradients, usage.read, usage.read_elsewhere, usage.reaches_loss, cut};
+  return {usage.losses, usage.gradients, usage.read, usage.read_elsewhere, usage.reaches_loss, cut, usage.trainable};
 }
 
 void merge_usage(Usage& usage, const Json& other) {
@@ -21,8 +21,33 @@ void merge_usage(Usage& usage, const Json& other) {
   usage.read = usage.read || other[2];
   usage.read_elsewhere = usage.read_elsewhere || other[3];
   usage.reaches_loss = usage.reaches_loss || other[4];
+  usage.trainable = usage.trainable || other[6];
   if (const Json& cut = other[5]; !usage.cut && !cut.is_null()) usage.cut = Cut{cut[0], cut[1], cut[2]};
 }
+
+/// A forward pass may write to a parameter, switch it on or off, or even give it a gradient.
+class SavedParameters {
+ public:
+  explicit SavedParameters(const Parameters& parameters) : values_(unpruned(parameters)) {
+    for (const Parameter& parameter : parameters)
+      flags_.emplace_back(parameter.tensor, parameter.tensor.requires_grad());
+  }
+
+  void restore() const {
+    values_.restore();
+    for (const auto& [tensor, trainable] : flags_) tensor.set_requires_grad(trainable).mutable_grad().reset();
+  }
+
+ private:
+  static std::vector<torch::Tensor> unpruned(const Parameters& parameters) {
+    std::vector<torch::Tensor> tensors = tensors_of(parameters);
+    std::erase_if(tensors, is_pruned);
+    return tensors;
+  }
+
+  SavedValues values_;
+  std::vector<std::pair<torch::Tensor, bool>> flags_;
+};
 
 class Prober {
  public:
@@ -47,7 +72,9 @@ class Prober {
       Usage& usage = usage_[i];
       const bool counts = data_.phase_members[phase][i] || !usage.in_a_phase;
       if (read[i]) (counts ? usage.read : usage.read_elsewhere) = true;
-      if (!counts || output.weight == 0) continue;
+      if (!counts || !parameters_[i].tensor.requires_grad()) continue;
+      usage.trainable = true;
+      if (output.weight == 0) continue;
       ++usage.losses;
       if (gradients[i].defined()) ++usage.gradients;
       usage.reaches_loss = usage.reaches_loss || influences[i].reaches;
@@ -97,6 +124,7 @@ class Prober {
 
 std::vector<Usage> probe(Model& model, const Parameters& parameters, const ProbeData& data, Group& group) {
   const SavedValues buffers(model.buffers());
+  const SavedParameters saved(parameters);
   Prober prober(model, parameters, data);
   const size_t count = std::min(kProbeBatches, data.training_batches);
   for (size_t i = 0; i < count; ++i) {
@@ -111,6 +139,7 @@ std::vector<Usage> probe(Model& model, const Parameters& parameters, const Probe
     if (group.owns(i)) prober.observe_evaluation(data.evaluation_batches[i]);
   }
   buffers.restore();
+  saved.restore();
   model.reset_metrics();
   return prober.merge_ranks(group);
 }

@@ -14,12 +14,13 @@ namespace trainer {
 /// What the probe did with one parameter. Autograd decides who learns; the rest explains why not.
 /// Only the phases that train the parameter count, or all of them if none does.
 struct Usage {
-  int64_t losses = 0;     ///< The number of passes that had a loss.
+  int64_t losses = 0;     ///< The number of passes that had a loss while it was trainable.
   int64_t gradients = 0;  ///< The number of those that gave it a gradient.
   bool read = false;
   bool read_elsewhere = false;  ///< In evaluation, or in another phase.
   bool reaches_loss = false;
   std::optional<Cut> cut;
+  bool trainable = false;  ///< In any pass; a model may switch it on and off.
   bool in_a_phase = false;
 };
 
@@ -36,7 +37,8 @@ struct ProbeData {
 };
 
 /// Runs a few training batches from across the data, shared out among the ranks. Which ones does not depend on the
-/// number of ranks, and all get the same result. Weights, gradients, buffers and metrics stay as they were.
+/// number of ranks, and all get the same result. The parameters and buffers stay as they were, and the metrics are
+/// cleared.
 [[nodiscard]] std::vector<Usage> probe(Model& model, const Parameters& parameters, const ProbeData& data, Group& group);
 
 }  // namespace trainer

@@ -163,8 +163,8 @@ Diagnostic diagnose_overwrite(const Model& model, const Parameters& parameters, 
     if (victim) diagnostic.with_note("it is needed for the gradient of " + replay.describe(*victim));
     if (culprit) {
       diagnostic.with_note("it is overwritten by " + replay.describe(*culprit));
-      diagnostic.with_help(std::format("use `{}`, which makes a new tensor, or clone the old one first",
-                                       culprit->name.substr(0, culprit->name.size() - 1)));
+      diagnostic.with_help(
+          std::format("clone the tensor before `{}`, or use an operation that makes a new one", culprit->name));
     }
   }
   return diagnostic;

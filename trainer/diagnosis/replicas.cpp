@@ -57,8 +57,9 @@ void Inventory::add_vocabulary(const Vocabulary& vocabulary) {
 
 void Inventory::add_dataset(const std::string& name, const Dataset& dataset) {
   uint64_t hash = stable_hash("");
-  for (const auto& [key, column] : dataset.columns())
+  for (const auto& [key, column] : dataset.columns()) {
     hash = stable_hash(bytes_of(column.offsets), stable_hash(bytes_of(column.values), hash));
+  }
   entries_[std::format("the {} data", name)] =
       std::format("{} with the hash {:016x}", counted(std::ssize(dataset), "row"), hash);
 }

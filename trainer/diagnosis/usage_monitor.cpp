@@ -11,6 +11,7 @@ UsageMonitor::UsageMonitor(Parameters parameters, std::vector<Treatment> treatme
                            std::optional<Place> strictness)
     : parameters_(std::move(parameters)),
       treatments_(std::move(treatments)),
+      had_loss_(parameters_.size()),
       strictness_(std::move(strictness)),
       arrived_(parameters_.size()) {
   for (size_t i = 0; i < parameters_.size(); ++i) {
@@ -36,17 +37,36 @@ bool UsageMonitor::is_active(size_t index) const {
   return treatments_[index] == Treatment::trained || treatments_[index] == Treatment::doubted;
 }
 
+std::vector<bool> UsageMonitor::awakened() const {
+  std::vector<bool> flags;
+  for (size_t i = 0; i < parameters_.size(); ++i)
+    flags.push_back(treatments_[i] == Treatment::dormant && parameters_[i].tensor.requires_grad());
+  return flags;
+}
+
+void UsageMonitor::reconsider(const std::vector<bool>& chosen, const std::vector<Treatment>& treatments) {
+  for (size_t i = 0; i < parameters_.size(); ++i) {
+    if (!chosen[i]) continue;
+    treatments_[i] = treatments[i] == Treatment::doubted ? Treatment::doubted : Treatment::frozen;
+    had_loss_[i] = false;
+  }
+}
+
 void UsageMonitor::begin_batch() { std::ranges::fill(arrived_, 0); }
 
 std::vector<bool> UsageMonitor::finish_batch(const std::vector<bool>& members, const Batch& batch, int64_t step,
                                              int rank) const {
   std::vector<bool> reached;
   std::vector<bool> missed;
+  std::vector<bool> stray;
   for (size_t i = 0; i < members.size(); ++i) {
+    stray.push_back(arrived_[i] != 0 && treatments_[i] == Treatment::unassigned);
     reached.push_back(members[i] && arrived_[i] != 0);
     missed.push_back(members[i] && arrived_[i] == 0 && is_active(i) && !allowed_[i] &&
                      parameters_[i].tensor.requires_grad());
   }
+  if (const auto sets = group_by_component(parameters_, stray); !sets.empty())
+    throw Error(diagnose_unassigned(sets.front()));
   if (!strictness_) return reached;
 
   std::vector<Diagnostic> errors;
@@ -63,12 +83,14 @@ std::vector<bool> UsageMonitor::finish_batch(const std::vector<bool>& members, c
   return reached;
 }
 
-void UsageMonitor::finish_step(const std::vector<bool>& reached, int64_t step, Reporter& reporter) {
+void UsageMonitor::finish_step(const std::vector<bool>& members, const std::vector<bool>& reached, int64_t step,
+                               Reporter& reporter) {
   std::vector<bool> surprising(parameters_.size());
   for (size_t i = 0; i < parameters_.size(); ++i) {
+    if (members[i]) had_loss_[i] = true;
     if (!reached[i] || treatments_[i] == Treatment::pruned) continue;
 
-    surprising[i] = treatments_[i] == Treatment::frozen && !allowed_[i];
+    surprising[i] = !is_active(i) && !allowed_[i];
     treatments_[i] = Treatment::trained;
   }
   for (const ParameterSet& set : group_by_component(parameters_, surprising)) {
@@ -80,7 +102,8 @@ void UsageMonitor::finish_step(const std::vector<bool>& reached, int64_t step, R
 
 void UsageMonitor::finish_epoch() const {
   std::vector<bool> doubted;
-  for (const Treatment treatment : treatments_) doubted.push_back(treatment == Treatment::doubted);
+  for (size_t i = 0; i < parameters_.size(); ++i)
+    doubted.push_back(treatments_[i] == Treatment::doubted && had_loss_[i]);
   std::vector<Diagnostic> errors;
   for (const ParameterSet& set : group_by_component(parameters_, doubted)) {
     errors.push_back(set.diagnose(Code::disconnected_parameters,

@@ -23,6 +23,11 @@ class UsageMonitor {
   /// Whether a parameter is neither frozen nor pruned.
   [[nodiscard]] bool is_active(size_t index) const;
 
+  /// The dormant parameters that the model has made trainable.
+  [[nodiscard]] std::vector<bool> awakened() const;
+  /// Takes the `treatments` of those that are `chosen`. They stay frozen until their first gradient.
+  void reconsider(const std::vector<bool>& chosen, const std::vector<Treatment>& treatments);
+
   /// Before a batch's backward pass.
   void begin_batch();
   /// After the backward pass of a batch with a loss: which of the phase's `members` it gave a gradient. If the
@@ -30,17 +35,19 @@ class UsageMonitor {
   [[nodiscard]] std::vector<bool> finish_batch(const std::vector<bool>& members, const Batch& batch, int64_t step,
                                                int rank) const;
 
-  /// Given what all ranks' batches of a step reached, thaws the frozen ones among it. That includes those which
-  /// were not trainable at first.
-  void finish_step(const std::vector<bool>& reached, int64_t step, Reporter& reporter);
+  /// After a phase with a loss. Given what all ranks' batches reached among its `members`, thaws the frozen ones among
+  /// it. That includes those which were not trainable at first.
+  void finish_step(const std::vector<bool>& members, const std::vector<bool>& reached, int64_t step,
+                   Reporter& reporter);
 
-  /// A doubted parameter that has had no gradient so far is an error.
+  /// A doubted parameter that has had no gradient from its losses so far is an error.
   void finish_epoch() const;
 
  private:
   Parameters parameters_;
   std::vector<Treatment> treatments_;
   std::vector<bool> allowed_;
+  std::vector<bool> had_loss_;
   std::optional<Place> strictness_;
   std::vector<char> arrived_;  ///< Bytes, not bits: hooks may run on several threads.
   std::map<size_t, unsigned> hooks_;

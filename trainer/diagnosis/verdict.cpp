@@ -19,17 +19,21 @@ enum class Finding {
   left_out,
   cut_off,
   unassigned,
+  untested,
+  dormant,
+  fixed,
 };
 
-Finding classify(const Parameter& parameter, const Usage& usage, const UnusedParameterOptions& options) {
+Finding classify(const Parameter& parameter, const Usage& usage, bool fixed, const UnusedParameterOptions& options) {
   const bool read = usage.read || usage.read_elsewhere;
-  if (!parameter.tensor.requires_grad()) {
-    return parameter.pretrained && !read && options.pretrained == "prune" ? Finding::unread_pretrained
-                                                                          : Finding::declared;
+  if (fixed || !usage.trainable) {
+    if (parameter.pretrained && !read && options.pretrained == "prune") return Finding::unread_pretrained;
+    return fixed ? Finding::fixed : Finding::dormant;
   }
   if (usage.gradients > 0 && !usage.in_a_phase) return Finding::unassigned;
-  if (usage.gradients == usage.losses) return Finding::fine;
+  if (usage.gradients > 0 && usage.gradients == usage.losses) return Finding::fine;
   if (any_matches(options.allow, parameter.name)) return usage.gradients > 0 ? Finding::fine : Finding::declared;
+  if (usage.losses == 0 && usage.read) return parameter.pretrained ? Finding::declared : Finding::untested;
   if (usage.gradients > 0) return Finding::conditional;
   if (usage.reaches_loss) return Finding::cut_off;
   if (parameter.pretrained) return read ? Finding::discarded_pretrained : Finding::unread_pretrained;
@@ -47,7 +51,12 @@ Treatment treatment_of(Finding finding, const std::string& policy) {
     case Finding::leftover:
       return Treatment::frozen;
     case Finding::left_out:
+    case Finding::untested:
       return Treatment::doubted;
+    case Finding::dormant:
+      return Treatment::dormant;
+    case Finding::fixed:
+      return Treatment::fixed;
     default:
       return Treatment::trained;
   }
@@ -122,10 +131,7 @@ std::optional<Diagnostic> explain(const ParameterSet& set, Finding finding, cons
           .with_note("`find_unused_parameters` would hide this, not mend it")
           .with_help(declare("no_grad"));
     case Finding::unassigned:
-      return set
-          .diagnose(Code::disconnected_parameters,
-                    set.clause("gets gradients, but is", "get gradients, but are") + " in no phase", Severity::error)
-          .with_help(std::format("add {} to a phase's `parameters`, or to `trainer.no_grad`", set.regexes()));
+      return diagnose_unassigned(set);
     default:
       return std::nullopt;
   }
@@ -133,18 +139,28 @@ std::optional<Diagnostic> explain(const ParameterSet& set, Finding finding, cons
 
 }  // namespace
 
+Diagnostic diagnose_unassigned(const ParameterSet& set) {
+  return set
+      .diagnose(Code::disconnected_parameters,
+                set.clause("gets gradients, but is", "get gradients, but are") + " in no phase", Severity::error)
+      .with_help(std::format("add {} to a phase's `parameters`, or to `trainer.no_grad`", set.regexes()));
+}
+
 void UnusedParameterOptions::describe(Fields& field) {
   field("pretrained", pretrained, "What happens to pretrained parameters that the model does not use.")
       .one_of({"freeze", "prune", "keep", "error"});
   field("allow", allow, "Regexes for parameters that may go without a gradient.");
 }
 
-Verdict judge(const Parameters& parameters, const std::vector<Usage>& usage, const UnusedParameterOptions& options) {
+Verdict judge(const Parameters& parameters, const std::vector<Usage>& usage, const std::vector<bool>& fixed,
+              const UnusedParameterOptions& options) {
   Verdict verdict;
   std::vector<Finding> findings;
   for (size_t i = 0; i < parameters.size(); ++i) {
-    findings.push_back(classify(parameters[i], usage[i], options));
-    verdict.treatments.push_back(treatment_of(findings.back(), options.pretrained));
+    findings.push_back(classify(parameters[i], usage[i], fixed[i], options));
+    const Treatment treatment = treatment_of(findings.back(), options.pretrained);
+    const bool settled = usage[i].in_a_phase || treatment == Treatment::pruned || treatment == Treatment::fixed;
+    verdict.treatments.push_back(settled ? treatment : Treatment::unassigned);
   }
   for (const Finding finding : std::set(findings.begin(), findings.end())) {
     std::vector<bool> chosen;

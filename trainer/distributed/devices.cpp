@@ -30,8 +30,9 @@ torch::Device device_for(int64_t id, const Place& place) {
   } else {
     diagnostic.with_note(std::format("this process sees {}", counted(count_gpus(), "GPU")));
   }
-  if (const auto visible = environment_variable("CUDA_VISIBLE_DEVICES"))
+  if (const auto visible = environment_variable("CUDA_VISIBLE_DEVICES")) {
     diagnostic.with_note("`CUDA_VISIBLE_DEVICES` is " + *visible);
+  }
   throw Error(diagnostic.with_help("-1 is the CPU; `cuda_devices: [-1, -1]` runs two ranks on it"));
 }
 

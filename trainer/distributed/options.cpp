@@ -57,8 +57,9 @@ void DistributedOptions::check() const {
 
 std::optional<Place> DistributedOptions::strictness() const {
   if (find_unused_parameters == false) return place / kFindUnused;
-  if (ddp_accelerator && ddp_accelerator->find_unused_parameters == false)
+  if (ddp_accelerator && ddp_accelerator->find_unused_parameters == false) {
     return place / "ddp_accelerator" / kFindUnused;
+  }
   return std::nullopt;
 }
 

@@ -135,8 +135,9 @@ class Supervisor {
     if (std::ranges::count(kLocal, first.code) == 0) return failure;
     first.ranks = {process.rank};
     first.with_note(std::format("rank {} was in {}", process.rank, process.heartbeat.activity));
-    if (first.code == Code::internal_error)
+    if (first.code == Code::internal_error) {
       first.with_note(std::format("`{}` has the details", job_.log_of(process.rank).string()));
+    }
     return failure;
   }
 

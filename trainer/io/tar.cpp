@@ -68,8 +68,9 @@ void write_tar(const Path& file, const Files& members, const std::function<void(
   const Handle tar(archive_write_new(), &archive_free);
   const auto check = [&](la_ssize_t status) {
     if (sink.failure) std::rethrow_exception(sink.failure);
-    if (status < ARCHIVE_WARN)
+    if (status < ARCHIVE_WARN) {
       throw Error(Code::unwritable_file, std::format("cannot write `{}`: {}", file.string(), cause_of(tar)));
+    }
   };
   check(archive_write_set_format_gnutar(tar.get()));
   check(archive_write_add_filter_gzip(tar.get()));

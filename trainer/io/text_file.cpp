@@ -86,8 +86,9 @@ Json parse_json_object(std::string_view text, Code code, const std::string& file
   } catch (const Json::exception& error) {
     const std::string report = error.what();  // "[json.exception...] parse error at ...: cause"
     const size_t cause = std::min(report.find(": "), report.size() - 2) + 2;
-    if (const auto* syntax = dynamic_cast<const Json::parse_error*>(&error))
+    if (const auto* syntax = dynamic_cast<const Json::parse_error*>(&error)) {
       line += lines_before(text, syntax->byte - 1);
+    }
     throw Error(Diagnostic(code, "this is not valid JSON")
                     .in(file, line)
                     .with_note(report.substr(cause < report.size() ? cause : 0, 200)));

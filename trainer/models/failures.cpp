@@ -7,7 +7,6 @@
 #include "trainer/nn/parameters.h"
 
 namespace trainer {
-namespace {
 
 std::string first_line_of_cause(const std::exception& error) {
   const auto* torch_error = dynamic_cast<const c10::Error*>(&error);
@@ -21,8 +20,6 @@ bool is_out_of_memory(const std::exception& error) {
          dynamic_cast<const std::bad_alloc*>(&error) != nullptr ||
          std::string_view(error.what()).find("DefaultCPUAllocator") != std::string_view::npos;
 }
-
-}  // namespace
 
 Diagnostic diagnose_exception(const std::exception& error, Code fallback, const Model& model, const Batch& batch) {
   Diagnostic diagnostic;

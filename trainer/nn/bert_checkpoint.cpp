@@ -9,8 +9,9 @@ using Activation = torch::Tensor (*)(const torch::Tensor&);
 
 Activation activation_named(const Json& name) {
   if (name == "gelu") return [](const torch::Tensor& x) { return torch::gelu(x); };
-  if (name == "gelu_new" || name == "gelu_pytorch_tanh")
+  if (name == "gelu_new" || name == "gelu_pytorch_tanh") {
     return [](const torch::Tensor& x) { return torch::gelu(x, "tanh"); };
+  }
   if (name == "relu") return [](const torch::Tensor& x) { return torch::relu(x); };
   if (name == "silu" || name == "swish") return [](const torch::Tensor& x) { return torch::silu(x); };
   return nullptr;
@@ -31,8 +32,9 @@ class BertSettings {
   void read(const char* key, Number& value, double least, double most) const {
     const Json given = get(key, value);
     const bool typed = std::is_integral_v<Number> ? given.is_number_integer() : given.is_number();
-    if (!typed || given < least || given > most)
+    if (!typed || given < least || given > most) {
       refuse(key, std::format("it must be a number from {} to {}", least, most));
+    }
     value = given.get<Number>();
   }
 
@@ -73,8 +75,9 @@ BertConfig BertConfig::read(const std::string& model, PretrainedStore& pretraine
   } else {
     settings.read("pad_token_id", config.pad_token_id, -1, static_cast<double>(config.vocab_size - 1));
   }
-  if (config.hidden_size % config.num_attention_heads != 0)
+  if (config.hidden_size % config.num_attention_heads != 0) {
     settings.refuse("num_attention_heads", "it must divide `hidden_size`");
+  }
   config.activation = activation_named(settings.get("hidden_act", "gelu"));
   if (config.activation == nullptr) settings.refuse("hidden_act", "that activation is not supported");
   return config;

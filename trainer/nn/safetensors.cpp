@@ -59,15 +59,17 @@ SafetensorsFile::Entry SafetensorsFile::read_entry(const std::string& tensor, co
                                                    std::string_view data) const {
   const auto type_name = fields.at("dtype").get<std::string>();
   const auto* stored = std::ranges::find(kStoredTypes, type_name, &StoredType::name);
-  if (stored == kStoredTypes.end())
+  if (stored == kStoredTypes.end()) {
     fail(std::format("`{}` has the type {}, which is not supported", tensor, type_name));
+  }
   const auto shape = fields.at("shape").get<std::vector<int64_t>>();
   const auto [begin, end] = fields.at("data_offsets").get<std::array<uint64_t, 2>>();
   if (begin > end || end > data.size()) fail(std::format("`{}` lies outside the file, which may be cut short", tensor));
   uint64_t size = c10::elementSize(stored->type);
   for (const int64_t extent : shape) {
-    if (extent < 0 || c10::mul_overflows(size, static_cast<uint64_t>(extent), &size))
+    if (extent < 0 || c10::mul_overflows(size, static_cast<uint64_t>(extent), &size)) {
       fail(std::format("`{}` has an impossible shape", tensor));
+    }
   }
   if (size != end - begin) fail(std::format("`{}` has {} bytes, but its shape needs {}", tensor, end - begin, size));
   return {stored->type, shape, data.substr(begin, size)};

@@ -99,8 +99,9 @@ class BertPooler final : public Seq2VecEncoder {
                                                          width_.source.path(), width_.size, input.size))
               .with_note(std::format("the width {} comes from `{}`", input.size, input.source.path())));
     }
-    if (const auto checkpoint = open_bert_checkpoint(options.pretrained_model, context.pretrained))
+    if (const auto checkpoint = open_bert_checkpoint(options.pretrained_model, context.pretrained)) {
       load_state(state_of(*this), *checkpoint);
+    }
     for (const torch::Tensor& parameter : parameters()) parameter.set_requires_grad(options.requires_grad);
   }
 

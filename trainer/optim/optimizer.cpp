@@ -22,8 +22,9 @@ void check_selector(const GroupSelector& selector, const Parameters& parameters)
   }
   const bool filled =
       std::ranges::any_of(selector.regexes, [&](const Regex& regex) { return matches_any_of(regex, parameters); });
-  for (const Regex& regex : selector.regexes)
+  for (const Regex& regex : selector.regexes) {
     check_matches(regex, parameters, filled ? Severity::warning : Severity::error);
+  }
 }
 
 }  // namespace
@@ -42,8 +43,9 @@ void check_matches(const Regex& regex, const Parameters& parameters, Severity se
   Diagnostic diagnostic = regex.place().diagnose(Code::unmatched_regex,
                                                  std::format("`{}` matches no parameter", regex.pattern()), severity);
   std::vector<std::string> parts;
-  for (const Parameter& parameter : parameters)
+  for (const Parameter& parameter : parameters) {
     std::ranges::copy(split(parameter.name, '.'), std::back_inserter(parts));
+  }
   if (!parameters.empty()) {
     diagnostic.with_note(
         std::format("the names run from `{}` to `{}`", parameters.front().name, parameters.back().name));

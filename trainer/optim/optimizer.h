@@ -67,8 +67,9 @@ class GroupedOptimizer : public Optimizer {
       if (!list.expect(list.value.is_array() || list.value.is_null(), "a list")) return;
       for (size_t i = 0; i < list.value.size(); ++i) {
         const Node entry = list[i];
-        if (!entry.expect(entry.value.is_array() && entry.value.size() == 2, "a list of regexes and an object"))
+        if (!entry.expect(entry.value.is_array() && entry.value.size() == 2, "a list of regexes and an object")) {
           continue;
+        }
         GroupSelector& selector = selectors.emplace_back();
         selector.place = entry.place;
         Codec<std::vector<Regex>>::read(entry[0], selector.regexes);

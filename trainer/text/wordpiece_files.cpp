@@ -18,8 +18,9 @@ using Definition = WordPiece::Definition;
 
 void set_piece(Definition& definition, const std::string& text, int32_t id) {
   constexpr int32_t kLargestId = 1 << 24;
-  if (id < 0 || id > kLargestId)
+  if (id < 0 || id > kLargestId) {
     throw Error(Code::invalid_pretrained, std::format("the token `{}` has the id {}", text, id));
+  }
   const auto index = static_cast<size_t>(id);
   if (index >= definition.pieces.size()) definition.pieces.resize(index + 1);
   definition.pieces[index] = text;
@@ -86,8 +87,9 @@ void read_vocab_txt(const PretrainedFile& file, Definition& definition) {
 
 /// The settings of `tokenizer_config.json` win over those of `tokenizer.json`, as in `transformers`.
 void apply_settings(const Json& settings, Definition& definition) {
-  if (settings.contains("do_lower_case"))
+  if (settings.contains("do_lower_case")) {
     definition.strip_accents = definition.lowercase = settings.at("do_lower_case");
+  }
   if (settings.value("strip_accents", Json()).is_boolean()) definition.strip_accents = settings.at("strip_accents");
   definition.split_ideographs = settings.value("tokenize_chinese_chars", definition.split_ideographs);
 
@@ -126,8 +128,9 @@ Definition read_definition(const std::string& model, PretrainedStore& pretrained
   }
   static const Regex known_class("^((Bert|DistilBert|Electra)Tokenizer|PreTrainedTokenizer|TokenizersBackend)(Fast)?$");
   const Json name = settings.value("tokenizer_class", Json());
-  if (name.is_string() && !known_class.matches(name.get<std::string>()))
+  if (name.is_string() && !known_class.matches(name.get<std::string>())) {
     refuse(model, "the tokenizer class " + to_text(name));
+  }
   apply_settings(settings, definition);
   return definition;
 }

@@ -28,8 +28,9 @@ Archive unpack(const Files& members) {
     if (!members.contains(name)) throw Error(Code::invalid_archive, std::format("the archive has no `{}`", name));
     return members.at(name);
   };
-  if (members.contains("weights.th"))
+  if (members.contains("weights.th")) {
     throw Error(Code::invalid_archive, "archives that AllenNLP wrote are not supported");
+  }
   const Json meta = Json::parse(member("meta.json").view());
   if (meta.at("format") != kArchiveFormat) throw Error(Code::invalid_archive, "this is not a model archive");
   if (const int version = meta.at("format_version"); version > kArchiveFormatVersion) {
@@ -43,8 +44,9 @@ Archive unpack(const Files& members) {
                   member("weights.safetensors"),
                   meta.at("pruned"),
                   {}};
-  for (const auto& [model, folder] : meta.at("pretrained").items())
+  for (const auto& [model, folder] : meta.at("pretrained").items()) {
     archive.pretrained[model] = take_folder(members, folder);
+  }
   return archive;
 }
 

@@ -45,8 +45,9 @@ Corpus Corpus::read(const Experiment& experiment, PretrainedStore& pretrained, R
     return (experiment.place / key).blame([&] { return read_dataset(with, location, Purpose::supervision, reporter); });
   };
   Corpus corpus{{}, read(*reader, "train_data_path", experiment.train_data_path), {}, {}};
-  if (const auto& path = experiment.validation_data_path)
+  if (const auto& path = experiment.validation_data_path) {
     corpus.validation = read(*evaluation_reader, "validation_data_path", *path);
+  }
   if (const auto& path = experiment.test_data_path) corpus.test = read(*evaluation_reader, "test_data_path", *path);
   experiment.dataset_reader.place().blame([&] { build_vocabulary(experiment, corpus, reporter); });
   return corpus;

@@ -111,8 +111,9 @@ void TrainerOptions::check() const {
     if (!phases.empty() && std::ranges::all_of(phases, has_own)) warn_if_given(key, "each phase has its own");
   }
   for (auto phase = phases.begin(); phase != phases.end(); ++phase) {
-    if (phase->name.empty() || std::ranges::find(phases.begin(), phase, phase->name, &PhaseOptions::name) == phase)
+    if (phase->name.empty() || std::ranges::find(phases.begin(), phase, phase->name, &PhaseOptions::name) == phase) {
       continue;
+    }
     place.report((phase->place / "name")
                      .diagnose(Code::conflicting_options, std::format("the phase `{}` is listed twice", phase->name)));
   }

@@ -10,11 +10,25 @@
 namespace trainer {
 namespace {
 
-void apply_no_grad(const std::vector<Regex>& regexes, const Parameters& parameters) {
-  for (const Regex& regex : regexes) check_matches(regex, parameters);
-  for (const Parameter& parameter : parameters) {
-    if (any_matches(regexes, parameter.name)) parameter.tensor.set_requires_grad(false);
+/// Builds the phases, and returns which parameters the config freezes: by `no_grad`, or in a parameter group.
+/// Those are in no phase, so they stay as they are whatever the model does.
+std::vector<bool> build_phases_without_fixed(Learner& learner) {
+  const TrainerOptions& options = learner.experiment.trainer;
+  for (const Regex& regex : options.no_grad) check_matches(regex, learner.parameters);
+  std::vector<bool> was_trainable;
+  for (const Parameter& parameter : learner.parameters) was_trainable.push_back(parameter.tensor.requires_grad());
+  learner.phases = build_phases(options, *learner.model, learner.parameters, learner.length);
+
+  std::vector<bool> fixed;
+  for (size_t i = 0; i < learner.parameters.size(); ++i) {
+    const Parameter& parameter = learner.parameters[i];
+    fixed.push_back(any_matches(options.no_grad, parameter.name) ||
+                    (was_trainable[i] && !parameter.tensor.requires_grad()));
+    if (!fixed.back()) continue;
+    parameter.tensor.set_requires_grad(false);
+    for (Phase& phase : learner.phases) phase.members[i] = false;
   }
+  return fixed;
 }
 
 void check_metric_names(const std::vector<SignedMetric>& metrics, const Model& model) {
@@ -33,11 +47,19 @@ void check_setup(const Learner& learner, const Corpus& corpus) {
   const Place& root = learner.experiment.place;
   check_metric_names(options.validation_metric, *learner.model);
   for (const Regex& regex : options.unused_parameters.allow) check_matches(regex, learner.parameters);
-  for (const auto& [regex, regularizer] : learner.model->regularizer().regexes)
+  for (const auto& [regex, regularizer] : learner.model->regularizer().regexes) {
     check_matches(regex, learner.parameters);
+  }
   for (const Phase& phase : learner.phases) {
     if (!phase.scheduler || !phase.scheduler->needs_score() || corpus.validation) continue;
     root.report(phase.scheduler->place().diagnose(Code::missing_key, "this scheduler needs `validation_data_path`"));
+  }
+  for (const Parameter& parameter : learner.parameters) {
+    if (!parameter.tensor.is_complex()) continue;
+    root.report(
+        parameter.place
+            .diagnose(Code::invalid_weights, std::format("`{}` is complex, which is not supported", parameter.name))
+            .with_help("keep it as real pairs, and use `view_as_complex` in the forward pass"));
   }
   if (learner.length.steps_per_epoch == 0) {
     root.report((root / "data_loader")
@@ -79,17 +101,15 @@ ProbeData probe_data(const Learner& learner, const Corpus& corpus, const BatchPl
   return data;
 }
 
-std::unique_ptr<UsageMonitor> examine_usage(const Learner& learner, const ProbeData& data, Group& group,
-                                            Reporter& reporter) {
-  const Experiment& experiment = learner.experiment;
-  const UnusedParameterOptions& options = experiment.trainer.unused_parameters;
-  const std::vector<Usage> usage =
-      experiment.data_loader.size_place().blame([&] { return probe(*learner.model, learner.parameters, data, group); });
-  Verdict verdict = judge(learner.parameters, usage, options);
+Verdict examine(const Learner& learner, const Corpus& corpus, const std::vector<bool>& exempt,
+                const UnusedParameterOptions& options, Group& group, Reporter& reporter) {
+  const BatchPlan plan = learner.experiment.training_plan(corpus.train, 0);
+  const std::vector<Usage> usage = learner.experiment.data_loader.size_place().blame(
+      [&] { return probe(*learner.model, learner.parameters, probe_data(learner, corpus, plan), group); });
+  Verdict verdict = judge(learner.parameters, usage, exempt, options);
   if (has_errors(verdict.diagnostics)) throw Error(std::move(verdict.diagnostics));
   reporter.diagnose_all(verdict.diagnostics);
-  return std::make_unique<UsageMonitor>(learner.parameters, std::move(verdict.treatments), options.allow,
-                                        experiment.distributed ? experiment.distributed->strictness() : std::nullopt);
+  return verdict;
 }
 
 }  // namespace
@@ -107,15 +127,32 @@ Learner::Learner(const Assignment& assignment, Group& group, Reporter& reporter)
   move_to(*model, device);
   parameters = parameters_of(*model);
   std::erase_if(parameters, [](const Parameter& parameter) { return is_pruned(parameter.tensor); });
-  apply_no_grad(options.no_grad, parameters);
+
   regularizers = model->regularizer().assign(parameters);
-  phases = build_phases(options, *model, parameters, length);
+  const std::vector<bool> fixed = build_phases_without_fixed(*this);
   check_setup(*this, assignment.corpus);
   reporter.diagnose_all(assignment.config.take_findings());
 
   check_agreement(assignment, *model, group);
   broadcast_state(*model, group);
-  usage = examine_usage(*this, probe_data(*this, assignment.corpus, plan), group, reporter);
+  Verdict verdict = examine(*this, assignment.corpus, fixed, options.unused_parameters, group, reporter);
+  usage = std::make_unique<UsageMonitor>(parameters, std::move(verdict.treatments), options.unused_parameters.allow,
+                                         experiment.distributed ? experiment.distributed->strictness() : std::nullopt);
+}
+
+void Learner::begin_epoch(int64_t epoch, const Corpus& corpus, Group& group, Reporter& reporter) const {
+  model->begin_epoch(epoch);
+  // A forward pass may have switched a parameter on this rank alone.
+  std::vector<bool> awakened(parameters.size());
+  for (const Json& flags : group.gather(usage->awakened())) {
+    for (size_t i = 0; i < awakened.size(); ++i) awakened[i] = awakened[i] || flags[i];
+  }
+  if (std::ranges::count(awakened, true) == 0) return;
+  std::vector<bool> exempt = awakened;
+  exempt.flip();
+  UnusedParameterOptions options = experiment.trainer.unused_parameters;
+  if (options.pretrained == "prune") options.pretrained = "freeze";  // The first probe has pruned what is never read.
+  usage->reconsider(awakened, examine(*this, corpus, exempt, options, group, reporter).treatments);
 }
 
 Output Learner::forward(const Batch& batch, const BatchPosition& position) const {

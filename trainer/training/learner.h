@@ -37,6 +37,9 @@ struct Learner {
 
   Learner(const Assignment& assignment, Group& group, Reporter& reporter);
 
+  /// Tells the model, and probes the parameters that it makes trainable.
+  void begin_epoch(int64_t epoch, const Corpus& corpus, Group& group, Reporter& reporter) const;
+
   /// A training pass, which gives the same result on any rank.
   [[nodiscard]] Output forward(const Batch& batch, const BatchPosition& position) const;
 };

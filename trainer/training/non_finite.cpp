@@ -8,21 +8,22 @@
 
 namespace trainer {
 
-void NonFinitePolicy::handle(const std::vector<OwnBatch>& batches, int64_t step) {
+void NonFinitePolicy::handle(const std::vector<OwnBatch>& batches, int64_t step, const std::string& phase) {
   constexpr int64_t kMostWarnings = 3;
   const TrainerOptions& options = learner_.experiment.trainer;
   if (options.on_non_finite == "stop") {
-    throw Error(diagnose(batches, step)
+    throw Error(diagnose(batches, step, phase)
                     .with_help("mend the model or the rows; `trainer.on_non_finite: 'skip'` leaves such steps out"));
   }
+  if (std::exchange(last_skipped_step_, step) == step) return;  // An earlier phase has counted it.
   if (++skipped_in_epoch_ > options.max_skipped_steps) {
     throw Error(
-        diagnose(batches, step)
+        diagnose(batches, step, phase)
             .with_note(std::format("this epoch has already skipped {}", counted(options.max_skipped_steps, "step")))
             .with_help("mend the model or the rows, or raise `trainer.max_skipped_steps`"));
   }
   if (++warnings_ > kMostWarnings) return;
-  Diagnostic warning = diagnose(batches, step).with_note("all ranks skip the step");
+  Diagnostic warning = diagnose(batches, step, phase).with_note("all ranks skip the update");
   warning.severity = Severity::warning;
   if (warnings_ == kMostWarnings) warning.with_note("further ones are only counted, in `skipped_steps`");
   reporter_.diagnose(warning);
@@ -50,13 +51,15 @@ Json NonFinitePolicy::replay(const std::vector<OwnBatch>& batches) const {
 }
 
 // The reduction has spread one rank's NaN to all, so each looks at its own batches again.
-Diagnostic NonFinitePolicy::diagnose(const std::vector<OwnBatch>& batches, int64_t step) {
+Diagnostic NonFinitePolicy::diagnose(const std::vector<OwnBatch>& batches, int64_t step, const std::string& phase) {
   std::vector<Json> findings = group_.gather(replay(batches));
   std::erase(findings, nullptr);
   Diagnostic diagnostic =
       learner_.model->place().diagnose(Code::non_finite, std::format("the gradient is not finite in step {}", step));
-  if (findings.empty())
+  if (!phase.empty()) diagnostic.with_note(std::format("the phase is `{}`", phase));
+  if (findings.empty()) {
     return diagnostic.with_note("each batch's own is finite, so their sum, its norm or the regularizer overflows");
+  }
 
   const Json& first = findings.front();
   if (first["in_gradient"] == false) diagnostic.message = std::format("the loss is not finite in step {}", step);

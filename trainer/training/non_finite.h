@@ -20,18 +20,19 @@ class NonFinitePolicy {
 
   void begin_epoch() { skipped_in_epoch_ = 0; }
 
-  /// Returns if the step is to be skipped, and throws `non-finite` otherwise. To find the cause, it may run
+  /// Returns if the phase is to skip its update, and throws `non-finite` otherwise. To find the cause, it may run
   /// `batches` again, which changes the model's buffers but not its metrics.
-  void handle(const std::vector<OwnBatch>& batches, int64_t step);
+  void handle(const std::vector<OwnBatch>& batches, int64_t step, const std::string& phase);
 
  private:
   [[nodiscard]] Json replay(const std::vector<OwnBatch>& batches) const;
-  [[nodiscard]] Diagnostic diagnose(const std::vector<OwnBatch>& batches, int64_t step);
+  [[nodiscard]] Diagnostic diagnose(const std::vector<OwnBatch>& batches, int64_t step, const std::string& phase);
 
   const Learner& learner_;
   Group& group_;
   Reporter& reporter_;
   int64_t skipped_in_epoch_ = 0;
+  int64_t last_skipped_step_ = 0;
   int64_t warnings_ = 0;
 };
 

@@ -27,7 +27,8 @@ Phase build_phase(const PhaseOptions& own, const TrainerOptions& options, const 
     phase.members.push_back(any_matches(own.parameters, parameter.name));
     if (phase.members.back()) members.push_back(parameter);
   }
-  phase.optimizer = own.optimizer.value_or(options.optimizer).build(members);
+  // The trainer's own has groups for the whole model. It still updates only the members: the rest have no gradient.
+  phase.optimizer = own.optimizer ? own.optimizer->build(members) : options.optimizer.build(parameters);
   if (const auto& scheduler =
           own.learning_rate_scheduler ? own.learning_rate_scheduler : options.learning_rate_scheduler) {
     phase.scheduler = scheduler->build(*phase.optimizer, length);
@@ -47,6 +48,11 @@ void PhaseOptions::describe(Fields& field) {
 std::vector<Phase> build_phases(const TrainerOptions& options, const Model& model, const Parameters& parameters,
                                 const TrainingLength& length) {
   if (options.phases.empty()) {
+    if (!model.phases().empty()) {
+      options.place.report((options.place / "phases")
+                               .diagnose(Code::missing_key, "the model has several losses, so `trainer` needs `phases`")
+                               .with_note("its phases: " + quote_all(model.phases())));
+    }
     PhaseOptions whole;
     whole.parameters = {Regex(".")};
     return {build_phase(whole, options, parameters, length)};

@@ -16,7 +16,8 @@ struct StepRecord {
   double loss_sum = 0;  ///< Over the batches that had a loss. It is finite only if all of them are.
   double losses = 0;
   double rows = 0;
-  std::vector<bool> reached;  ///< Which parameters got a gradient.
+  std::vector<bool> reached;    ///< Which parameters got a gradient.
+  std::vector<bool> trainable;  ///< Which could have. An idle rank does not know.
 
   // Known after the sum, and the same on all ranks.
   double penalty = 0;
@@ -46,11 +47,11 @@ class EpochTotals {
     double losses = 0;
     double gradient_norm = 0;
     double updates = 0;
-    double skips = 0;
   };
 
   const Learner& learner_;
   std::vector<Sums> phases_;
+  double skipped_steps_ = 0;
 };
 
 }  // namespace trainer

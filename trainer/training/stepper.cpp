@@ -60,7 +60,8 @@ std::vector<StepRecord> Stepper::step(const BatchPlan& plan, size_t first, int64
 StepRecord Stepper::run_phase(size_t phase, std::vector<OwnBatch>& batches) {
   DataParallel& parallel = *reductions_[phase].parallel;
   const SavedValues buffers(learner_.model->buffers());
-  StepRecord record{.reached = std::vector<bool>(parameters_.size())};
+  StepRecord record{.reached = std::vector<bool>(parameters_.size()),
+                    .trainable = std::vector<bool>(parameters_.size())};
   for (OwnBatch& own : batches) {
     own.position.phase = phase;
     run_batch(own, &own == &batches.back(), record);
@@ -69,12 +70,12 @@ StepRecord Stepper::run_phase(size_t phase, std::vector<OwnBatch>& batches) {
 
   group_.announce(std::format("the update of step {}", step_));
   record.sum_over(group_);
-  learner_.usage->finish_step(record.reached, step_, reporter_);
+  if (record.weight > 0) learner_.usage->finish_step(learner_.phases[phase].members, record.reached, step_, reporter_);
   parallel.admit(take_newcomers(phase, record.reached));
   record.skipped = record.weight > 0 && !(std::isfinite(record.loss_sum) && finish_gradients(phase, record));
   if (record.skipped) {
     buffers.restore();  // They may hold the NaN too.
-    non_finite_.handle(batches, step_);
+    non_finite_.handle(batches, step_, learner_.phases[phase].name);
     buffers.restore();
   } else if (record.weight > 0) {
     if (const auto& scheduler = learner_.phases[phase].scheduler) scheduler->before_update(step_);
@@ -106,7 +107,10 @@ void Stepper::run_batch(const OwnBatch& own, bool is_last, StepRecord& record) {
   record.losses += 1;
   const std::vector<bool> reached =
       learner_.usage->finish_batch(learner_.phases[own.position.phase].members, own.batch, step_, group_.rank());
-  for (size_t i = 0; i < reached.size(); ++i) record.reached[i] = record.reached[i] || reached[i];
+  for (size_t i = 0; i < reached.size(); ++i) {
+    record.reached[i] = record.reached[i] || reached[i];
+    record.trainable[i] = record.trainable[i] || parameters_[i].requires_grad();
+  }
 }
 
 bool Stepper::finish_gradients(size_t phase, StepRecord& record) const {
@@ -117,7 +121,7 @@ bool Stepper::finish_gradients(size_t phase, StepRecord& record) const {
   double factor = group_.size() / record.weight;
   if (!learner_.model->regularizer().regexes.empty()) {
     scale_gradients(parameters_, std::exchange(factor, 1));
-    record.penalty = add_penalty(phase);
+    record.penalty = add_penalty(phase, record);
   }
   const std::optional<double> limit = experiment_.trainer.grad_norm;
   if (!limit) return scale_and_check_gradients(parameters_, factor);
@@ -127,14 +131,18 @@ bool Stepper::finish_gradients(size_t phase, StepRecord& record) const {
 }
 
 /// Every rank adds the same gradient, so it needs no reduction. Frozen and pruned parameters are spared.
-double Stepper::add_penalty(size_t phase) const {
+double Stepper::add_penalty(size_t phase, const StepRecord& record) const {
   torch::Tensor total = torch::zeros({}, group_.device());
   for (size_t i = 0; i < parameters_.size(); ++i) {
     const auto& regularizer = learner_.regularizers[i];
-    if (regularizer && reductions_[phase].reduced[i] && parameters_[i].requires_grad())
-      total = total + regularizer->penalty(parameters_[i]);
+    if (!regularizer || !reductions_[phase].reduced[i] || !record.trainable[i]) continue;
+    const torch::Tensor values = parameters_[i].detach().set_requires_grad(true);
+    values.mutable_grad() = parameters_[i].grad();
+    const torch::Tensor penalty = regularizer->penalty(values);
+    penalty.backward();
+    parameters_[i].mutable_grad() = values.grad();
+    total += penalty.detach();
   }
-  accumulate_gradients(total);
   return total.item<double>();
 }
 

@@ -33,7 +33,7 @@ class Stepper {
   [[nodiscard]] std::vector<torch::Tensor> take_newcomers(size_t phase, const std::vector<bool>& candidates);
   /// Turns the reduced gradients into the step's. Returns whether they are finite.
   [[nodiscard]] bool finish_gradients(size_t phase, StepRecord& record) const;
-  [[nodiscard]] double add_penalty(size_t phase) const;
+  [[nodiscard]] double add_penalty(size_t phase, const StepRecord& record) const;
 
   const Experiment& experiment_;
   const Dataset& dataset_;

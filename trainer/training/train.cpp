@@ -5,6 +5,7 @@
 #include "registry/wording.h"
 #include "trainer/distributed/devices.h"
 #include "trainer/distributed/supervisor.h"
+#include "trainer/models/failures.h"
 #include "trainer/training/training_loop.h"
 
 namespace trainer {
@@ -14,8 +15,9 @@ Job job_for(const Experiment& experiment, const Path& folder) {
   Job job;
   job.log_folder = folder;
   if (const auto& distributed = experiment.distributed) {
-    for (const int64_t id : distributed->cuda_devices)
+    for (const int64_t id : distributed->cuda_devices) {
       job.devices.push_back(device_for(id, distributed->place / "cuda_devices" / job.devices.size()));
+    }
     job.timeout = distributed->timeout;
     job.timeout_place = distributed->place / "timeout";
   } else {
@@ -28,12 +30,33 @@ Job job_for(const Experiment& experiment, const Path& folder) {
 
 std::string summary_of(const Learner& learner, const Corpus& corpus, const Group& group) {
   int64_t weights = 0;
-  for (size_t i = 0; i < learner.parameters.size(); ++i)
+  for (size_t i = 0; i < learner.parameters.size(); ++i) {
     weights += learner.usage->is_active(i) ? learner.parameters[i].tensor.numel() : 0;
+  }
   return std::format("{} weights, {}, {} of {}, {}", abbreviated(static_cast<double>(weights)),
                      counted(std::ssize(corpus.train), "row"), counted(learner.length.epochs, "epoch"),
                      counted(learner.length.steps_per_epoch, "step"),
                      counted(group.size(), group.device().is_cpu() ? "CPU rank" : "GPU"));
+}
+
+void train_on_rank(const Assignment& assignment, const RunFolder& folder, bool dry_run, Group& group,
+                   Reporter& reporter) {
+  try {
+    Learner learner(assignment, group, reporter);
+    reporter.say(std::format("{}: {}\n", dry_run ? "Ready to train" : "Training",
+                             summary_of(learner, assignment.corpus, group)));
+    if (!dry_run) run_training_loop(assignment, learner, folder, group, reporter);
+  } catch (const Error&) {
+    throw;
+  } catch (const std::exception& error) {
+    if (!is_out_of_memory(error)) throw;
+    throw Error(
+        assignment.experiment.model.place()
+            .diagnose(Code::out_of_memory, "there is not enough memory for the model, its gradients and the optimizer")
+            .with_note(first_line_of_cause(error))
+            .with_help("use a smaller model, freeze a part with `trainer.no_grad`, or set "
+                       "`distributed.gradient_as_bucket_view`"));
+  }
 }
 
 void run_job(const Config& config, const Experiment& experiment, const Job& job, const RunFolder& folder, bool dry_run,
@@ -46,10 +69,7 @@ void run_job(const Config& config, const Experiment& experiment, const Job& job,
 
   supervise(job, log, [&](Group& group, Reporter& reporter) {
     pretrained.report_to(reporter);
-    const Assignment assignment{config, experiment, corpus, pretrained};
-    Learner learner(assignment, group, reporter);
-    reporter.say(std::format("{}: {}\n", dry_run ? "Ready to train" : "Training", summary_of(learner, corpus, group)));
-    if (!dry_run) run_training_loop(assignment, learner, folder, group, reporter);
+    train_on_rank({config, experiment, corpus, pretrained}, folder, dry_run, group, reporter);
   });
 }
 

@@ -81,7 +81,7 @@ class TrainingLoop {
     const BatchPlan plan = experiment_.training_plan(assignment_.corpus.train, epoch);
     Progress progress{.task = std::format("epoch {}", epoch), .total = learner_.length.steps_per_epoch, .unit = "rows"};
     EpochTotals totals(learner_);
-    model_.begin_epoch(epoch);
+    learner_.begin_epoch(epoch, assignment_.corpus, group_, reporter_);
     for (size_t first = 0; first < plan.size(); first += learner_.batches_per_step) {
       if (group_.is_primary()) reporter_.progress(progress);
       const std::vector<StepRecord> records = stepper_.step(plan, first, epoch);
@@ -107,15 +107,17 @@ class TrainingLoop {
     if (best) check_replicas(learner_.parameters, stepper_.steps_taken(), group_);
     history_.record("", memory_of_ranks(group_));
     for (const Phase& phase : learner_.phases) {
-      if (phase.scheduler)
+      if (phase.scheduler) {
         phase.scheduler->after_epoch(result.validation ? history_.score_of(*result.validation) : NAN);
+      }
     }
     if (result.epoch == 0) reporter_.say(table_header(result));
     reporter_.say(table_row(result, best));
     if (!group_.is_primary()) return;
-    if (best)
+    if (best) {
       write_safetensors(folder_.best_weights(), state_of(model_),
                         [this] { group_.announce("the saving of the weights"); });
+    }
     write_json(folder_.epoch_metrics(result.epoch), history_.metrics());
     write_json(folder_.metrics(), history_.metrics());
   }
