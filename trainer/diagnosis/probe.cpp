@@ -29,8 +29,9 @@ void merge_usage(Usage& usage, const Json& other) {
 class SavedParameters {
  public:
   explicit SavedParameters(const Parameters& parameters) : values_(unpruned(parameters)) {
-    for (const Parameter& parameter : parameters)
+    for (const Parameter& parameter : parameters) {
       flags_.emplace_back(parameter.tensor, parameter.tensor.requires_grad());
+    }
   }
 
   void restore() const {

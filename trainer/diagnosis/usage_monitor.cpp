@@ -39,8 +39,9 @@ bool UsageMonitor::is_active(size_t index) const {
 
 std::vector<bool> UsageMonitor::awakened() const {
   std::vector<bool> flags;
-  for (size_t i = 0; i < parameters_.size(); ++i)
+  for (size_t i = 0; i < parameters_.size(); ++i) {
     flags.push_back(treatments_[i] == Treatment::dormant && parameters_[i].tensor.requires_grad());
+  }
   return flags;
 }
 
@@ -65,8 +66,9 @@ std::vector<bool> UsageMonitor::finish_batch(const std::vector<bool>& members, c
     missed.push_back(members[i] && arrived_[i] == 0 && is_active(i) && !allowed_[i] &&
                      parameters_[i].tensor.requires_grad());
   }
-  if (const auto sets = group_by_component(parameters_, stray); !sets.empty())
+  if (const auto sets = group_by_component(parameters_, stray); !sets.empty()) {
     throw Error(diagnose_unassigned(sets.front()));
+  }
   if (!strictness_) return reached;
 
   std::vector<Diagnostic> errors;
@@ -102,8 +104,9 @@ void UsageMonitor::finish_step(const std::vector<bool>& members, const std::vect
 
 void UsageMonitor::finish_epoch() const {
   std::vector<bool> doubted;
-  for (size_t i = 0; i < parameters_.size(); ++i)
+  for (size_t i = 0; i < parameters_.size(); ++i) {
     doubted.push_back(treatments_[i] == Treatment::doubted && had_loss_[i]);
+  }
   std::vector<Diagnostic> errors;
   for (const ParameterSet& set : group_by_component(parameters_, doubted)) {
     errors.push_back(set.diagnose(Code::disconnected_parameters,
