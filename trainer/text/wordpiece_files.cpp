@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 
+#include "registry/regex.h"
 #include "registry/wording.h"
 #include "trainer/text/wordpiece.h"
 
