@@ -5,6 +5,8 @@ function(trainer_configure target)
   # -fPIC for executables too, and no `_EXPORTS` macro: the precompiled header needs equal flags everywhere.
   target_compile_options(${target} PRIVATE -fPIC -Wall -Wextra $<$<BOOL:${TRAINER_WERROR}>:-Werror>)
   set_target_properties(${target} PROPERTIES DEFINE_SYMBOL "" UNITY_BUILD ${TRAINER_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)
+  # Each library was checked when it was linked, and GNU ld may not find its private dependencies a second time.
+  target_link_options(${target} PRIVATE $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:LINKER:--allow-shlib-undefined>)
   if(arg_TORCH)
     target_link_libraries(${target} PUBLIC torch)
     if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
