@@ -16,6 +16,8 @@ dependencies:
   - libutf8proc=2.11
   - pcre2=10
   - zlib=1
+  - cpptrace=1
+  - rapidcheck
   # Only to fetch Jsonnet's source release while configuring.
   - python=3.13
   - pip

@@ -37,6 +37,22 @@ std::string Place::path() const { return join(keys_, "."); }
 
 std::string Place::key() const { return keys_.empty() ? "" : keys_.back(); }
 
+std::string Place::short_name() const {
+  auto first = keys_.end();
+  while (first != keys_.begin() && (--first)->find_first_not_of("0123456789") == std::string::npos) {
+  }
+  return join(Keys(first, keys_.end()), ".");
+}
+
+Json Place::value() const {
+  const Json* found = config_ ? find_value(config_->value, keys_) : nullptr;
+  return found == nullptr ? Json() : *found;
+}
+
+void Place::note_plugin(const std::string& name) const {
+  if (config_) config_->plugins.insert(name);
+}
+
 bool Place::given() const {
   if (!config_) return false;
   const Json* value = find_value(config_->value, keys_);

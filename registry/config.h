@@ -18,6 +18,7 @@ struct ConfigData {
   Positions positions;
   std::vector<Diagnostic> findings;
   std::set<Keys> misspelt;  ///< Keys that the user meant to write.
+  std::set<std::string> plugins;  ///< Those whose components have been read.
 };
 
 /// The value at `keys`, or null if there is none.
@@ -35,6 +36,12 @@ class Place {
   /// Dotted, as `--overrides` takes it.
   [[nodiscard]] std::string path() const;
   [[nodiscard]] std::string key() const;
+  /// The key, or for a list's item the list's too: "cuda_devices.0".
+  [[nodiscard]] std::string short_name() const;
+  /// The top level of the same config.
+  [[nodiscard]] Place root() const { return Place(config_); }
+  /// What the config has here, or null.
+  [[nodiscard]] Json value() const;
   /// Whether the config has a value other than null here, or under a misspelling of this key.
   [[nodiscard]] bool given() const;
 
@@ -48,6 +55,7 @@ class Place {
   [[nodiscard]] bool is_valid() const;
   /// Makes this place count as given, but not valid.
   void mark_misspelt() const { config_->misspelt.insert(keys_); }
+  void note_plugin(const std::string& name) const;
 
   /// Returns `action()`. An `Error` from it that names no file is pointed at this place.
   template <class Action>
@@ -75,6 +83,8 @@ class Config {
 
   [[nodiscard]] const Json& value() const { return data_->value; }
   [[nodiscard]] Place root() const { return Place(data_); }
+  /// The plugins whose components have been read from it.
+  [[nodiscard]] const std::set<std::string>& plugins_in_use() const { return data_->plugins; }
 
   /// Hands over what was reported since the last call, in the order of the files: the notes and warnings if
   /// that is all, and otherwise everything in an `Error`.

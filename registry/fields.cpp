@@ -1,8 +1,7 @@
 #include "registry/fields.h"
 
 #include <algorithm>
-#include <cctype>
-#include <cmath>
+
 #include <format>
 #include <set>
 
@@ -11,76 +10,11 @@
 namespace trainer {
 namespace {
 
-std::string described(const Json& value) {
-  if (value.is_object()) return "an object";
-  if (value.is_array()) return std::format("a list of {}", value.size());
-  return (value.is_string() ? "the string " : "") + to_text(value);
-}
-
-/// A list's item is "cuda_devices.0", not "0".
-std::string short_name(const Place& place) {
-  const Keys keys = split(place.path(), '.');
-  auto first = keys.end() - 1;
-  while (first != keys.begin() && std::isdigit(static_cast<unsigned char>((*first)[0])) != 0) --first;
-  return join(Keys(first, keys.end()), ".");
-}
+Json any_value() { return Json::object(); }
 
 std::string block_name(const Place& place) { return place.path().empty() ? "the config" : "`" + place.path() + "`"; }
 
 }  // namespace
-
-bool Node::expect(bool holds, std::string_view expected) const {
-  if (holds) return true;
-  Diagnostic diagnostic = place.diagnose(
-      Code::wrong_type, std::format("`{}` must be {}, but is {}", short_name(place), expected, described(value)));
-  if (value.is_string()) {
-    const Json unquoted = Json::parse(value.get<std::string>(), nullptr, false);
-    if (unquoted.is_number() || unquoted.is_boolean()) {
-      diagnostic.with_help("leave out the quotes; `std.parseJson` converts an environment variable");
-    }
-  }
-  place.report(diagnostic);
-  return false;
-}
-
-void read_scalar(const Node& node, bool& value) {
-  if (node.expect(node.value.is_boolean() || node.value == 0 || node.value == 1, "true or false")) {
-    value = node.value == true || node.value == 1;
-  }
-}
-
-void read_scalar(const Node& node, int64_t& value) {
-  constexpr double kLargestExact = 9007199254740992.0;  // Jsonnet's numbers are doubles.
-  if (node.value.is_boolean()) {
-    value = node.value == true ? 1 : 0;
-    return;
-  }
-  const double number = node.value.is_number() ? node.value.get<double>() : NAN;
-  if (!node.expect(std::trunc(number) == number, "an integer")) return;
-  if (std::abs(number) <= kLargestExact) {
-    value = static_cast<int64_t>(number);
-  } else {
-    node.place.report(
-        node.place.diagnose(Code::out_of_range, std::format("`{}` is too large", short_name(node.place))));
-  }
-}
-
-void read_scalar(const Node& node, double& value) {
-  if (node.expect(node.value.is_number(), "a number")) value = node.value.get<double>();
-}
-
-void read_scalar(const Node& node, std::string& value) {
-  if (node.expect(node.value.is_string(), "a string")) value = node.value.get<std::string>();
-}
-
-void read_scalar(const Node& node, Regex& value) {
-  if (!node.expect(node.value.is_string(), "a regular expression")) return;
-  try {
-    value = Regex(node.value.get<std::string>(), node.place);
-  } catch (const Error& error) {
-    node.place.report(error.diagnostics().front());
-  }
-}
 
 Field& Field::required() {
   required_ = true;
@@ -103,9 +37,20 @@ Field& Field::not_empty() {
   return *this;
 }
 
-Field& Field::bounded(std::string wording, double bound, std::function<bool(double, double)> holds) {
-  bounds_.push_back({std::move(wording), bound, std::move(holds)});
+Field& Field::bounded(Bound bound) {
+  bounds_.push_back(std::move(bound));
   return *this;
+}
+
+Json Field::schema() const {
+  Json option = schema_();
+  for (const Bound& bound : bounds_) schema::constrain(option, {{bound.keyword, bound.value}});
+  if (!choices_.empty()) schema::constrain(option, {{"enum", choices_}});
+  option["description"] = doc_;
+  if (!offered_) option["deprecated"] = true;
+  const Json fallback = default_.value_or(initial_);
+  if (!required_ && !fallback.empty()) option["default"] = fallback;
+  return option;
 }
 
 void Field::read(const Node& node) const {
@@ -119,7 +64,7 @@ void Field::read(const Node& node) const {
 
 void Field::check_range(const Node& node) const {
   for (size_t i = 0; node.value.is_array() && i < node.value.size(); ++i) check_range(node[i]);
-  const std::string name = short_name(node.place);
+  const std::string name = node.place.short_name();
   for (const Bound& bound : bounds_) {
     if (!node.value.is_number() || bound.holds(node.value.get<double>(), bound.value)) continue;
     node.place.report(node.place.diagnose(
@@ -133,8 +78,35 @@ void Field::check_range(const Node& node) const {
                         .with_help(suggest(choice, choices_, "choices")));
 }
 
-Field& Fields::custom(std::string name, std::string doc, Field::Reader reader) {
-  return fields_.emplace_back(std::move(name), std::move(doc), std::move(reader));
+Field& Fields::custom(std::string name, std::string doc, Field::Schema schema, Field::Reader reader) {
+  return fields_.emplace_back(std::move(name), std::move(doc), std::move(reader), schema);
+}
+
+void Fields::ignored(const std::string& name, const std::string& reason, const std::string& help) {
+  const std::string message = std::format("`{}` has no effect: {}", name, reason);
+  custom(name, message, &any_value, [message, help](const Node& node) {
+    node.place.report(node.place.diagnose(Code::ignored_key, message, Severity::note).with_help(help));
+  }).offered_ = false;
+}
+
+void Fields::lacks(const std::string& name, const Json& harmless) {
+  const std::string message = std::format("AllenNLP has the option `{}`, and trainer does not", name);
+  custom(name, message, &any_value, [message, harmless](const Node& node) {
+    const Json& value = node.value;
+    const bool same_flag = harmless.is_boolean() && value == (harmless == true ? 1 : 0);
+    if (value.empty() || value == harmless || same_flag) return;
+    node.place.report(node.place.diagnose(Code::unsupported, message)
+                          .with_help(harmless.is_null() ? "leave it out" : "leave it out, or write " + to_text(harmless)));
+  }).offered_ = false;
+}
+
+Json Fields::schema() const {
+  Json block = {{"type", "object"}, {"title", "block"}, {"properties", Json::object()}, {"required", Json::array()}, {"additionalProperties", false}};
+  for (const Field& field : fields_) {
+    block["properties"][field.name_] = field.schema();
+    if (field.required_) block["required"].push_back(field.name_);
+  }
+  return block;
 }
 
 void Fields::make_all_optional() {
@@ -144,11 +116,13 @@ void Fields::make_all_optional() {
 bool Fields::read(const Node& node) const {
   if (!node.expect(node.value.is_object(), "an object")) return false;
   std::vector<std::string> names;
-  for (const Field& field : fields_) names.push_back(field.name_);
+  for (const Field& field : fields_) {
+ if (field.offered_) names.push_back(field.name_);
+}
 
   std::map<std::string, std::string> misspelt;  // The name that was meant, and the key as written.
   for (const auto& [key, value] : node.value.items()) {
-    if (std::ranges::find(names, key) != names.end()) continue;
+    if (std::ranges::find(fields_, key, &Field::name_) != fields_.end()) continue;
 
     if (const auto meant = nearest(key, names)) misspelt[*meant] = key;
     node.place.report(

@@ -9,6 +9,40 @@
 
 namespace trainer {
 
+namespace {
+
+class Matcher {
+ public:
+  explicit Matcher(const void* compiled)
+      : code_(static_cast<const pcre2_code*>(compiled)),
+        match_(pcre2_match_data_create_from_pattern(code_, nullptr), &pcre2_match_data_free) {}
+
+  [[nodiscard]] bool search(std::string_view text, size_t start) {
+    const auto* bytes = reinterpret_cast<PCRE2_SPTR>(text.empty() ? "" : text.data());
+    int status = pcre2_match(code_, bytes, text.size(), start, 0, match_.get(), nullptr);
+    if (status == PCRE2_ERROR_JIT_STACKLIMIT) {
+      status = pcre2_match(code_, bytes, text.size(), start, PCRE2_NO_JIT, match_.get(), nullptr);
+    }
+    if (status < PCRE2_ERROR_NOMATCH) throw Error(Code::invalid_regex, "a regular expression takes too long on this text");
+    text_ = text;
+    return status >= 0;
+  }
+
+  [[nodiscard]] size_t group_count() const { return pcre2_get_ovector_count(match_.get()); }
+
+  [[nodiscard]] std::string_view group(size_t index) const {
+    const size_t* bounds = pcre2_get_ovector_pointer(match_.get()) + (2 * index);
+    return bounds[0] == PCRE2_UNSET ? std::string_view() : text_.substr(bounds[0], bounds[1] - bounds[0]);
+  }
+
+ private:
+  const pcre2_code* code_;
+  std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> match_;
+  std::string_view text_;
+};
+
+}  // namespace
+
 Regex::Regex(std::string pattern, Place place) : pattern_(std::move(pattern)), place_(std::move(place)) {
   int failure = 0;
   size_t offset = 0;
@@ -20,23 +54,27 @@ Regex::Regex(std::string pattern, Place place) : pattern_(std::move(pattern)), p
     throw Error(place_.diagnose(Code::invalid_regex, std::format("`{}` is not a regular expression", pattern_))
                     .with_note(std::format("{}, at character {}", reason.data(), offset)));
   }
+  pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);  // Where this fails, matching is only slower.
   compiled_ = std::shared_ptr<pcre2_code>(code, &pcre2_code_free);
 }
 
 std::vector<std::string> Regex::captures(std::string_view text) const {
   if (!compiled_) return {};
-  const auto* code = static_cast<const pcre2_code*>(compiled_.get());
-  const std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> match(
-      pcre2_match_data_create_from_pattern(code, nullptr), &pcre2_match_data_free);
-  if (pcre2_match(code, reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(), 0, 0, match.get(), nullptr) < 0) {
-    return {};
-  }
-  const size_t* bounds = pcre2_get_ovector_pointer(match.get());
-  std::vector<std::string> groups(pcre2_get_ovector_count(match.get()));
-  for (size_t i = 0; i < groups.size(); ++i) {
-    if (bounds[2 * i] != PCRE2_UNSET) groups[i] = text.substr(bounds[2 * i], bounds[(2 * i) + 1] - bounds[2 * i]);
-  }
+  Matcher matcher(compiled_.get());
+  if (!matcher.search(text, 0)) return {};
+  std::vector<std::string> groups;
+  for (size_t i = 0; i < matcher.group_count(); ++i) groups.emplace_back(matcher.group(i));
   return groups;
+}
+
+std::vector<std::string_view> Regex::find_all(std::string_view text) const {
+  std::vector<std::string_view> found;
+  Matcher matcher(compiled_.get());
+  for (size_t start = 0; matcher.search(text, start) && !matcher.group(0).empty();) {
+    found.push_back(matcher.group(0));
+    start = static_cast<size_t>(found.back().end() - text.begin());
+  }
+  return found;
 }
 
 bool any_matches(const std::vector<Regex>& regexes, std::string_view text) {

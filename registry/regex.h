@@ -22,6 +22,8 @@ class Regex {
   [[nodiscard]] bool matches(std::string_view text) const { return !captures(text).empty(); }
   /// The first match, then each of its groups; empty if there is none.
   [[nodiscard]] std::vector<std::string> captures(std::string_view text) const;
+  /// The matches from left to right, up to the first empty one.
+  [[nodiscard]] std::vector<std::string_view> find_all(std::string_view text) const;
 
  private:
   std::string pattern_;

@@ -1,8 +1,8 @@
 #include "registry/registry.h"
 
 #include <format>
-#include <stdexcept>
 
+#include "registry/plugin_loader.h"
 #include "registry/wording.h"
 
 namespace trainer {
@@ -19,9 +19,46 @@ std::optional<std::string> type_key_of(const Json& block) {
 
 }  // namespace
 
-void Registry::add(const Kind& kind, std::string name, const Entry& entry) {
-  const auto [taken, added] = kinds_[std::string(kind.name)].try_emplace(std::move(name), entry);
-  if (!added) throw std::logic_error(std::format("the {} `{}` is registered twice", kind.name, taken->first));
+void Registry::add_entry(const Kind& kind, std::string name, Entry entry) {
+  Family& family = families_[std::string(kind.name)];
+  family.default_type = kind.default_type;
+  entry.plugin = adding_plugin_;
+  const auto [taken, added] = family.types.try_emplace(std::move(name), std::move(entry));
+  if (added) return;
+  const std::string& owner = taken->second.plugin;
+  throw Error(Diagnostic(Code::invalid_plugin,
+                         std::format("the {} `{}` is already {}", kind.name, taken->first,
+                                     owner.empty() ? "built in" : std::format("in the plugin `{}`", owner)))
+                  .with_help("register it under another name"));
+}
+
+void Registry::add_lacking(const Kind& kind, const std::vector<std::string>& names) {
+  families_[std::string(kind.name)].lacking.insert(names.begin(), names.end());
+}
+
+void Registry::add_plugin(const std::string& name, const std::string& file, void (*entry)(Registry&)) {
+  Registry extended = *this;
+  extended.adding_plugin_ = name;
+  entry(extended);
+  families_ = std::move(extended.families_);
+  plugins_[name] = file;
+}
+
+Diagnostic Registry::diagnose_absent(const Kind& kind, const std::string& type, const Place& place) const {
+  Diagnostic diagnostic = place.diagnose(Code::unknown_type, std::format("there is no {} `{}`", kind.name, type));
+  if (const auto plugin = installed_plugin_with(kind, type)) {
+    return diagnostic.with_note(std::format("the installed plugin `{}` has it", *plugin))
+        .with_help(std::format("add `plugins: ['{0}']` to the config, or pass `--include-package {0}`", *plugin));
+  }
+  const auto family = families_.find(kind.name);
+  if (family == families_.end()) return diagnostic;
+  if (family->second.lacking.contains(type)) {
+    return place
+        .diagnose(Code::unsupported, std::format("AllenNLP has the {} `{}`, and trainer does not", kind.name, type))
+        .with_help(std::format("`trainer describe {}` lists the types here; a plugin can add one",
+                               schema::key_of(kind.name)));
+  }
+  return diagnostic.with_help(suggest(type, keys_of(family->second.types), "types"));
 }
 
 std::any Registry::read(const Kind& kind, const Node& node) const {
@@ -29,10 +66,8 @@ std::any Registry::read(const Kind& kind, const Node& node) const {
   if (!node.expect(node.value.is_object(), "an object or the name of a type")) return {};
 
   static const std::map<std::string, Entry> no_types;
-  const auto found = kinds_.find(kind.name);
-  const auto& types = found == kinds_.end() ? no_types : found->second;
-  std::vector<std::string> names;
-  for (const auto& [name, entry] : types) names.push_back(name);
+  const auto found = families_.find(kind.name);
+  const auto& types = found == families_.end() ? no_types : found->second.types;
 
   std::string type(kind.default_type);
   const std::optional<std::string> key = type_key_of(node.value);
@@ -42,21 +77,24 @@ std::any Registry::read(const Kind& kind, const Node& node) const {
     type = node.value.at(*key);
   } else if (type.empty()) {
     place.report(place.diagnose(Code::missing_key, std::format("`{}` needs `type`", node.place.path()))
-                     .with_help("the types here: " + quote_all(names)));
+                     .with_help("the types here: " + quote_all(keys_of(types))));
     return {};
   }
 
   if (!types.contains(type)) {
-    place.report(place.diagnose(Code::unknown_type, std::format("there is no {} `{}`", kind.name, type))
-                     .with_help(suggest(type, names, "types")));
+    const Diagnostic absence = diagnose_absent(kind, type, place);
+    place.report(absence);
     // After a mere slip, the block's other mistakes can be named too.
-    const auto meant = nearest(type, names);
-    if (!meant || std::abs(std::ssize(*meant) - std::ssize(type)) > 2) return {};
+    const auto meant = nearest(type, keys_of(types));
+    const bool exists_elsewhere = absence.code == Code::unsupported || !absence.notes.empty();
+    if (exists_elsewhere || !meant || std::abs(std::ssize(*meant) - std::ssize(type)) > 2) return {};
     type = *meant;
   }
+  const Entry& entry = types.at(type);
+  if (!entry.plugin.empty()) node.place.note_plugin(entry.plugin);
   Fields fields;
   fields("type", type, "The kind of component.");
-  return types.at(type).read(node, fields);
+  return entry.read(fields, &node);
 }
 
 }  // namespace trainer

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -28,9 +29,9 @@ struct NoOptions {
 /// `static constexpr Kind kKind` and, for the values known only at run time, `using Factory = FactoryOf<Base, ...>`.
 class Component {
  public:
-  /// A kind may replace these two, to give all of its types some options.
+  /// A kind may replace this, to give all of its types some options. After the constructor, they go to its
+  /// `adopt(options, run-time values...)`.
   using CommonOptions = NoOptions;
-  void adopt(const CommonOptions& /*options*/) {}
 
   virtual ~Component() = default;
 
@@ -49,44 +50,85 @@ using FactoryOf = std::function<std::shared_ptr<Base>(Arguments...)>;
 /// The component types that configs can name.
 class Registry {
  public:
+  struct Entry {
+    std::string doc;
+    /// Declares the options in `Fields`. Given a block, it reads them and returns the kind's `Factory`.
+    std::function<std::any(Fields&, const Node*)> read;
+    std::string plugin = {};  ///< Empty for a built-in type.
+  };
+
+  struct Family {
+    std::string default_type;
+    std::map<std::string, Entry> types;
+    std::set<std::string> lacking;
+  };
+
   /// `Type` has a described `Options`, and a constructor that takes them, alone or with the kind's run-time values.
+  /// A name that is taken is `invalid-plugin`.
   template <class Base, class Type>
   void add(std::string name, std::string doc) {
-    add(Base::kKind, std::move(name), {std::move(doc), &read_factory<Base, Type>});
+    using Options = Type::Options;
+    add_made<Base, Options>(std::move(name), std::move(doc), [](const Options& options, auto&... arguments) {
+      if constexpr (std::is_constructible_v<Type, const Options&, decltype(arguments)...>) {
+        return std::make_shared<Type>(options, arguments...);
+      } else {
+        return std::make_shared<Type>(options);
+      }
+    });
   }
+
+  /// The same for a function, `make(options, run-time values...)`. The options start as a copy of `blank`.
+  template <class Base, class Options, class Make>
+  void add_made(std::string name, std::string doc, Make make, const Options& blank = Options()) {
+    add_entry(Base::kKind, std::move(name), {std::move(doc), reader_for<Base, Options>({std::move(make)}, blank)});
+  }
+
+  /// Names types that AllenNLP has, so that a config with one is told just that. A plugin may still add them.
+  void add_lacking(const Kind& kind, const std::vector<std::string>& names);
 
   /// Checks a component's block. Returns the kind's `Factory`, or nothing if the type is not known.
   [[nodiscard]] std::any read(const Kind& kind, const Node& node) const;
 
+  /// By the name of the kind.
+  [[nodiscard]] const std::map<std::string, Family, std::less<>>& families() const { return families_; }
+
+  /// Runs a plugin's entry function, and credits it with what it adds. If that throws, nothing is added.
+  void add_plugin(const std::string& name, const std::string& file, void (*entry)(Registry&));
+  /// The file of each plugin, by its name.
+  [[nodiscard]] const std::map<std::string, std::string>& plugins() const { return plugins_; }
+
  private:
-  struct Entry {
-    std::string doc;
-    std::any (*read)(const Node&, Fields&);
+  template <class Options, class Factory>
+  struct Maker;
+
+  template <class Options, class Base, class... Arguments>
+  struct Maker<Options, FactoryOf<Base, Arguments...>> {
+    std::function<std::shared_ptr<Base>(const Options&, Arguments&...)> make;
   };
 
-  template <class Base, class Type>
-  static std::any read_factory(const Node& node, Fields& fields) {
-    using Options = Type::Options;
-    auto options = std::make_shared<Options>();
-    auto common = std::make_shared<typename Base::CommonOptions>();
-    options->describe(fields);
-    common->describe(fields);
-    read_block(node, fields, *options);
-    return typename Base::Factory([options, common]<class... Arguments>(Arguments&&... arguments) {
-      std::shared_ptr<Base> component;
-      if constexpr (std::is_constructible_v<Type, const Options&, Arguments...>) {
-        component = std::make_shared<Type>(std::as_const(*options), std::forward<Arguments>(arguments)...);
-      } else {
-        component = std::make_shared<Type>(std::as_const(*options));
-      }
-      component->adopt(*common);
-      return component;
-    });
+  template <class Base, class Options>
+  static decltype(Entry::read) reader_for(Maker<Options, typename Base::Factory> maker, const Options& blank) {
+    return [make = std::move(maker.make), blank](Fields& fields, const Node* node) -> std::any {
+      const auto options = std::make_shared<Options>(blank);
+      const auto common = std::make_shared<typename Base::CommonOptions>();
+      options->describe(fields);
+      common->describe(fields);
+      if (node == nullptr) return {};
+      read_block(*node, fields, *options);
+      return typename Base::Factory([make, options, common](auto&&... arguments) {
+        std::shared_ptr<Base> component = make(*options, arguments...);
+        if constexpr (!std::is_same_v<typename Base::CommonOptions, NoOptions>) component->adopt(*common, arguments...);
+        return component;
+      });
+    };
   }
 
-  void add(const Kind& kind, std::string name, const Entry& entry);
+  void add_entry(const Kind& kind, std::string name, Entry entry);
+  [[nodiscard]] Diagnostic diagnose_absent(const Kind& kind, const std::string& type, const Place& place) const;
 
-  std::map<std::string, std::map<std::string, Entry>, std::less<>> kinds_;
+  std::map<std::string, Family, std::less<>> families_;
+  std::map<std::string, std::string> plugins_;
+  std::string adding_plugin_;
 };
 
 /// A component's block: checked, but not yet built.
@@ -118,6 +160,8 @@ struct Codec<Spec<Base>> {
     const std::any factory = node.registry.read(Base::kKind, node);
     if (factory.has_value()) spec.factory_ = std::any_cast<typename Base::Factory>(factory);
   }
+
+  static Json schema() { return schema::component(Base::kKind.name); }
 };
 
 /// Reads a whole config as a `T`. Its mistakes wait in `Config::take_findings`.

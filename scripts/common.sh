@@ -48,11 +48,16 @@ ensure_environment() (
   echo "Creating the $1 environment in $prefix" >&2
   rm -rf "$prefix"
   # The three managers read an environment file differently, and would add the user's own channels to it.
-  mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - //p' "$2")
+  mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - \(.*[^:]\)$/\1/p' "$2")
   if ! "$manager" create --yes --prefix "$prefix" --override-channels --channel conda-forge "${packages[@]}" \
     </dev/null >"$prefix.log" 2>&1; then
     tail -n 20 "$prefix.log" >&2
     fail "$manager could not create the environment of $2"
+  fi
+  mapfile -t packages < <(sed -n 's/^      - //p' "$2")
+  if [ ${#packages[@]} -gt 0 ]; then
+    "$prefix/bin/python" -m pip install --quiet --no-deps --no-build-isolation "${packages[@]}" >>"$prefix.log" 2>&1 ||
+      fail "pip could not install the packages of $2; see $prefix.log"
   fi
   echo "$stamp" >"$prefix/.stamp"
 )

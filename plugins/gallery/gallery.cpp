@@ -1,6 +1,6 @@
 #include "plugins/gallery/gallery.h"
 
-#include "registry/plugin.h"
+#include "trainer/plugin.h"
 
 TRAINER_PLUGIN(registry) {
   trainer::gallery::register_blocks(registry);

@@ -27,7 +27,7 @@ TEST_CASE_METHOD(Workspace, "an unused pooler is frozen, with one short note") {
   // Not even weight decay has touched it.
   CHECK(result.weights()
             .at(kPoolerWeight)
-            .equal(SafetensorsFile(path() / "bert/model.safetensors").view("pooler.dense.weight")));
+            .equal(WeightsFile(path() / "bert/model.safetensors").view("pooler.dense.weight")));
 }
 
 TEST_CASE_METHOD(Workspace, "a pruned run and a kept one equal a frozen one") {
@@ -39,7 +39,7 @@ TEST_CASE_METHOD(Workspace, "a pruned run and a kept one equal a frozen one") {
   NamedTensors expected = frozen.weights();
   REQUIRE(expected.erase(kPoolerWeight) + expected.erase(kPoolerBias) == 2);
   CHECK(largest_difference(pruned.weights(), expected) == 0);
-  CHECK_FALSE(SafetensorsFile("weights", Archive::read(pruned.archive()).weights).contains(kPoolerWeight));
+  CHECK_FALSE(WeightsFile("weights", Archive::read(pruned.archive()).weights).contains(kPoolerWeight));
 
   for (const char* use : {"evaluate", "predict"}) {
     const Outcome outcome = run({use, pruned.archive(), "validation.jsonl"});

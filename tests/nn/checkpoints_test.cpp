@@ -39,7 +39,7 @@ TEST_CASE("safetensors keep values, types and shapes") {
                                 {"c", torch::full({}, 0.5, torch::kBFloat16)},
                                 {"d", torch::zeros({0, 2})}};
   write_safetensors(scratch / "file", tensors);
-  const SafetensorsFile file(scratch / "file");
+  const WeightsFile file(scratch / "file");
   CHECK(file.tensor_names() == Strings{"a", "b", "c", "d"});
   for (const auto& [name, tensor] : tensors) {
     CHECK(file.view(name).scalar_type() == tensor.scalar_type());
@@ -59,7 +59,7 @@ TEST_CASE("damaged safetensors are refused") {
        "impossible shape"},
       {with_header(R"({"a": {"dtype": "F4", "shape": [], "data_offsets": [0, 0]}})", 0), "F4"},
   }));
-  const Diagnostic error = error_from([&] { const SafetensorsFile file("file", Blob(bytes)); });
+  const Diagnostic error = error_from([&] { const WeightsFile file("file", Blob(bytes)); });
   CHECK(error.code == Code::invalid_weights);
   CHECK_THAT(error.message, ContainsSubstring(cause));
 }

@@ -22,7 +22,7 @@ TEST_CASE("the optimizers equal PyTorch's") {
     {"type": "adamw", "lr": 0.1, "weight_decay": 0.3, "amsgrad": true}])");
   const Scratch scratch;
   run_reference("optimizers.py", {to_text(blocks), scratch / "expected"});
-  const SafetensorsFile expected(scratch / "expected");
+  const WeightsFile expected(scratch / "expected");
   for (size_t i = 0; i < blocks.size(); ++i) {
     CAPTURE(to_text(blocks[i]));
     const Parameter parameter = parameter_named("p", expected.view("start"));

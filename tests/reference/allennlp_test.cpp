@@ -12,7 +12,7 @@ TEST_CASE("three epochs of a BERT classifier equal AllenNLP's recorded ones") {
   const Path recorded = oracle / "cases/bert_cls_hf_adamw";
   const Scratch scratch;
   run_reference("allennlp_weights.py", {recorded / "start.tar.gz", scratch / "weights"});
-  const SafetensorsFile weights(scratch / "weights");
+  const WeightsFile weights(scratch / "weights");
 
   RecordingReporter reporter;
   Files bert;

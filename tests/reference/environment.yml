@@ -6,3 +6,4 @@ dependencies:
   - python=3.13
   - pytorch=2.14.1=cpu_mkl*
   - transformers=5
+  - jsonschema=4

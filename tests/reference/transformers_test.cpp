@@ -5,7 +5,7 @@
 #include "trainer/data/reader.h"
 #include "trainer/nn/embedders.h"
 #include "trainer/nn/parameters.h"
-#include "trainer/nn/seq2vec_encoder.h"
+#include "trainer/nn/encoders.h"
 #include "trainer/text/unicode.h"
 
 namespace trainer::test {
@@ -89,7 +89,7 @@ TEST_CASE("hidden states and gradients equal those of transformers") {
 {"text": "Hi", "pair": "!"}
 {"text": "A much longer text, so that the others are padded: naïve café, 你好, [PAD] and unpronounceable words.", "pair": "Yes."})");
   run_reference("bert_states.py", {model, pairs, scratch / "expected"});
-  const SafetensorsFile expected(scratch / "expected");
+  const WeightsFile expected(scratch / "expected");
 
   RecordingReporter reporter;
   PretrainedStore store(reporter);

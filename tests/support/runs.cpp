@@ -29,7 +29,7 @@ std::string colour_rows(int count, int64_t seed) {
 std::vector<Diagnostic> Run::diagnostics() const { return Json(json_lines(text_of(folder / "diagnostics.jsonl"))); }
 
 NamedTensors Run::weights() const {
-  const SafetensorsFile file(folder / "best.safetensors");
+  const WeightsFile file(folder / "best.safetensors");
   NamedTensors tensors;
   for (const std::string& name : file.tensor_names()) tensors[name] = file.view(name);
   return tensors;

@@ -2,7 +2,7 @@
 
 #include <format>
 
-#include "trainer/nn/bert.h"
+#include "trainer/nn/transformer.h"
 #include "trainer/nn/parameters.h"
 
 namespace trainer::test {
@@ -20,7 +20,7 @@ NamedTensors write_tiny_bert(const Path& folder, const Json& changes) {
 
   RecordingReporter reporter;
   PretrainedStore store(reporter);
-  NamedTensors weights = state_of(Bert(BertConfig::read(folder, store), /*with_pooler=*/true));
+  NamedTensors weights = state_of(Transformer(TransformerConfig::read(folder, store), /*with_pooler=*/true));
   torch::manual_seed(1);
   for (auto& [name, tensor] : weights) {
     tensor = torch::randn(tensor.sizes()) * 0.2 + (name.ends_with("LayerNorm.weight") ? 1 : 0);

@@ -78,7 +78,7 @@ TEST_CASE_METHOD(Workspace, "each way of freezing keeps the transformer as it wa
                "'model.text_field_embedder.token_embedders.tokens.train_parameters': false");
   const Run result = train("bert", on_ranks(2) + freeze);
   CHECK(result.diagnostics().empty());
-  const SafetensorsFile pretrained(path() / "bert/model.safetensors");
+  const WeightsFile pretrained(path() / "bert/model.safetensors");
   const NamedTensors weights = result.weights();
   for (const std::string& name : pretrained.tensor_names()) {
     CHECK(weights.at("_text_field_embedder.token_embedder_tokens.transformer_model." + name)

@@ -6,25 +6,60 @@
 #include "registry/wording.h"
 
 namespace trainer {
+namespace {
+
+/// The values of `rows`, and how many each has.
+std::pair<std::vector<int64_t>, std::vector<int64_t>> gather_rows(const Ragged& ragged, const Rows& rows) {
+  std::vector<int64_t> values;
+  std::vector<int64_t> lengths;
+  for (const size_t row : rows) {
+    std::ranges::copy(ragged.row(row), std::back_inserter(values));
+    lengths.push_back(std::ssize(ragged.row(row)));
+  }
+  return {std::move(values), std::move(lengths)};
+}
+
+}  // namespace
 
 Batch::Batch(const Dataset& dataset, Rows rows, torch::Device device) : dataset_(&dataset), rows_(std::move(rows)) {
-  std::shared_ptr<const Layout> layout;
+  using Content = Dataset::Column::Content;
+  std::vector<std::shared_ptr<const Layout>> layouts;  // Most features share theirs with another.
+  const auto layout_of = [&](std::vector<int64_t> lengths) {
+    const auto same = std::ranges::find(layouts, lengths, &Layout::lengths);
+    return same != layouts.end() ? *same : layouts.emplace_back(std::make_shared<const Layout>(std::move(lengths), device));
+  };
   for (const auto& [name, column] : dataset.columns()) {
-    std::vector<int64_t> values;
-    std::vector<int64_t> lengths;
-    for (const size_t row : rows_) {
-      std::ranges::copy(column.row(row), std::back_inserter(values));
-      lengths.push_back(std::ssize(column.row(row)));
+    if (column.content == Content::verbatim) continue;
+    auto [values, lengths] = gather_rows(column, rows_);
+    Ids& ids = features_[name];
+    if (column.parts) {
+      auto [part_lengths, part_counts] = gather_rows(*column.parts, rows_);
+      lengths = std::move(part_lengths);
+      ids.rows = layout_of(std::move(part_counts));
     }
-    // The features of one text are neighbours, and share their layout.
-    if (!layout || layout->lengths != lengths) layout = std::make_shared<const Layout>(std::move(lengths), device);
-    features_[name] = {{torch::tensor(values, torch::kInt64).to(device), layout}, column.id_count};
+    ids.layout = layout_of(std::move(lengths));
+    ids.host = index_tensor(values, torch::kCPU);
+    if (column.content == Content::reals) ids.host = ids.host.to(torch::kInt32).view(torch::kFloat32);
+    ids.values = ids.host.to(device);
+    ids.id_count = column.id_count;
+    ids.words = column.pretrained_words;
   }
 }
 
 const Ids& Batch::at(const std::string& field) const {
-  if (!has(field)) fail_to_find(field);
+  if (!features_.contains(field)) fail_to_find(field);
   return features_.at(field);
+}
+
+std::vector<std::vector<std::string>> Batch::verbatim(const std::string& field) const {
+  if (!has(field) || features_.contains(field)) fail_to_find(field);
+  const Dataset::Column& column = dataset_->columns().at(field);
+  std::vector<std::vector<std::string>> texts;
+  for (const size_t row : rows_) {
+    texts.emplace_back();
+    for (const int32_t id : column.row(row)) texts.back().push_back(column.strings.strings()[static_cast<size_t>(id)]);
+  }
+  return texts;
 }
 
 TextFeatures Batch::text(const std::string& field) const {
@@ -39,16 +74,13 @@ TextFeatures Batch::text(const std::string& field) const {
 }
 
 void Batch::fail_to_find(const std::string& field) const {
-  std::vector<std::string> fields;
-  for (const auto& [name, ids] : features_) fields.push_back(name.substr(0, name.find('/')));
-  fields.erase(std::ranges::unique(fields).begin(), fields.end());
   throw Error(Code::input_mismatch,
-              std::format("the model reads the field `{}`, but the reader gives {}", field, quote_all(fields)));
+              std::format("the model reads the field `{}`, but the reader gives {}", field, quote_all(dataset_->fields())));
 }
 
 std::string Batch::shape() const {
   int64_t longest = 0;
-  for (const auto& [name, ids] : features_) longest = std::max(longest, ids.layout->longest);
+  for (const size_t row : rows_) longest = std::max<int64_t>(longest, dataset_->longest_text(row));
   return std::format("{} of up to {}", counted(size(), "row"), counted(longest, "token"));
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 
 #include "trainer/data/data_loader.h"
@@ -9,9 +10,18 @@
 
 namespace trainer {
 
-/// One feature of a batch, as int64 [tokens]. Every value is below `id_count`.
+/// One feature of a batch: int64 [tokens], each below `id_count`, or float32 for `Reals`. A sequence is a row, or one
+/// of a row's `Parts`.
 struct Ids : Packed {
   int64_t id_count = 0;
+  torch::Tensor host = {};                                          ///< `values`, on the CPU.
+  std::shared_ptr<const Layout> rows = nullptr;                     ///< With parts: how many each row has.
+  std::shared_ptr<const std::vector<std::string>> words = nullptr;  ///< For a pretrained vocabulary's ids.
+
+  /// Reading these never waits for a GPU.
+  [[nodiscard]] std::span<const int64_t> on_host() const {
+    return {host.const_data_ptr<int64_t>(), static_cast<size_t>(host.numel())};
+  }
 };
 
 /// What one token indexer made, by name.
@@ -25,10 +35,12 @@ class Batch {
   Batch(const Dataset& dataset, Rows rows, torch::Device device);
 
   [[nodiscard]] int64_t size() const { return std::ssize(rows_); }
-  [[nodiscard]] bool has(const std::string& field) const { return features_.contains(field); }
+  [[nodiscard]] bool has(const std::string& field) const { return dataset_->columns().contains(field); }
   /// For a label, `values` is [rows].
   [[nodiscard]] const Ids& at(const std::string& field) const;
   [[nodiscard]] TextFeatures text(const std::string& field) const;
+  /// Each row's `Verbatim` strings.
+  [[nodiscard]] std::vector<std::vector<std::string>> verbatim(const std::string& field) const;
 
   /// "lines 3, 17-20 of `train.csv`", for messages.
   [[nodiscard]] std::string origin() const;

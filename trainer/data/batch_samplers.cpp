@@ -7,75 +7,118 @@
 namespace trainer {
 namespace {
 
+struct LengthOrder {
+  std::vector<std::string> sorting_keys;
+  double padding_noise = 0.1;
+
+  void describe(Fields& field) {
+    field("sorting_keys", sorting_keys, "The fields whose lengths count. By default, the longest.");
+    field("padding_noise", padding_noise, "Blurs each length by up to this share, so that batches vary.").at_least(0);
+  }
+
+  /// For each field that counts, each row's length.
+  [[nodiscard]] std::vector<std::vector<int32_t>> lengths(const Dataset& dataset, const Place& place) const {
+    if (dataset.size() == 0) return {};
+    if (sorting_keys.empty()) return {dataset.lengths(dataset.longest_field())};
+    std::vector<std::vector<int32_t>> columns;
+    for (const std::string& key : sorting_keys) {
+      if (std::ranges::count(dataset.fields(), key) == 0) {
+        throw Error((place / "sorting_keys" / columns.size())
+                        .diagnose(Code::input_mismatch, std::format("the reader gives no field `{}`", key))
+                        .with_help(suggest(key, dataset.fields(), "fields")));
+      }
+      columns.push_back(dataset.lengths(key));
+    }
+    return columns;
+  }
+
+  [[nodiscard]] Rows sort(Rows rows, const std::vector<std::vector<int32_t>>& columns, Random& random) const {
+    std::vector<double> keys(rows.size() * columns.size());
+    for (size_t column = 0; column < columns.size(); ++column) {
+      for (const size_t row : rows) {
+        keys[(row * columns.size()) + column] = columns[column][row] * (1 + (padding_noise * ((2 * random.uniform()) - 1)));
+      }
+    }
+    const auto key_of = [&](size_t row) { return std::span(keys).subspan(row * columns.size(), columns.size()); };
+    std::ranges::stable_sort(rows, std::ranges::lexicographical_compare, key_of);
+    return rows;
+  }
+};
+
 class BucketSampler final : public BatchSampler {
  public:
   struct Options {
     Place place;
     int64_t batch_size = 0;
-    std::vector<std::string> sorting_keys;
-    double padding_noise = 0.1;
+    LengthOrder order;
     bool drop_last = false;
     bool shuffle = true;
 
     void describe(Fields& field) {
       field("batch_size", batch_size, "Rows in a batch, on each rank.").required().at_least(1);
-      field("sorting_keys", sorting_keys, "The fields whose lengths count. By default, the longest.");
-      field("padding_noise", padding_noise, "Blurs each length by up to this share, so that batches vary.").at_least(0);
+      order.describe(field);
       field("drop_last", drop_last, "Leaves a last, smaller batch out of training.");
       field("shuffle", shuffle, "Without it, lengths are not blurred and batches stay in order.");
     }
 
     void check() const {
       const Place noise = place / "padding_noise";
-      if (shuffle || padding_noise == 0 || !noise.given()) return;
+      if (shuffle || order.padding_noise == 0 || !noise.given()) return;
       noise.report(noise.diagnose(Code::conflicting_options, "`padding_noise` has no effect without `shuffle`",
                                   Severity::warning));
     }
   };
 
-  explicit BucketSampler(Options options) : options_(std::move(options)) {}
+  explicit BucketSampler(Options options) : options_(std::move(options)) {
+    if (!options_.shuffle) options_.order.padding_noise = 0;
+  }
 
   [[nodiscard]] BatchPlan plan(const Dataset& dataset, Random random) const override {
-    const double noise = options_.shuffle ? options_.padding_noise : 0;
-    std::vector<std::vector<double>> lengths(dataset.size());
-    for (const Dataset::Column* column : sorting_columns(dataset)) {
-      for (size_t row = 0; row < dataset.size(); ++row) {
-        lengths[row].push_back(static_cast<double>(column->row(row).size()) *
-                               (1 + (noise * ((2 * random.uniform()) - 1))));
-      }
-    }
-    Rows rows = all_rows(dataset);
-    std::ranges::stable_sort(rows, {}, [&](size_t row) -> const std::vector<double>& { return lengths[row]; });
+    const Rows rows = options_.order.sort(all_rows(dataset), options_.order.lengths(dataset, place()), random);
     BatchPlan plan = cut_into_batches(rows, options_.batch_size, options_.drop_last);
     if (options_.shuffle) random.shuffle(plan);
     return plan;
   }
 
  private:
-  [[nodiscard]] std::vector<const Dataset::Column*> sorting_columns(const Dataset& dataset) const {
-    std::map<std::string, const Dataset::Column*> fields;
-    std::vector<std::string> names;
-    const Dataset::Column* longest = nullptr;
-    for (const auto& [key, column] : dataset.columns()) {
-      const std::string field = key.substr(0, key.find('/'));
-      if (fields.try_emplace(field, &column).second) names.push_back(field);
-      if (longest == nullptr || column.values.size() > longest->values.size()) longest = &column;
-    }
-    if (longest == nullptr) return {};
-    if (options_.sorting_keys.empty()) return {longest};
+  Options options_;
+};
 
-    std::vector<const Dataset::Column*> columns;
-    for (const std::string& key : options_.sorting_keys) {
-      if (!fields.contains(key)) {
-        throw Error((place() / "sorting_keys" / columns.size())
-                        .diagnose(Code::input_mismatch, std::format("the reader gives no field `{}`", key))
-                        .with_help(suggest(key, names, "fields")));
-      }
-      columns.push_back(fields.at(key));
+class MaxTokensSampler final : public BatchSampler {
+ public:
+  struct Options {
+    int64_t max_tokens = 0;
+    LengthOrder order;
+
+    void describe(Fields& field) {
+      field("max_tokens", max_tokens, "The most that a batch's rows times its longest length may be. A longer row is alone.")
+          .required()
+          .at_least(1);
+      order.describe(field);
     }
-    return columns;
+  };
+
+  explicit MaxTokensSampler(Options options) : options_(std::move(options)) {}
+
+  [[nodiscard]] BatchPlan plan(const Dataset& dataset, Random random) const override {
+    const auto columns = options_.order.lengths(dataset, place());
+    BatchPlan plan;
+    int64_t longest = 0;
+    for (const size_t row : options_.order.sort(all_rows(dataset), columns, random)) {
+      int64_t length = 0;
+      for (const auto& column : columns) length = std::max<int64_t>(length, column[row]);
+      longest = std::max(longest, length);
+      if (plan.empty() || longest * (std::ssize(plan.back()) + 1) > options_.max_tokens) {
+        plan.emplace_back();
+        longest = length;
+      }
+      plan.back().push_back(row);
+    }
+    random.shuffle(plan);
+    return plan;
   }
 
+ private:
   Options options_;
 };
 
@@ -83,6 +126,7 @@ class BucketSampler final : public BatchSampler {
 
 void register_batch_samplers(Registry& registry) {
   registry.add<BatchSampler, BucketSampler>("bucket", "Puts rows of similar length together.");
+  registry.add<BatchSampler, MaxTokensSampler>("max_tokens_sampler", "As `bucket`, with batches of about as many tokens.");
 }
 
 }  // namespace trainer

@@ -26,7 +26,12 @@ void DataLoader::describe(Fields& field) {
   field("batch_size", batch_size, "Rows in a batch, on each rank.").at_least(1);
   field("shuffle", shuffle, "Takes the rows in a new order each epoch.");
   field("drop_last", drop_last, "Leaves a last, smaller batch out of training.");
-  field("batch_sampler", batch_sampler, "Makes the batches, in place of the three options above.");
+  field("batch_sampler", batch_sampler, "Makes the batches, in place of `batch_size`, `shuffle` and `drop_last`.");
+  field.ignored("cuda_device", "batches go to their rank's device", "use `trainer.cuda_device` or `distributed.cuda_devices`");
+  for (const char* key : {"num_workers", "start_method", "max_instances_in_memory", "quiet"}) {
+    field.ignored(key, "data is read once, before training, and kept in four bytes a token");
+  }
+  field.lacks("batches_per_epoch");
 }
 
 void DataLoader::check() const {

@@ -20,7 +20,7 @@ class BatchSampler : public Component {
   static constexpr Kind kKind{"batch sampler"};
   using Factory = FactoryOf<BatchSampler>;
 
-  /// A pure function of its arguments. The number of batches must not depend on `random`.
+  /// A pure function of its arguments. Schedules take each epoch to have as many batches as the first.
   [[nodiscard]] virtual BatchPlan plan(const Dataset& dataset, Random random) const = 0;
 };
 

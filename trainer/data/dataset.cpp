@@ -1,44 +1,67 @@
 #include "trainer/data/dataset.h"
 
 #include <algorithm>
+#include <bit>
 #include <format>
+#include <numeric>
 
 #include "registry/wording.h"
 
 namespace trainer {
 namespace {
 
+void append_parts(Dataset::Column& column, const Parts& parts) {
+  if (!parts) return;
+  Ragged& runs = column.parts ? *column.parts : column.parts.emplace();
+  runs.values.insert(runs.values.end(), parts->begin(), parts->end());
+  runs.offsets.push_back(runs.values.size());
+}
+
 void append_feature(Dataset::Column& column, const Words& words) {
   column.name_space = words.name_space;
-  for (const std::string& word : words.values) column.values.push_back(column.unindexed_words.add(word));
+  for (const std::string& word : words.values) column.values.push_back(column.strings.add(word));
+  append_parts(column, words.parts);
 }
 
 void append_feature(Dataset::Column& column, const Numbers& numbers) {
   column.name_space = numbers.name_space;
   column.pretrained_words = numbers.words;
   column.values.insert(column.values.end(), numbers.values.begin(), numbers.values.end());
+  append_parts(column, numbers.parts);
+}
+
+void append_feature(Dataset::Column& column, const Reals& reals) {
+  column.content = Dataset::Column::Content::reals;
+  for (const float value : reals.values) column.values.push_back(std::bit_cast<int32_t>(value));
+}
+
+void append_feature(Dataset::Column& column, const Verbatim& verbatim) {
+  column.content = Dataset::Column::Content::verbatim;
+  for (const std::string& text : verbatim.values) column.values.push_back(column.strings.add(text));
 }
 
 }  // namespace
 
 void Dataset::add(const Instance& instance, int line) {
   const auto name = [](const auto& entry) -> const std::string& { return entry.first; };
-  if (size() > 0 && !std::ranges::equal(instance.features, columns_, {}, name, name)) {
+  const auto fail = [&] {
     throw Error(Diagnostic(Code::invalid_data, "this row has other fields than the rows before it").in(file_, line));
-  }
+  };
+  if (size() > 0 && !std::ranges::equal(instance.features, columns_, {}, name, name)) fail();
   for (const auto& [key, feature] : instance.features) {
     Column& column = columns_[key];
     std::visit([&](const auto& values) { append_feature(column, values); }, feature);
     column.offsets.push_back(column.values.size());
+    if (column.parts && column.parts->offsets.size() != column.offsets.size()) fail();
   }
+  for (const auto& [field, length] : instance.text_lengths) text_lengths_[field].push_back(length);
   lines_.push_back(line);
 }
 
-void Dataset::count_words(VocabularyCounter& counter, Vocabulary& vocabulary) const {
+void Dataset::count_words(VocabularyCounter& counter) const {
   for (const auto& [key, column] : columns_) {
-    if (column.pretrained_words) vocabulary.add_pretrained(column.name_space, *column.pretrained_words);
-    const std::vector<std::string>& words = column.unindexed_words.strings();
-    if (words.empty()) continue;
+    const std::vector<std::string>& words = column.strings.strings();
+    if (words.empty() || column.name_space.empty()) continue;
     if (std::ranges::any_of(columns_, [&](const auto& other) {
           return other.second.pretrained_words && other.second.name_space == column.name_space;
         })) {
@@ -53,13 +76,19 @@ void Dataset::count_words(VocabularyCounter& counter, Vocabulary& vocabulary) co
   }
 }
 
+void Dataset::add_pretrained_words(Vocabulary& vocabulary) const {
+  for (const auto& [key, column] : columns_) {
+    if (column.pretrained_words) vocabulary.add_pretrained(column.name_space, *column.pretrained_words);
+  }
+}
+
 void Dataset::index(const Vocabulary& vocabulary) {
   for (auto& [key, column] : columns_) {
     if (column.pretrained_words) {
       column.id_count = std::ssize(*column.pretrained_words);
     } else if (!column.name_space.empty()) {
       renumber(column, vocabulary);
-    } else if (!column.values.empty()) {
+    } else if (!column.values.empty() && column.content == Column::Content::ids) {
       column.id_count = int64_t{std::ranges::max(column.values)} + 1;
     }
   }
@@ -67,7 +96,7 @@ void Dataset::index(const Vocabulary& vocabulary) {
 
 void Dataset::renumber(Column& column, const Vocabulary& vocabulary) const {
   std::vector<int32_t> ids;
-  for (const std::string& word : column.unindexed_words.strings()) {
+  for (const std::string& word : column.strings.strings()) {
     if (const auto id = vocabulary.id_of(column.name_space, word)) {
       ids.push_back(*id);
       continue;
@@ -80,8 +109,35 @@ void Dataset::renumber(Column& column, const Vocabulary& vocabulary) const {
             .with_help(suggest(word, vocabulary.words(column.name_space), "known values")));
   }
   for (int32_t& value : column.values) value = ids[static_cast<size_t>(value)];
-  column.unindexed_words = {};
+  column.strings = {};
   column.id_count = vocabulary.size(column.name_space);
+}
+
+std::vector<std::string> Dataset::fields() const {
+  std::vector<std::string> names;
+  for (const auto& [key, column] : columns_) names.push_back(key.substr(0, key.find('/')));
+  names.erase(std::ranges::unique(names).begin(), names.end());
+  return names;
+}
+
+std::vector<int32_t> Dataset::lengths(const std::string& field) const {
+  if (text_lengths_.contains(field)) return text_lengths_.at(field);
+  const Column& column = columns_.lower_bound(field)->second;
+  std::vector<int32_t> counts;
+  for (size_t row = 0; row < size(); ++row) counts.push_back(static_cast<int32_t>(column.row(row).size()));
+  return counts;
+}
+
+std::string Dataset::longest_field() const {
+  if (text_lengths_.empty()) return fields().at(0);
+  const auto total = [](const auto& entry) { return std::reduce(entry.second.begin(), entry.second.end(), int64_t{0}); };
+  return std::ranges::max_element(text_lengths_, {}, total)->first;
+}
+
+int32_t Dataset::longest_text(size_t row) const {
+  int32_t longest = 0;
+  for (const auto& [field, counts] : text_lengths_) longest = std::max(longest, counts.at(row));
+  return longest;
 }
 
 }  // namespace trainer

@@ -11,30 +11,39 @@
 
 namespace trainer {
 
+/// Rows of any length, end to end.
+struct Ragged {
+  std::vector<int32_t> values;
+  std::vector<size_t> offsets = {0};  ///< Row `i` is `values[offsets[i]]` up to `values[offsets[i + 1]]`.
+
+  [[nodiscard]] std::span<const int32_t> row(size_t index) const {
+    return std::span(values).subspan(offsets[index], offsets[index + 1] - offsets[index]);
+  }
+};
+
 /// The instances of one file, kept by feature in four bytes a value. Words are numbered as they arrive, and
 /// `index` renumbers them, so the file is read and tokenized once.
 class Dataset {
  public:
   /// One feature of all rows.
-  struct Column {
-    std::vector<int32_t> values;
-    std::vector<size_t> offsets = {0};  ///< Row `i` is `values[offsets[i]]` up to `values[offsets[i + 1]]`.
-    int64_t id_count = 0;               ///< After `index`, all values are below this.
-    std::string name_space;
-    StringTable unindexed_words;
-    std::shared_ptr<const std::vector<std::string>> pretrained_words;
+  struct Column : Ragged {
+    enum class Content { ids, reals, verbatim };
 
-    [[nodiscard]] std::span<const int32_t> row(size_t index) const {
-      return std::span(values).subspan(offsets[index], offsets[index + 1] - offsets[index]);
-    }
+    Content content = Content::ids;
+    std::optional<Ragged> parts;
+    int64_t id_count = 0;  ///< After `index`, all ids are below this.
+    std::string name_space;
+    StringTable strings;  ///< What the values stand for: always if they are verbatim, and otherwise until `index`.
+    std::shared_ptr<const std::vector<std::string>> pretrained_words;
   };
 
   explicit Dataset(std::string file) : file_(std::move(file)) {}
 
   void add(const Instance& instance, int line);
 
-  /// Counts the words, and gives `vocabulary` the pretrained ones as they are.
-  void count_words(VocabularyCounter& counter, Vocabulary& vocabulary) const;
+  void count_words(VocabularyCounter& counter) const;
+  /// Gives `vocabulary` the pretrained namespaces that it lacks, as they are.
+  void add_pretrained_words(Vocabulary& vocabulary) const;
   /// Gives words their final ids. A label that the vocabulary lacks is `invalid-data`, with its line.
   void index(const Vocabulary& vocabulary);
 
@@ -43,12 +52,22 @@ class Dataset {
   [[nodiscard]] int line(size_t row) const { return lines_[row]; }
   [[nodiscard]] const std::map<std::string, Column>& columns() const { return columns_; }
 
+  /// The text fields, and the features that belong to none.
+  [[nodiscard]] std::vector<std::string> fields() const;
+  /// Each row's number of tokens or values in a field.
+  [[nodiscard]] std::vector<int32_t> lengths(const std::string& field) const;
+  /// The text field with the most tokens, or else the first field.
+  [[nodiscard]] std::string longest_field() const;
+  /// The tokens of a row's longest text.
+  [[nodiscard]] int32_t longest_text(size_t row) const;
+
  private:
   void renumber(Column& column, const Vocabulary& vocabulary) const;
 
   std::string file_;
   std::vector<int> lines_;
   std::map<std::string, Column> columns_;
+  std::map<std::string, std::vector<int32_t>> text_lengths_;
 };
 
 }  // namespace trainer

@@ -1,31 +1,49 @@
-#include <format>
-
-#include "trainer/data/instance.h"
+#include "trainer/data/transformer_indexer.h"
 #include "trainer/text/unicode.h"
-#include "trainer/text/wordpiece.h"
 
 namespace trainer {
 namespace {
 
+/// What the indexers that fill the vocabulary have in common.
+struct WordOptions {
+  std::string name_space;
+  std::vector<std::string> start_tokens = {};
+  std::vector<std::string> end_tokens = {};
+
+  void describe(Fields& field) {
+    field("namespace", name_space, "Where the vocabulary keeps these words.").not_empty();
+    field("start_tokens", start_tokens, "Put before each text.");
+    field("end_tokens", end_tokens, "Put after each text.");
+    field.ignored("token_min_padding_length", "encoders take texts of any length");
+  }
+
+  [[nodiscard]] std::vector<std::string> words_of(const Tokens& tokens) const {
+    std::vector<std::string> words = start_tokens;
+    for (const Token& token : tokens) words.push_back(token.text);
+    words.insert(words.end(), end_tokens.begin(), end_tokens.end());
+    return words;
+  }
+};
+
 class SingleIdIndexer final : public TokenIndexer {
  public:
   struct Options {
-    std::string name_space = "tokens";
+    WordOptions words{"tokens"};
     bool lowercase_tokens = false;
 
     void describe(Fields& field) {
-      field("namespace", name_space, "Where the vocabulary keeps these words.").not_empty();
+      words.describe(field);
       field("lowercase_tokens", lowercase_tokens, "Lowers each token first.");
+      field.lacks("feature_name", "text");
+      field.lacks("default_value");
     }
   };
 
   explicit SingleIdIndexer(Options options) : options_(std::move(options)) {}
 
   [[nodiscard]] Features index(const Tokens& tokens) const override {
-    Words words{{}, options_.name_space};
-    for (const Token& token : tokens) {
-      words.values.push_back(options_.lowercase_tokens ? unicode::lower(token.text) : token.text);
-    }
+    Words words{options_.words.words_of(tokens), options_.words.name_space};
+    if (options_.lowercase_tokens) std::ranges::transform(words.values, words.values.begin(), unicode::lower);
     return {{"tokens", std::move(words)}};
   }
 
@@ -33,65 +51,53 @@ class SingleIdIndexer final : public TokenIndexer {
   Options options_;
 };
 
-class TransformerIndexer final : public TokenIndexer {
+class CharacterIndexer final : public TokenIndexer {
  public:
   struct Options {
-    std::string model_name;
-    std::string name_space = "tags";
+    WordOptions words{"token_characters"};
+    Spec<Tokenizer> character_tokenizer;
 
     void describe(Fields& field) {
-      field("model_name", model_name, "A name on the Hugging Face hub, or a folder.").required().not_empty();
-      field("namespace", name_space, "Where the vocabulary keeps the model's word pieces.").not_empty();
+      words.describe(field);
+      const auto read = [this](const Node& node) {
+        Json block = node.value;
+        if (block.is_object() && !block.contains("type")) block["type"] = "character";
+        Codec<Spec<Tokenizer>>::read({block, node.place, node.registry}, character_tokenizer);
+      };
+      field.custom("character_tokenizer", "The options of the tokenizer `character`.",
+                   [] { return schema::either(schema::plain("object"), schema::plain("string")); }, read)
+          .defaults_to("character");
+      field.ignored("min_padding_length", "encoders take words of any length");
     }
   };
 
-  TransformerIndexer(const Options& options, PretrainedStore& pretrained)
-      : options_(options),
-        pieces_(
-            std::make_shared<const std::vector<std::string>>(load_wordpiece(options.model_name, pretrained).pieces())) {
-    const Json positions = pretrained.get(options.model_name, "config.json").json()["max_position_embeddings"];
-    if (positions.is_number_unsigned()) positions_ = positions;
-  }
+  CharacterIndexer(const Options& options, PretrainedStore& pretrained)
+      : words_(options.words), tokenizer_(options.character_tokenizer.build(pretrained)) {}
 
   [[nodiscard]] Features index(const Tokens& tokens) const override {
-    if (tokens.size() > positions_) {
-      throw Error(Diagnostic(Code::invalid_data, std::format("the text has {} word pieces, and `{}` takes at most {}",
-                                                             tokens.size(), options_.model_name, positions_))
-                      .with_help(std::format("give the tokenizer `max_length: {}` to cut long texts", positions_)));
+    std::vector<std::string> characters;
+    std::vector<int32_t> counts;
+    for (const std::string& word : words_.words_of(tokens)) {
+      Tokens found = tokenizer_->tokenize(word);
+      counts.push_back(static_cast<int32_t>(found.size()));
+      for (Token& character : found) characters.push_back(std::move(character.text));
     }
-    Numbers ids{{}, options_.name_space, pieces_};
-    Numbers types;
-    for (const Token& token : tokens) {
-      ids.values.push_back(id_of(token));
-      types.values.push_back(token.type_id);
-    }
-    return {{"token_ids", std::move(ids)}, {"type_ids", std::move(types)}};
+    return {{"token_characters", Words{std::move(characters), words_.name_space, std::move(counts)}}};
   }
 
  private:
-  /// Ids from another model's tokenizer would train without a complaint, and learn little.
-  [[nodiscard]] int32_t id_of(const Token& token) const {
-    if (token.id && *token.id < std::ssize(*pieces_) && (*pieces_)[static_cast<size_t>(*token.id)] == token.text) {
-      return *token.id;
-    }
-    throw Error(
-        place()
-            .diagnose(Code::input_mismatch, std::format("the token `{}` does not come from the tokenizer of `{}`",
-                                                        token.text, options_.model_name))
-            .with_help(std::format("give the reader `tokenizer: {{type: 'pretrained_transformer', model_name: '{}'}}`",
-                                   options_.model_name)));
-  }
-
-  Options options_;
-  std::shared_ptr<const std::vector<std::string>> pieces_;
-  size_t positions_ = 512;
+  WordOptions words_;
+  std::shared_ptr<Tokenizer> tokenizer_;
 };
 
 }  // namespace
 
 void register_token_indexers(Registry& registry) {
   registry.add<TokenIndexer, SingleIdIndexer>("single_id", "One id of the vocabulary for each token.");
+  registry.add<TokenIndexer, CharacterIndexer>("characters", "An id for each character of each token.");
   registry.add<TokenIndexer, TransformerIndexer>("pretrained_transformer", "A pretrained model's own ids.");
+  registry.add<TokenIndexer, MismatchedIndexer>("pretrained_transformer_mismatched",
+                                                "A pretrained model's ids for the pieces of each word.");
 }
 
 }  // namespace trainer

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -12,20 +13,34 @@
 
 namespace trainer {
 
+/// The lengths of the runs that a row's values fall into, such as each word's characters.
+using Parts = std::optional<std::vector<int32_t>>;
+
 /// Strings that get their ids from a namespace of the vocabulary, once there is one.
 struct Words {
   std::vector<std::string> values;
   std::string name_space;
+  Parts parts = std::nullopt;
 };
 
-/// Numbers that are final. Ids from a pretrained vocabulary come with its `words`, for the namespace `name_space`.
+/// Integers that are final. Ids from a pretrained vocabulary come with its `words`, for the namespace `name_space`.
 struct Numbers {
   std::vector<int32_t> values;
   std::string name_space = {};
   std::shared_ptr<const std::vector<std::string>> words = nullptr;
+  Parts parts = std::nullopt;
 };
 
-using Feature = std::variant<Words, Numbers>;
+struct Reals {
+  std::vector<float> values;
+};
+
+/// Strings that a model gets as they are, for its metrics and predictions.
+struct Verbatim {
+  std::vector<std::string> values;
+};
+
+using Feature = std::variant<Words, Numbers, Reals, Verbatim>;
 using Features = std::map<std::string, Feature>;
 
 /// Turns tokens into the features that one token embedder reads.
@@ -39,14 +54,26 @@ class TokenIndexer : public Component {
 
 using TokenIndexers = std::map<std::string, std::shared_ptr<TokenIndexer>>;
 
+/// A reader's option `token_indexers`.
+struct IndexerOptions {
+  std::map<std::string, Spec<TokenIndexer>> token_indexers;
+
+  void describe(Fields& field);
+  [[nodiscard]] TokenIndexers build(PretrainedStore& pretrained) const;
+};
+
 void register_token_indexers(Registry& registry);
 
 /// One example. All instances of a file have the same features.
 struct Instance {
   Features features;
+  std::map<std::string, int32_t> text_lengths;  ///< In tokens, by field.
+  bool was_cut = false;
 
   /// Adds the features "FIELD/INDEXER/NAME", which `Batch::text` gathers again.
   void add_text(const std::string& field, const Tokens& tokens, const TokenIndexers& indexers);
+  /// The same for a list of texts, each of which is a sequence of the batch.
+  void add_texts(const std::string& field, const std::vector<Tokens>& texts, const TokenIndexers& indexers);
   void add_label(const std::string& field, std::string label, std::string name_space = "labels");
 };
 

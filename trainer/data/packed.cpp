@@ -18,6 +18,12 @@ torch::Tensor pick_tokens(const Packed& packed, const torch::Tensor& indices) {
 
 }  // namespace
 
+torch::Tensor index_tensor(const std::vector<int64_t>& values, torch::Device device) {
+  const torch::Tensor host = torch::empty({std::ssize(values)}, torch::kInt64);
+  std::ranges::copy(values, host.data_ptr<int64_t>());
+  return host.to(device);
+}
+
 Layout::Layout(std::vector<int64_t> sequence_lengths, torch::Device device)
     : lengths(std::move(sequence_lengths)), longest(lengths.empty() ? 0 : std::ranges::max(lengths)) {
   std::vector<int64_t> first;
@@ -30,14 +36,11 @@ Layout::Layout(std::vector<int64_t> sequence_lengths, torch::Device device)
       position.push_back(j);
     }
   }
-  const auto to_device = [&](const std::vector<int64_t>& values) {
-    return torch::tensor(values, torch::kInt64).to(device);
-  };
-  starts = to_device(first);
-  sequences = to_device(sequence);
-  positions = to_device(position);
+  starts = index_tensor(first, device);
+  sequences = index_tensor(sequence, device);
+  positions = index_tensor(position, device);
   slots = sequences * longest + positions;
-  mask = torch::arange(longest, starts.options()) < to_device(lengths).unsqueeze(1);
+  mask = torch::arange(longest, starts.options()) < index_tensor(lengths, device).unsqueeze(1);
 }
 
 Packed Packed::with_padded(const torch::Tensor& other) const {
@@ -48,6 +51,18 @@ torch::Tensor Packed::padded() const {
   std::vector<int64_t> shape = values.sizes().vec();
   shape[0] = layout->size() * layout->longest;
   return values.new_zeros(shape).index_copy_(0, layout->slots, values).unflatten(0, {layout->size(), layout->longest});
+}
+
+torch::Tensor Packed::sums() const {
+  std::vector<int64_t> shape = values.sizes().vec();
+  shape[0] = layout->size();
+  return values.new_zeros(shape).index_add_(0, layout->sequences, values);
+}
+
+torch::Tensor Packed::means() const {
+  std::vector<int64_t> shape(static_cast<size_t>(values.dim()), 1);
+  shape[0] = layout->size();
+  return sums() / layout->mask.sum(1).clamp_min(1).view(shape);
 }
 
 torch::Tensor Packed::first_tokens() const { return pick_tokens(*this, layout->starts); }

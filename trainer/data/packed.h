@@ -8,6 +8,9 @@
 
 namespace trainer {
 
+/// int64 [values]
+[[nodiscard]] torch::Tensor index_tensor(const std::vector<int64_t>& values, torch::Device device);
+
 /// How the tokens of a batch's sequences lie end to end. Tensors are on the batch's device.
 struct Layout {
   std::vector<int64_t> lengths;  ///< On the host, so that reading them never waits for a GPU.
@@ -21,6 +24,15 @@ struct Layout {
   Layout(std::vector<int64_t> sequence_lengths, torch::Device device);
 
   [[nodiscard]] int64_t size() const { return std::ssize(lengths); }
+
+  /// Calls `visit(first token, length)` for each sequence.
+  template <class Visitor>
+  void for_each(const Visitor& visit) const {
+    for (int64_t first = 0; const int64_t length : lengths) {
+      visit(first, length);
+      first += length;
+    }
+  }
 };
 
 /// Sequences without padding.
@@ -35,6 +47,9 @@ struct Packed {
 
   /// [sequences, longest, ...], with zeros as padding.
   [[nodiscard]] torch::Tensor padded() const;
+  /// [sequences, ...]: each sequence's sum or mean, or zeros where it has no tokens.
+  [[nodiscard]] torch::Tensor sums() const;
+  [[nodiscard]] torch::Tensor means() const;
   /// [sequences, ...]: each sequence's first or last token, or zeros where it has none.
   [[nodiscard]] torch::Tensor first_tokens() const;
   [[nodiscard]] torch::Tensor last_tokens() const;

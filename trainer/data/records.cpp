@@ -1,6 +1,8 @@
 #include "trainer/data/records.h"
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 #include <format>
 
 #include "registry/wording.h"
@@ -17,38 +19,18 @@ constexpr int kLastHeaderLine = 10;
 Diagnostic missing_key(const RecordKey& key, const std::vector<std::string>& present, std::string_view noun) {
   Diagnostic diagnostic(Code::invalid_data, std::format("there is no {} `{}`", noun, join(key.names, "` or `")));
   const std::string instead = nearest(key.names.front(), present).value_or("...");
-  return diagnostic.with_note("found: " + quote_all(present, 8))
-      .with_help(std::format("name the {} in the reader: `{}: '{}'`", noun, key.option, instead));
+  diagnostic.with_note("found: " + quote_all(present, 8));
+  if (key.option.empty()) return diagnostic;
+  return diagnostic.with_help(std::format("name the {} in the reader: `{}: '{}'`", noun, key.option, instead));
 }
 
-std::string checked_value(const RecordKey& key, std::string value, const std::string& file, int line) {
+std::string checked_value(const RecordKey& key, std::string value) {
   if (!key.is_label) return value;
   std::u32string label = unicode::decode(value);
   while (!label.empty() && unicode::is_space(label.back())) label.pop_back();
   label.erase(label.begin(), std::ranges::find_if_not(label, unicode::is_space));
-  if (label.empty()) {
-    throw Error(Diagnostic(Code::invalid_data, std::format("`{}` is empty", key.names.front())).in(file, line));
-  }
+  if (label.empty()) throw Error(Code::invalid_data, std::format("`{}` is empty", key.names.front()));
   return unicode::encode(label);
-}
-
-std::string json_value(const Json& row, const RecordKey& key, const std::string& file, int line) {
-  const auto name =
-      std::ranges::find_if(key.names, [&](const std::string& candidate) { return row.contains(candidate); });
-  if (name == key.names.end()) {
-    std::vector<std::string> present;
-    for (const auto& [other, value] : row.items()) present.push_back(other);
-    throw Error(missing_key(key, present, "key").in(file, line));
-  }
-  const Json& value = row.at(*name);
-  if (value.is_string()) return checked_value(key, value.get<std::string>(), file, line);
-  if (key.is_label && value.is_boolean()) return value == true ? "True" : "False";  // As Python spells them.
-  if (key.is_label && value.is_number()) {
-    return value.is_number_float() ? std::format("{}", value.get<double>()) : to_text(value);  // 1.0 is 1.
-  }
-  throw Error(Diagnostic(Code::invalid_data, std::format("`{}` must be a string, but is {}", *name,
-                                                         value.is_structured() ? value.type_name() : to_text(value)))
-                  .in(file, line));
 }
 
 /// The columns that have a key's name: exactly, or else apart from case.
@@ -133,12 +115,14 @@ TextFile from_line(const TextFile& file, int line) {
 
 }  // namespace
 
-bool looks_like_json_lines(const TextFile& file) { return trimmed(file.text).starts_with('{'); }
+bool looks_like_json_lines(const TextFile& file) {
+  const std::string_view text = trimmed(file.text);
+  return text.starts_with('{') && trimmed(text.substr(1)).starts_with('"');
+}
 
-void read_json_records(const TextFile& file, const std::vector<RecordKey>& keys, const RecordSink& sink) {
-  bool wanted = true;
+void for_each_json_line(const TextFile& file, const std::function<void(const Json&, int)>& visit) {
   file.for_each_line([&](std::string_view line, int number) {
-    if (!wanted || trimmed(line).empty()) return;
+    if (trimmed(line).empty()) return;
     Json row;
     try {
       row = parse_json_object(line, Code::invalid_data, file.name, number);
@@ -146,10 +130,46 @@ void read_json_records(const TextFile& file, const std::vector<RecordKey>& keys,
       error.diagnostics().front().with_help("the file must have one whole JSON object on each line");
       throw;
     }
-    std::vector<std::string> values;
-    for (const RecordKey& key : keys) values.push_back(json_value(row, key, file.name, number));
-    wanted = sink(values, number);
+    at_line(file.name, number, [&] { visit(row, number); });
   });
+}
+
+std::string json_value(const Json& row, const RecordKey& key) {
+  const auto name = std::ranges::find_if(key.names, [&](const std::string& candidate) { return row.contains(candidate); });
+  if (name == key.names.end()) {
+    std::vector<std::string> present;
+    for (const auto& [other, value] : row.items()) present.push_back(other);
+    throw Error(missing_key(key, present, "key"));
+  }
+  const Json& value = row.at(*name);
+  if (value.is_string()) return checked_value(key, value.get<std::string>());
+  if (key.is_label && value.is_boolean()) return value == true ? "True" : "False";  // As Python spells them.
+  if (key.is_label && value.is_number()) {
+    return value.is_number_float() ? std::format("{}", value.get<double>()) : to_text(value);  // 1.0 is 1.
+  }
+  throw Error(Code::invalid_data, std::format("`{}` must be a string, but is {}", *name,
+                                              value.is_structured() ? value.type_name() : to_text(value)));
+}
+
+std::vector<std::string> json_strings(const Json& row, const std::string& name) {
+  const Json list = row.value(name, Json());
+  if (list.is_array() && std::ranges::all_of(list, &Json::is_string)) return list;
+  throw Error(Code::invalid_data, std::format("`{}` must be a list of strings", name));
+}
+
+void read_json_records(const TextFile& file, const std::vector<RecordKey>& keys, const RecordSink& sink) {
+  for_each_json_line(file, [&](const Json& row, int line) {
+    std::vector<std::string> values;
+    for (const RecordKey& key : keys) values.push_back(json_value(row, key));
+    sink(values, line);
+  });
+}
+
+int32_t label_number(std::string_view label, int32_t largest) {
+  double number = -1;
+  const auto [end, failure] = std::from_chars(label.begin(), label.end(), number);
+  if (end == label.end() && number >= 0 && number <= largest && number == std::trunc(number)) return static_cast<int32_t>(number);
+  throw Error(Code::invalid_data, std::format("the label `{}` is not a whole number from 0 to {}", label, largest));
 }
 
 void read_csv_records(const TextFile& file, const std::vector<RecordKey>& keys, std::optional<char> delimiter,
@@ -166,10 +186,10 @@ void read_csv_records(const TextFile& file, const std::vector<RecordKey>& keys, 
     if (row.line == header.line || (header.cells.size() > 1 && row.cells == header.cells)) continue;
     check_cell_count(row, header, file.name);
     std::vector<std::string> values;
-    for (size_t i = 0; i < keys.size(); ++i) {
-      values.push_back(checked_value(keys[i], row.cells[columns[i]], file.name, row.line));
-    }
-    if (!sink(values, row.line)) return;
+    at_line(file.name, row.line, [&] {
+      for (size_t i = 0; i < keys.size(); ++i) values.push_back(checked_value(keys[i], row.cells[columns[i]]));
+    });
+    sink(values, row.line);
   }
 }
 

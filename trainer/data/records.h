@@ -13,19 +13,28 @@ namespace trainer {
 /// A value that each row must have.
 struct RecordKey {
   std::vector<std::string> names;  ///< The first of these that is there.
-  std::string option;              ///< The reader's option that sets the name, for messages.
+  std::string option = {};         ///< The reader's option that sets the name, for messages.
   bool is_label = false;           ///< A label may be a number or a boolean, is trimmed, and cannot be empty.
 };
 
-/// Takes a row's values, in the order of the keys, and returns whether it wants more.
-using RecordSink = std::function<bool(const std::vector<std::string>& values, int line)>;
+/// Takes a row's values, in the order of the keys.
+using RecordSink = std::function<void(const std::vector<std::string>& values, int line)>;
 
 [[nodiscard]] bool looks_like_json_lines(const TextFile& file);
+
+/// Visits the object of each line that is not blank. An `Error` from `visit` that names no file is pointed there.
+void for_each_json_line(const TextFile& file, const std::function<void(const Json& row, int line)>& visit);
+[[nodiscard]] std::string json_value(const Json& row, const RecordKey& key);
+/// The strings of the list `row[name]`.
+[[nodiscard]] std::vector<std::string> json_strings(const Json& row, const std::string& name);
 
 void read_json_records(const TextFile& file, const std::vector<RecordKey>& keys, const RecordSink& sink);
 
 /// The header is the first row that has all keys. Unless given, the delimiter is the one that reveals it.
 void read_csv_records(const TextFile& file, const std::vector<RecordKey>& keys, std::optional<char> delimiter,
                       std::optional<bool> quoting, const RecordSink& sink);
+
+/// A label that is a number from 0 to `largest`, such as "2" or "2.0".
+[[nodiscard]] int32_t label_number(std::string_view label, int32_t largest);
 
 }  // namespace trainer

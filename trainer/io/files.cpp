@@ -108,8 +108,16 @@ void AtomicFile::restart() {
   if (ftruncate(descriptor_.get(), 0) != 0) fail_to_write(target_);
 }
 
-void AtomicFile::commit() {
+void AtomicFile::commit(const std::function<void()>& on_progress) {
   if (partial_.empty()) return;
+  constexpr off_t kFlushedAtOnce = off_t{32} << 20U;
+  constexpr unsigned kWriteAndWait = SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
+  const off_t size = lseek(descriptor_.get(), 0, SEEK_END);
+  for (off_t done = 0; done + kFlushedAtOnce < size; done += kFlushedAtOnce) {
+    // It takes a write error away from `fsync`. Where it is not available, that does all the work.
+    if (sync_file_range(descriptor_.get(), done, kFlushedAtOnce, kWriteAndWait) != 0 && (errno == EIO || errno == ENOSPC || errno == EDQUOT)) fail_to_write(target_);
+    on_progress();
+  }
   if (fsync(descriptor_.get()) != 0 || rename(partial_.c_str(), target_.c_str()) != 0) fail_to_write(target_);
   partial_.clear();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -63,7 +64,8 @@ class AtomicFile {
   void write(std::string_view bytes);
   /// Drops what has been written.
   void restart();
-  void commit();
+  /// `on_progress` is called as the bytes reach the disk, which can take long.
+ void commit(const std::function<void()>& on_progress = [] {});
 
   /// Deletes what killed processes left of `target`: partial files that have not grown for ten minutes.
   static void discard_leftovers(const Path& target);

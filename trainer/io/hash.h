@@ -12,6 +12,9 @@ namespace trainer {
   return hash;
 }
 
+/// CRC-32, which is fast enough for weights. Pass an earlier result as `before` to go on from it.
+[[nodiscard]] uint32_t checksum(std::string_view bytes, uint32_t before = 0);
+
 template <class T>
 [[nodiscard]] std::string_view bytes_of(const std::vector<T>& values) {
   return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};

@@ -1,6 +1,8 @@
 #include "trainer/io/pretrained.h"
 
+#include <algorithm>
 #include <format>
+#include <set>
 
 #include "trainer/io/text_file.h"
 
@@ -8,8 +10,12 @@ namespace trainer {
 
 Json PretrainedFile::json() const { return parse_json_object(content.view(), Code::invalid_pretrained, name); }
 
-PretrainedStore::PretrainedStore(Reporter& reporter, std::map<std::string, Files> archived)
-    : reporter_(&reporter), from_archive_(true), remembered_(std::move(archived)) {}
+void PretrainedStore::adopt(const std::map<std::string, Files>& archived) {
+  for (const auto& [model, files] : archived) {
+    remembered_[model] = files;
+    archived_.push_back(model);
+  }
+}
 
 std::optional<Path> PretrainedStore::locate(const std::string& model, const std::string& file) {
   if (std::error_code ignored; std::filesystem::is_directory(model, ignored)) {
@@ -31,13 +37,13 @@ std::optional<PretrainedFile> PretrainedStore::find(const std::string& model, co
   const std::string name = (Path(model) / file).string();
   if (const auto files = remembered_.find(model); files != remembered_.end()) {
     if (files->second.contains(file)) return PretrainedFile{name, files->second.at(file)};
-    if (from_archive_) return std::nullopt;
+    if (std::ranges::count(archived_, model) > 0) return std::nullopt;
   }
   const std::optional<Path> path = locate(model, file);
   if (!path) return std::nullopt;
   // A copy, not a mapping: the archive must get what training saw, whatever happens to the file meanwhile.
   const Blob content{std::string(Blob::read(*path).view())};
-  if (!from_archive_) remembered_[model][file] = content;
+  remembered_[model][file] = content;
   return PretrainedFile{name, content};
 }
 
@@ -46,11 +52,35 @@ PretrainedFile PretrainedStore::get(const std::string& model, const std::string&
   throw Error(missing(model, file));
 }
 
-std::optional<PretrainedFile> PretrainedStore::weights(const std::string& model) {
-  if (from_archive_) return std::nullopt;
-  const std::string file = "model.safetensors";
-  if (const auto path = locate(model, file)) return PretrainedFile{(Path(model) / file).string(), Blob::read(*path)};
-  throw Error(missing(model, file).with_note("`pytorch_model.bin` and sharded checkpoints are not supported"));
+std::optional<PretrainedFile> PretrainedStore::map_file(const std::string& model, const std::string& file) {
+  const std::optional<Path> path = locate(model, file);
+  return path ? std::optional(PretrainedFile{(Path(model) / file).string(), Blob::read(*path)}) : std::nullopt;
+}
+
+std::vector<PretrainedFile> PretrainedStore::weights(const std::string& model) {
+  for (const std::string file : {"model.safetensors", "pytorch_model.bin"}) {
+    if (auto whole = map_file(model, file)) return {std::move(*whole)};
+    if (const auto index = map_file(model, file + ".index.json")) return shards(model, *index);
+  }
+  throw Error(missing(model, "model.safetensors").with_note("nor has it `pytorch_model.bin`, or an index of shards"));
+}
+
+std::vector<PretrainedFile> PretrainedStore::shards(const std::string& model, const PretrainedFile& index) {
+  std::set<std::string> names;
+  for (const Json& name : index.json().value("weight_map", Json::object())) {
+    if (!name.is_string() || name.get<std::string>().find('/') != std::string::npos) {
+      throw Error(Diagnostic(Code::invalid_pretrained, to_text(name) + " is not the name of a file beside the index").in(index.name));
+    }
+    names.insert(name.get<std::string>());
+  }
+  std::vector<PretrainedFile> files;
+  for (const std::string& name : names) {
+    auto shard = map_file(model, name);
+    if (!shard) throw Error(missing(model, name));
+    files.push_back(std::move(*shard));
+  }
+  if (files.empty()) throw Error(Diagnostic(Code::invalid_pretrained, "the index has no `weight_map`").in(index.name));
+  return files;
 }
 
 Diagnostic PretrainedStore::missing(const std::string& model, const std::string& file) const {

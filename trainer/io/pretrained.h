@@ -1,8 +1,10 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "trainer/io/files.h"
 #include "trainer/io/hub.h"
@@ -24,25 +26,39 @@ struct PretrainedFile {
 class PretrainedStore {
  public:
   explicit PretrainedStore(Reporter& reporter) : reporter_(&reporter) {}
-  PretrainedStore(Reporter& reporter, std::map<std::string, Files> archived);
+
+  /// Serves an archive's files for its models.
+  void adopt(const std::map<std::string, Files>& archived);
 
   [[nodiscard]] std::optional<PretrainedFile> find(const std::string& model, const std::string& file);
   /// Throws `invalid-pretrained` if the model has no such file.
   [[nodiscard]] PretrainedFile get(const std::string& model, const std::string& file);
-  /// The safetensors checkpoint; nothing for a model from an archive, whose own weights replace it.
-  [[nodiscard]] std::optional<PretrainedFile> weights(const std::string& model);
+  /// The checkpoint, in the safetensors format or else in PyTorch's: one file, or its shards.
+  [[nodiscard]] std::vector<PretrainedFile> weights(const std::string& model);
+
+  /// The result of `make()`, which is called once for each `key`. Parsing a large vocabulary takes a while.
+  template <class Make>
+  [[nodiscard]] auto parsed(const std::string& key, const Make& make) {
+    using Result = const decltype(make());
+    if (!parsed_.contains(key)) parsed_[key] = std::make_shared<Result>(make());
+    return std::static_pointer_cast<Result>(parsed_.at(key));
+  }
 
   [[nodiscard]] const std::map<std::string, Files>& remembered() const { return remembered_; }
+  [[nodiscard]] Reporter& reporter() const { return *reporter_; }
   void report_to(Reporter& reporter) { reporter_ = &reporter; }
 
  private:
   [[nodiscard]] std::optional<Path> locate(const std::string& model, const std::string& file);
+  [[nodiscard]] std::optional<PretrainedFile> map_file(const std::string& model, const std::string& file);
+  [[nodiscard]] std::vector<PretrainedFile> shards(const std::string& model, const PretrainedFile& index);
   [[nodiscard]] Diagnostic missing(const std::string& model, const std::string& file) const;
 
   Reporter* reporter_;
-  bool from_archive_ = false;
   std::map<std::string, Files> remembered_;
+  std::vector<std::string> archived_;
   std::map<std::string, HubModel> hub_models_;
+  std::map<std::string, std::shared_ptr<const void>> parsed_;
 };
 
 }  // namespace trainer

@@ -2,7 +2,7 @@
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <zlib.h>
+
 
 #include <algorithm>
 #include <ctime>
@@ -11,7 +11,7 @@
 #include <memory>
 #include <vector>
 
-#include "registry/diagnostic.h"
+#include "trainer/io/unpack.h"
 
 namespace trainer {
 namespace {
@@ -39,25 +39,6 @@ struct TarSink {
       self.failure = std::current_exception();
       return -1;
     }
-  }
-};
-
-/// Where libarchive's input comes from. zlib unpacks it, because libarchive does not verify gzip's checksum.
-struct TarSource {
-  std::unique_ptr<gzFile_s, decltype(&gzclose)> file;
-  std::vector<char> buffer = std::vector<char>(kChunkBytes);
-
-  explicit TarSource(const Path& path) : file(gzopen(path.c_str(), "rbe"), &gzclose) {}
-
-  static la_ssize_t read(archive* tar, void* context, const void** data) {
-    auto& self = *static_cast<TarSource*>(context);
-    *data = self.buffer.data();
-    const int count = gzread(self.file.get(), self.buffer.data(), static_cast<unsigned>(self.buffer.size()));
-    int status = Z_OK;
-    const char* cause = gzerror(self.file.get(), &status);
-    if (count >= 0 && status == Z_OK) return count;
-    archive_set_error(tar, EIO, "%s", cause == nullptr ? "it cannot be opened" : cause);
-    return ARCHIVE_FATAL;
   }
 };
 
@@ -92,37 +73,14 @@ void write_tar(const Path& file, const Files& members, const std::function<void(
     }
   }
   check(archive_write_close(tar.get()));
-  sink.file.commit();
+  sink.file.commit(on_progress);
 }
 
 Files read_tar(const Path& file) {
-  const size_t packed_size = Blob::read(file).view().size();
-  TarSource source(file);
-  const Handle tar(archive_read_new(), &archive_free);
-  const auto check = [&](la_ssize_t status) {
-    if (status >= 0 || status == ARCHIVE_WARN) return status;
-    throw Error(Diagnostic(Code::invalid_archive, "this is not a whole .tar.gz file")
-                    .in(file.string())
-                    .with_note(cause_of(tar)));
-  };
-  archive_read_support_format_tar(tar.get());
-  check(archive_read_open(tar.get(), &source, nullptr, &TarSource::read, nullptr));
-
-  Files members;
-  std::vector<char> chunk(kChunkBytes);
-  for (archive_entry* entry = nullptr; check(archive_read_next_header(tar.get(), &entry)) != ARCHIVE_EOF;) {
-    const char* name = archive_entry_pathname(entry);
-    if (archive_entry_filetype(entry) != AE_IFREG || name == nullptr) continue;
-    std::string bytes;
-    bytes.reserve(std::min(static_cast<size_t>(archive_entry_size(entry)), 2 * packed_size));
-    while (const la_ssize_t count = check(archive_read_data(tar.get(), chunk.data(), chunk.size()))) {
-      if (count < 0) check(ARCHIVE_FATAL);
-      bytes.append(chunk.data(), static_cast<size_t>(count));
-    }
-    members[Path(name).lexically_normal().string()] = Blob(std::move(bytes));
-  }
-  // The checksum comes last.
-  for (const void* rest = nullptr; check(TarSource::read(tar.get(), &source, &rest)) > 0;) {
+  const Blob content = Blob::read(file);
+  Files members = is_packed(content.view()) ? unpack_all(file.string(), content.view(), Code::invalid_archive) : Files();
+  if (members.empty() || members.contains("")) {
+    throw Error(Diagnostic(Code::invalid_archive, "this is not a .tar.gz file").in(file.string()));
   }
   return members;
 }

@@ -6,6 +6,8 @@
 #include <array>
 #include <format>
 
+#include "trainer/io/unpack.h"
+
 namespace trainer {
 namespace {
 
@@ -33,10 +35,45 @@ std::string from_utf16(std::string_view bytes, bool little_endian) {
   return bytes.size() % 2 == 0 ? text : text + "\xFF";
 }
 
-std::string as_utf8(std::string_view bytes) {
-  if (bytes.starts_with("\xFF\xFE")) return from_utf16(bytes.substr(2), true);
-  if (bytes.starts_with("\xFE\xFF")) return from_utf16(bytes.substr(2), false);
-  return std::string(bytes.starts_with("\xEF\xBB\xBF") ? bytes.substr(3) : bytes);
+std::string as_utf8(std::string bytes) {
+  const std::string_view view = bytes;
+  if (view.starts_with("\xFF\xFE")) return from_utf16(view.substr(2), true);
+  if (view.starts_with("\xFE\xFF")) return from_utf16(view.substr(2), false);
+  // Without a mark, UTF-16 shows in a start that has zeros, and only in every other byte.
+  std::array<size_t, 2> zeros{};
+  const size_t sample = std::min<size_t>(view.size(), 64);
+  for (size_t i = 0; i < sample; ++i) zeros.at(i % 2) += view[i] == '\0' ? 1 : 0;
+  if (std::ranges::min(zeros) == 0 && std::ranges::max(zeros) * 4 > sample) return from_utf16(view, zeros[0] == 0);
+  return bytes;
+}
+
+/// Files that were joined end to end have a byte-order mark at the start of other lines too.
+void drop_byte_order_marks(std::string& text) {
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  if (text.find(kMark) == std::string::npos) return;
+  size_t kept = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if ((kept == 0 || text[kept - 1] == '\n') && text.compare(i, kMark.size(), kMark) == 0) {
+      i += kMark.size() - 1;
+    } else {
+      text[kept++] = text[i];
+    }
+  }
+  text.resize(kept);
+}
+
+/// Reading a deeper value would overflow the stack.
+bool nests_too_deep(std::string_view json) {
+  size_t depth = 0;
+  bool in_string = false;
+  for (size_t i = 0; i < json.size() && depth <= kDeepestNesting; ++i) {
+    if (json[i] == '"') in_string = !in_string;
+    if (in_string && json[i] == '\\') ++i;
+    if (in_string) continue;
+    if (json[i] == '[' || json[i] == '{') ++depth;
+    if ((json[i] == ']' || json[i] == '}') && depth > 0) --depth;
+  }
+  return depth > kDeepestNesting;
 }
 
 void unify_line_endings(std::string& text) {
@@ -54,11 +91,11 @@ void check_utf8(const TextFile& file) {
     int32_t point = 0;
     const auto size = utf8proc_iterate(bytes + offset, static_cast<ptrdiff_t>(file.text.size() - offset), &point);
     if (size <= 0 || point == 0) {
-      const bool packed = file.text.starts_with("\x1F\x8B") || file.text.starts_with("PK\x03\x04");
+      
       throw Error(
           Diagnostic(Code::invalid_data, std::format("the file is not UTF-8 text: byte 0x{:02X}", bytes[offset]))
               .in(file.name, 1 + lines_before(file.text, offset))
-              .with_help(packed ? "it is compressed or a workbook; unpack or export it first" : "save it as UTF-8"));
+              .with_help(is_packed(file.text) ? "it is packed twice; unpack it first" : "save it as UTF-8"));
     }
     offset += static_cast<size_t>(size);
   }
@@ -66,11 +103,27 @@ void check_utf8(const TextFile& file) {
 
 }  // namespace
 
-TextFile TextFile::read(const Path& file) {
-  TextFile result{file.string(), as_utf8(Blob::read(file).view())};
+TextFile TextFile::decode(std::string name, std::string bytes) {
+  TextFile result{std::move(name), as_utf8(std::move(bytes))};
   unify_line_endings(result.text);
+  drop_byte_order_marks(result.text);
+  result.for_each_line([&](std::string_view line, int number) { check_line_length(line.size(), result.name, number); });
   check_utf8(result);
   return result;
+}
+
+void at_line(const std::string& file, int line, const std::function<void()>& action) {
+  try {
+    action();
+  } catch (Error& error) {
+    if (Diagnostic& first = error.diagnostics().front(); first.span.file.empty()) first.in(file, line);
+    throw;
+  }
+}
+
+void check_line_length(size_t bytes, const std::string& file, int line) {
+  if (bytes <= size_t{16} << 20U) return;
+  throw Error(Diagnostic(Code::invalid_data, "the line is longer than 16 MiB").in(file, line));
 }
 
 std::string_view trimmed(std::string_view text) {
@@ -80,8 +133,11 @@ std::string_view trimmed(std::string_view text) {
 }
 
 Json parse_json_object(std::string_view text, Code code, const std::string& file, int line) {
-  Json value;
-  try {
+  if (nests_too_deep(text)) {
+ throw Error(Diagnostic(code, std::format("the JSON nests more than {} deep", kDeepestNesting)).in(file, line));
+}
+ Json value;
+ try {
     value = Json::parse(text);
   } catch (const Json::exception& error) {
     const std::string report = error.what();  // "[json.exception...] parse error at ...: cause"

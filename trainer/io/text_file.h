@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -14,8 +15,9 @@ struct TextFile {
   std::string name;
   std::string text;
 
-  /// Takes UTF-8, and UTF-16 with a byte-order mark. Anything else is `invalid-data`, with its line.
-  [[nodiscard]] static TextFile read(const Path& file);
+  /// Takes UTF-8 and UTF-16. Anything else is `invalid-data`, with its line.
+  [[nodiscard]] static TextFile decode(std::string name, std::string bytes);
+  [[nodiscard]] static TextFile read(const Path& file) { return decode(file, std::string(Blob::read(file).view())); }
 
   /// Calls `visit(line, number)` for each line. Numbers start at 1.
   template <class Visitor>
@@ -28,6 +30,15 @@ struct TextFile {
     }
   }
 };
+
+/// Runs `action`. An `Error` from it that names no file is pointed at the line.
+void at_line(const std::string& file, int line, const std::function<void()>& action);
+
+/// How deep JSON values and trees may nest.
+inline constexpr size_t kDeepestNesting = 1000;
+
+/// A line of more than 16 MiB is `invalid-data`.
+void check_line_length(size_t bytes, const std::string& file, int line);
 
 /// Without spaces, tabs and line endings at either end.
 [[nodiscard]] std::string_view trimmed(std::string_view text);

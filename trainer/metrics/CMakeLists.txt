@@ -1,1 +1,1 @@
-trainer_add_library(metrics TORCH SOURCES accuracy.cpp PUBLIC trainer_registry)
+trainer_add_library(metrics TORCH SOURCES accuracy.cpp f_scores.cpp PUBLIC trainer_data)

@@ -6,10 +6,10 @@
 
 namespace trainer {
 
-/// The share of rows whose highest score is that of their label.
+/// The share of rows whose label has one of their `top_k` highest scores.
 class Accuracy final : public Metric {
  public:
-  explicit Accuracy(std::string name = "accuracy") : name_(std::move(name)) {}
+  explicit Accuracy(std::string name = "accuracy", int64_t top_k = 1) : name_(std::move(name)), top_k_(top_k) {}
 
   /// `logits` is [rows, classes] and `labels` is [rows].
   void update(const torch::Tensor& logits, const torch::Tensor& labels);
@@ -21,6 +21,7 @@ class Accuracy final : public Metric {
 
  private:
   std::string name_;
+ int64_t top_k_;
   torch::Tensor correct_ = torch::zeros({}, torch::kInt64);  ///< Stays on the device until it is asked for.
   int64_t total_ = 0;
 };

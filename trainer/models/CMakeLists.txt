@@ -1,1 +1,3 @@
-trainer_add_library(models TORCH SOURCES basic_classifier.cpp failures.cpp model.cpp PUBLIC trainer_metrics trainer_nn)
+trainer_add_library(models TORCH
+  SOURCES basic_classifier.cpp crf_tagger.cpp failures.cpp model.cpp tagger.cpp transformer_mc.cpp
+  PUBLIC trainer_metrics trainer_nn)

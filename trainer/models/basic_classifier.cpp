@@ -1,4 +1,4 @@
-#include <torch/nn/modules/linear.h>
+
 
 #include <format>
 
@@ -6,7 +6,8 @@
 #include "trainer/metrics/accuracy.h"
 #include "trainer/models/model.h"
 #include "trainer/nn/embedders.h"
-#include "trainer/nn/seq2vec_encoder.h"
+#include "trainer/nn/encoders.h"
+#include "trainer/nn/feed_forward.h"
 
 namespace trainer {
 namespace {
@@ -16,7 +17,9 @@ class BasicClassifier final : public Model {
   struct Options {
     Place place;
     Spec<TextFieldEmbedder> text_field_embedder;
-    Spec<Seq2VecEncoder> seq2vec_encoder;
+    std::optional<Spec<Seq2SeqEncoder>> seq2seq_encoder;
+ Spec<Seq2VecEncoder> seq2vec_encoder;
+ std::optional<FeedForward::Options> feedforward;
     std::optional<double> dropout;
     std::optional<int64_t> num_labels;
     std::string label_namespace = "labels";
@@ -24,8 +27,10 @@ class BasicClassifier final : public Model {
 
     void describe(Fields& field) {
       field("text_field_embedder", text_field_embedder, "Turns tokens into vectors.");
-      field("seq2vec_encoder", seq2vec_encoder, "Turns a text's vectors into one.");
-      field("dropout", dropout, "Applied before the last layer.").at_least(0).below(1);
+      field("seq2seq_encoder", seq2seq_encoder, "Gives each vector its context.");
+ field("feedforward", feedforward, "Layers between the text's vector and the classes' scores.");
+ field("seq2vec_encoder", seq2vec_encoder, "Turns a text's vectors into one.");
+      field("dropout", dropout, "Applied to the text's vector.").at_least(0).below(1);
       field("num_labels", num_labels, "The number of classes. By default, that of the labels in the data.").at_least(1);
       field("label_namespace", label_namespace, "Where the vocabulary keeps the labels.");
       field("namespace", name_space, "Where the vocabulary keeps the `tokens` that a prediction lists.");
@@ -37,19 +42,31 @@ class BasicClassifier final : public Model {
         words_(context.vocabulary.words(options.name_space)),
         dropout_(options.dropout.value_or(0)),
         embedder_(register_module("_text_field_embedder", options.text_field_embedder.build(context))),
-        encoder_(
-            register_module("_seq2vec_encoder", options.seq2vec_encoder.build(embedder_->output_width(), context))),
-        head_(register_module("_classification_layer",
-                              torch::nn::Linear(encoder_->output_width().size, class_count(options, context)))),
-        accuracy_(register_metric(std::make_shared<Accuracy>())) {}
+        accuracy_(register_metric(std::make_shared<Accuracy>())) {
+    Width width = embedder_->output_width();
+    if (options.seq2seq_encoder) {
+      contextualizer_ = register_module("_seq2seq_encoder", options.seq2seq_encoder->build(width, context));
+      width = contextualizer_->output_width();
+    }
+    encoder_ = register_module("_seq2vec_encoder", options.seq2vec_encoder.build(width, context));
+    width = encoder_->output_width();
+    if (options.feedforward) {
+      feedforward_ = register_module("_feedforward", std::make_shared<FeedForward>(*options.feedforward, width));
+      width = feedforward_->output_width();
+    }
+    head_ = register_module("_classification_layer", torch::nn::Linear(width.size, class_count(options, context)));
+  }
 
   Output forward(const Batch& batch) override {
-    const torch::Tensor encoded = encoder_->forward(embedder_->forward(batch.text("tokens")));
-    const torch::Tensor logits = head_->forward(torch::dropout(encoded, dropout_, is_training()));
+    const Packed embedded = embedder_->forward(batch.text("tokens"));
+    const torch::Tensor encoded = encoder_->forward(contextualizer_ ? contextualizer_->forward(embedded) : embedded);
+    const torch::Tensor kept = torch::dropout(encoded, dropout_, is_training());
+    const torch::Tensor logits = head_->forward(feedforward_ ? feedforward_->forward(kept) : kept);
     Output output;
     output.tensors = {{"logits", logits}, {"probs", logits.softmax(-1)}};
     if (batch.has("label")) {
-      const torch::Tensor& labels = batch.at("label").values;
+      check_labels(batch.at("label"));
+ const torch::Tensor& labels = batch.at("label").values;
       output.loss = torch::cross_entropy_loss(logits, labels);
       output.weight = static_cast<double>(batch.size());
       accuracy_->update(logits, labels);
@@ -64,7 +81,7 @@ class BasicClassifier final : public Model {
       const auto label = static_cast<size_t>(best[i++].item<int64_t>());
       row["label"] = label < labels_.size() ? labels_[label] : std::to_string(label);
     }
-    add_tokens(batch.text("tokens").begin()->second.begin()->second, rows);
+    add_tokens(batch.text("tokens"), rows);
     return rows;
   }
 
@@ -74,7 +91,7 @@ class BasicClassifier final : public Model {
       throw Error((options.place / "label_namespace")
                       .diagnose(Code::input_mismatch,
                                 std::format("the reader puts no labels into `{}`", options.label_namespace))
-                      .with_help(suggest(options.label_namespace, context.vocabulary.namespaces(), "namespaces")));
+                      .with_help("where the labels are numbers, give `num_labels`; " + suggest(options.label_namespace, context.vocabulary.namespaces(), "namespaces")));
     }
     if (options.num_labels && *options.num_labels < std::ssize(labels_)) {
       options.place.report(
@@ -86,17 +103,29 @@ class BasicClassifier final : public Model {
     return options.num_labels.value_or(std::ssize(labels_));
   }
 
-  /// The words come only if `namespace` is the one that the ids are from.
-  void add_tokens(const Ids& ids, std::vector<Json>& rows) const {
-    const torch::Tensor values = ids.values.cpu();
-    const auto* next = values.const_data_ptr<int64_t>();
-    for (size_t i = 0; i < rows.size(); ++i) {
-      const std::vector<size_t> row(next, next + ids.layout->lengths[i]);
-      next += row.size();
-      rows[i]["token_ids"] = row;
-      if (ids.id_count != std::ssize(words_)) continue;
-      Json& tokens = rows[i]["tokens"] = Json::array();
-      for (const size_t id : row) tokens.push_back(words_[id]);
+  void check_labels(const Ids& labels) const {
+    if (labels.id_count <= head_->weight.size(0)) return;
+    throw Error((place() / "num_labels")
+                    .diagnose(Code::size_mismatch, std::format("the model has {} classes, but the data has the label {}",
+                                                               head_->weight.size(0), labels.id_count - 1)));
+  }
+
+  /// The words come with a pretrained model's ids, and otherwise if `namespace` is the one that the ids are from.
+  void add_tokens(const TextFeatures& text, std::vector<Json>& rows) const {
+    for (const auto& [key, features] : text) {
+      const auto found = features.find(features.contains("tokens") ? "tokens" : "token_ids");
+      if (found == features.end()) continue;
+      const Ids& ids = found->second;
+      const std::vector<std::string>& words = ids.words ? *ids.words : words_;
+      auto row = rows.begin();
+      ids.layout->for_each([&](size_t first, size_t length) {
+        Json& own = *row++;
+        own["token_ids"] = ids.on_host().subspan(first, length);
+        if (ids.id_count != std::ssize(words)) return;
+        Json& tokens = own["tokens"] = Json::array();
+        for (const Json& id : own["token_ids"]) tokens.push_back(words[id.get<size_t>()]);
+      });
+      return;
     }
   }
 
@@ -104,14 +133,16 @@ class BasicClassifier final : public Model {
   std::vector<std::string> words_;
   double dropout_;
   std::shared_ptr<TextFieldEmbedder> embedder_;
-  std::shared_ptr<Seq2VecEncoder> encoder_;
-  std::shared_ptr<torch::nn::LinearImpl> head_;
+  std::shared_ptr<Seq2SeqEncoder> contextualizer_;
+ std::shared_ptr<Seq2VecEncoder> encoder_;
+ std::shared_ptr<FeedForward> feedforward_;
+ Linear head_;
   std::shared_ptr<Accuracy> accuracy_;
 };
 
 }  // namespace
 
-void register_models(Registry& registry) {
+void register_basic_classifier(Registry& registry) {
   registry.add<Model, BasicClassifier>("basic_classifier", "Gives a whole text one label.");
 }
 

@@ -9,7 +9,16 @@
 namespace trainer {
 namespace {
 
+void check_output(const Output& output) {
+  TORCH_CHECK(std::isfinite(output.weight) && output.weight >= 0, "the loss's weight is ", output.weight);
+  TORCH_CHECK(output.weight == 0 || (output.loss.defined() && output.loss.numel() == 1),
+              "its output has a weight, but no scalar loss");
+}
+
+}  // namespace
+
 Json json_of(const torch::Tensor& tensor) {
+  if (!tensor.is_cpu() || tensor.requires_grad()) return json_of(tensor.detach().cpu());
   if (tensor.dim() == 0) return tensor.is_floating_point() ? Json(tensor.item<double>()) : Json(tensor.item<int64_t>());
   if (tensor.dim() == 1 && tensor.is_floating_point()) {
     const torch::Tensor values = tensor.to(torch::kFloat64).contiguous();
@@ -20,19 +29,24 @@ Json json_of(const torch::Tensor& tensor) {
   return items;
 }
 
-void check_output(const Output& output) {
-  TORCH_CHECK(std::isfinite(output.weight) && output.weight >= 0, "the loss's weight is ", output.weight);
-  TORCH_CHECK(output.weight == 0 || (output.loss.defined() && output.loss.numel() == 1),
-              "its output has a weight, but no scalar loss");
+void Model::CommonOptions::describe(Fields& field) {
+  field("initializer", initializer, "Gives parameters other first values.");
+  field("regularizer", regularizer, "Adds a penalty on the weights to the training loss.");
+  field("metrics", metrics, "Scores beside the model's own.");
+  field.ignored("ddp_accelerator", "it belongs in `distributed`");
 }
 
-}  // namespace
+void Model::adopt(const CommonOptions& options, const BuildContext& context) {
+  regularizer_ = options.regularizer.value_or(RegularizerRules());
+  for (const Spec<OutputMetric>& metric : options.metrics) added_metrics_.push_back(register_metric(metric.build(context.vocabulary)));
+  if (options.initializer && !context.restoring) options.initializer->apply(parameters_of(*this), context.pretrained);
+}
 
 std::vector<Json> Model::decode(const Batch& batch, const Output& output) const {
   std::vector<Json> rows(static_cast<size_t>(batch.size()), Json::object());
   for (const auto& [name, tensor] : output.tensors) {
-    const Json values = json_of(tensor.detach().cpu());
-    for (size_t row = 0; row < rows.size(); ++row) rows[row][name] = values.at(row);
+    const Json values = json_of(tensor);
+ for (size_t row = 0; row < rows.size(); ++row) rows[row][name] = values.at(row);
   }
   return rows;
 }
@@ -47,6 +61,21 @@ void Model::reset_metrics() {
   for (const auto& metric : metrics_) metric->clear();
 }
 
+Json Model::metric_states() const {
+  Json states = Json::array();
+  for (const auto& metric : metrics_) states.push_back(metric->state());
+  return states;
+}
+
+void Model::merge_metrics(const Json& states) {
+  for (size_t i = 0; i < metrics_.size(); ++i) metrics_[i]->merge(states.at(i));
+}
+
+void Model::observe(const Batch& batch, const Output& output) {
+  const torch::NoGradGuard no_grad;
+  for (const auto& metric : added_metrics_) metric->place().blame([&] { metric->observe(batch, output.tensors); });
+}
+
 Output run_forward(Model& model, const Batch& batch, const std::string& phase) {
   try {
     Output output =
@@ -54,7 +83,8 @@ Output run_forward(Model& model, const Batch& batch, const std::string& phase) {
     // A model that uses autocast would otherwise go on reading stale copies of its weights.
     at::autocast::clear_cache();
     check_output(output);
-    return output;
+ if (output.loss.defined()) model.observe(batch, output);
+ return output;
   } catch (const Error&) {
     throw;
   } catch (const std::exception& error) {

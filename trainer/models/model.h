@@ -7,7 +7,7 @@
 
 #include "trainer/data/batch.h"
 #include "trainer/metrics/metric.h"
-#include "trainer/nn/module.h"
+#include "trainer/nn/initializers.h"
 #include "trainer/nn/regularizer.h"
 
 namespace trainer {
@@ -29,15 +29,14 @@ class Model : public Module {
   using Factory = FactoryOf<Model, const BuildContext&>;
 
   struct CommonOptions {
+    std::optional<InitializerRules> initializer;
     std::optional<RegularizerRules> regularizer;
+    std::vector<Spec<OutputMetric>> metrics;
 
-    void describe(Fields& field) {
-      field("regularizer", regularizer, "Adds a penalty on the weights to the training loss.");
-    }
+    void describe(Fields& field);
   };
 
-  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): the registry calls the kind's own.
-  void adopt(const CommonOptions& options) { regularizer_ = options.regularizer.value_or(RegularizerRules()); }
+  void adopt(const CommonOptions& options, const BuildContext& context);
   [[nodiscard]] const RegularizerRules& regularizer() const { return regularizer_; }
 
   /// Computes the loss and updates the metrics, where the batch has labels.
@@ -48,15 +47,21 @@ class Model : public Module {
   /// Trains in place of `forward`, where the config has phases. Evaluation always calls `forward`.
   virtual Output forward_phase(const Batch& batch, const std::string& /*phase*/) { return forward(batch); }
 
-  /// Called on all ranks, with 0 first. Parameters that it makes trainable join the reduction by themselves.
+  /// Called on all ranks, with 0 first, and in a resumed run again for the earlier epochs. Parameters that it makes
+  /// trainable join the reduction by themselves.
   virtual void begin_epoch(int64_t /*epoch*/) {}
 
   /// What `predict` writes: one JSON object for each row. By default, its row of each of the output's tensors.
   [[nodiscard]] virtual std::vector<Json> decode(const Batch& batch, const Output& output) const;
 
-  [[nodiscard]] const std::vector<std::shared_ptr<Metric>>& metrics() const { return metrics_; }
+  
   [[nodiscard]] Scores scores() const;
   void reset_metrics();
+  /// The state of each metric, which `merge_metrics` adds to that of another instance.
+  [[nodiscard]] Json metric_states() const;
+  void merge_metrics(const Json& states);
+  /// Shows a labelled batch's output to the metrics that the config has added.
+  void observe(const Batch& batch, const Output& output);
 
  protected:
   template <class Type>
@@ -67,10 +72,17 @@ class Model : public Module {
 
  private:
   std::vector<std::shared_ptr<Metric>> metrics_;
+ std::vector<std::shared_ptr<OutputMetric>> added_metrics_;
   RegularizerRules regularizer_;
 };
 
-void register_models(Registry& registry);
+void register_basic_classifier(Registry& registry);
+void register_simple_tagger(Registry& registry);
+void register_crf_tagger(Registry& registry);
+void register_transformer_mc(Registry& registry);
+
+/// Nested lists of numbers.
+[[nodiscard]] Json json_of(const torch::Tensor& tensor);
 
 /// Runs `forward`, or else a named phase, and turns whatever it throws into an `Error` that names the batch's rows.
 [[nodiscard]] Output run_forward(Model& model, const Batch& batch, const std::string& phase = {});

@@ -32,7 +32,14 @@ class TextFieldEmbedder : public Module {
   [[nodiscard]] virtual Width output_width() const = 0;
 };
 
-void register_token_embedders(Registry& registry);
+enum class Pooling { mean, first, last };
+
+/// A vector for each word, from those of its word pieces. `counts` is the feature "piece_counts" of the indexer
+/// `pretrained_transformer_mismatched`. A word without pieces gets zeros.
+[[nodiscard]] Packed pool_pieces(const Packed& pieces, const Ids& counts, Pooling pooling);
+
+void register_embeddings(Registry& registry);
+void register_transformer_embedders(Registry& registry);
 void register_text_field_embedders(Registry& registry);
 
 }  // namespace trainer

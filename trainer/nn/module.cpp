@@ -13,4 +13,8 @@ void check_width(std::optional<int64_t> declared, const Place& place, const Widt
                    .with_help(std::format("write {}, or leave `{}` out", input.size, place.key())));
 }
 
+void describe_input_width(Fields& field, const char* key, std::optional<int64_t>& width) {
+  field(key, width, "The input's width, which is checked if it is given.").at_least(1);
+}
+
 }  // namespace trainer

@@ -14,6 +14,8 @@ namespace trainer {
 struct BuildContext {
   const Vocabulary& vocabulary;
   PretrainedStore& pretrained;
+  /// Saved weights will replace the first ones, so no file of pretrained values should be read.
+  bool restoring = false;
 };
 
 /// The size of a module's output vectors, and the place in the config that decides it.
@@ -26,11 +28,16 @@ struct Width {
 /// a wrong one as `size-mismatch`, and building goes on with the true width.
 void check_width(std::optional<int64_t> declared, const Place& place, const Width& input);
 
+/// Declares such an optional width.
+void describe_input_width(Fields& field, const char* key, std::optional<int64_t>& width);
+
 /// A libtorch module that knows its config block.
 class Module : public torch::nn::Module, public Component {  // NOLINT(misc-multiple-inheritance)
  public:
   /// Whether the parameters inside came from a pretrained checkpoint. Unused ones are then nobody's mistake.
   [[nodiscard]] virtual bool is_pretrained() const { return false; }
+  /// Whether its own parameters have a row for each word, so that saved ones may have fewer.
+  [[nodiscard]] virtual bool grows_with_vocabulary() const { return false; }
 };
 
 }  // namespace trainer

@@ -15,7 +15,9 @@ constexpr std::string_view kPrunedMark = "read of the pruned parameter ";
 
 /// `inherited` has the module's prefix as its name, and what holds for all that is inside.
 void collect(const torch::nn::Module& module, Parameter inherited, Parameters& parameters) {
-  if (const auto* component = dynamic_cast<const Module*>(&module)) {
+  const auto* component = dynamic_cast<const Module*>(&module);
+ inherited.grows_with_vocabulary = component != nullptr && component->grows_with_vocabulary();
+ if (component != nullptr) {
     inherited.pretrained = inherited.pretrained || component->is_pretrained();
     if (!component->place().path().empty()) {
       inherited.place = component->place();
@@ -53,6 +55,27 @@ std::vector<torch::Tensor> tensors_of(const Parameters& parameters) {
   return tensors;
 }
 
+bool matches_any_of(const Regex& regex, const Parameters& parameters) {
+  return std::ranges::any_of(parameters, [&](const Parameter& parameter) { return regex.matches(parameter.name); });
+}
+
+void check_matches(const Regex& regex, const Parameters& parameters, Severity severity) {
+  if (matches_any_of(regex, parameters)) return;
+  Diagnostic diagnostic = regex.place().diagnose(Code::unmatched_regex,
+                                                 std::format("`{}` matches no parameter", regex.pattern()), severity);
+  std::vector<std::string> parts;
+  for (const Parameter& parameter : parameters) {
+    std::ranges::copy(split(parameter.name, '.'), std::back_inserter(parts));
+  }
+  if (!parameters.empty()) {
+    diagnostic.with_note(
+        std::format("the names run from `{}` to `{}`", parameters.front().name, parameters.back().name));
+  }
+  if (const auto near = nearest(regex.pattern(), parts)) diagnostic.with_help(std::format("did you mean `{}`?", *near));
+  regex.place().report(diagnostic);
+}
+
+
 void prune(const Parameter& parameter) {
   if (is_pruned(parameter.tensor)) return;
   c10::StorageImpl& storage = *parameter.tensor.storage().unsafeGetStorageImpl();
@@ -89,7 +112,7 @@ void move_to(const torch::nn::Module& module, torch::Device device) {
   }
 }
 
-void load_state(const NamedTensors& state, const SafetensorsFile& file) {
+void load_state(const NamedTensors& state, const WeightsFile& file) {
   std::vector<std::string> absent;
   for (const auto& [name, tensor] : state) {
     if (!file.contains(name)) absent.push_back(name);

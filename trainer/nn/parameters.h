@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "trainer/nn/module.h"
-#include "trainer/nn/safetensors.h"
+#include "trainer/nn/weights_file.h"
 
 namespace trainer {
 
@@ -15,6 +15,7 @@ struct Parameter {
   Place place;        ///< The block of the innermost component that holds it.
   std::string owner;  ///< That component's prefix of `name`, with its dot.
   bool pretrained = false;
+ bool grows_with_vocabulary = false;
 };
 
 using Parameters = std::vector<Parameter>;
@@ -22,6 +23,10 @@ using Parameters = std::vector<Parameter>;
 /// In the order of registration. A tied parameter comes once, under its first name.
 [[nodiscard]] Parameters parameters_of(const torch::nn::Module& module);
 [[nodiscard]] std::vector<torch::Tensor> tensors_of(const Parameters& parameters);
+
+/// Reports `unmatched-regex`, with some names that exist, unless `regex` matches a parameter.
+void check_matches(const Regex& regex, const Parameters& parameters, Severity severity = Severity::error);
+[[nodiscard]] bool matches_any_of(const Regex& regex, const Parameters& parameters);
 
 /// Frees the values and keeps the shape. Any later read throws a `c10::Error` that `pruned_name_in` recognizes.
 void prune(const Parameter& parameter);
@@ -36,6 +41,6 @@ void prune(const Parameter& parameter);
 void move_to(const torch::nn::Module& module, torch::Device device);
 
 /// Copies a stored tensor into each of `state`. One that is absent or has another shape is an error that names it.
-void load_state(const NamedTensors& state, const SafetensorsFile& file);
+void load_state(const NamedTensors& state, const WeightsFile& file);
 
 }  // namespace trainer

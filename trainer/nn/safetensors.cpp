@@ -1,19 +1,19 @@
+// The format: the header's size in 8 bytes, the header as JSON, and then all tensors' bytes.
+
 #include "trainer/nn/safetensors.h"
 
 #include <c10/util/safe_numerics.h>
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstring>
 #include <format>
 
-#include "registry/diagnostic.h"
+#include "trainer/io/hash.h"
+#include "trainer/io/text_file.h"
 
 namespace trainer {
 namespace {
-
-static_assert(std::endian::native == std::endian::little, "safetensors is little-endian");
 
 struct StoredType {
   std::string_view name;
@@ -32,105 +32,126 @@ constexpr auto kStoredTypes = std::to_array<StoredType>({
     {"U8", torch::kUInt8},
     {"BOOL", torch::kBool},
 });
+constexpr const char* kMetadata = "__metadata__";
 
-}  // namespace
+[[noreturn]] void reject_safetensors(const std::string& cause) { throw Error(Code::invalid_weights, cause); }
 
-// The format: the header's size in 8 bytes, the header as JSON, and then all tensors' bytes.
-SafetensorsFile::SafetensorsFile(std::string name, Blob content)
-    : name_(std::move(name)), content_(std::move(content)) {
-  std::string_view bytes = content_.view();
-  if (bytes.starts_with("version https://git-lfs")) fail("it is a Git LFS pointer; run `git lfs pull`");
-  uint64_t header_size = 0;
-  if (bytes.size() < sizeof header_size) fail("it is too short");
-  std::memcpy(&header_size, bytes.data(), sizeof header_size);
-  bytes.remove_prefix(sizeof header_size);
-  if (header_size > bytes.size()) fail("its header is longer than the file");
-  try {
-    const Json header = Json::parse(bytes.substr(0, header_size));
-    for (const auto& [tensor, fields] : header.get_ref<const Json::object_t&>()) {
-      if (tensor != "__metadata__") entries_.emplace(tensor, read_entry(tensor, fields, bytes.substr(header_size)));
-    }
-  } catch (const Json::exception& error) {
-    fail(std::format("its header is malformed: {}", error.what()));
-  }
+template <class Number>
+std::string_view bytes_in(const Number& number) {
+  return {reinterpret_cast<const char*>(&number), sizeof number};
 }
 
-SafetensorsFile::Entry SafetensorsFile::read_entry(const std::string& tensor, const Json& fields,
-                                                   std::string_view data) const {
+/// Takes the header from the start of `bytes`.
+Json take_header(std::string_view& bytes) {
+  uint64_t size = 0;
+  if (bytes.size() < sizeof size) reject_safetensors("it is too short");
+  std::memcpy(&size, bytes.data(), sizeof size);
+  if (size > bytes.size() - sizeof size) reject_safetensors("its header is longer than the file");
+  const std::string_view text = bytes.substr(sizeof size, size);
+  bytes.remove_prefix(sizeof size + size);
+  return parse_json_object(text, Code::invalid_weights, "");
+}
+
+torch::Tensor read_entry(const std::string& name, const Json& fields, const Blob& content, std::string_view data) {
   const auto type_name = fields.at("dtype").get<std::string>();
   const auto* stored = std::ranges::find(kStoredTypes, type_name, &StoredType::name);
-  if (stored == kStoredTypes.end()) {
-    fail(std::format("`{}` has the type {}, which is not supported", tensor, type_name));
+  if (stored == kStoredTypes.end()) reject_safetensors(std::format("`{}` has the type {}, which is not supported", name, type_name));
+  const auto integers = [&](const char* key) {
+    if (std::ranges::all_of(fields.at(key), &Json::is_number_unsigned)) return fields.at(key).get<std::vector<int64_t>>();
+    reject_safetensors(std::format("`{}` has an impossible {}", name, key));
+  };
+  const std::vector<int64_t> shape = integers("shape");
+  const std::vector<int64_t> bounds = integers("data_offsets");
+  if (bounds.size() != 2 || bounds[0] < 0 || bounds[0] > bounds[1] || bounds[1] > std::ssize(data)) {
+    reject_safetensors(std::format("`{}` lies outside the file, which may be cut short", name));
   }
-  const auto shape = fields.at("shape").get<std::vector<int64_t>>();
-  const auto [begin, end] = fields.at("data_offsets").get<std::array<uint64_t, 2>>();
-  if (begin > end || end > data.size()) fail(std::format("`{}` lies outside the file, which may be cut short", tensor));
-  uint64_t size = c10::elementSize(stored->type);
-  for (const int64_t extent : shape) {
-    if (extent < 0 || c10::mul_overflows(size, static_cast<uint64_t>(extent), &size)) {
-      fail(std::format("`{}` has an impossible shape", tensor));
+  auto size = static_cast<int64_t>(c10::elementSize(stored->type));
+  for (int64_t reach = size; const int64_t extent : shape) {
+    if (extent < 0 || c10::mul_overflows(reach, std::max<int64_t>(extent, 1), &reach)) {
+      reject_safetensors(std::format("`{}` has an impossible shape", name));
     }
+    size *= extent;
   }
-  if (size != end - begin) fail(std::format("`{}` has {} bytes, but its shape needs {}", tensor, end - begin, size));
-  return {stored->type, shape, data.substr(begin, size)};
-}
-
-void SafetensorsFile::fail(const std::string& cause) const {
-  throw Error(Code::invalid_weights, std::format("`{}` is not a valid safetensors file: {}", name_, cause));
-}
-
-std::vector<std::string> SafetensorsFile::tensor_names() const {
-  std::vector<std::string> names;
-  for (const auto& [tensor, entry] : entries_) names.push_back(tensor);
-  return names;
-}
-
-torch::Tensor SafetensorsFile::view(const std::string& tensor) const {
-  const Entry& entry = entries_.at(tensor);
-  if (reinterpret_cast<uintptr_t>(entry.bytes.data()) % c10::elementSize(entry.type) == 0) {
-    return torch::from_blob(
-        const_cast<char*>(entry.bytes.data()), entry.shape, [keep = content_](void*) {}, entry.type);
+  if (size != bounds[1] - bounds[0]) {
+    reject_safetensors(std::format("`{}` has {} bytes, but its shape needs {}", name, bounds[1] - bounds[0], size));
   }
-  torch::Tensor aligned = torch::empty(entry.shape, entry.type);
-  std::ranges::copy(entry.bytes, static_cast<char*>(aligned.data_ptr()));
-  return aligned;
+  return tensor_in(content, data.substr(static_cast<size_t>(bounds[0]), static_cast<size_t>(size)), stored->type).view(shape);
 }
 
-void SafetensorsFile::rename(const std::function<std::string(const std::string&)>& new_name) {
-  std::map<std::string, Entry> renamed;
-  for (const auto& [tensor, entry] : entries_) renamed.emplace(new_name(tensor), entry);
-  entries_ = std::move(renamed);
-}
-
-void write_safetensors(const Path& file, const NamedTensors& tensors, const std::function<void()>& on_progress) {
+uint32_t write_tensors(const Path& file, const NamedTensors& tensors, const std::optional<Json>& notes,
+                       const std::function<void()>& on_progress) {
   // Wide types first, so that every tensor is aligned.
   std::vector<std::pair<std::string, torch::Tensor>> ordered(tensors.begin(), tensors.end());
   std::ranges::stable_sort(ordered, std::greater(), [](const auto& entry) { return entry.second.element_size(); });
 
-  Json header = {{"__metadata__", {{"format", "pt"}}}};
-  for (size_t offset = 0; const auto& [name, tensor] : ordered) {
+  Json header = {{kMetadata, {{"format", "pt"}}}};
+  size_t offset = 0;
+  const auto list = [&](const std::string& name, std::string_view type, const Json& shape, size_t bytes) {
+    header[name] = {{"dtype", type}, {"shape", shape}, {"data_offsets", {offset, offset + bytes}}};
+    offset += bytes;
+  };
+  for (const auto& [name, tensor] : ordered) {
     const auto* stored = std::ranges::find(kStoredTypes, tensor.scalar_type(), &StoredType::type);
     if (stored == kStoredTypes.end()) {
-      throw Error(Code::invalid_weights,
-                  std::format("cannot store `{}`, whose type is {}", name, c10::toString(tensor.scalar_type())));
+      reject_safetensors(std::format("cannot store `{}`, whose type is {}", name, c10::toString(tensor.scalar_type())));
     }
-    header[name] = {
-        {"dtype", stored->name}, {"shape", tensor.sizes().vec()}, {"data_offsets", {offset, offset + tensor.nbytes()}}};
-    offset += tensor.nbytes();
+    list(name, stored->name, tensor.sizes().vec(), tensor.nbytes());
+  }
+  uint32_t sum = 0;
+  if (notes) {
+    header[kMetadata]["trainer"] = to_text(*notes);
+    list("crc32", "U8", Json::array({sizeof sum}), sizeof sum);
   }
   std::string text = to_text(header);
   text.resize((text.size() + 7) / 8 * 8, ' ');
 
   AtomicFile output(file);
-  const auto size = std::bit_cast<std::array<char, 8>>(uint64_t{text.size()});
-  output.write({size.data(), size.size()});
-  output.write(text);
+  const auto write = [&](std::string_view bytes) {
+    output.write(bytes);
+    sum = checksum(bytes, sum);
+  };
+  write(bytes_in(uint64_t{text.size()}));
+  write(text);
   for (const auto& [name, tensor] : ordered) {
     const torch::Tensor host = tensor.detach().cpu().contiguous();
-    output.write({static_cast<const char*>(host.const_data_ptr()), host.nbytes()});
+    write({static_cast<const char*>(host.const_data_ptr()), host.nbytes()});
     on_progress();
   }
-  output.commit();
+  if (notes) output.write(bytes_in(sum));
+  output.commit(on_progress);
+  return sum;
+}
+
+}  // namespace
+
+NamedTensors read_safetensors(const Blob& content) {
+  std::string_view data = content.view();
+  const Json header = take_header(data);
+  NamedTensors tensors;
+  try {
+    for (const auto& [name, fields] : header.items()) {
+      if (name != kMetadata) tensors[name] = read_entry(name, fields, content, data);
+    }
+  } catch (const Json::exception& error) {
+    reject_safetensors(std::format("its header is malformed: {}", error.what()));
+  }
+  return tensors;
+}
+
+uint32_t write_safetensors(const Path& file, const NamedTensors& tensors, const std::function<void()>& on_progress) {
+  return write_tensors(file, tensors, std::nullopt, on_progress);
+}
+
+void write_sealed_safetensors(const Path& file, const NamedTensors& tensors, const Json& notes,
+                              const std::function<void()>& on_progress) {
+  write_tensors(file, tensors, std::optional<Json>(std::in_place, notes), on_progress);
+}
+
+std::optional<Json> read_sealed_notes(std::string_view bytes) {
+  if (bytes.size() <= sizeof(uint32_t)) return std::nullopt;
+  const uint32_t sum = checksum(bytes.substr(0, bytes.size() - sizeof(uint32_t)));
+  if (!bytes.ends_with(bytes_in(sum))) return std::nullopt;
+  return std::optional<Json>(std::in_place, Json::parse(take_header(bytes).at(kMetadata).at("trainer").get<std::string>()));
 }
 
 }  // namespace trainer

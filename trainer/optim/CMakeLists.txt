@@ -1,3 +1,5 @@
 trainer_add_library(optim TORCH
-  SOURCES gradients.cpp optimizer.cpp optimizers.cpp schedulers.cpp
+  SOURCES
+    adaptive_optimizers.cpp epoch_schedulers.cpp gradients.cpp moving_average.cpp optimizer.cpp optimizers.cpp
+    step_schedulers.cpp
   PUBLIC trainer_nn)

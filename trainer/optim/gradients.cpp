@@ -32,6 +32,10 @@ bool scale_and_check_gradients(const std::vector<torch::Tensor>& parameters, dou
   return found.item<float>() == 0;
 }
 
+void clamp_gradients(const std::vector<torch::Tensor>& parameters, double limit) {
+  for (const torch::Tensor& gradient : gradients_of(parameters)) gradient.clamp_(-limit, limit);
+}
+
 void clear_gradients(const std::vector<torch::Tensor>& parameters) {
   for (const torch::Tensor& parameter : parameters) parameter.mutable_grad().reset();
 }

@@ -10,10 +10,6 @@
 namespace trainer {
 namespace {
 
-bool matches_any_of(const Regex& regex, const Parameters& parameters) {
-  return std::ranges::any_of(parameters, [&](const Parameter& parameter) { return regex.matches(parameter.name); });
-}
-
 /// Common configs list the spellings of several architectures in one group, so only a group that stays empty is
 /// an error.
 void check_selector(const GroupSelector& selector, const Parameters& parameters) {
@@ -29,29 +25,22 @@ void check_selector(const GroupSelector& selector, const Parameters& parameters)
 
 }  // namespace
 
+const torch::Tensor& Optimizer::State::slot(const std::string& name, const torch::Tensor& parameter, double first) {
+  torch::Tensor& tensor = tensors[name];
+  if (!tensor.defined()) tensor = torch::full_like(parameter, first);
+  return tensor;
+}
+
 void Optimizer::step() {
   const torch::NoGradGuard no_grad;
   for (size_t group = 0; group < groups_.size(); ++group) {
     for (const torch::Tensor& parameter : groups_[group].parameters) {
-      if (parameter.grad().defined()) update(parameter, group);
+      if (!parameter.grad().defined()) continue;
+ State& state = state_of(parameter);
+ ++state.steps;
+ update(parameter, group, state);
     }
   }
-}
-
-void check_matches(const Regex& regex, const Parameters& parameters, Severity severity) {
-  if (matches_any_of(regex, parameters)) return;
-  Diagnostic diagnostic = regex.place().diagnose(Code::unmatched_regex,
-                                                 std::format("`{}` matches no parameter", regex.pattern()), severity);
-  std::vector<std::string> parts;
-  for (const Parameter& parameter : parameters) {
-    std::ranges::copy(split(parameter.name, '.'), std::back_inserter(parts));
-  }
-  if (!parameters.empty()) {
-    diagnostic.with_note(
-        std::format("the names run from `{}` to `{}`", parameters.front().name, parameters.back().name));
-  }
-  if (const auto near = nearest(regex.pattern(), parts)) diagnostic.with_help(std::format("did you mean `{}`?", *near));
-  regex.place().report(diagnostic);
 }
 
 std::vector<std::vector<torch::Tensor>> select_groups(const Parameters& parameters,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "trainer/nn/parameters.h"
@@ -18,21 +19,33 @@ class Optimizer : public Component {
     double rate = 0;       ///< For the next step; a scheduler sets it.
   };
 
+  /// What is remembered about one parameter. Checkpoints hold it, so an optimizer should keep nothing elsewhere.
+  struct State {
+    int64_t steps = 0;  ///< Its updates, with the one that is being made.
+    NamedTensors tensors;
+
+    /// The tensor `name`, which starts with the parameter's shape and the value `first`.
+    const torch::Tensor& slot(const std::string& name, const torch::Tensor& parameter, double first = 0);
+  };
+
   /// Updates each parameter that has a gradient. One without keeps its values, and takes no memory for state.
   void step();
 
   /// Those of `parameter_groups` in their order, and then the rest.
   [[nodiscard]] std::vector<Group>& groups() { return groups_; }
+ [[nodiscard]] State& state_of(const torch::Tensor& parameter) { return states_[parameter.unsafeGetTensorImpl()]; }
 
  protected:
   /// Runs without autograd.
-  virtual void update(const torch::Tensor& parameter, size_t group) = 0;
+  virtual void update(const torch::Tensor& parameter, size_t group, State& state) = 0;
 
  private:
   std::vector<Group> groups_;
+ std::unordered_map<const void*, State> states_;
 };
 
 void register_optimizers(Registry& registry);
+void register_adaptive_optimizers(Registry& registry);
 
 /// The first half of an entry of `parameter_groups`, and its `requires_grad`.
 struct GroupSelector {
@@ -46,9 +59,6 @@ struct GroupSelector {
 [[nodiscard]] std::vector<std::vector<torch::Tensor>> select_groups(const Parameters& parameters,
                                                                     const std::vector<GroupSelector>& selectors);
 
-/// Reports `unmatched-regex`, with some names that exist, unless `regex` matches a parameter.
-void check_matches(const Regex& regex, const Parameters& parameters, Severity severity = Severity::error);
-
 /// An optimizer whose described `Settings`, `lr` among them, can differ by parameter group.
 template <class Settings>
 class GroupedOptimizer : public Optimizer {
@@ -59,8 +69,22 @@ class GroupedOptimizer : public Optimizer {
 
     void describe(Fields& field) {  // NOLINT(bugprone-derived-method-shadowing-base-method): it extends the list.
       Settings::describe(field);
-      field.custom("parameter_groups", "Entries `[[regex, ...], {option: value}]` for the parameters that differ.",
-                   [this](const Node& node) { read_groups(node); });
+      field.custom("parameter_groups", "Entries `[[regex, ...], {option: value}]` for the parameters that differ.", &groups_schema,
+ [this](const Node& node) { read_groups(node); });
+    }
+
+    static void describe_group(Fields& field, Settings& settings, GroupSelector& selector) {
+      settings.describe(field);
+      field("requires_grad", selector.requires_grad, "False keeps the group from learning.");
+      field.make_all_optional();
+    }
+
+    static Json groups_schema() {
+      Settings settings;
+      GroupSelector selector;
+      Fields field;
+      describe_group(field, settings, selector);
+      return schema::nullable(schema::list(schema::tuple({Codec<std::vector<Regex>>::schema(), field.schema()})));
     }
 
     void read_groups(const Node& list) {
@@ -76,10 +100,8 @@ class GroupedOptimizer : public Optimizer {
 
         Settings& settings = overrides.emplace_back(static_cast<const Settings&>(*this));
         Fields field;
-        settings.describe(field);
-        field("requires_grad", selector.requires_grad, "False keeps the group from learning.");
-        field.make_all_optional();
-        read_block(entry[1], field, settings);
+ describe_group(field, settings, selector);
+ read_block(entry[1], field, settings);
       }
     }
   };

@@ -1,5 +1,5 @@
 #include <cmath>
-#include <unordered_map>
+
 
 #include "trainer/optim/optimizer.h"
 
@@ -34,21 +34,18 @@ class Sgd final : public GroupedOptimizer<SgdSettings> {
   using GroupedOptimizer::GroupedOptimizer;
 
  protected:
-  void update(const torch::Tensor& parameter, size_t group) override {
+  void update(const torch::Tensor& parameter, size_t group, Optimizer::State& state) override {
     const SgdSettings& sgd = settings(group);
     torch::Tensor direction =
         sgd.weight_decay == 0 ? parameter.grad() : parameter.grad().add(parameter, sgd.weight_decay);
     if (sgd.momentum != 0) {
-      torch::Tensor& velocity = velocities_[parameter.unsafeGetTensorImpl()];
+      torch::Tensor& velocity = state.tensors["velocity"];
       velocity =
           velocity.defined() ? velocity.mul_(sgd.momentum).add_(direction, 1 - sgd.dampening) : direction.clone();
       direction = sgd.nesterov ? direction.add(velocity, sgd.momentum) : velocity;
     }
     parameter.add_(direction, -groups()[group].rate);
   }
-
- private:
-  std::unordered_map<const void*, torch::Tensor> velocities_;
 };
 
 enum class AdamKind { plain, decoupled, huggingface };
@@ -82,17 +79,18 @@ class Adam final : public GroupedOptimizer<AdamSettings<kVariant>> {
   using GroupedOptimizer<AdamSettings<kVariant>>::GroupedOptimizer;
 
  protected:
-  void update(const torch::Tensor& parameter, size_t group) override {
+  void update(const torch::Tensor& parameter, size_t group, Optimizer::State& state) override {
     const AdamSettings<kVariant>& adam = this->settings(group);
     const double rate = this->groups()[group].rate;
-    State& state = states_.try_emplace(parameter.unsafeGetTensorImpl(), parameter, adam.amsgrad).first->second;
-    state.device_steps.fill_(++state.steps);
+    const torch::Tensor steps = torch::full({}, state.steps, parameter.options().dtype(torch::kFloat32));
+    std::vector<torch::Tensor> largest_square;
+    if (adam.amsgrad) largest_square.push_back(state.slot("largest_square", parameter));
     const auto run = [&](bool decoupled, double lr, double weight_decay, double eps) {
       using Kernel = void (*)(at::TensorList, at::TensorList, at::TensorList, at::TensorList, at::TensorList,
                               at::TensorList, double, double, double, double, double, bool, bool,
                               const std::optional<at::Tensor>&, const std::optional<at::Tensor>&);
       const Kernel kernel = decoupled ? static_cast<Kernel>(at::_fused_adamw_) : static_cast<Kernel>(at::_fused_adam_);
-      kernel(parameter, parameter.grad(), state.mean, state.square, state.largest_square, state.device_steps, lr,
+      kernel(parameter, parameter.grad(), state.slot("mean", parameter), state.slot("square", parameter), largest_square, steps, lr,
              adam.betas[0], adam.betas[1], weight_decay, eps, adam.amsgrad, /*maximize=*/false, {}, {});
     };
     if constexpr (kVariant == AdamKind::huggingface) {
@@ -105,24 +103,6 @@ class Adam final : public GroupedOptimizer<AdamSettings<kVariant>> {
       run(kVariant == AdamKind::decoupled, rate, adam.weight_decay, adam.eps);
     }
   }
-
- private:
-  struct State {
-    int64_t steps = 0;
-    torch::Tensor device_steps;
-    torch::Tensor mean;
-    torch::Tensor square;
-    std::vector<torch::Tensor> largest_square;  ///< Empty without `amsgrad`.
-
-    State(const torch::Tensor& parameter, bool amsgrad)
-        : device_steps(torch::zeros({}, parameter.options().dtype(torch::kFloat32))),
-          mean(torch::zeros_like(parameter)),
-          square(torch::zeros_like(parameter)) {
-      if (amsgrad) largest_square.push_back(torch::zeros_like(parameter));
-    }
-  };
-
-  std::unordered_map<const void*, State> states_;
 };
 
 }  // namespace

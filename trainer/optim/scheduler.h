@@ -9,20 +9,23 @@ struct TrainingLength {
   int64_t steps_per_epoch = 0;  ///< Updates of the whole job.
 };
 
-/// Sets the `rate` of the optimizer's groups.
+/// Sets the `rate` of the optimizer's groups. It saves no state: a resumed run makes all earlier calls again.
 class Scheduler : public Component {
  public:
   static constexpr Kind kKind{"learning rate scheduler"};
   using Factory = FactoryOf<Scheduler, Optimizer&, const TrainingLength&>;
 
+  /// `epoch` counts from 0.
+  virtual void begin_epoch(int64_t /*epoch*/) {}
   /// `step` counts from 1, across epochs.
   virtual void before_update(int64_t /*step*/) {}
-  /// `score` is the signed `validation_metric`, so higher is better.
-  virtual void after_epoch(double /*score*/) {}
+  /// `score` is the signed `validation_metric`, so higher is better. An epoch that was not validated has none.
+  virtual void after_epoch(std::optional<double> /*score*/) {}
   /// Whether it cannot work without validation data.
   [[nodiscard]] virtual bool needs_score() const { return false; }
 };
 
-void register_schedulers(Registry& registry);
+void register_step_schedulers(Registry& registry);
+void register_epoch_schedulers(Registry& registry);
 
 }  // namespace trainer

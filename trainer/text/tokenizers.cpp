@@ -1,96 +1,118 @@
-#include <algorithm>
-#include <limits>
-
 #include "trainer/text/tokenizer.h"
+#include "trainer/text/transformer_tokenizer.h"
 #include "trainer/text/unicode.h"
-#include "trainer/text/wordpiece.h"
 
 namespace trainer {
 namespace {
 
-class WhitespaceTokenizer final : public Tokenizer {
- public:
-  using Options = NoOptions;
+using Strings = std::vector<std::string>;
 
-  explicit WhitespaceTokenizer(const Options& /*options*/) {}
+struct Brackets {
+  Strings start_tokens;
+  Strings end_tokens;
 
-  [[nodiscard]] Tokens tokenize(std::string_view text) const override {
-    Tokens tokens;
-    bool in_word = false;
-    for (const char32_t character : unicode::decode(text)) {
-      // Python's `str.split` also splits at the four ASCII separators.
-      const bool separates = unicode::is_space(character) || (character >= 0x1C && character <= 0x1F);
-      if (!separates && !in_word) tokens.emplace_back();
-      if (!separates) unicode::append(tokens.back().text, character);
-      in_word = !separates;
-    }
-    return tokens;
+  void describe(Fields& field) {
+    field("start_tokens", start_tokens, "Put before each text.");
+    field("end_tokens", end_tokens, "Put after each text.");
   }
 };
 
-class TransformerTokenizer final : public Tokenizer {
+/// A tokenizer that needs no model.
+class RuleTokenizer final : public Tokenizer {
  public:
-  struct Options {
-    std::string model_name;
-    bool add_special_tokens = true;
-    std::optional<int64_t> max_length;
+  using Rule = std::function<Strings(std::string_view)>;
 
-    void describe(Fields& field) {
-      field("model_name", model_name, "A name on the Hugging Face hub, or a folder.").required().not_empty();
-      field("add_special_tokens", add_special_tokens, "Adds [CLS] and [SEP].");
-      field("max_length", max_length, "Cuts longer texts to this many tokens, special ones included.").at_least(3);
-    }
-  };
-
-  TransformerTokenizer(const Options& options, PretrainedStore& pretrained)
-      : wordpiece_(load_wordpiece(options.model_name, pretrained)),
-        add_special_tokens_(options.add_special_tokens),
-        max_length_(static_cast<size_t>(options.max_length.value_or(std::numeric_limits<int64_t>::max()))) {}
+  explicit RuleTokenizer(Rule rule, Brackets brackets = {}) : rule_(std::move(rule)), brackets_(std::move(brackets)) {}
 
   [[nodiscard]] Tokens tokenize(std::string_view text) const override {
-    std::vector<int32_t> ids = wordpiece_.encode(text);
-    ids.resize(std::min(ids.size(), room_beside(2)));
-    Tokens tokens;
-    append_text(tokens, ids, 0);
-    return tokens;
-  }
-
-  [[nodiscard]] Tokens tokenize_pair(std::string_view first, std::string_view second) const override {
-    std::vector<int32_t> a = wordpiece_.encode(first);
-    std::vector<int32_t> b = wordpiece_.encode(second);
-    // The longer text gives way first, as in `transformers`.
-    auto& shorter = a.size() > b.size() ? b : a;
-    auto& longer = a.size() > b.size() ? a : b;
-    const size_t room = room_beside(3);
-    shorter.resize(std::min(shorter.size(), room / 2));
-    longer.resize(std::min(longer.size(), room - shorter.size()));
-    Tokens tokens;
-    append_text(tokens, a, 0);
-    append_text(tokens, b, 1);
+    Tokens tokens = tokens_of(brackets_.start_tokens);
+    for (std::string& word : rule_(text)) tokens.push_back({std::move(word)});
+    for (const std::string& word : brackets_.end_tokens) tokens.push_back({word});
     return tokens;
   }
 
  private:
-  [[nodiscard]] size_t room_beside(size_t special_tokens) const {
-    return max_length_ - (add_special_tokens_ ? special_tokens : 0);
-  }
-
-  void append_text(Tokens& tokens, const std::vector<int32_t>& ids, int32_t type_id) const {
-    const auto append = [&](int32_t id) { tokens.push_back({wordpiece_.piece(id), id, type_id}); };
-    if (add_special_tokens_ && type_id == 0) append(wordpiece_.cls_id());
-    std::ranges::for_each(ids, append);
-    if (add_special_tokens_) append(wordpiece_.sep_id());
-  }
-
-  WordPiece wordpiece_;
-  bool add_special_tokens_;
-  size_t max_length_;
+  Rule rule_;
+  Brackets brackets_;
 };
+
+struct SpacyOptions {
+  Place place;
+  Brackets brackets;
+  bool split_on_spaces = false;
+
+  void describe(Fields& field) {
+    brackets.describe(field);
+    field("split_on_spaces", split_on_spaces, "Splits at white space alone.");
+    field.ignored("language", "the same rules serve every language");
+    for (const char* key : {"pos_tags", "parse", "ner", "keep_spacy_tokens"}) {
+      field.ignored(key, "tokens have no features but their text");
+    }
+  }
+
+  void check() const {
+    if (split_on_spaces) return;
+    place.report(place
+                     .diagnose(Code::allennlp_difference,
+                               "texts are split by a Unicode word tokenizer, where AllenNLP would use spaCy",
+                               Severity::note)
+                     .with_note("a few tokens differ, such as emoticons and rare abbreviations")
+                     .with_help("`tokenizer: 'words'` says that this is intended"));
+  }
+};
+
+struct CharacterOptions {
+  Brackets brackets;
+  bool lowercase_characters = false;
+
+  void describe(Fields& field) {
+    brackets.describe(field);
+    field("lowercase_characters", lowercase_characters, "Lowers the text first.");
+    field.lacks("byte_encoding");
+  }
+};
+
+Strings split_characters(std::string_view text) {
+  Strings characters;
+  for (const char32_t character : unicode::decode(text)) unicode::append(characters.emplace_back(), character);
+  return characters;
+}
+
+Strings split_letters_and_digits(std::string_view text) {
+  static const Regex token(R"([\p{L}\p{Nl}\p{No}]+|\d+|[^\s\x1C-\x1F])");
+  const std::vector<std::string_view> found = token.find_all(text);
+  return {found.begin(), found.end()};
+}
+
+void add_rule(Registry& registry, const char* name, const char* doc, Strings (*rule)(std::string_view)) {
+  registry.add_made<Tokenizer, NoOptions>(
+      name, doc, [rule](const NoOptions&, PretrainedStore&) { return std::make_shared<RuleTokenizer>(rule); });
+}
 
 }  // namespace
 
 void register_tokenizers(Registry& registry) {
-  registry.add<Tokenizer, WhitespaceTokenizer>("whitespace", "Splits at white space.");
+  add_rule(registry, "whitespace", "Splits at white space.", split_at_spaces);
+  add_rule(registry, "just_spaces", "Another name for `whitespace`.", split_at_spaces);
+  add_rule(registry, "letters_digits", "Runs of letters, runs of digits, and single other characters.",
+           split_letters_and_digits);
+  registry.add_made<Tokenizer, Brackets>("words", "Words, numbers and punctuation marks, by Unicode's classes.",
+                                         [](const Brackets& options, PretrainedStore&) {
+                                           return std::make_shared<RuleTokenizer>(split_words, options);
+                                         });
+  registry.add_made<Tokenizer, SpacyOptions>(
+      "spacy", "Stands in for AllenNLP's default with `words`, and a note.",
+      [](const SpacyOptions& options, PretrainedStore&) {
+        return std::make_shared<RuleTokenizer>(options.split_on_spaces ? split_at_spaces : split_words,
+                                               options.brackets);
+      });
+  registry.add_made<Tokenizer, CharacterOptions>(
+      "character", "A token for each character.", [](const CharacterOptions& options, PretrainedStore&) {
+        const auto rule = [lower = options.lowercase_characters](std::string_view text) {
+          return lower ? split_characters(unicode::lower(text)) : split_characters(text);
+        };
+        return std::make_shared<RuleTokenizer>(rule, options.brackets);
+      });
   registry.add<Tokenizer, TransformerTokenizer>("pretrained_transformer", "A pretrained model's own word pieces.");
 }
 

@@ -67,6 +67,20 @@ bool is_punctuation(char32_t character) { return is_in(character, UTF8PROC_CATEG
 
 bool is_nonspacing_mark(char32_t character) { return properties_of(character).category == UTF8PROC_CATEGORY_MN; }
 
+std::vector<std::u32string_view> graphemes(std::u32string_view text) {
+  std::vector<std::u32string_view> clusters;
+  int32_t state = 0;
+  for (size_t start = 0, end = 1; end <= text.size(); ++end) {
+    if (end < text.size() &&
+        !utf8proc_grapheme_break_stateful(static_cast<int32_t>(text[end - 1]), static_cast<int32_t>(text[end]), &state)) {
+      continue;
+    }
+    clusters.push_back(text.substr(start, end - start));
+    start = end;
+  }
+  return clusters;
+}
+
 std::u32string decompose(std::u32string_view text) {
   std::u32string result;
   result.reserve(text.size());

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace trainer::unicode {
 
@@ -16,6 +17,9 @@ void append(std::string& text, char32_t character);
 [[nodiscard]] bool is_control(char32_t character);
 [[nodiscard]] bool is_punctuation(char32_t character);
 [[nodiscard]] bool is_nonspacing_mark(char32_t character);
+
+/// Extended grapheme clusters: what a reader takes for single characters.
+[[nodiscard]] std::vector<std::u32string_view> graphemes(std::u32string_view text);
 
 /// Normalization form D.
 [[nodiscard]] std::u32string decompose(std::u32string_view text);

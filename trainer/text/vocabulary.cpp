@@ -1,17 +1,16 @@
 #include "trainer/text/vocabulary.h"
 
 #include <algorithm>
-#include <numeric>
+#include <format>
 
+#include "registry/diagnostic.h"
 #include "registry/wording.h"
 
 namespace trainer {
 namespace {
 
-constexpr const char* kPadding = "@@PADDING@@";
-constexpr const char* kUnknown = "@@UNKNOWN@@";
 constexpr const char* kNewline = "@@NEWLINE@@";
-constexpr const char* kPatternsFile = "non_padded_namespaces.txt";
+
 
 std::string replaced(std::string text, std::string_view from, std::string_view to) {
   for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
@@ -23,6 +22,10 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
 std::vector<std::string> lines_of(const Blob& file) {
   std::vector<std::string> lines = split(file.view(), '\n');
   if (lines.back().empty()) lines.pop_back();
+  // Saved on Windows. Elsewhere, a word may end in a carriage return.
+  if (std::ranges::all_of(lines, [](const std::string& line) { return line.ends_with('\r'); })) {
+    for (std::string& line : lines) line.pop_back();
+  }
   return lines;
 }
 
@@ -44,13 +47,39 @@ std::optional<int32_t> StringTable::find(const std::string& text) const {
   return entry == ids_.end() ? std::nullopt : std::optional(entry->second);
 }
 
-void Vocabulary::add(const std::string& name_space, const std::string& word) {
+void Vocabulary::add_namespace(const std::string& name_space) {
   const auto [table, added] = tables_.try_emplace(name_space);
-  if (added && is_padded(name_space)) {
-    table->second.add(kPadding);
-    table->second.add(kUnknown);
+  if (!added || !is_padded(name_space)) return;
+  table->second.add(marks_.padding);
+  table->second.add(marks_.unknown);
+}
+
+void Vocabulary::add(const std::string& name_space, const std::string& word) {
+  add_namespace(name_space);
+  tables_.at(name_space).add(word);
+}
+
+void Vocabulary::extend(const Vocabulary& other) {
+  for (const auto& [name, table] : other.tables_) {
+    if (!other.is_padded(name) && !tables_.contains(name)) {
+      add_pretrained(name, table.strings());
+      continue;
+    }
+    for (const std::string& word : table.strings()) {
+      if (word != other.marks_.padding && word != other.marks_.unknown) add(name, word);
+    }
   }
-  table->second.add(word);
+}
+
+void Vocabulary::add_unpadded(const std::vector<std::string>& patterns) {
+  const Vocabulary with_patterns(marks_, patterns);
+  for (const auto& [name, table] : tables_) {
+    if (!is_padded(name) || with_patterns.is_padded(name)) continue;
+    throw Error(Code::input_mismatch, std::format("the saved namespace `{}` has padding, but `non_padded_namespaces` lists it", name));
+  }
+  for (const std::string& pattern : patterns) {
+    if (std::ranges::count(unpadded_, pattern) == 0) unpadded_.push_back(pattern);
+  }
 }
 
 void Vocabulary::add_pretrained(const std::string& name_space, const std::vector<std::string>& words) {
@@ -70,7 +99,7 @@ std::optional<int32_t> Vocabulary::id_of(const std::string& name_space, const st
   const auto table = tables_.find(name_space);
   if (table == tables_.end()) return std::nullopt;
   const std::optional<int32_t> id = table->second.find(word);
-  return id || !is_padded(name_space) ? id : table->second.find(kUnknown);
+  return id || !is_padded(name_space) ? id : table->second.find(marks_.unknown);
 }
 
 const std::vector<std::string>& Vocabulary::words(const std::string& name_space) const {
@@ -79,11 +108,7 @@ const std::vector<std::string>& Vocabulary::words(const std::string& name_space)
   return table == tables_.end() ? none : table->second.strings();
 }
 
-std::vector<std::string> Vocabulary::namespaces() const {
-  std::vector<std::string> names;
-  for (const auto& [name, table] : tables_) names.push_back(name);
-  return names;
-}
+std::vector<std::string> Vocabulary::namespaces() const { return keys_of(tables_); }
 
 Files Vocabulary::to_files() const {
   Files files{{kPatternsFile, Blob(join(unpadded_, "\n") + "\n")}};
@@ -97,14 +122,14 @@ Files Vocabulary::to_files() const {
   return files;
 }
 
-Vocabulary Vocabulary::from_files(const Files& files) {
-  Vocabulary vocabulary;
+Vocabulary Vocabulary::from_files(const Files& files, const Marks& marks) {
+ Vocabulary vocabulary(marks);
   if (files.contains(kPatternsFile)) vocabulary.unpadded_ = lines_of(files.at(kPatternsFile));
   for (const auto& [name, content] : files) {
     if (name == kPatternsFile || !name.ends_with(".txt")) continue;
     const std::string name_space = Path(name).replace_extension();
     StringTable& table = vocabulary.tables_[name_space];
-    if (vocabulary.is_padded(name_space)) table.append(kPadding);
+    if (vocabulary.is_padded(name_space)) table.append(marks.padding);
     for (const std::string& line : lines_of(content)) table.append(replaced(line, kNewline, "\n"));
   }
   return vocabulary;
@@ -117,13 +142,14 @@ void VocabularyCounter::count(const std::string& name_space, const std::string& 
   counts.times[id] += times;
 }
 
-void VocabularyCounter::add_to(Vocabulary& vocabulary) const {
-  for (const auto& [name, counts] : counts_) {
-    std::vector<size_t> order(counts.times.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(), [&](size_t id) { return counts.times[id]; });
-    for (const size_t id : order) vocabulary.add(name, counts.words.strings()[id]);
-  }
+std::vector<std::string> VocabularyCounter::namespaces() const { return keys_of(counts_); }
+
+std::vector<std::pair<std::string, int64_t>> VocabularyCounter::by_frequency(const std::string& name_space) const {
+  const Counts& counts = counts_.at(name_space);
+  std::vector<std::pair<std::string, int64_t>> words;
+  for (const std::string& word : counts.words.strings()) words.emplace_back(word, counts.times[words.size()]);
+  std::ranges::stable_sort(words, std::greater(), [](const auto& entry) { return entry.second; });
+  return words;
 }
 
 }  // namespace trainer

@@ -29,7 +29,26 @@ class StringTable {
 /// entries; the others begin with padding (0) and the unknown word (1).
 class Vocabulary {
  public:
+  static constexpr const char* kPatternsFile = "non_padded_namespaces.txt";
+
+  struct Marks {
+    std::string padding = "@@PADDING@@";
+    std::string unknown = "@@UNKNOWN@@";
+
+ bool operator==(const Marks&) const = default;
+  };
+
+  Vocabulary() = default;
+  /// `unpadded` has names, or `*` and a suffix.
+  explicit Vocabulary(Marks marks, std::vector<std::string> unpadded = {"*labels", "*tags"})
+      : marks_(std::move(marks)), unpadded_(std::move(unpadded)) {}
+
+  void add_namespace(const std::string& name_space);
   void add(const std::string& name_space, const std::string& word);
+  /// Adds the words that this lacks, after its own.
+  void extend(const Vocabulary& other);
+  /// It is an `input-mismatch` if that would take the padding from a namespace that exists.
+  void add_unpadded(const std::vector<std::string>& patterns);
   /// Gives a new namespace a pretrained tokenizer's numbering, without padding.
   void add_pretrained(const std::string& name_space, const std::vector<std::string>& words);
 
@@ -40,14 +59,17 @@ class Vocabulary {
   [[nodiscard]] int64_t size(const std::string& name_space) const { return std::ssize(words(name_space)); }
   [[nodiscard]] std::vector<std::string> namespaces() const;
 
+  [[nodiscard]] const Marks& marks() const { return marks_; }
+
   /// The files of AllenNLP's `vocabulary/` folder.
   [[nodiscard]] Files to_files() const;
-  [[nodiscard]] static Vocabulary from_files(const Files& files);
+  [[nodiscard]] static Vocabulary from_files(const Files& files, const Marks& marks);
 
  private:
   [[nodiscard]] bool is_padded(const std::string& name_space) const;
 
-  std::vector<std::string> unpadded_ = {"*labels", "*tags"};  ///< Names, or `*` and a suffix.
+  Marks marks_;
+  std::vector<std::string> unpadded_ = {"*labels", "*tags"};
   std::map<std::string, StringTable> tables_;
 };
 
@@ -55,8 +77,9 @@ class Vocabulary {
 class VocabularyCounter {
  public:
   void count(const std::string& name_space, const std::string& word, int64_t times);
-  /// Adds the words after those that `vocabulary` has.
-  void add_to(Vocabulary& vocabulary) const;
+  [[nodiscard]] std::vector<std::string> namespaces() const;
+  /// Each word with its count.
+  [[nodiscard]] std::vector<std::pair<std::string, int64_t>> by_frequency(const std::string& name_space) const;
 
  private:
   struct Counts {

@@ -1,48 +1,17 @@
-#include "trainer/text/wordpiece.h"
-
 #include <algorithm>
 
 #include "trainer/text/bert_characters.h"
+#include "trainer/text/piece_model.h"
 #include "trainer/text/unicode.h"
 
 namespace trainer {
+namespace {
 
-WordPiece::WordPiece(Definition definition) : definition_(std::move(definition)) {
-  for (const AddedToken& token : definition_.added) {
-    std::u32string text = unicode::decode(token.text);
-    if (token.normalized) text = normalize(text);
-    if (text.empty()) continue;
-    auto& rivals = (token.normalized ? normalized_tokens_ : raw_tokens_)[text.front()];
-    rivals.emplace_back(text, token.id);
-    std::ranges::stable_sort(rivals, std::greater(), [](const auto& rival) { return rival.first.size(); });
-  }
-}
+class WordPiece final : public PieceModel {
+ public:
+  explicit WordPiece(WordPieceDefinition definition) : definition_(std::move(definition)) {}
 
-std::vector<int32_t> WordPiece::encode(std::string_view text) const {
-  std::vector<int32_t> ids;
-  split_at(raw_tokens_, unicode::decode(text), ids, [&](std::u32string_view raw) {
-    split_at(normalized_tokens_, normalize(raw), ids, [&](std::u32string_view words) { encode_words(words, ids); });
-  });
-  return ids;
-}
-
-void WordPiece::split_at(const AddedTokens& added, std::u32string_view text, std::vector<int32_t>& ids,
-                         const std::function<void(std::u32string_view)>& encode_between) {
-  size_t start = 0;
-  for (size_t at = 0; at < text.size(); at = std::max(at + 1, start)) {
-    const auto rivals = added.find(text[at]);
-    if (rivals == added.end()) continue;
-    const auto match = std::ranges::find_if(
-        rivals->second, [&](const auto& rival) { return text.substr(at).starts_with(rival.first); });
-    if (match == rivals->second.end()) continue;
-    encode_between(text.substr(start, at - start));
-    ids.push_back(match->second);
-    start = at + match->first.size();
-  }
-  encode_between(text.substr(start));
-}
-
-std::u32string WordPiece::normalize(std::u32string_view text) const {
+[[nodiscard]] std::u32string normalize(std::u32string_view text) const override {
   std::u32string result;
   for (const char32_t character : text) {
     if (definition_.clean_text && bert_characters::is_noise(character)) continue;
@@ -59,7 +28,7 @@ std::u32string WordPiece::normalize(std::u32string_view text) const {
   return definition_.lowercase ? unicode::lower_each(result) : result;
 }
 
-void WordPiece::encode_words(std::u32string_view text, std::vector<int32_t>& ids) const {
+void encode(std::u32string_view text, std::vector<int32_t>& ids) const override {
   size_t start = 0;
   for (size_t at = 0; at < text.size(); ++at) {
     const bool alone = bert_characters::is_punctuation(text[at]);
@@ -71,8 +40,9 @@ void WordPiece::encode_words(std::u32string_view text, std::vector<int32_t>& ids
   encode_word(text.substr(start), ids);
 }
 
+ private:
 /// Takes the longest piece again and again. A word with a part that no piece covers is unknown as a whole.
-void WordPiece::encode_word(std::u32string_view word, std::vector<int32_t>& ids) const {
+void encode_word(std::u32string_view word, std::vector<int32_t>& ids) const {
   const size_t before = ids.size();
   for (size_t start = 0; start < word.size();) {
     size_t length = word.size() > definition_.longest_word ? 0 : word.size() - start;
@@ -91,6 +61,14 @@ void WordPiece::encode_word(std::u32string_view word, std::vector<int32_t>& ids)
     }
     start += length;
   }
+}
+  WordPieceDefinition definition_;
+};
+
+}  // namespace
+
+std::unique_ptr<PieceModel> make_piece_model(WordPieceDefinition definition) {
+  return std::make_unique<WordPiece>(std::move(definition));
 }
 
 }  // namespace trainer

@@ -6,22 +6,28 @@
 #include <vector>
 
 #include "trainer/io/files.h"
-#include "trainer/text/vocabulary.h"
 
 namespace trainer {
 
-/// The content of `model.tar.gz`: all that a trained model needs. `docs/formats.md` describes the layout.
+/// The content of `model.tar.gz`, ours or AllenNLP's. `docs/formats.md` describes the layout.
 struct Archive {
-  std::string config;  ///< JSON.
-  Vocabulary vocabulary;
-  Blob weights;                             ///< In the safetensors format.
-  std::vector<std::string> pruned;          ///< The parameters that `weights` lacks on purpose.
-  std::map<std::string, Files> pretrained;  ///< The small files of each pretrained model, by `model_name`.
+  Json config;
+  Files vocabulary;
+  Blob weights;
+  std::vector<std::string> pruned = {};          ///< The parameters that `weights` lacks on purpose.
+  std::map<std::string, Files> pretrained = {};  ///< The small files of each pretrained model, by `model_name`.
+  std::vector<std::string> plugins = {};         ///< The names of those that its reader and model need.
+  std::string weights_name = "weights.safetensors";
 
   /// `on_progress` is called for every few megabytes.
   void write(const Path& file, const std::function<void()>& on_progress) const;
-  /// Throws `invalid-archive`, also for a format version that is newer than this program.
+  /// Also takes the folder of a finished run. Throws `invalid-archive`, also for a format version that is newer than
+  /// this program.
   [[nodiscard]] static Archive read(const Path& file);
+  /// The file that `read` reads.
+  [[nodiscard]] static Path file_at(const Path& file_or_folder);
 };
+
+inline constexpr const char* kArchiveName = "model.tar.gz";
 
 }  // namespace trainer

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "trainer/diagnosis/replicas.h"
 #include "trainer/training/experiment.h"
 
 namespace trainer {
@@ -10,15 +11,17 @@ namespace trainer {
 /// An experiment's data, indexed with the vocabulary that was made from it.
 struct Corpus {
   Vocabulary vocabulary;
-  Dataset train;
+  Dataset train{""};
   std::optional<Dataset> validation;
   std::optional<Dataset> test;
 
-  [[nodiscard]] static Corpus read(const Experiment& experiment, PretrainedStore& pretrained, Reporter& reporter);
+  /// The words of `inherited`, if there is one, keep their ids.
+  [[nodiscard]] static Corpus read(const Experiment& experiment, const Vocabulary* inherited, PretrainedStore& pretrained);
 };
 
-/// Reads a path or URL. A file without rows is `invalid-data`, unless it is there to predict.
-[[nodiscard]] Dataset read_dataset(const DatasetReader& reader, const std::string& location, Purpose purpose,
-                                   Reporter& reporter);
+[[nodiscard]] Inventory inventory_of(const Corpus& corpus);
+
+/// A file without rows is `invalid-data`, unless it is there to predict.
+[[nodiscard]] Dataset read_dataset(const DatasetReader& reader, const std::string& location, Purpose purpose, Reporter& reporter);
 
 }  // namespace trainer

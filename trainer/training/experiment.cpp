@@ -4,7 +4,7 @@
 #include <format>
 #include <limits>
 
-#include "registry/plugin.h"
+#include "registry/plugin_loader.h"
 
 namespace trainer {
 namespace {
@@ -30,6 +30,17 @@ void read_grad_norm(const Node& node, std::optional<double>& limit) {
   limit = node.value == true ? std::numeric_limits<double>::infinity() : node.value.get<double>();
 }
 
+void describe_outdated_trainer_keys(Fields& field) {
+  field.ignored("num_serialized_models_to_keep", "it is an old name", "use `trainer.checkpointer.keep_most_recent_by_count`");
+  for (const char* key : {"run_confidence_checks", "run_sanity_checks"}) {
+    field.ignored(key, "the probe before step 1 takes the place of those checks", "see `trainer.unused_parameters`");
+  }
+  field.ignored("enable_default_callbacks", "there are none");
+  field.ignored("grad_scaling", "gradients are not scaled");
+  field.lacks("use_amp", false);
+  field.lacks("momentum_scheduler");
+}
+
 void check_data_keys(const Experiment& experiment) {
   const Place& root = experiment.place;
   if (experiment.evaluate_on_test && !(root / "test_data_path").given()) {
@@ -41,7 +52,7 @@ void check_data_keys(const Experiment& experiment) {
     if (!item.is_valid() || (root / (name + "_data_path")).given()) continue;
     root.report(item.diagnose(Code::missing_key, std::format("the data set `{0}` needs `{0}_data_path`", name)));
   }
-  for (const char* key : {"patience", "validation_metric"}) {
+  for (const char* key : {"patience", "validation_metric", "validate_every_num_steps"}) {
     const Place option = root / "trainer" / key;
     if (!option.given() || !option.is_valid() || (root / "validation_data_path").given()) continue;
     root.report(option
@@ -74,7 +85,7 @@ void TrainerOptions::describe(Fields& field) {
   field("num_epochs", num_epochs, "Passes over the training data.").at_least(1);
   field("patience", patience, "Stops after this many epochs without a better `validation_metric`.").at_least(1);
   field
-      .custom("validation_metric", "Picks the best epoch: '+name', '-name', or a list of these to sum.",
+      .custom("validation_metric", "Picks the best epoch: '+name', '-name', or a list of these to sum.", &Codec<OneOrList<std::string>>::schema,
               [this](const Node& node) { read_signed_metrics(node, validation_metric); })
       .defaults_to("-loss")
       .not_empty();
@@ -82,9 +93,19 @@ void TrainerOptions::describe(Fields& field) {
   field("optimizer", optimizer, "Updates the weights.").defaults_to("adam");
   field("learning_rate_scheduler", learning_rate_scheduler, "Changes the learning rate.");
   field
-      .custom("grad_norm", "Scales the gradient down to this norm. True only measures it.",
+      .custom("grad_norm", "Scales the gradient down to this norm. True only measures it.", [] { return schema::nullable(schema::either(schema::plain("number"), schema::boolean())); },
               [this](const Node& node) { read_grad_norm(node, grad_norm); })
       .above(0);
+  field("grad_clipping", grad_clipping, "Then cuts each value of the gradient to this size.").above(0);
+  field("moving_average", moving_average, "Validates and saves an average of the weights over the steps.");
+  field("validate_every_num_steps", validate_every_num_steps, "Also validates inside epochs. The best weights may then be from there.").at_least(1);
+  field.custom("checkpointer", "When the run is saved for `--recover`.", &Codec<std::optional<CheckpointOptions>>::schema,
+               [this](const Node& node) {
+                 if (!node.value.is_null()) Codec<CheckpointOptions>::read(node, checkpointer);
+               });
+  field("callbacks", callbacks, "They watch the run.");
+  field("should_log_learning_rate", should_log_learning_rate, "Adds each parameter group's last rate to the training metrics.");
+  describe_outdated_trainer_keys(field);
   field("num_gradient_accumulation_steps", num_gradient_accumulation_steps, "Batches in a step, on each rank.")
       .at_least(1);
   field("no_grad", no_grad, "Regexes for parameters that do not learn.");
@@ -120,16 +141,21 @@ void TrainerOptions::check() const {
 }
 
 void Experiment::describe(Fields& field) {
-  field("plugins", plugins, "The installed plugins whose components the config uses.");
+  field("plugins", plugins, "The plugins whose components the config uses: installed ones by name, or paths.");
   field("dataset_reader", dataset_reader, "Turns a data file into instances.");
   field("validation_dataset_reader", validation_dataset_reader, "Reads all but the training data, if it differs.");
-  field("train_data_path", train_data_path, "A file or a URL.").required().not_empty();
+  field("train_data_path", train_data_path, "A file or a URL. It may be compressed, or `ARCHIVE!MEMBER`.").required().not_empty();
   field("validation_data_path", validation_data_path, "Scored after each epoch.");
   field("test_data_path", test_data_path, "Scored at the end, with `evaluate_on_test`.");
   field("evaluate_on_test", evaluate_on_test, "Scores the best weights on the test data.");
   field("datasets_for_vocab_creation", datasets_for_vocab_creation,
         "Whose words the vocabulary gets. By default, those of all.")
       .one_of({"train", "validation", "test"});
+  field("vocabulary", vocabulary, "Gives words and labels their ids.").defaults_to("from_instances");
+  field.lacks("type", "default");
+  field.lacks("batch_weight_key", "");
+  field.lacks("include_in_archive");
+  field.lacks("evaluation");
   field("model", model, "What is trained.");
   field("data_loader", data_loader, "Makes the batches.").required();
   field("validation_data_loader", validation_data_loader,
@@ -158,11 +184,15 @@ BatchPlan Experiment::evaluation_plan(const Dataset& dataset) const {
   return evaluation_loader().plan_all(dataset, {random_seed, numpy_seed});
 }
 
-Experiment read_experiment(const Config& config, Registry registry) {
+void load_plugins_of(const Config& config, Registry& registry) {
   const Json* names = find_value(config.value(), {"plugins"});
   for (size_t i = 0; names != nullptr && names->is_array() && i < names->size(); ++i) {
     if (names->at(i).is_string()) (config.root() / "plugins" / i).blame([&] { load_plugin(names->at(i), registry); });
   }
+}
+
+Experiment read_experiment(const Config& config, Registry& registry) {
+  load_plugins_of(config, registry);
   return read_config<Experiment>(config, registry);
 }
 

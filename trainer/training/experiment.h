@@ -9,6 +9,10 @@
 #include "trainer/diagnosis/verdict.h"
 #include "trainer/distributed/options.h"
 #include "trainer/models/model.h"
+#include "trainer/optim/moving_average.h"
+#include "trainer/text/vocabulary_sources.h"
+#include "trainer/training/callback.h"
+#include "trainer/training/checkpoints.h"
 #include "trainer/training/phase.h"
 
 namespace trainer {
@@ -31,6 +35,12 @@ struct TrainerOptions {
   Spec<Optimizer> optimizer;
   std::optional<Spec<Scheduler>> learning_rate_scheduler;
   std::optional<double> grad_norm;  ///< Infinite where the norm is only measured.
+  std::optional<double> grad_clipping;
+  std::optional<MovingAverage::Options> moving_average;
+  std::optional<int64_t> validate_every_num_steps;
+  CheckpointOptions checkpointer;
+  std::vector<Spec<Callback>> callbacks;
+  bool should_log_learning_rate = false;
   int64_t num_gradient_accumulation_steps = 1;
   std::vector<Regex> no_grad;
   UnusedParameterOptions unused_parameters;
@@ -53,7 +63,8 @@ struct Experiment {
   std::optional<std::string> test_data_path;
   bool evaluate_on_test = false;
   std::optional<std::vector<std::string>> datasets_for_vocab_creation;
-  Spec<Model> model;
+  Spec<VocabularySource> vocabulary;
+ Spec<Model> model;
   DataLoader data_loader;
   std::optional<DataLoader> validation_data_loader;
   TrainerOptions trainer;
@@ -77,8 +88,10 @@ struct Experiment {
   }
 };
 
-/// Loads the config's plugins, and reads it with their components and those of `registry`. Its mistakes wait in
-/// `Config::take_findings`, except that a plugin which cannot be loaded is thrown at once.
-[[nodiscard]] Experiment read_experiment(const Config& config, Registry registry);
+/// Adds the components of the config's `plugins` to `registry`. One that cannot be loaded is thrown.
+void load_plugins_of(const Config& config, Registry& registry);
+
+/// Loads them, and reads the config. Its mistakes wait in `Config::take_findings`.
+[[nodiscard]] Experiment read_experiment(const Config& config, Registry& registry);
 
 }  // namespace trainer

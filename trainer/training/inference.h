@@ -5,37 +5,22 @@
 #include <string>
 #include <vector>
 
-#include "trainer/training/experiment.h"
+#include "trainer/data/reader.h"
 
 namespace trainer {
 
 struct InferenceOptions {
-  Path archive;  ///< Or the folder of a finished run.
-  std::vector<std::string> overrides;
-  int64_t cuda_device = -1;
-  std::optional<int64_t> batch_size;
+  std::string archive;  ///< A path or URL, or the folder of a finished run.
+  std::string input;
+  std::vector<std::string> overrides = {};
+  std::vector<int64_t> cuda_devices = {-1};  ///< One for each rank.
+  std::optional<int64_t> batch_size = std::nullopt;
+  std::optional<std::string> weights_file = std::nullopt;
 };
 
-/// A model from an archive, with the reader that it was trained with.
-class TrainedModel {
- public:
-  TrainedModel(const InferenceOptions& options, const Registry& registry, Reporter& reporter);
-
-  /// Scores the file or URL `input`, in the batches that validation used unless a batch size was given.
-  [[nodiscard]] Scores evaluate(const std::string& input);
-  /// Passes one prediction for each row of `input` to `sink`, in order.
-  void predict(const std::string& input, const std::function<void(const Json&)>& sink);
-
- private:
-  [[nodiscard]] Dataset read(const std::string& input, Purpose purpose) const;
-
-  Reporter& reporter_;
-  torch::Device device_;
-  std::optional<int64_t> batch_size_;
-  Experiment experiment_;
-  Vocabulary vocabulary_;
-  std::shared_ptr<DatasetReader> reader_;
-  std::shared_ptr<Model> model_;
-};
+/// Runs a trained model on the input, with the reader that it was trained with. For `supervision`, `sink` gets the
+/// scores, from the batches that validation used unless a batch size is given. For `prediction`, it gets a prediction
+/// for each row, in order. With several ranks, the caller must not have run a tensor operation.
+void run_inference(const InferenceOptions& options, Purpose purpose, Registry registry, Reporter& reporter, const std::function<void(const Json&)>& sink);
 
 }  // namespace trainer

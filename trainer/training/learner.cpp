@@ -74,27 +74,26 @@ void check_setup(const Learner& learner, const Corpus& corpus) {
 
 void check_agreement(const Assignment& assignment, const Model& model, Group& group) {
   if (group.size() == 1) return;
-  const Corpus& corpus = assignment.corpus;
-  Inventory inventory;
+  Inventory inventory = inventory_of(assignment.corpus);
   inventory.add_config(assignment.config.value());
-  inventory.add_vocabulary(corpus.vocabulary);
-  inventory.add_dataset("training", corpus.train);
-  if (corpus.validation) inventory.add_dataset("validation", *corpus.validation);
-  if (corpus.test) inventory.add_dataset("test", *corpus.test);
   inventory.add_model(model);
   if (auto disagreement = find_disagreement(group.gather(inventory.entries()))) throw Error(std::move(*disagreement));
 }
 
 ProbeData probe_data(const Learner& learner, const Corpus& corpus, const BatchPlan& plan) {
+  const auto batch_at = [&](size_t index) { return Batch(corpus.train, plan[index], learner.device); };
   ProbeData data;
   data.training_batches = plan.size();
-  data.training_batch = [&](size_t index) { return Batch(corpus.train, plan[index], learner.device); };
-  data.forward = [&](const Batch& batch, size_t index, size_t phase) {
-    return learner.forward(batch, {0, index, phase});
+  data.prepare = [&, batch_at](size_t index, size_t phase) -> ForwardPass {
+    return [&learner, batch = batch_at(index), index, phase] { return learner.forward(batch, {0, index, phase}); };
+  };
+  data.explain = [&, batch_at](const std::exception& error, size_t index, const ForwardPass& forward) {
+    return diagnose_backward_failure(error, *learner.model, learner.parameters, batch_at(index), forward);
   };
   for (const Phase& phase : learner.phases) data.phase_members.push_back(phase.members);
   const auto rehearse = [&](const Dataset& dataset) {
-    data.evaluation_batches.emplace_back(dataset, learner.experiment.evaluation_plan(dataset).front(), learner.device);
+    const Batch batch(dataset, learner.experiment.evaluation_plan(dataset).front(), learner.device);
+    data.evaluations.emplace_back([&learner, batch] { return run_forward(*learner.model, batch); });
   };
   if (corpus.validation) rehearse(*corpus.validation);
   if (corpus.test && learner.experiment.evaluate_on_test) rehearse(*corpus.test);
@@ -106,7 +105,8 @@ Verdict examine(const Learner& learner, const Corpus& corpus, const std::vector<
   const BatchPlan plan = learner.experiment.training_plan(corpus.train, 0);
   const std::vector<Usage> usage = learner.experiment.data_loader.size_place().blame(
       [&] { return probe(*learner.model, learner.parameters, probe_data(learner, corpus, plan), group); });
-  Verdict verdict = judge(learner.parameters, usage, exempt, options);
+  learner.model->reset_metrics();
+ Verdict verdict = judge(learner.parameters, usage, exempt, options);
   if (has_errors(verdict.diagnostics)) throw Error(std::move(verdict.diagnostics));
   reporter.diagnose_all(verdict.diagnostics);
   return verdict;
@@ -114,7 +114,7 @@ Verdict examine(const Learner& learner, const Corpus& corpus, const std::vector<
 
 }  // namespace
 
-Learner::Learner(const Assignment& assignment, Group& group, Reporter& reporter)
+Learner::Learner(Assignment& assignment, Group& group, Reporter& reporter)
     : experiment(assignment.experiment), device(group.device()) {
   const TrainerOptions& options = experiment.trainer;
   group.announce("the building of the model");
@@ -123,7 +123,7 @@ Learner::Learner(const Assignment& assignment, Group& group, Reporter& reporter)
   length = {options.num_epochs, static_cast<int64_t>((plan.size() + batches_per_step - 1) / batches_per_step)};
 
   torch::manual_seed(static_cast<uint64_t>(experiment.pytorch_seed));
-  model = experiment.model.build(BuildContext{assignment.corpus.vocabulary, assignment.pretrained});
+  model = assignment.build_model();
   move_to(*model, device);
   parameters = parameters_of(*model);
   std::erase_if(parameters, [](const Parameter& parameter) { return is_pruned(parameter.tensor); });
@@ -138,11 +138,19 @@ Learner::Learner(const Assignment& assignment, Group& group, Reporter& reporter)
   Verdict verdict = examine(*this, assignment.corpus, fixed, options.unused_parameters, group, reporter);
   usage = std::make_unique<UsageMonitor>(parameters, std::move(verdict.treatments), options.unused_parameters.allow,
                                          experiment.distributed ? experiment.distributed->strictness() : std::nullopt);
+  if (options.moving_average) average.emplace(*options.moving_average, parameters);
+}
+
+void Learner::announce_epoch(int64_t epoch) const {
+  model->begin_epoch(epoch);
+  for (const Phase& phase : phases) {
+    if (phase.scheduler) phase.scheduler->begin_epoch(epoch);
+  }
 }
 
 void Learner::begin_epoch(int64_t epoch, const Corpus& corpus, Group& group, Reporter& reporter) const {
-  model->begin_epoch(epoch);
-  // A forward pass may have switched a parameter on this rank alone.
+  announce_epoch(epoch);
+ // A forward pass may have switched a parameter on this rank alone.
   std::vector<bool> awakened(parameters.size());
   for (const Json& flags : group.gather(usage->awakened())) {
     for (size_t i = 0; i < awakened.size(); ++i) awakened[i] = awakened[i] || flags[i];

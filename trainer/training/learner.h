@@ -3,17 +3,9 @@
 #include <memory>
 
 #include "trainer/diagnosis/usage_monitor.h"
-#include "trainer/training/corpus.h"
+#include "trainer/training/assignment.h"
 
 namespace trainer {
-
-/// What the ranks of a job share.
-struct Assignment {
-  const Config& config;
-  const Experiment& experiment;
-  const Corpus& corpus;
-  PretrainedStore& pretrained;
-};
 
 /// Where a batch stands in the run. It decides the batch's randomness.
 struct BatchPosition {
@@ -32,12 +24,15 @@ struct Learner {
   std::vector<std::shared_ptr<Regularizer>> regularizers;  ///< For each parameter; may be null.
   std::vector<Phase> phases;
   std::unique_ptr<UsageMonitor> usage;
+ std::optional<MovingAverage> average;
   size_t batches_per_step = 0;  ///< Over all ranks.
   TrainingLength length;
 
-  Learner(const Assignment& assignment, Group& group, Reporter& reporter);
+  Learner(Assignment& assignment, Group& group, Reporter& reporter);
 
-  /// Tells the model, and probes the parameters that it makes trainable.
+  /// Tells the model and the schedulers.
+ void announce_epoch(int64_t epoch) const;
+ /// Does that, and probes the parameters that become trainable.
   void begin_epoch(int64_t epoch, const Corpus& corpus, Group& group, Reporter& reporter) const;
 
   /// A training pass, which gives the same result on any rank.

@@ -31,8 +31,7 @@ void NonFinitePolicy::handle(const std::vector<OwnBatch>& batches, int64_t step,
 
 /// What is wrong with this rank's first bad batch, or null.
 Json NonFinitePolicy::replay(const std::vector<OwnBatch>& batches) const {
-  std::vector<Json> metric_states;
-  for (const auto& metric : learner_.model->metrics()) metric_states.push_back(metric->state());
+  const Json metric_states = learner_.model->metric_states();
   Json finding;
   for (const OwnBatch& own : batches) {
     group_.announce("the search for a non-finite value");
@@ -46,7 +45,7 @@ Json NonFinitePolicy::replay(const std::vector<OwnBatch>& batches) const {
     break;
   }
   learner_.model->reset_metrics();
-  for (size_t i = 0; i < metric_states.size(); ++i) learner_.model->metrics()[i]->merge(metric_states[i]);
+  learner_.model->merge_metrics(metric_states);
   return finding;
 }
 

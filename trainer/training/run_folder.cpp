@@ -1,9 +1,11 @@
 #include "trainer/training/run_folder.h"
 
 #include <format>
+#include <thread>
 
 #include "registry/regex.h"
 #include "registry/render.h"
+#include "trainer/io/text_file.h"
 
 namespace trainer {
 namespace {
@@ -36,30 +38,50 @@ std::vector<Path> entries_of(const Path& folder) {
 
 }  // namespace
 
-RunFolder::RunFolder(Path folder, bool force) : folder_(std::move(folder)) {
+RunFolder::RunFolder(Path folder, Mode mode) : folder_(std::move(folder)) {
+  if (mode == Mode::guest) return;
   create_folder(folder_);
   try {
-    if (!read_run_meta(folder_) && !entries_of(folder_).empty()) {
-      refuse_folder(folder_, "is not empty, and is not a run's folder",
-                    "choose another folder; `--force` replaces only a run");
+    // A guest's logs, or the start of a run that was killed at once.
+    static const Regex harmless(R"(^(out_worker\d+\.log|meta\.json\.\d+\.incomplete)$)");
+    const auto is_harmless = [](const Path& entry) { return harmless.matches(entry.filename().string()); };
+    if (!read_run_meta(folder_) && !std::ranges::all_of(entries_of(folder_), is_harmless)) {
+      refuse_folder(folder_, "is not empty, and is not a run's folder", "choose another folder; `--force` replaces only a run");
     }
-    std::optional<Descriptor> lock = try_lock(folder_ / kLockName);
-    if (!lock) refuse_folder(folder_, "is in use by a job that is still running", "choose another folder");
-    lock_ = std::move(*lock);
-    make_room(force);
+    take_lock();
+    make_room(mode);
   } catch (const fs::filesystem_error& error) {
-    throw Error(Code::unwritable_file,
-                std::format("cannot prepare `{}`: {}", error.path1().string(), error.code().message()));
+    throw Error(Code::unwritable_file, std::format("cannot prepare `{}`: {}", error.path1().string(), error.code().message()));
   }
-  write_meta(false);
+  if (!earlier_config_) write_meta(false);
 }
 
-void RunFolder::make_room(bool force) const {
+void RunFolder::take_lock() {
+  // The ranks of a job that has just been killed hold the lock until their memory is freed.
+  for (int attempt = 0; attempt < 40; ++attempt) {
+    if (std::optional<Descriptor> lock = try_lock(folder_ / kLockName)) {
+      lock_ = std::move(*lock);
+      return;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
+  refuse_folder(folder_, "is in use by a job that is still running", "choose another folder");
+}
+
+void RunFolder::make_room(Mode mode) {
   const std::optional<Json> meta = read_run_meta(folder_);
   if (!meta) return;
   const bool started = meta->value("started", Json()) != false;
-  if (!force && (started || file_exists(replaced_run()))) {
-    refuse_folder(folder_, "already holds a run", "choose another folder, or replace the run with `--force`");
+  if (mode == Mode::recover && started) {
+    if (meta->value("format_version", Json()) > kRunFormatVersion) refuse_folder(folder_, "has a format that is newer than this program", "use a newer trainer");
+    const Path config = folder_ / "config.json";
+    earlier_config_.emplace(parse_json_object(Blob::read(config).view(), Code::invalid_checkpoint, config));
+    return;
+  }
+  if (mode != Mode::force && (started || file_exists(replaced_run()))) {
+    refuse_folder(folder_, "already holds a run",
+                  started ? "go on with `--recover`, replace the run with `--force`, or choose another folder"
+                          : "it is in `replaced-run`; move it out of there, or replace it with `--force`");
   }
   if (!started) {
     static const Regex written_before_step_1(R"(^(config\.json|vocabulary|diagnostics\.jsonl|out(_worker\d+)?\.log)$)");
@@ -88,7 +110,17 @@ void RunFolder::write_vocabulary(const Vocabulary& vocabulary) const {
   for (const auto& [name, content] : vocabulary.to_files()) write_file(folder_ / "vocabulary" / name, content.view());
 }
 
-void RunFolder::mark_started() const {
+void RunFolder::discard_partial_files() const {
+  std::error_code ignored;
+  for (const Path& folder : {folder_, folder_ / "checkpoints"}) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+      if (entry.path().extension() == ".incomplete") fs::remove(entry.path(), ignored);
+    }
+  }
+}
+
+void RunFolder::mark_started(const Json& config) const {
+  write_config(config);
   write_meta(true);
   std::error_code ignored;  // What cannot be deleted harms nothing.
   fs::remove_all(replaced_run(), ignored);

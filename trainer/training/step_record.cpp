@@ -1,7 +1,12 @@
 #include "trainer/training/step_record.h"
 
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
+#include <format>
+#include <fstream>
 
 namespace trainer {
 namespace {
@@ -11,15 +16,58 @@ double mean_or_zero(double sum, double count) { return count > 0 ? sum / count :
 }  // namespace
 
 void StepRecord::sum_over(Group& group) {
-  const std::array scalars = {&weight, &loss_sum, &losses, &rows};
+  const std::array scalars = {&weight, &loss_sum, &losses, &rows, &stops, &saves};
   std::vector<double> values(reached.begin(), reached.end());
   values.insert(values.end(), trainable.begin(), trainable.end());
-  for (const double* scalar : scalars) values.push_back(*scalar);
+  values.insert(values.end(), forward_seconds.begin(), forward_seconds.end());
+ for (const double* scalar : scalars) values.push_back(*scalar);
   group.sum(torch::from_blob(values.data(), {std::ssize(values)}, torch::kFloat64));
   auto next = values.begin();
   for (auto&& flag : reached) flag = *next++ > 0;
   for (auto&& flag : trainable) flag = *next++ > 0;
+  for (double& seconds : forward_seconds) seconds = *next++;
   for (double* scalar : scalars) *scalar = *next++;
+}
+
+double loss_of(const std::vector<StepRecord>& records) {
+  double loss = 0;
+  for (const StepRecord& record : records) loss += mean_or_zero(record.loss_sum, record.losses) + record.penalty;
+  return loss;
+}
+
+Scores memory_of_ranks(Group& group) {
+  constexpr double kMebibyte = 1024 * 1024;
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  double reserved_pages = 0;
+  double resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> reserved_pages >> resident_pages;
+  const Json own = {resident_pages * getpagesize() / kMebibyte,
+                    static_cast<double>(usage.ru_maxrss) * 1024 / kMebibyte};
+
+  Scores memory;
+  for (int rank = 0; const Json& sizes : group.gather(own)) {
+    memory[std::format("training_worker_{}_memory_MB", rank)] = sizes.at(0);
+    memory[std::format("peak_worker_{}_memory_MB", rank++)] = sizes.at(1);
+  }
+  return memory;
+}
+
+void EpochTotals::clear() {
+  phases_.assign(phases_.size(), {});
+  skipped_steps_ = 0;
+}
+
+Json EpochTotals::state() const {
+  Json sums = Json::array();
+  for (const Sums& phase : phases_) sums.push_back({phase.loss, phase.penalty, phase.losses, phase.gradient_norm, phase.updates});
+  return {{"phases", sums}, {"skipped_steps", skipped_steps_}};
+}
+
+void EpochTotals::restore(const Json& state) {
+  phases_.clear();
+  for (const Json& sums : state.at("phases")) phases_.push_back({sums.at(0), sums.at(1), sums.at(2), sums.at(3), sums.at(4)});
+  skipped_steps_ = state.at("skipped_steps");
 }
 
 void EpochTotals::add(const std::vector<StepRecord>& records) {
@@ -50,6 +98,10 @@ Scores EpochTotals::scores() const {
     const Sums& sums = phases_[i];
     const std::string prefix = options.phases.empty() ? "" : learner_.phases[i].name + "_";
     if (!prefix.empty()) scores[prefix + "loss"] = mean_or_zero(sums.loss + sums.penalty, sums.losses);
+    for (size_t group = 0; const Optimizer::Group& members : learner_.phases[i].optimizer->groups()) {
+      const std::string name = std::format("{}learning_rate_{}", prefix, group++);
+      if (options.should_log_learning_rate && !members.parameters.empty()) scores[name] = members.rate;
+    }
     if (options.grad_norm) scores[prefix + "grad_norm"] = mean_or_zero(sums.gradient_norm, sums.updates);
     if (!learner_.model->regularizer().regexes.empty()) scores["reg_loss"] += mean_or_zero(sums.penalty, sums.losses);
   }

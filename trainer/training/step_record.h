@@ -16,6 +16,9 @@ struct StepRecord {
   double loss_sum = 0;  ///< Over the batches that had a loss. It is finite only if all of them are.
   double losses = 0;
   double rows = 0;
+ double stops = 0;  ///< The ranks that have been asked to stop.
+ double saves = 0;  ///< Those whose time for a checkpoint has come.
+ std::vector<double> forward_seconds = {};  ///< By rank.
   std::vector<bool> reached;    ///< Which parameters got a gradient.
   std::vector<bool> trainable;  ///< Which could have. An idle rank does not know.
 
@@ -26,6 +29,12 @@ struct StepRecord {
 
   void sum_over(Group& group);
 };
+
+/// A step's loss: the sum over its phases of the batches' mean, with the regularizer's penalty.
+[[nodiscard]] double loss_of(const std::vector<StepRecord>& records);
+
+/// Each rank's resident memory, now and at its peak, under AllenNLP's names.
+[[nodiscard]] Scores memory_of_ranks(Group& group);
 
 /// The figures of an epoch so far.
 class EpochTotals {
@@ -39,6 +48,10 @@ class EpochTotals {
   [[nodiscard]] double loss() const;
   /// "loss", and what else the config asks to be measured.
   [[nodiscard]] Scores scores() const;
+
+ void clear();
+ [[nodiscard]] Json state() const;
+ void restore(const Json& state);
 
  private:
   struct Sums {

@@ -6,6 +6,7 @@
 
 #include "trainer/diagnosis/replay.h"
 #include "trainer/diagnosis/replicas.h"
+#include "trainer/distributed/signals.h"
 #include "trainer/nn/saved_values.h"
 #include "trainer/optim/gradients.h"
 
@@ -22,9 +23,33 @@ Stepper::Stepper(const Dataset& dataset, Learner& learner, Group& group, Reporte
       non_finite_(learner, group, reporter) {
   for (size_t phase = 0; phase < reductions_.size(); ++phase) {
     reductions_[phase].reduced.resize(parameters_.size());
-    reductions_[phase].parallel =
-        std::make_unique<DataParallel>(group, take_newcomers(phase, learner.phases[phase].members),
-                                       experiment_.distributed.value_or(DistributedOptions()));
+    start_reduction(phase, take_newcomers(phase, learner.phases[phase].members));
+  }
+}
+
+void Stepper::start_reduction(size_t phase, std::vector<torch::Tensor> parameters) {
+  reductions_[phase].parallel.reset();
+  reductions_[phase].parallel = std::make_unique<DataParallel>(group_, std::move(parameters), experiment_.distributed.value_or(DistributedOptions()));
+}
+
+Json Stepper::state() const {
+  Json orders = Json::array();
+  for (const Reduction& reduction : reductions_) orders.push_back(reduction.order);
+  return {{"reduced", orders}, {"skipped", non_finite_.skipped_in_epoch()}};
+}
+
+void Stepper::restore(const Json& state) {
+  non_finite_.begin_epoch(state.at("skipped"));
+  for (size_t phase = 0; phase < reductions_.size(); ++phase) {
+    Reduction& reduction = reductions_[phase];
+    state.at("reduced").at(phase).get_to(reduction.order);
+    reduction.reduced.assign(parameters_.size(), false);
+    std::vector<torch::Tensor> reduced;
+    for (const size_t index : reduction.order) {
+      reduction.reduced.at(index) = true;
+      reduced.push_back(parameters_[index]);
+    }
+    start_reduction(phase, std::move(reduced));
   }
 }
 
@@ -34,14 +59,18 @@ std::vector<torch::Tensor> Stepper::take_newcomers(size_t phase, const std::vect
   for (size_t i = 0; i < parameters_.size(); ++i) {
     if (!candidates[i] || reduced[i] || !learner_.usage->is_active(i)) continue;
     reduced[i] = true;
+ reductions_[phase].order.push_back(i);
     newcomers.push_back(parameters_[i]);
   }
   return newcomers;
 }
 
-std::vector<StepRecord> Stepper::step(const BatchPlan& plan, size_t first, int64_t epoch) {
-  ++step_;
-  if (first == 0) non_finite_.begin_epoch();
+std::vector<StepRecord> Stepper::step(const BatchPlan& plan, const Position& position, int64_t number, bool wants_save) {
+ const auto [epoch, first] = position;
+ step_ = number;
+ wants_save_ = wants_save;
+ group_.begin_step(step_);
+ if (first == 0) non_finite_.begin_epoch();
   std::vector<OwnBatch> batches;
   for (size_t index = first; index < std::min(plan.size(), first + learner_.batches_per_step); ++index) {
     if (group_.owns(index)) batches.push_back({Batch(dataset_, plan[index], group_.device()), {epoch, index}});
@@ -50,17 +79,18 @@ std::vector<StepRecord> Stepper::step(const BatchPlan& plan, size_t first, int64
   for (size_t phase = 0; phase < learner_.phases.size(); ++phase) {
     records.push_back(experiment_.data_loader.size_place().blame([&] { return run_phase(phase, batches); }));
   }
-  if (const auto& distributed = experiment_.distributed) {
-    if (distributed->broadcast_buffers) group_.broadcast(learner_.model->buffers());
-    if (step_ % distributed->check_replicas_every == 0) check_replicas(learner_.parameters, step_, group_);
-  }
+  if (learner_.average) learner_.average->update(step_);
+  if (const auto note = slow_ranks_.observe(records.front().forward_seconds)) reporter_.diagnose(*note);
+  const DistributedOptions distributed = experiment_.distributed.value_or(DistributedOptions());
+  if (distributed.broadcast_buffers) group_.broadcast(learner_.model->buffers());
+  if (step_ % distributed.check_replicas_every == 0) check_replicas(learner_.parameters, step_, group_);
   return records;
 }
 
 StepRecord Stepper::run_phase(size_t phase, std::vector<OwnBatch>& batches) {
   DataParallel& parallel = *reductions_[phase].parallel;
   const SavedValues buffers(learner_.model->buffers());
-  StepRecord record{.reached = std::vector<bool>(parameters_.size()),
+  StepRecord record{.forward_seconds = std::vector<double>(static_cast<size_t>(group_.size())), .reached = std::vector<bool>(parameters_.size()),
                     .trainable = std::vector<bool>(parameters_.size())};
   for (OwnBatch& own : batches) {
     own.position.phase = phase;
@@ -69,7 +99,9 @@ StepRecord Stepper::run_phase(size_t phase, std::vector<OwnBatch>& batches) {
   if (batches.empty()) parallel.backward_and_average({});
 
   group_.announce(std::format("the update of step {}", step_));
-  record.sum_over(group_);
+  record.stops = stop_requested() ? 1 : 0;
+ record.saves = wants_save_ ? 1 : 0;
+ record.sum_over(group_);
   if (record.weight > 0) learner_.usage->finish_step(learner_.phases[phase].members, record.reached, step_, reporter_);
   parallel.admit(take_newcomers(phase, record.reached));
   record.skipped = record.weight > 0 && !(std::isfinite(record.loss_sum) && finish_gradients(phase, record));
@@ -79,7 +111,8 @@ StepRecord Stepper::run_phase(size_t phase, std::vector<OwnBatch>& batches) {
     buffers.restore();
   } else if (record.weight > 0) {
     if (const auto& scheduler = learner_.phases[phase].scheduler) scheduler->before_update(step_);
-    learner_.phases[phase].optimizer->step();
+    if (const auto& limit = experiment_.trainer.grad_clipping) clamp_gradients(parameters_, *limit);
+ learner_.phases[phase].optimizer->step();
   }
   clear_gradients(parameters_);
   return record;
@@ -88,7 +121,9 @@ StepRecord Stepper::run_phase(size_t phase, std::vector<OwnBatch>& batches) {
 void Stepper::run_batch(const OwnBatch& own, bool is_last, StepRecord& record) {
   const ForwardPass forward = [&] { return learner_.forward(own.batch, own.position); };
   group_.announce(std::format("the forward pass of step {}", step_));
-  const Output output = forward();
+  const auto start = std::chrono::steady_clock::now();
+ const Output output = forward();
+ record.forward_seconds[static_cast<size_t>(group_.rank())] += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   const bool counts = output.weight > 0;
 
   group_.announce(std::format("the backward pass of step {}", step_));
@@ -106,7 +141,7 @@ void Stepper::run_batch(const OwnBatch& own, bool is_last, StepRecord& record) {
   record.loss_sum += output.loss.item<double>();
   record.losses += 1;
   const std::vector<bool> reached =
-      learner_.usage->finish_batch(learner_.phases[own.position.phase].members, own.batch, step_, group_.rank());
+      learner_.usage->finish_batch(learner_.phases[own.position.phase].members, [&] { return own.batch.origin(); }, step_, group_.rank());
   for (size_t i = 0; i < reached.size(); ++i) {
     record.reached[i] = record.reached[i] || reached[i];
     record.trainable[i] = record.trainable[i] || parameters_[i].requires_grad();

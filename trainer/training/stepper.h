@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "trainer/diagnosis/slow_ranks.h"
 #include "trainer/distributed/data_parallel.h"
 #include "trainer/training/non_finite.h"
 #include "trainer/training/step_record.h"
@@ -14,20 +15,23 @@ class Stepper {
  public:
   Stepper(const Dataset& dataset, Learner& learner, Group& group, Reporter& reporter);
 
-  /// Runs this rank's share of the step that begins at batch `first` of the epoch's `plan`.
-  /// Returns a record for each phase.
-  std::vector<StepRecord> step(const BatchPlan& plan, size_t first, int64_t epoch);
+  /// Runs this rank's share of step `number`, which begins at `position` of the epoch's `plan`. Returns a record for
+  /// each phase. The last says whether any rank `wants_save`, or has been asked to stop.
+  std::vector<StepRecord> step(const BatchPlan& plan, const Position& position, int64_t number, bool wants_save = false);
 
-  [[nodiscard]] int64_t steps_taken() const { return step_; }
+  [[nodiscard]] Json state() const;
+  void restore(const Json& state);
 
  private:
   /// A phase's data parallelism, and the parameters that it reduces.
   struct Reduction {
     std::unique_ptr<DataParallel> parallel;
     std::vector<bool> reduced;
+ std::vector<size_t> order;  ///< That of their arrival, which decides the buckets and so the order of summation.
   };
 
-  StepRecord run_phase(size_t phase, std::vector<OwnBatch>& batches);
+  void start_reduction(size_t phase, std::vector<torch::Tensor> parameters);
+ StepRecord run_phase(size_t phase, std::vector<OwnBatch>& batches);
   void run_batch(const OwnBatch& own, bool is_last, StepRecord& record);
   /// The active members of a phase that it does not reduce yet, which count as reduced from now on.
   [[nodiscard]] std::vector<torch::Tensor> take_newcomers(size_t phase, const std::vector<bool>& candidates);
@@ -43,7 +47,9 @@ class Stepper {
   std::vector<torch::Tensor> parameters_;
   std::vector<Reduction> reductions_;
   NonFinitePolicy non_finite_;
-  int64_t step_ = 0;
+  SlowRankWatch slow_ranks_;
+ int64_t step_ = 0;
+ bool wants_save_ = false;
 };
 
 }  // namespace trainer

@@ -3,30 +3,13 @@
 #include <format>
 
 #include "registry/wording.h"
-#include "trainer/distributed/devices.h"
 #include "trainer/distributed/supervisor.h"
 #include "trainer/models/failures.h"
+#include "trainer/training/recovery.h"
 #include "trainer/training/training_loop.h"
 
 namespace trainer {
 namespace {
-
-Job job_for(const Experiment& experiment, const Path& folder) {
-  Job job;
-  job.log_folder = folder;
-  if (const auto& distributed = experiment.distributed) {
-    for (const int64_t id : distributed->cuda_devices) {
-      job.devices.push_back(device_for(id, distributed->place / "cuda_devices" / job.devices.size()));
-    }
-    job.timeout = distributed->timeout;
-    job.timeout_place = distributed->place / "timeout";
-  } else {
-    const std::optional<int64_t> id = experiment.trainer.cuda_device;
-    job.devices = {
-        device_for(id ? *id : std::min<int64_t>(count_gpus() - 1, 0), experiment.trainer.place / "cuda_device")};
-  }
-  return job;
-}
 
 std::string summary_of(const Learner& learner, const Corpus& corpus, const Group& group) {
   int64_t weights = 0;
@@ -39,39 +22,65 @@ std::string summary_of(const Learner& learner, const Corpus& corpus, const Group
                      counted(group.size(), group.device().is_cpu() ? "CPU rank" : "GPU"));
 }
 
-void train_on_rank(const Assignment& assignment, const RunFolder& folder, bool dry_run, Group& group,
-                   Reporter& reporter) {
-  try {
-    Learner learner(assignment, group, reporter);
-    reporter.say(std::format("{}: {}\n", dry_run ? "Ready to train" : "Training",
-                             summary_of(learner, assignment.corpus, group)));
-    if (!dry_run) run_training_loop(assignment, learner, folder, group, reporter);
-  } catch (const Error&) {
-    throw;
-  } catch (const std::exception& error) {
-    if (!is_out_of_memory(error)) throw;
-    throw Error(
-        assignment.experiment.model.place()
-            .diagnose(Code::out_of_memory, "there is not enough memory for the model, its gradients and the optimizer")
-            .with_note(first_line_of_cause(error))
-            .with_help("use a smaller model, freeze a part with `trainer.no_grad`, or set "
-                       "`distributed.gradient_as_bucket_view`"));
+/// One node's part in a run.
+class TrainingJob {
+ public:
+  TrainingJob(Assignment& assignment, const RunFolder& folder, bool dry_run) : assignment_(assignment), folder_(folder), dry_run_(dry_run) {}
+
+  void run(const Placement& placement, Reporter& reporter) {
+    const DistributedOptions distributed = assignment_.experiment.distributed.value_or(DistributedOptions());
+    Job job{.timeout_place = distributed.place / "timeout", .log_folder = folder_.path(), .max_restarts = distributed.max_restarts};
+    if (assignment_.experiment.distributed || !placement.is_alone()) job.timeout = distributed.timeout;
+    job.prepare = [&](Reporter& voice) { placement.node == 0 ? prepare_primary(voice) : assignment_.load(voice); };
+    job.before_restart = [&](Reporter& voice) { find_checkpoint(voice); };
+    supervise(placement, job, reporter, [&](Group& group, Reporter& voice) { run_rank(group, voice); });
   }
-}
 
-void run_job(const Config& config, const Experiment& experiment, const Job& job, const RunFolder& folder, bool dry_run,
-             Reporter& log) {
-  folder.write_config(config.value());
-  PretrainedStore pretrained(log);
-  const Corpus corpus = Corpus::read(experiment, pretrained, log);
-  log.diagnose_all(config.take_findings());
-  folder.write_vocabulary(corpus.vocabulary);
+ private:
+  void prepare_primary(Reporter& reporter) {
+    if (const auto earlier = folder_.earlier_config()) {
+      check_same_config(*earlier, assignment_.config);
+    } else {
+      folder_.write_config(assignment_.config.value());
+    }
+    assignment_.load(reporter);
+    if (folder_.earlier_config()) find_checkpoint(reporter);
+    if (!checkpoint_) folder_.write_vocabulary(assignment_.corpus.vocabulary);
+  }
 
-  supervise(job, log, [&](Group& group, Reporter& reporter) {
-    pretrained.report_to(reporter);
-    train_on_rank({config, experiment, corpus, pretrained}, folder, dry_run, group, reporter);
-  });
-}
+  void find_checkpoint(Reporter& reporter) {
+    folder_.discard_partial_files();
+    checkpoint_ = folder_.checkpoints().newest(reporter);
+    if (checkpoint_) {
+      check_same_run(checkpoint_->fingerprint, assignment_);
+    } else {
+      reporter.say("There is no checkpoint yet, so training starts from the beginning.");
+    }
+  }
+
+  void run_rank(Group& group, Reporter& reporter) {
+    assignment_.pretrained.report_to(reporter);
+    try {
+      Learner learner(assignment_, group, reporter);
+      reporter.say(std::format("{}: {}\n", dry_run_ ? "Ready to train" : "Training", summary_of(learner, assignment_.corpus, group)));
+      if (!dry_run_) TrainingLoop(assignment_, learner, folder_, group, reporter).run(checkpoint_);
+    } catch (const Error&) {
+      throw;
+    } catch (const std::exception& error) {
+      if (!is_out_of_memory(error)) throw;
+      throw Error(assignment_.experiment.model.place()
+                      .diagnose(Code::out_of_memory, "there is not enough memory for the model, its gradients and the optimizer")
+                      .with_note(first_line_of_cause(error))
+                      .with_help("use a smaller model, freeze a part with `trainer.no_grad`, or set "
+                                 "`distributed.gradient_as_bucket_view`"));
+    }
+  }
+
+  Assignment& assignment_;
+  const RunFolder& folder_;
+  bool dry_run_;
+  std::optional<Checkpoint> checkpoint_;
+};
 
 /// Best effort: the failure may well be that the disk is full.
 void record_failure(const Error& error, const RunLog& log) {
@@ -84,26 +93,31 @@ void record_failure(const Error& error, const RunLog& log) {
 
 }  // namespace
 
-std::optional<Json> train(const Config& config, const Registry& registry, const TrainOptions& options,
-                          Reporter& reporter) {
-  const auto experiment = read_experiment(config, registry);
-  const std::vector<Diagnostic> remarks = config.take_findings();
-  const Job job = job_for(experiment, options.folder);
+std::optional<Json> train(const Config& config, const Registry& registry, const TrainOptions& options, Reporter& reporter) {
+  Assignment assignment(config, registry, reporter);
+  const Experiment& experiment = assignment.experiment;
+  const Placement placement = experiment.distributed ? place_ranks(*experiment.distributed, options.node_rank)
+                                                     : place_one_rank(experiment.trainer.cuda_device, experiment.trainer.place / "cuda_device", options.node_rank);
+  if (placement.node > 0) {
+    const RunFolder folder(options.folder, RunFolder::Mode::guest);
+    TrainingJob(assignment, folder, options.dry_run).run(placement, reporter);
+    return std::nullopt;
+  }
 
-  const RunFolder folder(options.folder, options.force);
+  const RunFolder folder(options.folder, placement.attempt > 0 ? RunFolder::Mode::recover : options.mode);
   RunLog log(folder, reporter);
   if (file_exists(folder.replaced_run())) {
     reporter.say(std::format("The earlier run stays in {} until step 1.", folder.replaced_run().string()));
   }
-  log.diagnose_all(remarks);
+  log.diagnose_all(assignment.remarks);
   try {
-    run_job(config, experiment, job, folder, options.dry_run, log);
+    TrainingJob(assignment, folder, options.dry_run).run(placement, log);
   } catch (const Error& error) {
     record_failure(error, log);
     throw;
   }
   if (options.dry_run) return std::nullopt;
-  return Json::parse(Blob::read(folder.metrics()).view());
+  return std::optional<Json>(std::in_place, Json::parse(Blob::read(folder.metrics()).view()));
 }
 
 }  // namespace trainer

@@ -3,20 +3,20 @@
 #include <optional>
 
 #include "registry/registry.h"
-#include "trainer/io/files.h"
 #include "trainer/io/reporter.h"
+#include "trainer/training/run_folder.h"
 
 namespace trainer {
 
 struct TrainOptions {
   Path folder;
-  bool force = false;    ///< Replaces a run that is already in the folder.
+  RunFolder::Mode mode = RunFolder::Mode::fresh;
   bool dry_run = false;  ///< Stops before step 1.
+  std::optional<int> node_rank = std::nullopt;
 };
 
-/// Checks `config`, reads the data, and trains on as many ranks as it asks for. Returns the final metrics, or
-/// nothing for a dry run. The caller must not have run a tensor operation: see `supervise`.
-std::optional<Json> train(const Config& config, const Registry& registry, const TrainOptions& options,
-                          Reporter& reporter);
+/// Checks `config`, reads the data, and trains on as many ranks as it asks for. Returns the final metrics, except
+/// for a dry run and on other nodes than the first. The caller must not have run a tensor operation: see `supervise`.
+std::optional<Json> train(const Config& config, const Registry& registry, const TrainOptions& options, Reporter& reporter);
 
 }  // namespace trainer

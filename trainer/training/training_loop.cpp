@@ -1,162 +1,194 @@
 #include "trainer/training/training_loop.h"
 
-#include <sys/resource.h>
-#include <unistd.h>
-
-#include <chrono>
 #include <format>
-#include <fstream>
 
 #include "registry/wording.h"
 #include "trainer/diagnosis/replicas.h"
-#include "trainer/training/archive.h"
+#include "trainer/distributed/signals.h"
+#include "trainer/nn/safetensors.h"
 #include "trainer/training/epoch_table.h"
 #include "trainer/training/evaluation.h"
-#include "trainer/training/stepper.h"
+#include "trainer/training/recovery.h"
 
 namespace trainer {
 namespace {
 
-/// Each rank's resident memory, now and at its peak, under AllenNLP's names.
-Scores memory_of_ranks(Group& group) {
-  constexpr double kMebibyte = 1024 * 1024;
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  double reserved_pages = 0;
-  double resident_pages = 0;
-  std::ifstream("/proc/self/statm") >> reserved_pages >> resident_pages;
-  const Json own = {resident_pages * getpagesize() / kMebibyte,
-                    static_cast<double>(usage.ru_maxrss) * 1024 / kMebibyte};
-
-  Scores memory;
-  for (int rank = 0; const Json& sizes : group.gather(own)) {
-    memory[std::format("training_worker_{}_memory_MB", rank)] = sizes.at(0);
-    memory[std::format("peak_worker_{}_memory_MB", rank++)] = sizes.at(1);
-  }
-  return memory;
-}
-
-class TrainingLoop {
+/// While it lives, the model has its moving average as weights, if there is one.
+class AveragedWeights {
  public:
-  TrainingLoop(const Assignment& assignment, Learner& learner, const RunFolder& folder, Group& group,
-               Reporter& reporter)
-      : assignment_(assignment),
-        experiment_(assignment.experiment),
-        learner_(learner),
-        model_(*learner.model),
-        folder_(folder),
-        group_(group),
-        reporter_(reporter),
-        stepper_(assignment.corpus.train, learner, group, reporter),
-        history_(experiment_.trainer) {}
-
-  void run() {
-    if (group_.is_primary()) folder_.mark_started();
-    for (int64_t epoch = 0; epoch < learner_.length.epochs; ++epoch) {
-      conclude_epoch(run_epoch(epoch));
-      if (!history_.is_out_of_patience()) continue;
-      reporter_.say(
-          std::format("Out of patience: {} brought no gain.", counted(epoch - history_.best_epoch(), "epoch")));
-      break;
-    }
-    // The archive comes first, so that a failure on the test data loses nothing.
-    if (group_.is_primary()) write_archive();
-    if (const auto& test = assignment_.corpus.test; test && experiment_.evaluate_on_test) evaluate_best(*test);
-    reporter_.say(
-        std::format("\nThe weights of epoch {} are in {}", history_.best_epoch(), folder_.archive().string()));
-  }
+  explicit AveragedWeights(const Learner& learner) : average_(learner.average) { exchange(); }
+  AveragedWeights(const AveragedWeights&) = delete;
+  AveragedWeights& operator=(const AveragedWeights&) = delete;
+  ~AveragedWeights() { exchange(); }
 
  private:
-  EpochResult run_epoch(int64_t epoch) {
-    const auto start = std::chrono::steady_clock::now();
-    EpochResult result{epoch, train_epoch(epoch), std::nullopt};
-    if (const auto& validation = assignment_.corpus.validation) {
-      result.validation = score(*validation, "validation");
-    }
-    result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    return result;
+  void exchange() const {
+    if (average_) average_->exchange();
   }
 
-  Scores train_epoch(int64_t epoch) {
-    const BatchPlan plan = experiment_.training_plan(assignment_.corpus.train, epoch);
-    Progress progress{.task = std::format("epoch {}", epoch), .total = learner_.length.steps_per_epoch, .unit = "rows"};
-    EpochTotals totals(learner_);
-    learner_.begin_epoch(epoch, assignment_.corpus, group_, reporter_);
-    for (size_t first = 0; first < plan.size(); first += learner_.batches_per_step) {
-      if (group_.is_primary()) reporter_.progress(progress);
-      const std::vector<StepRecord> records = stepper_.step(plan, first, epoch);
-      totals.add(records);
-      ++progress.done;
-      progress.amount += records.front().rows;
-      progress.loss = totals.loss();
-    }
-    if (group_.is_primary()) reporter_.progress(progress);
-    learner_.usage->finish_epoch();
-    Scores scores = totals.scores();
-    scores.merge(collect_scores(model_, group_));
-    return scores;
-  }
-
-  Scores score(const Dataset& dataset, const std::string& task) {
-    return experiment_.evaluation_loader().size_place().blame(
-        [&] { return evaluate(model_, dataset, experiment_.evaluation_plan(dataset), task, group_, reporter_); });
-  }
-
-  void conclude_epoch(const EpochResult& result) {
-    const bool best = history_.add(result);
-    if (best) check_replicas(learner_.parameters, stepper_.steps_taken(), group_);
-    history_.record("", memory_of_ranks(group_));
-    for (const Phase& phase : learner_.phases) {
-      if (phase.scheduler) {
-        phase.scheduler->after_epoch(result.validation ? history_.score_of(*result.validation) : NAN);
-      }
-    }
-    if (result.epoch == 0) reporter_.say(table_header(result));
-    reporter_.say(table_row(result, best));
-    if (!group_.is_primary()) return;
-    if (best) {
-      write_safetensors(folder_.best_weights(), state_of(model_),
-                        [this] { group_.announce("the saving of the weights"); });
-    }
-    write_json(folder_.epoch_metrics(result.epoch), history_.metrics());
-    write_json(folder_.metrics(), history_.metrics());
-  }
-
-  void write_archive() {
-    Archive archive{to_text(assignment_.config.value(), 2) + "\n",
-                    assignment_.corpus.vocabulary,
-                    Blob::read(folder_.best_weights()),
-                    {},
-                    assignment_.pretrained.remembered()};
-    for (const Parameter& parameter : parameters_of(model_)) {
-      if (is_pruned(parameter.tensor)) archive.pruned.push_back(parameter.name);
-    }
-    archive.write(folder_.archive(), [this] { group_.announce("the writing of the archive"); });
-  }
-
-  void evaluate_best(const Dataset& test) {
-    if (group_.is_primary()) load_state(state_of(model_), SafetensorsFile(folder_.best_weights()));
-    broadcast_state(model_, group_);
-    history_.record("test_", score(test, "test"));
-    if (group_.is_primary()) write_json(folder_.metrics(), history_.metrics());
-  }
-
-  const Assignment& assignment_;
-  const Experiment& experiment_;
-  Learner& learner_;
-  Model& model_;
-  const RunFolder& folder_;
-  Group& group_;
-  Reporter& reporter_;
-  Stepper stepper_;
-  History history_;
+  const std::optional<MovingAverage>& average_;
 };
 
 }  // namespace
 
-void run_training_loop(const Assignment& assignment, Learner& learner, const RunFolder& folder, Group& group,
-                       Reporter& reporter) {
-  TrainingLoop(assignment, learner, folder, group, reporter).run();
+TrainingLoop::TrainingLoop(const Assignment& assignment, Learner& learner, const RunFolder& folder, Group& group, Reporter& reporter)
+    : assignment_(assignment),
+      options_(assignment.experiment.trainer),
+      learner_(learner),
+      folder_(folder),
+      group_(group),
+      reporter_(reporter),
+      fingerprint_(group.is_primary() ? fingerprint_of(assignment) : Json()),
+      stepper_(assignment.corpus.train, learner, group, reporter),
+      totals_(learner),
+      history_(options_) {
+  for (const Spec<Callback>& callback : options_.callbacks) callbacks_.push_back(callback.build());
+}
+
+void TrainingLoop::run(const std::optional<Checkpoint>& checkpoint) {
+  resume(checkpoint);
+  if (group_.is_primary()) folder_.mark_started(assignment_.config.value());
+  for (const auto& callback : callbacks_) callback->on_start(view());
+  try {
+    while (position_.epoch < learner_.length.epochs && !history_.is_out_of_patience()) run_epoch();
+  } catch (const Interrupted&) {
+    save_checkpoint();
+    reporter_.say(std::format("Stopped after step {}. `--recover` goes on from there.", steps_taken()));
+    throw;
+  }
+  if (history_.is_out_of_patience()) {
+    reporter_.say(std::format("Out of patience: {} brought no gain.", counted(position_.epoch - 1 - history_.best_epoch(), "epoch")));
+  }
+  finish();
+}
+
+void TrainingLoop::run_epoch() {
+  const BatchPlan plan = assignment_.experiment.training_plan(assignment_.corpus.train, position_.epoch);
+  if (position_.batch == 0) learner_.begin_epoch(position_.epoch, assignment_.corpus, group_, reporter_);
+  train_on(plan);
+  learner_.usage->finish_epoch();
+  conclude_epoch(plan.size(), may_validate() ? std::optional(validate()) : std::nullopt);
+  if (options_.checkpointer.save_completed_epochs) save_checkpoint();
+}
+
+void TrainingLoop::train_on(const BatchPlan& plan) {
+  const CheckpointOptions& saving = options_.checkpointer;
+  const auto is_multiple = [](int64_t step, std::optional<int64_t> interval) { return interval && step % *interval == 0; };
+  Progress progress{std::format("epoch {}", position_.epoch), steps_for(position_.batch), steps_for(plan.size()), 0, "rows"};
+  for (validate_midway(); position_.batch < plan.size(); validate_midway()) {
+    if (group_.is_primary()) reporter_.progress(progress);
+    const int64_t step = steps_taken() + 1;
+    const double unsaved = std::chrono::duration<double>(Clock::now() - last_save_).count();
+    const std::vector<StepRecord> records = stepper_.step(plan, position_, step, unsaved >= saving.save_every_num_seconds.value_or(INFINITY));
+    position_.batch = std::min(plan.size(), position_.batch + learner_.batches_per_step);
+    totals_.add(records);
+    for (const auto& callback : callbacks_) callback->on_step(view(), loss_of(records));
+    progress = {progress.task, progress.done + 1, progress.total, progress.amount + records.front().rows, progress.unit, totals_.loss()};
+
+    const bool midway = position_.batch < plan.size();
+    validation_due_ = midway && is_multiple(step, options_.validate_every_num_steps) && may_validate();
+    if (records.back().stops > 0) throw Interrupted();
+    const bool wanted = records.back().saves > 0 || is_multiple(step, saving.save_every_num_batches);
+    if (wanted && (midway || !saving.save_completed_epochs)) save_checkpoint();
+  }
+  if (group_.is_primary()) reporter_.progress(progress);
+}
+
+void TrainingLoop::validate_midway() {
+  if (!validation_due_) return;
+  const Scores scores = validate();
+  validation_due_ = false;
+  const bool best = history_.offer(scores, position_.epoch);
+  reporter_.say(midway_row(steps_taken(), scores, options_.validation_metric, best));
+  if (best) save_best();
+}
+
+void TrainingLoop::conclude_epoch(size_t batches, std::optional<Scores> validation) {
+  EpochResult result{position_.epoch, totals_.scores(), std::move(validation), epoch_seconds()};
+  result.training.merge(collect_scores(*learner_.model, group_));
+  const bool best = history_.add(result);
+  history_.record("", memory_of_ranks(group_));
+  for (const Phase& phase : learner_.phases) {
+    if (phase.scheduler) phase.scheduler->after_epoch(history_.scores().back());
+  }
+  const std::string header = table_header(result, options_.validation_metric);
+  if (header != table_header_) reporter_.say(table_header_ = header);
+  reporter_.say(table_row(result, options_.validation_metric, best));
+  if (best) save_best();
+  if (group_.is_primary()) write_json(folder_.epoch_metrics(result.epoch), history_.metrics());
+  write_metrics();
+  for (const auto& callback : callbacks_) callback->on_epoch(view(), history_.metrics());
+
+  epoch_batches_.push_back(batches);
+  position_ = {position_.epoch + 1, 0};
+  totals_.clear();
+  earlier_seconds_ = 0;
+  epoch_start_ = Clock::now();
+}
+
+void TrainingLoop::finish() {
+  Model& model = *learner_.model;
+  // The archive comes first, so that a failure on the test data loses nothing.
+  if (group_.is_primary()) {
+    Archive archive = assignment_.archive_without_weights();
+    archive.weights = Blob::read(folder_.best_weights());
+    for (const Parameter& parameter : parameters_of(model)) {
+      if (is_pruned(parameter.tensor)) archive.pruned.push_back(parameter.name);
+    }
+    archive.write(folder_.archive(), [this] { group_.announce("the writing of the archive"); });
+    load_state(state_of(model), WeightsFile(folder_.best_weights()));
+  }
+  broadcast_state(model, group_);
+  if (const auto& test = assignment_.corpus.test; test && assignment_.experiment.evaluate_on_test) history_.record("test_", score(*test, "test"));
+  write_metrics();
+  for (const auto& callback : callbacks_) callback->on_end(view(), history_.metrics());
+  reporter_.say(std::format("\nThe weights of epoch {} are in {}", history_.best_epoch(), folder_.archive().string()));
+}
+
+bool TrainingLoop::may_validate() const {
+  return assignment_.corpus.validation &&
+         std::ranges::all_of(callbacks_, [&](const auto& callback) { return callback->allows_validation(position_.epoch); });
+}
+
+Scores TrainingLoop::validate() {
+  const AveragedWeights averaged(learner_);
+  Scores scores = score(assignment_.corpus.validation.value(), "validation");
+  // As in AllenNLP: the share of the regularizer in the loss, which validation leaves out.
+  if (!learner_.model->regularizer().regexes.empty()) scores["reg_loss"] = 0;
+  return scores;
+}
+
+Scores TrainingLoop::score(const Dataset& dataset, const std::string& task) {
+  const Experiment& experiment = assignment_.experiment;
+  return experiment.evaluation_loader().size_place().blame(
+      [&] { return evaluate(*learner_.model, dataset, experiment.evaluation_plan(dataset), task, group_, reporter_); });
+}
+
+void TrainingLoop::save_best() {
+  check_replicas(learner_.parameters, steps_taken(), group_);
+  if (!group_.is_primary()) return;
+  const AveragedWeights averaged(learner_);
+  best_checksum_ = write_safetensors(folder_.best_weights(), state_of(*learner_.model), [this] { group_.announce("the saving of the weights"); });
+}
+
+void TrainingLoop::write_metrics() {
+  if (group_.is_primary()) write_json(folder_.metrics(), history_.metrics());
+}
+
+int64_t TrainingLoop::steps_for(size_t batches) const {
+  return static_cast<int64_t>((batches + learner_.batches_per_step - 1) / learner_.batches_per_step);
+}
+
+int64_t TrainingLoop::steps_taken() const {
+  int64_t steps = steps_for(position_.batch);
+  for (const size_t batches : epoch_batches_) steps += steps_for(batches);
+  return steps;
+}
+
+double TrainingLoop::epoch_seconds() const { return earlier_seconds_ + std::chrono::duration<double>(Clock::now() - epoch_start_).count(); }
+
+TrainingView TrainingLoop::view() const {
+  return {*learner_.model, folder_.path(), reporter_, group_.is_primary(), position_.epoch, steps_taken()};
 }
 
 }  // namespace trainer

@@ -1,12 +1,67 @@
 #pragma once
 
-#include "trainer/training/learner.h"
+#include <chrono>
+
+#include "trainer/training/history.h"
 #include "trainer/training/run_folder.h"
+#include "trainer/training/stepper.h"
 
 namespace trainer {
 
 /// One rank's part in training: the epochs, then the archive and the test score. Rank 0 writes the files.
-void run_training_loop(const Assignment& assignment, Learner& learner, const RunFolder& folder, Group& group,
-                       Reporter& reporter);
+class TrainingLoop {
+ public:
+  TrainingLoop(const Assignment& assignment, Learner& learner, const RunFolder& folder, Group& group, Reporter& reporter);
+
+  /// Goes on from the primary rank's `checkpoint`, if it has one. Asked to stop, it saves and throws `Interrupted`.
+  void run(const std::optional<Checkpoint>& checkpoint);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void resume(const std::optional<Checkpoint>& checkpoint);
+  void replay_schedules();
+  void save_checkpoint();
+
+  void run_epoch();
+  void train_on(const BatchPlan& plan);
+  void validate_midway();
+  void conclude_epoch(size_t batches, std::optional<Scores> validation);
+  void finish();
+
+  [[nodiscard]] bool may_validate() const;
+  [[nodiscard]] Scores validate();
+  [[nodiscard]] Scores score(const Dataset& dataset, const std::string& task);
+  void save_best();
+  void write_metrics();
+
+  [[nodiscard]] int64_t steps_for(size_t batches) const;
+  /// The steps before `position_`. After a change of the ranks, they are counted as if it had always been so.
+  [[nodiscard]] int64_t steps_taken() const;
+  [[nodiscard]] double epoch_seconds() const;
+  [[nodiscard]] TrainingView view() const;
+
+  const Assignment& assignment_;
+  const TrainerOptions& options_;
+  Learner& learner_;
+  const RunFolder& folder_;
+  Group& group_;
+  Reporter& reporter_;
+  std::vector<std::shared_ptr<Callback>> callbacks_;
+  Json fingerprint_;
+  Clock::time_point epoch_start_ = Clock::now();
+  Clock::time_point last_save_ = Clock::now();
+  std::string table_header_;
+
+  // What a checkpoint holds, beside the learner.
+  Position position_;
+  std::vector<size_t> epoch_batches_;  ///< Of each finished epoch.
+  bool validation_due_ = false;
+  double earlier_seconds_ = 0;  ///< Of this epoch, before the run was resumed.
+  std::optional<uint32_t> best_checksum_;
+  Stepper stepper_;
+  EpochTotals totals_;
+  History history_;
+};
 
 }  // namespace trainer

@@ -1,0 +1,140 @@
+#include "registry/plugin_loader.h"
+
+#include <dlfcn.h>
+#include <elf.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <format>
+#include <fstream>
+#include <sstream>
+
+#include "registry/plugin_api.h"
+#include "registry/wording.h"
+
+namespace trainer {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<fs::path> plugin_folders() {
+  const char* variable = std::getenv("TRAINER_PLUGIN_PATH");
+  std::vector<fs::path> folders;
+  for (const std::string& folder : split(variable == nullptr ? "" : variable, ':')) {
+    if (!folder.empty()) folders.emplace_back(folder);
+  }
+  Dl_info library{};
+  dladdr(reinterpret_cast<const void*>(&plugin_folders), &library);
+  folders.push_back((fs::path(library.dli_fname).parent_path() / "trainer" / "plugins").lexically_normal());
+  return folders;
+}
+
+/// By name. An earlier folder hides a later one's plugin.
+std::map<std::string, fs::path> installed_files() {
+  std::map<std::string, fs::path> files;
+  for (const fs::path& folder : plugin_folders()) {
+    std::error_code absent;
+    for (const auto& entry : fs::directory_iterator(folder, absent)) {
+      if (entry.path().extension() == ".so") files.try_emplace(entry.path().stem(), entry.path());
+    }
+  }
+  return files;
+}
+
+Diagnostic refusal(const fs::path& file, std::string_view why) {
+  return {Code::invalid_plugin, std::format("`{}` {}", file.string(), why)};
+}
+
+/// Looks at the bytes, since loading a foreign, damaged or mismatched library runs its code and can crash.
+void vet(const fs::path& file) {
+  std::ifstream stream(file, std::ios::binary);
+  if (!stream) throw Error(refusal(file, std::format("cannot be read: {}", std::strerror(errno))));
+  std::ostringstream buffer;
+  buffer << stream.rdbuf();
+  const std::string_view bytes = buffer.view();
+
+  Elf64_Ehdr header{};
+  if (bytes.size() < sizeof header || !bytes.starts_with(ELFMAG)) throw Error(refusal(file, "is not a shared library"));
+  std::memcpy(&header, bytes.data(), sizeof header);
+  if (header.e_shoff > bytes.size() || size_t{header.e_shnum} * header.e_shentsize > bytes.size() - header.e_shoff) {
+    throw Error(refusal(file, "is cut short").with_help("copy or build it again"));
+  }
+
+  static const Regex stamp_pattern("^" TRAINER_PLUGIN_STAMP(R"((\d+))", R"(([^;]+))", R"((\d))"));
+  const size_t at = bytes.find(TRAINER_PLUGIN_MARK);
+  const auto stamp = stamp_pattern.captures(at == std::string_view::npos ? "" : bytes.substr(at, 100));
+  if (stamp.empty()) {
+    throw Error(refusal(file, "is not a plugin").with_help("a plugin defines `TRAINER_PLUGIN(registry) { ... }`"));
+  }
+  const auto require = [&](std::string_view what, const std::string& theirs, std::string_view ours) {
+    if (theirs == ours) return;
+    throw Error(refusal(file, std::format("was built against {} {}, and this program has {}", what, theirs, ours))
+                    .with_help("build the plugin again, against this installation"));
+  };
+  require("version of the plugin API", stamp[1], TRAINER_PLUGIN_API);
+  require("libtorch", stamp[2], TRAINER_LIBTORCH_VERSION);
+  require("_GLIBCXX_USE_CXX11_ABI", stamp[3], TRAINER_PLUGIN_TEXT(_GLIBCXX_USE_CXX11_ABI));
+}
+
+void load_file(const fs::path& file, Registry& registry) {
+  const std::string name = file.stem();
+  std::error_code ignored;
+  if (const auto loaded = registry.plugins().find(name); loaded != registry.plugins().end()) {
+    if (fs::equivalent(loaded->second, file, ignored)) return;
+    throw Error(refusal(file, std::format("has the name of `{}`, which is already loaded", loaded->second)));
+  }
+  vet(file);
+  // It is never unloaded: its code is in the components that outlive the registry.
+  void* library = dlopen(fs::absolute(file).c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* entry = library == nullptr ? nullptr : dlsym(library, "trainer_register_plugin");
+  if (entry == nullptr) throw Error(refusal(file, "cannot be loaded").with_note(dlerror()));
+  try {
+    registry.add_plugin(name, file, reinterpret_cast<void (*)(Registry&)>(entry));
+  } catch (const std::exception& error) {
+    const auto* ours = dynamic_cast<const Error*>(&error);
+    throw Error(refusal(file, std::format("cannot be loaded: {}", error.what()))
+                    .with_help(ours == nullptr ? "" : ours->diagnostics().front().help));
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> installed_plugins() { return keys_of(installed_files()); }
+
+void load_installed_plugin(const std::string& name, Registry& registry) {
+  if (registry.plugins().contains(name)) return;
+  const auto files = installed_files();
+  if (files.contains(name)) {
+    load_file(files.at(name), registry);
+    return;
+  }
+  std::vector<std::string> folders;
+  for (const fs::path& folder : plugin_folders()) folders.push_back(folder);
+  const auto near = nearest(name, keys_of(files));
+  throw Error(Diagnostic(Code::invalid_plugin, std::format("no plugin `{}` is installed", name))
+                  .with_note("searched: " + quote_all(folders))
+                  .with_help(near ? std::format("did you mean `{}`?", *near)
+                                  : "add its folder to `TRAINER_PLUGIN_PATH`, or pass `--include-package FILE`"));
+}
+
+void load_plugin(const std::string& name_or_path, Registry& registry) {
+  const bool is_path = name_or_path.find('/') != std::string::npos || name_or_path.ends_with(".so");
+  is_path ? load_file(name_or_path, registry) : load_installed_plugin(name_or_path, registry);
+}
+
+std::optional<std::string> installed_plugin_with(const Kind& kind, const std::string& type) {
+  for (const auto& [name, file] : installed_files()) {
+    Registry alone;
+    try {
+      load_file(file, alone);
+    } catch (const Error&) {
+      continue;  // It is reported when somebody asks for it.
+    }
+    const auto family = alone.families().find(kind.name);
+    if (family != alone.families().end() && family->second.types.contains(type)) return name;
+  }
+  return std::nullopt;
+}
+
+}  // namespace trainer

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "registry/registry.h"
+
+// An installed plugin is `NAME.so` in a folder of `TRAINER_PLUGIN_PATH`, or in `trainer/plugins` beside this library.
+namespace trainer {
+
+/// Sorted by name.
+[[nodiscard]] std::vector<std::string> installed_plugins();
+
+/// Adds the components of the installed plugin `name`, unless a plugin of that name is loaded. No name can reach a
+/// file elsewhere, so this is safe for names from an archive. Throws `invalid-plugin`.
+void load_installed_plugin(const std::string& name, Registry& registry);
+
+/// The same for what a user names: an installed plugin, or a path, which has a slash or ends in `.so`.
+void load_plugin(const std::string& name_or_path, Registry& registry);
+
+/// The first installed plugin that has the type.
+[[nodiscard]] std::optional<std::string> installed_plugin_with(const Kind& kind, const std::string& type);
+
+}  // namespace trainer

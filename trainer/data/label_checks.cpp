@@ -1,0 +1,84 @@
+#include "trainer/data/label_checks.h"
+
+#include <algorithm>
+#include <format>
+
+#include "registry/wording.h"
+#include "trainer/text/unicode.h"
+
+namespace trainer {
+namespace {
+
+struct LabelSightings {
+  int64_t count = 0;
+  std::string file;  ///< Of the first.
+  int line = 0;
+};
+
+/// By namespace and label.
+using LabelCensus = std::map<std::pair<std::string, std::string>, LabelSightings>;
+
+void count_column(const Dataset& dataset, const Dataset::Column& column, LabelCensus& census) {
+  for (size_t row = 0; row < dataset.size(); ++row) {
+    for (const int32_t id : column.row(row)) {
+      LabelSightings& seen = census[{column.name_space, column.strings.strings()[static_cast<size_t>(id)]}];
+      if (seen.count++ == 0) seen = {1, dataset.file(), dataset.line(row)};
+    }
+  }
+}
+
+void count_labels(const Dataset& dataset, LabelCensus& census) {
+  for (const auto& [key, column] : dataset.columns()) {
+    if (column.name_space.ends_with("labels") && !column.pretrained_words) count_column(dataset, column, census);
+  }
+}
+
+std::string look_of(const std::string& label) {
+  static const Regex whole_number(R"(^\+?0*(\d+)[.,]0+$)");
+  if (const auto number = whole_number.captures(label); !number.empty()) return number[1];
+  std::string look = unicode::fold(label);
+  if (look.size() > 1 && look.ends_with('.')) look.pop_back();
+  return look;
+}
+
+}  // namespace
+
+std::vector<Diagnostic> find_similar_labels(const std::vector<const Dataset*>& datasets) {
+  constexpr size_t kMostWarnings = 5;
+  LabelCensus census;
+  for (const Dataset* dataset : datasets) count_labels(*dataset, census);
+  std::vector<std::pair<LabelCensus::key_type, LabelSightings>> by_frequency(census.begin(), census.end());
+  std::ranges::stable_sort(by_frequency, std::greater(), [](const auto& entry) { return entry.second.count; });
+
+  std::map<LabelCensus::key_type, std::string> usual_spellings;
+  std::vector<Diagnostic> warnings;
+  for (const auto& [key, seen] : by_frequency) {
+    const auto& [name_space, label] = key;
+    const auto [usual, is_new] = usual_spellings.try_emplace({name_space, look_of(label)}, label);
+    if (is_new || warnings.size() == kMostWarnings) continue;
+    warnings.push_back(
+        Diagnostic(Code::similar_labels, std::format("`{}` and `{}` are two classes", label, usual->second),
+                   Severity::warning)
+            .in(seen.file, seen.line)
+            .with_note(std::format("the first is used {}, and differs only in case, width, encoding, a full stop or zeros",
+                                   counted(seen.count, "time")))
+            .with_help("if they mean the same, spell them the same"));
+  }
+  return warnings;
+}
+
+std::vector<Diagnostic> find_unseen_labels(const Dataset& training, const Dataset& held_out) {
+  LabelCensus known;
+  LabelCensus unseen;
+  count_labels(training, known);
+  count_labels(held_out, unseen);
+  std::erase_if(unseen, [&](const auto& entry) { return known.contains(entry.first); });
+  if (unseen.empty()) return {};
+  std::vector<std::string> labels;
+  for (const auto& [key, seen] : unseen) labels.push_back(key.second);
+  return {Diagnostic(Code::unseen_label, std::format("the training data has no {} {}", labels.size() == 1 ? "label" : "labels", quote_all(labels, 5)), Severity::warning)
+              .in(held_out.file(), unseen.begin()->second.line)
+              .with_note("the model cannot learn a label that it never sees")};
+}
+
+}  // namespace trainer

@@ -1,0 +1,71 @@
+#include "trainer/io/location.h"
+
+#include <format>
+
+#include "registry/wording.h"
+#include "trainer/io/cache.h"
+
+namespace trainer {
+namespace {
+
+/// The file, and the member or "". A file whose own name has a `!` is taken as it is.
+std::pair<std::string, std::string> split_location(const std::string& location) {
+  if (file_exists(location)) return {location, ""};
+  if (const size_t end = location.find(")#"); location.starts_with('(') && end != std::string::npos) {
+    return {location.substr(1, end - 1), location.substr(end + 2)};
+  }
+  const size_t mark = location.rfind('!');
+  if (mark == std::string::npos) return {location, ""};
+  return {location.substr(0, mark), location.substr(mark + 1)};
+}
+
+bool is_finder_litter(const std::string& member) {
+  const std::string name = Path(member).filename();
+  return member.starts_with("__MACOSX/") || name.starts_with("._") || name == ".DS_Store";
+}
+
+[[noreturn]] void fail_to_choose(const std::string& file, const std::string& wanted,
+                                 const std::vector<std::string>& members) {
+  if (std::ranges::count(members, "[Content_Types].xml") + std::ranges::count(members, "mimetype") > 0) {
+    throw Error(Diagnostic(Code::invalid_data, "the file is a workbook").in(file).with_help("export it as CSV"));
+  }
+  if (!wanted.empty()) {
+    throw Error(Diagnostic(Code::unreadable_file, std::format("`{}` has no member `{}`", file, wanted))
+                    .with_help(suggest(wanted, members, "members")));
+  }
+  Diagnostic diagnostic(Code::invalid_data, "the archive has " + counted(std::ssize(members), "file"));
+  if (!members.empty()) {
+    diagnostic.with_note(quote_all(members, 8)).with_help(std::format("name one: `{}!{}`", file, members.front()));
+  }
+  throw Error(diagnostic.in(file));
+}
+
+}  // namespace
+
+void stream_location(const std::string& location, Reporter& reporter, const ByteSink& sink) {
+  const auto [file, member] = split_location(location);
+  const std::string wanted = Path(member).lexically_normal();
+  const Blob content = Blob::read(cached_path(file, reporter));
+  if (!is_packed(content.view())) {
+    if (!wanted.empty()) throw Error(Code::unreadable_file, std::format("`{}` is not a tar or zip archive", file));
+    sink(content.view());
+    return;
+  }
+  std::vector<std::string> members;
+  unpack(file, content.view(), Code::invalid_data, [&](const std::string& name) {
+    if (is_finder_litter(name)) return ByteSink();
+    members.push_back(name);
+    return (wanted.empty() ? members.size() == 1 : name == wanted) ? sink : ByteSink();
+  });
+  if (wanted.empty() ? members.size() != 1 : std::ranges::count(members, wanted) != 1) {
+    fail_to_choose(file, wanted, members);
+  }
+}
+
+TextFile read_text(const std::string& location, Reporter& reporter) {
+  std::string bytes;
+  stream_location(location, reporter, [&](std::string_view more) { bytes += more; });
+  return TextFile::decode(location, std::move(bytes));
+}
+
+}  // namespace trainer

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "registry/diagnostic.h"
+#include "trainer/io/files.h"
+
+// Compressed files (gzip, bzip2, xz, zstd) and archives (tar, zip). No member's name is ever used as a path.
+namespace trainer {
+
+/// Takes the next bytes.
+using ByteSink = std::function<void(std::string_view)>;
+
+[[nodiscard]] bool is_packed(std::string_view bytes);
+
+/// Gives each regular member of `packed` to the sink that `open` returns for its name, or skips it if that is empty.
+/// A compressed file that is no archive has one member, named "". Damage throws `code`, and so does content of more
+/// than both 256 MiB and 200 times the packed size.
+void unpack(const std::string& name, std::string_view packed, Code code,
+            const std::function<ByteSink(const std::string& member)>& open);
+
+/// All members, in memory.
+[[nodiscard]] Files unpack_all(const std::string& name, std::string_view packed, Code code);
+
+/// The members under `folder`, without that part of their names.
+[[nodiscard]] Files files_under(const Files& members, const std::string& folder);
+
+}  // namespace trainer

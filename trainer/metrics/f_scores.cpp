@@ -1,0 +1,103 @@
+#include "trainer/metrics/f_scores.h"
+
+#include <algorithm>
+#include <array>
+#include <format>
+#include <set>
+
+namespace trainer {
+namespace {
+
+/// Precision, recall and F1.
+std::array<double, 3> f_triple(double right, double predicted, double gold) {
+  if (right == 0) return {};
+  return {right / predicted, right / gold, 2 * right / (predicted + gold)};
+}
+
+}  // namespace
+
+std::vector<TaggedSpan> SpanF1::spans_of(std::span<const int64_t> ids) const {
+  std::vector<std::string> tags;
+  for (const int64_t id : ids) tags.push_back(tags_.at(static_cast<size_t>(id)));
+  return scheme_.spans(tags);
+}
+
+void SpanF1::update(std::span<const int64_t> predicted, std::span<const int64_t> gold) {
+  const std::vector<TaggedSpan> expected = spans_of(gold);
+  const auto count = [&](const char* what, const TaggedSpan& span) {
+    add(what, 1);
+    if (verbose_) add(std::format("{} {}", what, span.type), 1);
+  };
+  for (const TaggedSpan& span : expected) count("gold", span);
+  for (const TaggedSpan& span : spans_of(predicted)) {
+    count("predicted", span);
+    if (std::ranges::find(expected, span) != expected.end()) count("right", span);
+  }
+}
+
+Scores SpanF1::scores() const {
+  Scores result;
+  const auto report = [&](std::string_view name, const std::string& suffix) {
+    const auto [precision, recall, f1] = f_triple(sum("right" + suffix), sum("predicted" + suffix), sum("gold" + suffix));
+    result[std::format("precision-{}", name)] = precision;
+    result[std::format("recall-{}", name)] = recall;
+    result[std::format("f1-measure-{}", name)] = f1;
+  };
+  for (const std::string& tag : tags_) {
+    if (verbose_ && tag != "O") report(TagScheme::type_of(tag), std::format(" {}", TagScheme::type_of(tag)));
+  }
+  report("overall", "");
+  return result;
+}
+
+LabelF1::LabelF1(const Options& options, const Vocabulary& vocabulary) : labels_(vocabulary.words(options.label_namespace)) {
+  if (labels_.empty()) {
+    throw Error(Code::input_mismatch, std::format("the reader puts no labels into `{}`", options.label_namespace));
+  }
+}
+
+void LabelF1::update(std::span<const int64_t> predicted, std::span<const int64_t> gold) {
+  for (size_t i = 0; i < gold.size(); ++i) {
+    add(std::format("predicted {}", predicted[i]), 1);
+    add(std::format("gold {}", gold[i]), 1);
+    if (predicted[i] == gold[i]) add(std::format("right {}", gold[i]), 1);
+  }
+}
+
+void LabelF1::observe(const Batch& batch, const std::map<std::string, torch::Tensor>& outputs) {
+  const Ids& gold = batch.at(batch.has("tags") ? "tags" : "label");
+  if (!outputs.contains("logits") || outputs.at("logits").dim() != 2 || outputs.at("logits").size(0) != gold.values.numel()) {
+    throw Error(place().diagnose(Code::input_mismatch, "this metric needs a model that gives `logits` for each label"));
+  }
+  const torch::Tensor best = outputs.at("logits").argmax(-1).cpu();
+  update({best.const_data_ptr<int64_t>(), gold.on_host().size()}, gold.on_host());
+}
+
+Scores LabelF1::scores() const {
+  constexpr std::array kNames = {"-precision", "-recall", "-fscore"};
+  const auto count = [&](const char* what, size_t id) { return sum(std::format("{} {}", what, id)); };
+  double right = 0;
+  double total = 0;
+  for (size_t id = 0; id < labels_.size(); ++id) {
+    right += count("right", id);
+    total += count("gold", id);
+  }
+  Scores result;
+  for (size_t id = 0; id < labels_.size(); ++id) {
+    const auto triple = f_triple(count("right", id), count("predicted", id), count("gold", id));
+    for (size_t i = 0; i < kNames.size(); ++i) {
+      const std::string name = kNames.at(i);
+      result[labels_[id] + name] = triple.at(i);
+      result["macro" + name] += triple.at(i) / static_cast<double>(labels_.size());
+      result["weighted" + name] += triple.at(i) * ratio(count("gold", id), total);
+      result["micro" + name] = ratio(right, total);
+    }
+  }
+  return result;
+}
+
+void register_metrics(Registry& registry) {
+  registry.add<OutputMetric, LabelF1>("fbeta_verbose", "Precision, recall and F1 for each label, and their means, such as `macro-fscore`.");
+}
+
+}  // namespace trainer

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "trainer/metrics/accuracy.h"
+#include "trainer/metrics/f_scores.h"
+#include "trainer/models/model.h"
+#include "trainer/nn/embedders.h"
+#include "trainer/nn/encoders.h"
+#include "trainer/nn/feed_forward.h"
+
+namespace trainer {
+
+/// What the models that give each token a tag have in common. Their tensors are [tokens, ...].
+class Tagger : public Model {
+ public:
+  struct Options {
+    Place place;
+    Spec<TextFieldEmbedder> text_field_embedder;
+    Spec<Seq2SeqEncoder> encoder;
+    std::optional<std::string> label_encoding;
+    std::optional<bool> calculate_span_f1;
+    std::string label_namespace = "labels";
+    bool verbose_metrics = false;
+
+    void describe(Fields& field);
+    void check() const { check_has_encoding("calculate_span_f1", calculate_span_f1); }
+    void check_has_encoding(const char* key, std::optional<bool> wanted) const;
+  };
+
+  /// Each row has "words", "tags" by name, and its part of the output's other tensors.
+  [[nodiscard]] std::vector<Json> decode(const Batch& batch, const Output& output) const override;
+
+ protected:
+  Tagger(const Options& options, const BuildContext& context);
+
+  [[nodiscard]] const std::vector<std::string>& tags() const { return tags_; }
+  [[nodiscard]] TextFieldEmbedder& embedder() const { return *embedder_; }
+  [[nodiscard]] Seq2SeqEncoder& encoder() const { return *encoder_; }
+  /// Registers the last layer.
+  [[nodiscard]] Linear add_head(const Width& input);
+
+  /// The batch's tags, which must be as many as the vectors.
+  [[nodiscard]] const Ids& gold_tags(const Batch& batch, const Packed& logits) const;
+  /// `ranking` is [tokens, tags], and highest for the `predicted` tags.
+  void update_metrics(const torch::Tensor& ranking, const torch::Tensor& predicted, const Ids& gold) const;
+  [[nodiscard]] Json names_of(const Json& ids) const;
+
+ private:
+  void check_tags(const Options& options, const BuildContext& context) const;
+
+  std::vector<std::string> tags_;
+  std::shared_ptr<TextFieldEmbedder> embedder_;
+  std::shared_ptr<Seq2SeqEncoder> encoder_;
+  std::shared_ptr<Accuracy> accuracy_;
+  std::shared_ptr<Accuracy> top_three_;
+  std::shared_ptr<SpanF1> spans_;
+  std::shared_ptr<LabelF1> by_tag_;
+};
+
+}  // namespace trainer

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "trainer/nn/module.h"
+
+namespace trainer {
+
+class Activation : public Module {
+ public:
+  static constexpr Kind kKind{"activation"};
+  using Factory = FactoryOf<Activation>;
+
+  [[nodiscard]] virtual torch::Tensor forward(const torch::Tensor& input) = 0;
+};
+
+void register_activations(Registry& registry);
+
+}  // namespace trainer

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <torch/nn/module.h>
+
+#include <span>
+
+#include "trainer/data/packed.h"
+#include "trainer/nn/viterbi.h"
+#include "trainer/text/tag_scheme.h"
+
+namespace trainer {
+
+/// A linear-chain conditional random field, with AllenNLP's parameters.
+class Crf final : public torch::nn::Module {
+ public:
+  /// What the tags' weights scale: their scores; those and the transitions from them; or, after De Lannoy et al.
+  /// (2012), each token's share of the log-likelihood.
+  enum class Weighting { emission, emission_transition, lannoy };
+
+  struct Settings {
+    std::vector<std::string> tags;
+    std::optional<TagScheme> constraints = std::nullopt;  ///< They bind decoding alone.
+    bool with_boundaries = true;                          ///< Whether the first and the last tag have scores.
+    std::vector<double> weights = {};                     ///< For each tag, or empty.
+    Weighting weighting = Weighting::emission;
+  };
+
+  explicit Crf(const Settings& settings);
+
+  /// Minus the log-likelihood of `tags` [tokens] under `logits` [tokens, tags], summed over the sequences.
+  /// `counted` [tokens], if it is defined, masks tokens as AllenNLP's `ignore_loss_on_o_tags` does.
+  [[nodiscard]] torch::Tensor loss(const Packed& logits, const torch::Tensor& tags, const torch::Tensor& counted = {}) const;
+
+  /// For each sequence, its `count` best paths.
+  [[nodiscard]] std::vector<std::vector<ScoredPath>> decode(const Packed& logits, size_t count = 1) const;
+
+ private:
+  /// These take [sequences, longest, ...], and give [sequences].
+  [[nodiscard]] torch::Tensor log_partition(const torch::Tensor& scores, const torch::Tensor& steps, const torch::Tensor& tags,
+                                            const torch::Tensor& mask) const;
+  [[nodiscard]] torch::Tensor path_score(const torch::Tensor& scores, const torch::Tensor& steps, const torch::Tensor& tags,
+                                         const torch::Tensor& mask) const;
+
+  torch::Tensor transitions_;  ///< [from, to]
+  torch::Tensor allowed_;      ///< 1 or 0 for [from, to], with the start and the end as two more tags.
+  torch::Tensor start_;
+  torch::Tensor end_;
+  torch::Tensor weights_;
+  std::optional<Weighting> weighting_;
+};
+
+}  // namespace trainer

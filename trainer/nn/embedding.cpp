@@ -1,0 +1,186 @@
+// Learned vectors for words and characters.
+
+#include <torch/nn/init.h>
+
+#include <charconv>
+#include <format>
+
+#include "registry/wording.h"
+#include "trainer/io/text_file.h"
+#include "trainer/nn/embedders.h"
+#include "trainer/nn/encoders.h"
+#include "trainer/nn/feed_forward.h"
+#include "trainer/nn/layers.h"
+#include "trainer/text/word_vectors.h"
+
+namespace trainer {
+namespace {
+
+/// Nothing unless the text is finite numbers alone.
+std::optional<std::vector<float>> parse_numbers(std::string_view text) {
+  std::vector<float> numbers;
+  while (!text.empty()) {
+    double number = 0;
+    const auto [end, failure] = std::from_chars(text.begin(), text.end(), number);
+    if (failure != std::errc() || !std::isfinite(number) || (end != text.end() && *end != ' ' && *end != '\t')) return std::nullopt;
+    numbers.push_back(static_cast<float>(number));
+    text = trimmed({end, text.end()});
+  }
+  return numbers;
+}
+
+/// Fills `table` with the vectors that the file has for `words`. The other rows are drawn like them.
+void read_vectors(const std::string& location, const std::vector<std::string>& words, const torch::Tensor& table, Reporter& reporter) {
+  std::unordered_map<std::string_view, int64_t> ids;
+  for (const std::string& word : words) ids.emplace(word, std::ssize(ids));
+  std::map<int64_t, torch::Tensor> found;
+  for_each_word_vector(location, reporter, [&](std::string_view word, std::string_view rest, int line) {
+    const auto id = ids.find(word);
+    if (id == ids.end() || id->second >= table.size(0)) return;
+    const auto numbers = parse_numbers(rest);
+    if (numbers && std::ssize(*numbers) == table.size(1)) {
+      found[id->second] = torch::tensor(*numbers);
+      return;
+    }
+    // A few of GloVe's words have spaces, such as ". . .".
+    const bool longer_word = std::ranges::count(rest, ' ') >= table.size(1) && (!numbers || !found.empty());
+    if (longer_word) return;
+    throw Error(Diagnostic(numbers ? Code::size_mismatch : Code::invalid_data,
+                           numbers ? std::format("the vector of `{}` has {} numbers, but `embedding_dim` is {}", word, numbers->size(), table.size(1))
+                                   : std::format("the vector of `{}` is not made of finite numbers", word))
+                    .in(location, line));
+  });
+  if (found.empty()) throw Error(Diagnostic(Code::invalid_data, "the file has no vector for any word of the vocabulary").in(location));
+  std::vector<torch::Tensor> vectors;
+  for (const auto& [id, vector] : found) vectors.push_back(vector);
+  const torch::Tensor all = torch::stack(vectors);
+  table.normal_(all.mean().item<double>(), all.std(/*unbiased=*/false).item<double>());
+  for (const auto& [id, vector] : found) table[id].copy_(vector);
+  reporter.say(std::format("{} has vectors for {} of {}.", location, found.size(), counted(std::ssize(words), "word")));
+}
+
+class Embedding final : public TokenEmbedder {
+ public:
+  struct Options {
+    Place place;
+    int64_t embedding_dim = 0;
+    std::optional<int64_t> num_embeddings;
+    std::optional<int64_t> projection_dim;
+    std::optional<int64_t> padding_index;
+    std::string vocab_namespace = "tokens";
+    std::optional<std::string> pretrained_file;
+    bool trainable = true;
+    bool scale_grad_by_freq = false;
+
+    void describe(Fields& field) {
+      field("embedding_dim", embedding_dim, "The width of a vector.").required().at_least(1);
+      field("num_embeddings", num_embeddings, "The number of vectors. By default, one for each word.").at_least(1);
+      field("projection_dim", projection_dim, "Adds a linear map to this width.").at_least(1);
+      field("padding_index", padding_index, "A vector that stays zero.").at_least(0);
+      field("vocab_namespace", vocab_namespace, "The indexer's namespace.");
+      field("pretrained_file", pretrained_file, "First values, in GloVe's text format. Other words are drawn like them.");
+      field("trainable", trainable, "Whether the vectors learn.");
+      field("scale_grad_by_freq", scale_grad_by_freq, "Divides a vector's gradient by its word's count in the batch.");
+      field.lacks("weight");
+      field.lacks("max_norm");
+      field.lacks("norm_type", 2);
+      field.lacks("sparse", false);
+    }
+  };
+
+  Embedding(const Options& options, const BuildContext& context) : options_(options) {
+    const std::vector<std::string>& words = context.vocabulary.words(options.vocab_namespace);
+    const int64_t rows = options.num_embeddings.value_or(std::ssize(words));
+    if (rows == 0) {
+      throw Error((options.place / "vocab_namespace")
+                      .diagnose(Code::input_mismatch, std::format("no indexer fills the namespace `{}`", options.vocab_namespace))
+                      .with_help(suggest(options.vocab_namespace, context.vocabulary.namespaces(), "namespaces")));
+    }
+    if (options.padding_index >= rows) throw Error(Code::out_of_range, std::format("`padding_index` must be below {}", rows));
+    const torch::Tensor table = torch::nn::init::xavier_uniform_(torch::empty({rows, options.embedding_dim}));
+    if (!options.pretrained_file.value_or("").empty() && !context.restoring) {
+      (options.place / "pretrained_file").blame([&] { read_vectors(options.pretrained_file.value(), words, table, context.pretrained.reporter()); });
+    }
+    if (options.padding_index) table[*options.padding_index].zero_();
+    weight_ = register_parameter("weight", table, options.trainable);
+    if (options.projection_dim) {
+      projection_ = add_layer<torch::nn::LinearImpl>(*this, "_projection", options.embedding_dim, *options.projection_dim);
+    }
+  }
+
+  Packed forward(const TokenFeatures& features) override { return embed(input(features, "tokens", "single_id")); }
+
+  [[nodiscard]] Packed embed(const Ids& ids) const {
+    if (ids.id_count > weight_.size(0)) {
+      throw Error(options_.place
+                      .diagnose(Code::size_mismatch, std::format("the embedding has {} vectors, but its indexer has {} words",
+                                                                 weight_.size(0), ids.id_count))
+                      .with_help("leave `num_embeddings` out, and make `vocab_namespace` the indexer's `namespace`"));
+    }
+    const torch::Tensor vectors = torch::embedding(weight_, ids.values, options_.padding_index.value_or(-1), options_.scale_grad_by_freq);
+    return ids.with(projection_ ? projection_->forward(vectors) : vectors);
+  }
+
+  [[nodiscard]] Width output_width() const override {
+    return {options_.projection_dim.value_or(options_.embedding_dim), options_.place / (projection_ ? "projection_dim" : "embedding_dim")};
+  }
+
+  [[nodiscard]] bool grows_with_vocabulary() const override { return true; }
+
+ private:
+  Options options_;
+  torch::Tensor weight_;
+  Linear projection_;
+};
+
+class CharacterEncoder final : public TokenEmbedder {
+ public:
+  struct Table : Embedding::Options {
+    std::string type = "embedding";
+
+    void describe(Fields& field) {  // NOLINT(bugprone-derived-method-shadowing-base-method): it extends the list.
+      Embedding::Options::describe(field);
+      field("type", type, "It can be left out.").one_of({"embedding"});
+    }
+  };
+
+  struct Options {
+    Table embedding;
+    Spec<Seq2VecEncoder> encoder;
+    double dropout = 0;
+
+    void describe(Fields& field) {
+      field("embedding", embedding, "The characters' vectors. Its `vocab_namespace` should be the indexer's.").required();
+      field("encoder", encoder, "Turns a word's characters into one vector.");
+      field("dropout", dropout, "Applied to that vector.").at_least(0).below(1);
+    }
+  };
+
+  CharacterEncoder(const Options& options, const BuildContext& context)
+      : table_(add_layer<Embedding>(*this, "_embedding._module", options.embedding, context)),
+        encoder_(options.encoder.build(table_->output_width(), context)),
+        dropout_(options.dropout) {
+    register_at(*this, "_encoder._module", encoder_);
+  }
+
+  Packed forward(const TokenFeatures& features) override {
+    const Ids& characters = input(features, "token_characters", "characters");
+    return {torch::dropout(encoder_->forward(table_->embed(characters)), dropout_, is_training()), characters.rows};
+  }
+
+  [[nodiscard]] Width output_width() const override { return encoder_->output_width(); }
+
+ private:
+  std::shared_ptr<Embedding> table_;
+  std::shared_ptr<Seq2VecEncoder> encoder_;
+  double dropout_;
+};
+
+}  // namespace
+
+void register_embeddings(Registry& registry) {
+  registry.add<TokenEmbedder, Embedding>("embedding", "A learned vector for each word.");
+  registry.add<TokenEmbedder, CharacterEncoder>("character_encoding", "A vector for each word, from its characters.");
+}
+
+}  // namespace trainer

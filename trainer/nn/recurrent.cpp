@@ -1,0 +1,154 @@
+#include <cmath>
+#include <format>
+#include <numeric>
+
+#include "trainer/nn/encoders.h"
+
+namespace trainer {
+namespace {
+
+struct RecurrentOptions {
+  std::string cell;
+  Place place = {};
+  std::optional<int64_t> input_size = std::nullopt;
+  int64_t hidden_size = 0;
+  int64_t num_layers = 1;
+  bool bias = true;
+  double dropout = 0;
+  bool bidirectional = false;
+  std::string nonlinearity = "tanh";
+
+  void describe(Fields& field) {
+    describe_input_width(field, "input_size", input_size);
+    field("hidden_size", hidden_size, "The width of each direction's state.").required().at_least(1);
+    field("num_layers", num_layers, "Each reads the one before.").at_least(1);
+    field("bias", bias, "Whether the layers have biases.");
+    field("dropout", dropout, "Applied between layers.").at_least(0).below(1);
+    field("bidirectional", bidirectional, "Also reads backwards, which doubles the output's width.");
+    if (cell == "rnn") field("nonlinearity", nonlinearity, "The activation.").one_of({"tanh", "relu"});
+    field.lacks("stateful", false);
+  }
+
+  void check() const {
+    if (dropout == 0 || num_layers > 1) return;
+    place.report((place / "dropout").diagnose(Code::conflicting_options, "`dropout` has no effect with one layer", Severity::warning));
+  }
+};
+
+/// The tokens in the order that PyTorch's packed kernels take: step by step, and longest sequence first.
+struct TimeOrder {
+  std::vector<int64_t> tokens;
+  std::vector<int64_t> places;       ///< The inverse of `tokens`.
+  std::vector<int64_t> batch_sizes;  ///< For each step.
+
+  explicit TimeOrder(const Layout& layout) {
+    std::vector<std::pair<int64_t, int64_t>> sequences;  // Each length and first token.
+    layout.for_each([&](int64_t first, int64_t length) { sequences.emplace_back(length, first); });
+    std::ranges::sort(sequences, std::greater());
+    places.resize(static_cast<size_t>(layout.positions.numel()));
+    for (int64_t step = 0; step < layout.longest; ++step) {
+      while (sequences.back().first <= step) sequences.pop_back();
+      batch_sizes.push_back(std::ssize(sequences));
+      for (const auto& [length, first] : sequences) {
+        places[static_cast<size_t>(first + step)] = std::ssize(tokens);
+        tokens.push_back(first + step);
+      }
+    }
+  }
+};
+
+/// PyTorch's LSTM, GRU or RNN, with its parameters' names and first values.
+class Recurrence final : public torch::nn::Module {
+ public:
+  Recurrence(const RecurrentOptions& options, const Width& input) : options_(options) {
+    check_width(options.input_size, options.place / "input_size", input);
+    const int64_t hidden = options.hidden_size;
+    const int64_t rows = hidden * std::map<std::string, int64_t>{{"lstm", 4}, {"gru", 3}, {"rnn", 1}}.at(options.cell);
+    const double bound = 1 / std::sqrt(hidden);
+    for (int64_t index = 0; index < options.num_layers * directions(); ++index) {
+      const int64_t layer = index / directions();
+      const auto add = [&](const char* name, torch::IntArrayRef shape) {
+        weights_.push_back(register_parameter(std::format("{}_l{}{}", name, layer, index % directions() == 1 ? "_reverse" : ""),
+                                              torch::empty(shape).uniform_(-bound, bound)));
+      };
+      add("weight_ih", {rows, layer == 0 ? input.size : output_width().size});
+      add("weight_hh", {rows, hidden});
+      if (options.bias) add("bias_ih", {rows});
+      if (options.bias) add("bias_hh", {rows});
+    }
+  }
+
+  [[nodiscard]] int64_t directions() const { return options_.bidirectional ? 2 : 1; }
+  [[nodiscard]] Width output_width() const { return {directions() * options_.hidden_size, options_.place / "hidden_size"}; }
+
+  [[nodiscard]] Packed forward(const Packed& input) const {
+    if (input.layout->longest == 0) return input.with(input.values.new_zeros({0, output_width().size}));
+    const TimeOrder order(*input.layout);
+    const torch::Device device = input.values.device();
+    const torch::Tensor states = run(input.values.index_select(0, index_tensor(order.tokens, device)), order);
+    return input.with(states.index_select(0, index_tensor(order.places, device)));
+  }
+
+ private:
+  [[nodiscard]] torch::Tensor run(const torch::Tensor& data, const TimeOrder& order) const {
+    const torch::Tensor sizes = index_tensor(order.batch_sizes, torch::kCPU);
+    const torch::Tensor start = data.new_zeros({options_.num_layers * directions(), order.batch_sizes[0], options_.hidden_size});
+    const auto with_settings = [&](const auto& kernel) {
+      return std::get<0>(kernel(weights_, options_.bias, options_.num_layers, options_.dropout, is_training(), options_.bidirectional));
+    };
+    if (options_.cell == "lstm") return with_settings([&](const auto&... rest) { return at::lstm(data, sizes, {start, start}, rest...); });
+    if (options_.cell == "gru") return with_settings([&](const auto&... rest) { return at::gru(data, sizes, start, rest...); });
+    return with_settings([&](const auto&... rest) {
+      return options_.nonlinearity == "relu" ? at::rnn_relu(data, sizes, start, rest...) : at::rnn_tanh(data, sizes, start, rest...);
+    });
+  }
+
+  RecurrentOptions options_;
+  std::vector<torch::Tensor> weights_;
+};
+
+class RecurrentEncoder final : public Seq2SeqEncoder {
+ public:
+  explicit RecurrentEncoder(std::shared_ptr<Recurrence> cells) : cells_(register_module("_module", std::move(cells))) {}
+
+  Packed forward(const Packed& tokens) override { return cells_->forward(tokens); }
+  [[nodiscard]] Width output_width() const override { return cells_->output_width(); }
+
+ private:
+  std::shared_ptr<Recurrence> cells_;
+};
+
+class RecurrentPooler final : public Seq2VecEncoder {
+ public:
+  explicit RecurrentPooler(std::shared_ptr<Recurrence> cells) : cells_(register_module("_module", std::move(cells))) {}
+
+  torch::Tensor forward(const Packed& tokens) override {
+    const Packed states = cells_->forward(tokens);
+    if (cells_->directions() == 1) return states.last_tokens();
+    return torch::cat({states.last_tokens().chunk(2, 1)[0], states.first_tokens().chunk(2, 1)[1]}, 1);
+  }
+
+  [[nodiscard]] Width output_width() const override { return cells_->output_width(); }
+
+ private:
+  std::shared_ptr<Recurrence> cells_;
+};
+
+template <class Base, class Wrapper>
+void add_recurrent(Registry& registry, const char* cell, const std::string& doc) {
+  const auto make = [](const RecurrentOptions& options, const Width& input, const BuildContext&) {
+    return std::make_shared<Wrapper>(std::make_shared<Recurrence>(options, input));
+  };
+  registry.add_made<Base, RecurrentOptions>(cell, doc, make, {cell});
+}
+
+}  // namespace
+
+void register_recurrent_encoders(Registry& registry) {
+  for (const auto& [cell, title] : {std::pair("lstm", "LSTM"), {"gru", "GRU"}, {"rnn", "RNN"}}) {
+    add_recurrent<Seq2SeqEncoder, RecurrentEncoder>(registry, cell, std::format("The states of PyTorch's {}.", title));
+    add_recurrent<Seq2VecEncoder, RecurrentPooler>(registry, cell, std::format("The final state of PyTorch's {}, for each direction.", title));
+  }
+}
+
+}  // namespace trainer

@@ -1,0 +1,5 @@
+#pragma once
+
+// The stable header for a training loop of your own, with our data parallelism and diagnoses.
+
+#include "trainer/training/parallel_training.h"

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "registry/fields.h"
+#include "trainer/io/pretrained.h"
+#include "trainer/text/piece_model.h"
+
+namespace trainer {
+
+/// A pretrained model's tokenizer, as `transformers` runs it.
+class PretrainedTokenizer {
+ public:
+  /// A text that is always one token. It is found in the raw text, or in the `normalized` one.
+  struct AddedToken {
+    std::string text;
+    int32_t id = 0;
+    bool normalized = false;
+    bool takes_spaces_before = false;
+    bool takes_spaces_after = false;
+  };
+
+  struct Definition {
+    std::shared_ptr<const PieceModel> model;
+    std::vector<std::string> pieces;  ///< By id, with the added tokens.
+    std::vector<AddedToken> added;
+    int32_t cls_id = 0;
+    int32_t sep_id = 0;
+    bool bert_style = true;
+  };
+
+  explicit PretrainedTokenizer(Definition definition);
+
+  /// The ids of `text`, without special tokens around them.
+  [[nodiscard]] std::vector<int32_t> encode(std::string_view text) const;
+
+  [[nodiscard]] const std::vector<std::string>& pieces() const { return definition_.pieces; }
+  [[nodiscard]] int32_t cls_id() const { return definition_.cls_id; }
+  [[nodiscard]] int32_t sep_id() const { return definition_.sep_id; }
+  /// Whether a pair is `CLS a SEP b SEP` with type 1 from `b` on, and not `CLS a SEP SEP b SEP` with type 0.
+  [[nodiscard]] bool is_bert_style() const { return definition_.bert_style; }
+
+ private:
+  /// Added tokens by their first character, longest first.
+  using AddedTokens = std::unordered_map<char32_t, std::vector<std::pair<std::u32string, AddedToken>>>;
+
+  static void split_at(const AddedTokens& added, std::u32string_view text, std::vector<int32_t>& ids,
+                       const std::function<void(std::u32string_view)>& encode_between);
+
+  Definition definition_;
+  AddedTokens raw_tokens_;
+  AddedTokens normalized_tokens_;
+};
+
+/// A block's `tokenizer_kwargs`.
+struct TokenizerChanges {
+  std::optional<bool> do_lower_case;
+  std::optional<bool> add_prefix_space;
+
+  void describe(Fields& field);
+};
+
+/// From a model's `tokenizer.json`, or else its `vocab.txt`, or its `vocab.json` and `merges.txt`. A feature that is
+/// not computed exactly is `invalid-pretrained`.
+[[nodiscard]] std::shared_ptr<const PretrainedTokenizer> load_tokenizer(const std::string& model,
+                                                                        PretrainedStore& pretrained,
+                                                                        const TokenizerChanges& changes = {});
+
+}  // namespace trainer
