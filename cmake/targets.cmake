@@ -1,12 +1,14 @@
+# Each library was checked when it was linked, and GNU ld may not find its private dependencies a second time.
+set(trainer_executable_link_options "$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:LINKER:--allow-shlib-undefined>")
+
 # The settings that all of our targets share. TORCH links libtorch and reuses the one precompiled header.
 function(trainer_configure target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "TORCH" "" "")
-  target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>")
+  target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${trainer_SOURCE_DIR}>")
   # -fPIC for executables too, and no `_EXPORTS` macro: the precompiled header needs equal flags everywhere.
   target_compile_options(${target} PRIVATE -fPIC -Wall -Wextra $<$<BOOL:${TRAINER_WERROR}>:-Werror>)
   set_target_properties(${target} PROPERTIES DEFINE_SYMBOL "" UNITY_BUILD ${TRAINER_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)
-  # Each library was checked when it was linked, and GNU ld may not find its private dependencies a second time.
-  target_link_options(${target} PRIVATE $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:LINKER:--allow-shlib-undefined>)
+  target_link_options(${target} PRIVATE "${trainer_executable_link_options}")
   if(arg_TORCH)
     target_link_libraries(${target} PUBLIC torch)
     if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
@@ -37,3 +39,24 @@ set_target_properties(trainer_precompiled PROPERTIES EXPORT_COMPILE_COMMANDS OFF
 target_link_libraries(trainer_precompiled PRIVATE torch nlohmann_json::nlohmann_json)
 target_precompile_headers(trainer_precompiled PRIVATE
   <filesystem> <format> <nlohmann/json.hpp> <torch/nn/module.h> <torch/types.h> <torch/utils.h>)
+
+# Our own plugins get our settings. Those under plugins/ are bundled: built and installed with the program.
+set(TRAINER_IN_TREE ON)
+function(trainer_adopt_plugin name)
+  trainer_configure(${name} TORCH)
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR PARENT_PATH parent)
+  if(parent STREQUAL "${trainer_SOURCE_DIR}/plugins")
+    set_target_properties(${name} PROPERTIES
+      LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/trainer/plugins"
+      INSTALL_RPATH "$ORIGIN/../..")
+    add_dependencies(trainer ${name})
+    install(TARGETS ${name} LIBRARY DESTINATION lib/trainer/plugins)
+  endif()
+endfunction()
+
+# What a plugin, a test or a training loop links.
+add_library(trainer_library INTERFACE)
+add_library(trainer::library ALIAS trainer_library)
+target_link_libraries(trainer_library INTERFACE trainer_training)
+target_compile_features(trainer_library INTERFACE cxx_std_20)
+target_link_options(trainer_library INTERFACE "${trainer_executable_link_options}")

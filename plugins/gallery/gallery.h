@@ -1,6 +1,6 @@
 #pragma once
 
-#include "registry/registry.h"
+#include "trainer/plugin.h"
 
 // Small models that each show one way in which data-parallel training fails. `configs/gallery` runs them.
 namespace trainer::gallery {

@@ -2,9 +2,7 @@
 
 #include <torch/nn/modules/linear.h>
 
-#include "trainer/metrics/accuracy.h"
-#include "trainer/models/model.h"
-#include "trainer/nn/embedders.h"
+#include "trainer/plugin.h"
 
 namespace trainer::gallery {
 
