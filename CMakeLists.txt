@@ -13,8 +13,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 # A library that changes only inside does not make its users link again.
 set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
+# Installed files look beside themselves first, and then where their dependencies were during the build.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
 include(cmake/jsonnet.cmake)
 include(cmake/targets.cmake)
 include(cmake/plugin.cmake)
@@ -27,11 +30,17 @@ if(EXISTS "${PROJECT_SOURCE_DIR}/plugins/rewrite/CMakeLists.txt")
   add_subdirectory(plugins/rewrite)
 endif()
 
+include(cmake/package.cmake)
+
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(benchmarks)
 endif()
 
 if(TRAINER_BUILD_TESTS)
   enable_testing()
+  add_subdirectory(examples)
   add_subdirectory(tests)
+  if(NOT TARGET plugin_fixtures)
+    add_subdirectory(tests/plugins/fixtures)
+  endif()
 endif()

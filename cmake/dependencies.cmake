@@ -5,6 +5,7 @@ endif()
 
 find_package(CLI11 2.1 REQUIRED)
 find_package(CURL REQUIRED)
+find_package(cpptrace 1 REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
