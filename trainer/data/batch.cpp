@@ -26,7 +26,8 @@ Batch::Batch(const Dataset& dataset, Rows rows, torch::Device device) : dataset_
   std::vector<std::shared_ptr<const Layout>> layouts;  // Most features share theirs with another.
   const auto layout_of = [&](std::vector<int64_t> lengths) {
     const auto same = std::ranges::find(layouts, lengths, &Layout::lengths);
-    return same != layouts.end() ? *same : layouts.emplace_back(std::make_shared<const Layout>(std::move(lengths), device));
+    return same != layouts.end() ? *same
+                                 : layouts.emplace_back(std::make_shared<const Layout>(std::move(lengths), device));
   };
   for (const auto& [name, column] : dataset.columns()) {
     if (column.content == Content::verbatim) continue;
@@ -74,8 +75,8 @@ TextFeatures Batch::text(const std::string& field) const {
 }
 
 void Batch::fail_to_find(const std::string& field) const {
-  throw Error(Code::input_mismatch,
-              std::format("the model reads the field `{}`, but the reader gives {}", field, quote_all(dataset_->fields())));
+  throw Error(Code::input_mismatch, std::format("the model reads the field `{}`, but the reader gives {}", field,
+                                                quote_all(dataset_->fields())));
 }
 
 std::string Batch::shape() const {

@@ -36,7 +36,8 @@ struct LengthOrder {
     std::vector<double> keys(rows.size() * columns.size());
     for (size_t column = 0; column < columns.size(); ++column) {
       for (const size_t row : rows) {
-        keys[(row * columns.size()) + column] = columns[column][row] * (1 + (padding_noise * ((2 * random.uniform()) - 1)));
+        keys[(row * columns.size()) + column] =
+            columns[column][row] * (1 + (padding_noise * ((2 * random.uniform()) - 1)));
       }
     }
     const auto key_of = [&](size_t row) { return std::span(keys).subspan(row * columns.size(), columns.size()); };
@@ -91,7 +92,8 @@ class MaxTokensSampler final : public BatchSampler {
     LengthOrder order;
 
     void describe(Fields& field) {
-      field("max_tokens", max_tokens, "The most that a batch's rows times its longest length may be. A longer row is alone.")
+      field("max_tokens", max_tokens,
+            "The most that a batch's rows times its longest length may be. A longer row is alone.")
           .required()
           .at_least(1);
       order.describe(field);
@@ -126,7 +128,8 @@ class MaxTokensSampler final : public BatchSampler {
 
 void register_batch_samplers(Registry& registry) {
   registry.add<BatchSampler, BucketSampler>("bucket", "Puts rows of similar length together.");
-  registry.add<BatchSampler, MaxTokensSampler>("max_tokens_sampler", "As `bucket`, with batches of about as many tokens.");
+  registry.add<BatchSampler, MaxTokensSampler>("max_tokens_sampler",
+                                               "As `bucket`, with batches of about as many tokens.");
 }
 
 }  // namespace trainer

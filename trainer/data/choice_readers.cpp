@@ -1,5 +1,6 @@
 // Readers of multiple-choice questions. They give the list of texts "alternatives", and "correct_alternative".
 
+#include <cstring>
 #include <format>
 
 #include "registry/wording.h"
@@ -28,7 +29,8 @@ class ChoiceReader final : public DatasetReader {
 
     void describe(Fields& field) {
       field("transformer_model_name", model_name, "A name on the Hugging Face hub, or a folder.").not_empty();
-      field("length_limit", length_limit, "In pieces, for the stem with one alternative. The stem is cut first.").at_least(5);
+      field("length_limit", length_limit, "In pieces, for the stem with one alternative. The stem is cut first.")
+          .at_least(5);
     }
   };
 
@@ -36,19 +38,21 @@ class ChoiceReader final : public DatasetReader {
       : format_(format),
         tokenizer_({options.model_name}, pretrained),
         room_(static_cast<size_t>(options.length_limit) - tokenizer_.special_tokens_in_pair()) {
-    indexers_["tokens"] = std::make_shared<TransformerIndexer>(TransformerIndexer::Options{options.model_name}, pretrained);
+    indexers_["tokens"] =
+        std::make_shared<TransformerIndexer>(TransformerIndexer::Options{options.model_name}, pretrained);
   }
 
  protected:
   void parse(const TextFile& file, Reading& reading) const override {
     const QuestionSink add = [&](const Question& question, int line) {
+      if (trimmed(question.stem).empty()) reading.doubt(line, "with an empty text");
       reading.add(line, [&] { return instance_of(question, reading.predicting()); });
     };
     const std::string_view start = trimmed(file.text);
     const bool for_predictor = start.substr(0, start.find('\n')).find("\"alternatives\"") != std::string_view::npos;
     if (reading.predicting() && for_predictor) {
       for_each_json_line(file, [&](const Json& row, int line) {
-        add({json_value(row, {{"start"}}), json_strings(row, "alternatives")}, line);
+        add({json_value(row, {{"prefix"}}), json_strings(row, "alternatives")}, line);
       });
     } else {
       format_(file, reading, add);
@@ -71,7 +75,8 @@ class ChoiceReader final : public DatasetReader {
     }
     instance.add_texts("alternatives", pairs, indexers_);
     if (!predicting) {
-      instance.features["correct_alternative"] = Numbers{{label_number(question.answer, static_cast<int32_t>(pairs.size()) - 1)}};
+      instance.features["correct_alternative"] =
+          Numbers{{label_number(question.answer, static_cast<int32_t>(pairs.size()) - 1)}};
     }
     return instance;
   }
@@ -85,7 +90,8 @@ class ChoiceReader final : public DatasetReader {
 /// The labels of `X.jsonl`, from `X-labels.lst`.
 std::vector<std::string> piqa_labels(const TextFile& file, const Reading& reading) {
   const size_t suffix = file.name.rfind(".jsonl");
-  if (suffix == std::string::npos) reading.fail(0, "the name must have `.jsonl`, since that of its labels' file is made from it");
+  if (suffix == std::string::npos)
+    reading.fail(0, "the name must have `.jsonl`, since that of its labels' file is made from it");
   const TextFile list = reading.open(std::string(file.name).replace(suffix, std::strlen(".jsonl"), "-labels.lst"));
   std::vector<std::string> labels;
   list.for_each_line([&](std::string_view text, int line) {
@@ -93,7 +99,7 @@ std::vector<std::string> piqa_labels(const TextFile& file, const Reading& readin
     at_line(list.name, line, [&] { labels.push_back(std::to_string(label_number(trimmed(text), 1))); });
   });
   int64_t questions = 0;
-  file.for_each_line([&](std::string_view text, int) { questions += trimmed(text).empty() ? 0 : 1; });
+  for_each_json_line(file, [&](const Json&, int) { ++questions; });
   if (questions != std::ssize(labels)) {
     reading.fail(0, std::format("the file has {}, but `{}` has {}", counted(questions, "question"), list.name,
                                 counted(std::ssize(labels), "label")));
@@ -112,9 +118,10 @@ void read_piqa(const TextFile& file, Reading& reading, const QuestionSink& add) 
 void read_swag(const TextFile& file, Reading& reading, const QuestionSink& add) {
   std::vector<RecordKey> keys = {{{"startphrase"}}, {{"ending0"}}, {{"ending1"}}, {{"ending2"}}, {{"ending3"}}};
   if (!reading.predicting()) keys.push_back({{"label"}, "", true});
-  read_csv_records(file, keys, std::nullopt, std::nullopt, [&](const std::vector<std::string>& values, int line) {
-    add({values[0], {values.begin() + 1, values.begin() + 5}, values.back()}, line);
-  });
+  read_csv_records(file, keys, std::nullopt, std::nullopt, reading,
+                   [&](const std::vector<std::string>& values, int line) {
+                     add({values[0], {values.begin() + 1, values.begin() + 5}, values.back()}, line);
+                   });
 }
 
 void read_commonsenseqa(const TextFile& file, Reading& reading, const QuestionSink& add) {

@@ -27,7 +27,8 @@ void DataLoader::describe(Fields& field) {
   field("shuffle", shuffle, "Takes the rows in a new order each epoch.");
   field("drop_last", drop_last, "Leaves a last, smaller batch out of training.");
   field("batch_sampler", batch_sampler, "Makes the batches, in place of `batch_size`, `shuffle` and `drop_last`.");
-  field.ignored("cuda_device", "batches go to their rank's device", "use `trainer.cuda_device` or `distributed.cuda_devices`");
+  field.ignored("cuda_device", "batches go to their rank's device",
+                "use `trainer.cuda_device` or `distributed.cuda_devices`");
   for (const char* key : {"num_workers", "start_method", "max_instances_in_memory", "quiet"}) {
     field.ignored(key, "data is read once, before training, and kept in four bytes a token");
   }

@@ -130,7 +130,9 @@ std::vector<int32_t> Dataset::lengths(const std::string& field) const {
 
 std::string Dataset::longest_field() const {
   if (text_lengths_.empty()) return fields().at(0);
-  const auto total = [](const auto& entry) { return std::reduce(entry.second.begin(), entry.second.end(), int64_t{0}); };
+  const auto total = [](const auto& entry) {
+    return std::reduce(entry.second.begin(), entry.second.end(), int64_t{0});
+  };
   return std::ranges::max_element(text_lengths_, {}, total)->first;
 }
 

@@ -64,8 +64,10 @@ class CharacterIndexer final : public TokenIndexer {
         if (block.is_object() && !block.contains("type")) block["type"] = "character";
         Codec<Spec<Tokenizer>>::read({block, node.place, node.registry}, character_tokenizer);
       };
-      field.custom("character_tokenizer", "The options of the tokenizer `character`.",
-                   [] { return schema::either(schema::plain("object"), schema::plain("string")); }, read)
+      field
+          .custom(
+              "character_tokenizer", "The options of the tokenizer `character`.",
+              [] { return schema::either(schema::plain("object"), schema::plain("string")); }, read)
           .defaults_to("character");
       field.ignored("min_padding_length", "encoders take words of any length");
     }

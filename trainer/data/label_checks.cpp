@@ -29,7 +29,8 @@ void count_column(const Dataset& dataset, const Dataset::Column& column, LabelCe
 
 void count_labels(const Dataset& dataset, LabelCensus& census) {
   for (const auto& [key, column] : dataset.columns()) {
-    if (column.name_space.ends_with("labels") && !column.pretrained_words) count_column(dataset, column, census);
+    const bool is_target = column.name_space.ends_with("labels") || key == "tags";
+    if (is_target && !column.name_space.empty() && !column.pretrained_words) count_column(dataset, column, census);
   }
 }
 
@@ -56,13 +57,13 @@ std::vector<Diagnostic> find_similar_labels(const std::vector<const Dataset*>& d
     const auto& [name_space, label] = key;
     const auto [usual, is_new] = usual_spellings.try_emplace({name_space, look_of(label)}, label);
     if (is_new || warnings.size() == kMostWarnings) continue;
-    warnings.push_back(
-        Diagnostic(Code::similar_labels, std::format("`{}` and `{}` are two classes", label, usual->second),
-                   Severity::warning)
-            .in(seen.file, seen.line)
-            .with_note(std::format("the first is used {}, and differs only in case, width, encoding, a full stop or zeros",
-                                   counted(seen.count, "time")))
-            .with_help("if they mean the same, spell them the same"));
+    warnings.push_back(Diagnostic(Code::similar_labels,
+                                  std::format("`{}` and `{}` are two classes", label, usual->second), Severity::warning)
+                           .in(seen.file, seen.line)
+                           .with_note(std::format(
+                               "the first is used {}, and differs only in case, width, encoding, a full stop or zeros",
+                               counted(seen.count, "time")))
+                           .with_help("if they mean the same, spell them the same"));
   }
   return warnings;
 }
@@ -76,7 +77,10 @@ std::vector<Diagnostic> find_unseen_labels(const Dataset& training, const Datase
   if (unseen.empty()) return {};
   std::vector<std::string> labels;
   for (const auto& [key, seen] : unseen) labels.push_back(key.second);
-  return {Diagnostic(Code::unseen_label, std::format("the training data has no {} {}", labels.size() == 1 ? "label" : "labels", quote_all(labels, 5)), Severity::warning)
+  return {Diagnostic(Code::unseen_label,
+                     std::format("the training data has no {} {}", labels.size() == 1 ? "label" : "labels",
+                                 quote_all(labels, 5)),
+                     Severity::warning)
               .in(held_out.file(), unseen.begin()->second.line)
               .with_note("the model cannot learn a label that it never sees")};
 }

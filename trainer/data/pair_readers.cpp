@@ -62,7 +62,8 @@ class SnliReader final : public DatasetReader {
     if (label.empty()) return instance;
     const std::string relation = unicode::lower(label);
     if (relation != "entailment" && relation != "neutral" && relation != "contradiction") {
-      throw Error(Code::invalid_data, std::format("the label `{}` is not `entailment`, `neutral`, `contradiction` or `-`", label));
+      throw Error(Code::invalid_data,
+                  std::format("the label `{}` is not `entailment`, `neutral`, `contradiction` or `-`", label));
     }
     instance.add_label("label", collapse_ && relation != "entailment" ? "non-entailment" : relation);
     return instance;
@@ -143,7 +144,9 @@ class RteReader final : public DatasetReader {
     for_each_json_line(file, [&](const Json& row, int line) {
       reading.add(line, [&] {
         Instance instance;
-        instance.add_text("tokens", tokenizer_.tokenize_pair(json_value(row, {{"premise"}}), json_value(row, {{"hypothesis"}})), indexers_);
+        instance.add_text("tokens",
+                          tokenizer_.tokenize_pair(json_value(row, {{"premise"}}), json_value(row, {{"hypothesis"}})),
+                          indexers_);
         if (!reading.predicting()) instance.add_label("label", label_in(row, "label"));
         return instance;
       });
@@ -159,10 +162,12 @@ class RteReader final : public DatasetReader {
 
 void register_pair_readers(Registry& registry) {
   registry.add<DatasetReader, SnliReader>("snli", "JSON lines with `sentence1`, `sentence2` and `gold_label`.");
-  registry.add<DatasetReader, BoolQReader>(
-      "boolq", "JSON lines with `passage` (448 tokens count), `question` (60) and a boolean `label`. The model needs `num_labels`.");
-  registry.add<DatasetReader, RteReader>("transformer_superglue_rte",
-                                         "JSON lines with `premise`, `hypothesis` and `label`, read in windows of 512 pieces.");
+  registry.add<DatasetReader, BoolQReader>("boolq",
+                                           "JSON lines with `passage` (448 tokens count), `question` (60) and a "
+                                           "boolean `label`. The model needs `num_labels`.");
+  registry.add<DatasetReader, RteReader>(
+      "transformer_superglue_rte",
+      "JSON lines with `premise`, `hypothesis` and `label`, read in windows of 512 pieces.");
 }
 
 }  // namespace trainer

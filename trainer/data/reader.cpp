@@ -24,6 +24,8 @@ void Reading::add(int line, const std::function<Instance()>& make) {
 
 void Reading::skip(int line, const std::string& reason) { skipped_[reason].add(line); }
 
+void Reading::doubt(int line, const std::string& reason) { doubted_[reason].add(line); }
+
 void Reading::fail(int line, const std::string& message, const std::string& help) const {
   throw Error(Diagnostic(Code::invalid_data, message).in(dataset_.file(), line).with_help(help));
 }
@@ -32,7 +34,7 @@ TextFile Reading::open(const std::string& location) const { return read_text(loc
 
 void Reading::report_tallies() const {
   const auto note = [&](Code code, const Tally& tally, const std::string& message) {
-    Diagnostic diagnostic(code, message, Severity::note);
+    Diagnostic diagnostic(code, message, code == Code::invalid_data ? Severity::warning : Severity::note);
     if (tally.count > 1) diagnostic.with_note("this line has the first");
     reporter_.diagnose(diagnostic.in(dataset_.file(), tally.first_line));
   };
@@ -42,6 +44,9 @@ void Reading::report_tallies() const {
   }
   for (const auto& [reason, tally] : skipped_) {
     note(Code::skipped_rows, tally, std::format("the reader leaves out {} {}", counted(tally.count, "row"), reason));
+  }
+  for (const auto& [reason, tally] : doubted_) {
+    note(Code::invalid_data, tally, std::format("the reader keeps {} {}", counted(tally.count, "row"), reason));
   }
 }
 

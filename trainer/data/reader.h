@@ -21,6 +21,8 @@ class Reading {
   void add(int line, const std::function<Instance()>& make);
   /// Counts a row that the format leaves out. `reason` reads like "without an agreed label".
   void skip(int line, const std::string& reason);
+  /// Counts a row that is read although it looks wrong, for a warning. `reason` reads like "with an empty text".
+  void doubt(int line, const std::string& reason);
   /// Throws `invalid-data` for a line of the file.
   [[noreturn]] void fail(int line, const std::string& message, const std::string& help = {}) const;
 
@@ -48,6 +50,7 @@ class Reading {
   Reporter& reporter_;
   Tally cut_;
   std::map<std::string, Tally> skipped_;
+  std::map<std::string, Tally> doubted_;
 };
 
 class DatasetReader : public Component {

@@ -26,11 +26,9 @@ Diagnostic missing_key(const RecordKey& key, const std::vector<std::string>& pre
 
 std::string checked_value(const RecordKey& key, std::string value) {
   if (!key.is_label) return value;
-  std::u32string label = unicode::decode(value);
-  while (!label.empty() && unicode::is_space(label.back())) label.pop_back();
-  label.erase(label.begin(), std::ranges::find_if_not(label, unicode::is_space));
+  std::string label = trimmed_label(value);
   if (label.empty()) throw Error(Code::invalid_data, std::format("`{}` is empty", key.names.front()));
-  return unicode::encode(label);
+  return label;
 }
 
 /// The columns that have a key's name: exactly, or else apart from case.
@@ -113,7 +111,21 @@ TextFile from_line(const TextFile& file, int line) {
   return {file.name, std::string(static_cast<size_t>(line - 1), '\n') + file.text.substr(start)};
 }
 
+/// They are usually a title, but the header of a file that was sorted or shuffled has data above it.
+void skip_rows_above(const Header& header, const TextFile& file, Reading& reading) {
+  file.for_each_line([&](std::string_view line, int number) {
+    if (number < header.line && !header_cells(line, header.delimiter).empty()) reading.skip(number, "above the header");
+  });
+}
+
 }  // namespace
+
+std::string trimmed_label(std::string_view label) {
+  std::u32string characters = unicode::decode(label);
+  while (!characters.empty() && unicode::is_space(characters.back())) characters.pop_back();
+  characters.erase(characters.begin(), std::ranges::find_if_not(characters, unicode::is_space));
+  return unicode::encode(characters);
+}
 
 bool looks_like_json_lines(const TextFile& file) {
   const std::string_view text = trimmed(file.text);
@@ -135,7 +147,8 @@ void for_each_json_line(const TextFile& file, const std::function<void(const Jso
 }
 
 std::string json_value(const Json& row, const RecordKey& key) {
-  const auto name = std::ranges::find_if(key.names, [&](const std::string& candidate) { return row.contains(candidate); });
+  const auto name =
+      std::ranges::find_if(key.names, [&](const std::string& candidate) { return row.contains(candidate); });
   if (name == key.names.end()) {
     std::vector<std::string> present;
     for (const auto& [other, value] : row.items()) present.push_back(other);
@@ -168,16 +181,18 @@ void read_json_records(const TextFile& file, const std::vector<RecordKey>& keys,
 int32_t label_number(std::string_view label, int32_t largest) {
   double number = -1;
   const auto [end, failure] = std::from_chars(label.begin(), label.end(), number);
-  if (end == label.end() && number >= 0 && number <= largest && number == std::trunc(number)) return static_cast<int32_t>(number);
+  if (end == label.end() && number >= 0 && number <= largest && number == std::trunc(number))
+    return static_cast<int32_t>(number);
   throw Error(Code::invalid_data, std::format("the label `{}` is not a whole number from 0 to {}", label, largest));
 }
 
 void read_csv_records(const TextFile& file, const std::vector<RecordKey>& keys, std::optional<char> delimiter,
-                      std::optional<bool> quoting, const RecordSink& sink) {
+                      std::optional<bool> quoting, Reading& reading, const RecordSink& sink) {
   const Header header = find_header(file, keys, delimiter ? std::string(1, *delimiter) : kDelimiters);
   if (header.cells.empty()) return;
   std::vector<size_t> columns;
   for (const RecordKey& key : keys) columns.push_back(column_of(key, header, file.name));
+  skip_rows_above(header, file, reading);
 
   // Nothing separates the cells of a single column, so its lines are read as those of a TSV file are.
   const CsvDialect dialect{header.cells.size() == 1 && !delimiter ? '\t' : header.delimiter, quoting};

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "trainer/io/text_file.h"
+#include "trainer/data/reader.h"
 
 // Named values from the rows of JSON-lines and CSV files. Whatever is amiss is `invalid-data`, with its line.
 namespace trainer {
@@ -30,9 +30,13 @@ void for_each_json_line(const TextFile& file, const std::function<void(const Jso
 
 void read_json_records(const TextFile& file, const std::vector<RecordKey>& keys, const RecordSink& sink);
 
-/// The header is the first row that has all keys. Unless given, the delimiter is the one that reveals it.
+/// The header is the first row that has all keys, and `reading` counts the rows above it as skipped.
+/// Unless given, the delimiter is the one that reveals the header.
 void read_csv_records(const TextFile& file, const std::vector<RecordKey>& keys, std::optional<char> delimiter,
-                      std::optional<bool> quoting, const RecordSink& sink);
+                      std::optional<bool> quoting, Reading& reading, const RecordSink& sink);
+
+/// Without white space of any script at either end.
+[[nodiscard]] std::string trimmed_label(std::string_view label);
 
 /// A label that is a number from 0 to `largest`, such as "2" or "2.0".
 [[nodiscard]] int32_t label_number(std::string_view label, int32_t largest);

@@ -27,19 +27,23 @@ class ClassificationReader final : public DatasetReader {
       field("text_key", text_key, "The name of the text.");
       field("text_pair_key", text_pair_key, "The name of a second text, which is joined to the first.");
       field("label_key", label_key, "The name of the label.");
-      field("skip_label_indexing", skip_label_indexing, "Takes labels as the classes' numbers. The model then needs `num_labels`.");
+      field("skip_label_indexing", skip_label_indexing,
+            "Takes labels as the classes' numbers. The model then needs `num_labels`.");
       field("max_sequence_length", max_sequence_length, "Keeps only this many tokens of a text.").at_least(1);
       if (!kCsv) {
         field.lacks("segment_sentences", false);
         return;
       }
       field("delimiter", delimiter, "By default, the one that the header has.").one_of({",", "\t", ";", "|"});
-      field("quoting", quoting, "Whether quotes enclose cells. By default they do, except in a TSV file that breaks the rules.");
+      field("quoting", quoting,
+            "Whether quotes enclose cells. By default they do, except in a TSV file that breaks the rules.");
     }
   };
 
   ClassificationReader(const Options& options, PretrainedStore& pretrained)
-      : options_(options), tokenizer_(options.tokenizer.build(pretrained)), indexers_(options.indexers.build(pretrained)) {}
+      : options_(options),
+        tokenizer_(options.tokenizer.build(pretrained)),
+        indexers_(options.indexers.build(pretrained)) {}
 
  protected:
   void parse(const TextFile& file, Reading& reading) const override {
@@ -47,7 +51,9 @@ class ClassificationReader final : public DatasetReader {
     bool has_text = false;
     int first_line = 0;
     const RecordSink convert = [&](const std::vector<std::string>& values, int line) {
-      has_text = has_text || !trimmed(values.front()).empty();
+      const bool is_empty = trimmed(values.front()).empty();
+      has_text = has_text || !is_empty;
+      if (is_empty) reading.doubt(line, "with an empty text");  // Such as a spreadsheet's totals.
       if (first_line == 0) first_line = line;
       reading.add(line, [&] { return instance_of(values, predicting); });
     };
@@ -55,7 +61,7 @@ class ClassificationReader final : public DatasetReader {
       read_json_records(file, keys(predicting), convert);
     } else {
       const auto delimiter = options_.delimiter ? std::optional(options_.delimiter->front()) : std::nullopt;
-      read_csv_records(file, keys(predicting), delimiter, options_.quoting, convert);
+      read_csv_records(file, keys(predicting), delimiter, options_.quoting, reading, convert);
     }
     if (!predicting && !has_text && first_line > 0) {
       reading.fail(first_line, std::format("`{}` is empty in every row", options_.text_key));
@@ -95,8 +101,10 @@ class ClassificationReader final : public DatasetReader {
 }  // namespace
 
 void register_classification_readers(Registry& registry) {
-  registry.add<DatasetReader, ClassificationReader<false>>("text_classification_json", "Labelled texts, one JSON object a line.");
-  registry.add<DatasetReader, ClassificationReader<true>>("text_classification_csv", "Labelled texts in a CSV or TSV file with a header.");
+  registry.add<DatasetReader, ClassificationReader<false>>("text_classification_json",
+                                                           "Labelled texts, one JSON object a line.");
+  registry.add<DatasetReader, ClassificationReader<true>>("text_classification_csv",
+                                                          "Labelled texts in a CSV or TSV file with a header.");
 }
 
 }  // namespace trainer

@@ -27,11 +27,13 @@ TransformerIndexer::TransformerIndexer(const Options& options, PretrainedStore& 
       tokenizer_(load_tokenizer(options.model_name, pretrained, options.tokenizer_kwargs.value_or(TokenizerChanges()))),
       positions_(longest_input_of(options.model_name, pretrained)) {}
 
-Features TransformerIndexer::features_of(std::vector<int32_t> ids, std::vector<int32_t> types, std::string_view remedy) const {
+Features TransformerIndexer::features_of(std::vector<int32_t> ids, std::vector<int32_t> types,
+                                         std::string_view remedy) const {
   if (std::min(std::ssize(ids), options_.max_length.value_or(std::ssize(ids))) > positions_) {
     throw Error(Diagnostic(Code::invalid_data, std::format("the text has {} word pieces, and `{}` takes at most {}",
                                                            ids.size(), options_.model_name, positions_))
-                    .with_help(std::format("give the indexer `max_length: {}` to read long texts in windows{}", positions_, remedy)));
+                    .with_help(std::format("give the indexer `max_length: {}` to read long texts in windows{}",
+                                           positions_, remedy)));
   }
   Features features;
   features["token_ids"] = Numbers{std::move(ids), options_.name_space, {tokenizer_, &tokenizer_->pieces()}};
@@ -47,12 +49,13 @@ Features TransformerIndexer::index(const Tokens& tokens) const {
   for (const Token& token : tokens) {
     // Ids from another model's tokenizer would train without a complaint, and learn little.
     if (!token.id || *token.id >= std::ssize(pieces) || pieces[static_cast<size_t>(*token.id)] != token.text) {
-      throw Error(place()
-                      .diagnose(Code::input_mismatch, std::format("the token `{}` does not come from the tokenizer of `{}`",
-                                                                  token.text, options_.model_name))
-                      .with_help(std::format("give the reader `tokenizer: {{type: 'pretrained_transformer', model_name: "
-                                             "'{}'}}`; for words, use `pretrained_transformer_mismatched`",
-                                             options_.model_name)));
+      throw Error(
+          place()
+              .diagnose(Code::input_mismatch, std::format("the token `{}` does not come from the tokenizer of `{}`",
+                                                          token.text, options_.model_name))
+              .with_help(std::format("give the reader `tokenizer: {{type: 'pretrained_transformer', model_name: "
+                                     "'{}'}}`; for words, use `pretrained_transformer_mismatched`",
+                                     options_.model_name)));
     }
     ids.push_back(*token.id);
     types.push_back(token.type_id);

@@ -1,5 +1,6 @@
 #include "trainer/io/location.h"
 
+#include <algorithm>
 #include <format>
 
 #include "registry/wording.h"
@@ -28,6 +29,10 @@ bool is_finder_litter(const std::string& member) {
                                  const std::vector<std::string>& members) {
   if (std::ranges::count(members, "[Content_Types].xml") + std::ranges::count(members, "mimetype") > 0) {
     throw Error(Diagnostic(Code::invalid_data, "the file is a workbook").in(file).with_help("export it as CSV"));
+  }
+  if (const ptrdiff_t copies = std::ranges::count(members, wanted); copies > 1) {
+    throw Error(
+        Diagnostic(Code::invalid_data, std::format("the archive has {} files named `{}`", copies, wanted)).in(file));
   }
   if (!wanted.empty()) {
     throw Error(Diagnostic(Code::unreadable_file, std::format("`{}` has no member `{}`", file, wanted))
@@ -65,6 +70,10 @@ void stream_location(const std::string& location, Reporter& reporter, const Byte
 TextFile read_text(const std::string& location, Reporter& reporter) {
   std::string bytes;
   stream_location(location, reporter, [&](std::string_view more) { bytes += more; });
+  if (bytes.starts_with("version https://git-lfs")) {
+    throw Error(
+        Diagnostic(Code::invalid_data, "the file is a Git LFS pointer").in(location).with_help("run `git lfs pull`"));
+  }
   return TextFile::decode(location, std::move(bytes));
 }
 

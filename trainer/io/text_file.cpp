@@ -79,7 +79,8 @@ bool nests_too_deep(std::string_view json) {
 void unify_line_endings(std::string& text) {
   size_t kept = 0;
   for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '\r' && text[i + 1] == '\n') continue;
+    // A CRLF that passes through Windows' text mode once more gets a second CR.
+    if (text[i] == '\r' && (text[i + 1] == '\n' || text.compare(i, 3, "\r\r\n") == 0)) continue;
     text[kept++] = text[i] == '\r' ? '\n' : text[i];
   }
   text.resize(kept);
@@ -91,11 +92,11 @@ void check_utf8(const TextFile& file) {
     int32_t point = 0;
     const auto size = utf8proc_iterate(bytes + offset, static_cast<ptrdiff_t>(file.text.size() - offset), &point);
     if (size <= 0 || point == 0) {
-      
+      const char* remedy = size <= 0 ? "save it as UTF-8" : "remove its NUL bytes, or save it as UTF-8";
       throw Error(
           Diagnostic(Code::invalid_data, std::format("the file is not UTF-8 text: byte 0x{:02X}", bytes[offset]))
               .in(file.name, 1 + lines_before(file.text, offset))
-              .with_help(is_packed(file.text) ? "it is packed twice; unpack it first" : "save it as UTF-8"));
+              .with_help(is_packed(file.text) ? "it is packed twice; unpack it first" : remedy));
     }
     offset += static_cast<size_t>(size);
   }
@@ -134,10 +135,10 @@ std::string_view trimmed(std::string_view text) {
 
 Json parse_json_object(std::string_view text, Code code, const std::string& file, int line) {
   if (nests_too_deep(text)) {
- throw Error(Diagnostic(code, std::format("the JSON nests more than {} deep", kDeepestNesting)).in(file, line));
-}
- Json value;
- try {
+    throw Error(Diagnostic(code, std::format("the JSON nests more than {} deep", kDeepestNesting)).in(file, line));
+  }
+  Json value;
+  try {
     value = Json::parse(text);
   } catch (const Json::exception& error) {
     const std::string report = error.what();  // "[json.exception...] parse error at ...: cause"

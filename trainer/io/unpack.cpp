@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <clocale>
 #include <format>
 #include <memory>
 #include <vector>
@@ -58,6 +59,22 @@ class GzipSource {
   bool finished_ = false;
 };
 
+/// libarchive gives names in the thread's locale, and no name at all where that cannot spell it.
+class Utf8Locale {
+ public:
+  Utf8Locale() = default;
+  Utf8Locale(const Utf8Locale&) = delete;
+  Utf8Locale& operator=(const Utf8Locale&) = delete;
+  ~Utf8Locale() {
+    uselocale(before_);
+    if (utf8_ != nullptr) freelocale(utf8_);
+  }
+
+ private:
+  locale_t utf8_ = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  locale_t before_ = uselocale(utf8_);
+};
+
 class Unpacker {
  public:
   Unpacker(const std::string& name, std::string_view packed, Code code)
@@ -82,7 +99,9 @@ class Unpacker {
     archive* reader = reader_.get();
     for (archive_entry* entry = nullptr; check(archive_read_next_header(reader, &entry)) != ARCHIVE_EOF;) {
       const char* member = archive_entry_pathname(entry);
-      if (archive_entry_filetype(entry) != AE_IFREG || member == nullptr) continue;
+      if (archive_entry_filetype(entry) != AE_IFREG) continue;
+      if (member == nullptr)
+        throw Error(Diagnostic(code_, "the name of a file in the archive cannot be read").in(name_));
       check_size(static_cast<size_t>(std::max<int64_t>(archive_entry_size(entry), 0)));
       const bool bare = archive_format(reader) == ARCHIVE_FORMAT_RAW;
       if (const ByteSink sink = open(bare ? "" : Path(member).lexically_normal().string())) copy_member(sink);
@@ -143,6 +162,7 @@ bool is_packed(std::string_view bytes) {
 
 void unpack(const std::string& name, std::string_view packed, Code code,
             const std::function<ByteSink(const std::string&)>& open) {
+  const Utf8Locale locale;
   Unpacker(name, packed, code).run(open);
 }
 
@@ -159,7 +179,8 @@ Files unpack_all(const std::string& name, std::string_view packed, Code code) {
 Files files_under(const Files& members, const std::string& folder) {
   Files files;
   for (const auto& [name, content] : members) {
-    if (name.starts_with(folder + "/")) files[name.substr(folder.size() + 1)] = content;
+    const bool is_inside = name.starts_with(folder + "/") && name.find("/../", folder.size()) == std::string::npos;
+    if (is_inside) files[name.substr(folder.size() + 1)] = content;
   }
   return files;
 }
