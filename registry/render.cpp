@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <format>
 
+#include "registry/wording.h"
+
 namespace trainer {
 namespace {
 
@@ -61,7 +63,8 @@ std::string render(const Diagnostic& diagnostic, bool color) {
   const std::string line = std::to_string(diagnostic.span.line);
   const std::string gutter(std::max<size_t>(line.size(), 2), ' ');
   const auto footer = [&](std::string_view kind, const std::string& text) {
-    return std::format("\n{} {} {}: {}", gutter, paint(kMargin, "="), paint(kBold, kind), text);
+    const std::string indented = join(split(text, '\n'), "\n" + gutter + "     ");
+    return std::format("\n{} {} {}: {}", gutter, paint(kMargin, "="), paint(kBold, kind), indented);
   };
 
   std::string out = paint(accent, std::format("{}[{}]", name_of(diagnostic.severity), name_of(diagnostic.code))) +

@@ -1,6 +1,7 @@
 find_package(Catch2 3 REQUIRED)
 include(Catch)
 
+set(TRAINER_ALLENNLP_PYTHON "" CACHE FILEPATH "A Python with AllenNLP; comparisons are skipped without it")
 set(TRAINER_REFERENCE_PYTHON "" CACHE FILEPATH "A Python with PyTorch and transformers; comparisons are skipped without it")
 
 # The real command line with a few more components, whose oddities no built-in model has.
@@ -34,6 +35,7 @@ namespace trainer::test {
 inline constexpr const char* kSourceFolder = "@PROJECT_SOURCE_DIR@";
 inline constexpr const char* kBinaryFolder = "@CMAKE_RUNTIME_OUTPUT_DIRECTORY@";
 inline constexpr const char* kReferencePython = "@TRAINER_REFERENCE_PYTHON@";
+inline constexpr const char* kAllenNlpPython = "@TRAINER_ALLENNLP_PYTHON@";
 }
 ]])
 target_include_directories(trainer_tests PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/include")

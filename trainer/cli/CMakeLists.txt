@@ -1,5 +1,5 @@
 trainer_add_library(cli TORCH
-  SOURCES check.cpp cli.cpp evaluate.cpp explain.cpp flags.cpp predict.cpp train.cpp
+  SOURCES check.cpp cli.cpp describe.cpp evaluate.cpp explain.cpp flags.cpp predict.cpp train.cpp
   PUBLIC trainer_training
   PRIVATE CLI11::CLI11)
 

@@ -2,6 +2,7 @@
 
 #include "trainer/cli/commands.h"
 #include "trainer/io/console.h"
+#include "trainer/training/experiment.h"
 
 namespace trainer {
 namespace {
@@ -12,7 +13,7 @@ struct CheckFlags {
   bool json = false;
 };
 
-void run_check(const CheckFlags& flags, const Registry& registry) {
+void run_check(const CheckFlags& flags, Registry registry) {
   std::vector<Diagnostic> findings;
   int status = 0;
   try {

@@ -5,8 +5,10 @@
 #include <format>
 #include <iostream>
 
+#include "registry/plugin_loader.h"
 #include "trainer/cli/commands.h"
 #include "trainer/cli/version.h"
+#include "trainer/distributed/exit_status.h"
 #include "trainer/io/console.h"
 
 namespace trainer {
@@ -14,14 +16,33 @@ namespace {
 
 constexpr int kUsageStatus = 2;
 
-int report_failure(const Error& error) {
-  Console().diagnose_all(error.diagnostics());
-  return error.exit_status();
+/// The plugins are loaded as the flag is read, and so before the command runs.
+void add_plugin_flag(CLI::App& command, Registry& registry) {
+  const auto load = [&registry](const std::vector<std::string>& plugins) {
+    for (const std::string& plugin : plugins) load_plugin(plugin, registry);
+  };
+  command.add_option_function<std::vector<std::string>>("--include-package,--plugin", load, "Load a plugin, by name or path")
+      ->type_name("PLUGIN")
+      ->allow_extra_args(false);
+}
+
+int parse_and_run(CLI::App& app, int argc, const char* const* argv) {
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::RuntimeError& reported) {
+    return reported.get_exit_code();
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kUsageStatus;
+  }
+  if (!std::cout.flush()) throw Error(Code::unwritable_file, "cannot write to standard output");
+  if (!app.get_subcommands().empty()) return 0;
+  std::cerr << app.help();
+  return kUsageStatus;
 }
 
 }  // namespace
 
-int run_cli(const Registry& registry, int argc, const char* const* argv) {
+int run_cli(Registry registry, int argc, const char* const* argv) {
   CLI::App app("Trains text models from a config, on one process or several.", "trainer");
   app.set_version_flag("--version", std::format("trainer {} (libtorch {})", kVersion, TORCH_VERSION));
   app.require_subcommand(0, 1);
@@ -29,22 +50,15 @@ int run_cli(const Registry& registry, int argc, const char* const* argv) {
   add_evaluate_command(app, registry);
   add_predict_command(app, registry);
   add_check_command(app, registry);
+  add_describe_command(app, registry);
+  add_schema_command(app, registry);
   add_explain_command(app);
-  try {
-    app.parse(argc, argv);
-    if (!std::cout.flush()) throw Error(Code::unwritable_file, "cannot write to standard output");
-    if (!app.get_subcommands().empty()) return 0;
-    std::cerr << app.help();
-    return kUsageStatus;
-  } catch (const CLI::RuntimeError& reported) {
-    return reported.get_exit_code();
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : kUsageStatus;
-  } catch (const Error& error) {
-    return report_failure(error);
-  } catch (const std::exception& error) {
-    return report_failure(Error(Code::internal_error, error.what()));
-  }
+  for (CLI::App* command : app.get_subcommands(nullptr)) add_plugin_flag(*command, registry);
+
+  Console console;
+  int status = 0;
+  const int failure = exit_status_of(console, [&] { status = parse_and_run(app, argc, argv); });
+  return failure != 0 ? failure : status;
 }
 
 }  // namespace trainer

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "registry/registry.h"
+#include "trainer/io/files.h"
 #include "trainer/training/inference.h"
 
 // Each `add_*_command` adds a subcommand that runs during parsing. It fails by throwing an `Error`, or a
@@ -16,6 +17,8 @@ void add_evaluate_command(CLI::App& app, const Registry& registry);
 void add_predict_command(CLI::App& app, const Registry& registry);
 void add_check_command(CLI::App& app, const Registry& registry);
 
+void add_describe_command(CLI::App& app, const Registry& registry);
+void add_schema_command(CLI::App& app, const Registry& registry);
 void add_explain_command(CLI::App& app);
 
 void add_overrides_flag(CLI::App& command, std::vector<std::string>& overrides);
@@ -24,7 +27,7 @@ void add_plain_logging_flag(CLI::App& command, bool& plain);
 /// What `evaluate` and `predict` share.
 struct InferenceFlags {
   InferenceOptions options;
-  std::string input;
+  
   std::string output_file;
   bool plain = false;
 

@@ -13,9 +13,10 @@ void add_evaluate_command(CLI::App& app, const Registry& registry) {
 
   command.callback([flags, &registry] {
     Console console(flags->plain);
-    const Json scores = TrainedModel(flags->options, registry, console).evaluate(flags->input);
-    std::cout << to_text(scores, 2) << '\n';
-    if (!flags->output_file.empty()) write_json(flags->output_file, scores);
+    run_inference(flags->options, Purpose::supervision, registry, console, [&](const Json& scores) {
+      std::cout << to_text(scores, 2) << '\n';
+      if (!flags->output_file.empty()) write_json(flags->output_file, scores);
+    });
   });
 }
 

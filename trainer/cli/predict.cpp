@@ -19,14 +19,14 @@ void add_predict_command(CLI::App& app, const Registry& registry) {
     const bool to_file = !flags->output_file.empty();
     // A bar would be drawn over the predictions.
     Console console(flags->plain || (!to_file && isatty(STDOUT_FILENO) != 0));
-    TrainedModel model(flags->options, registry, console);
-    if (to_file) {
-      AtomicFile file(flags->output_file);
-      model.predict(flags->input, [&](const Json& prediction) { file.write(to_text(prediction) + "\n"); });
-      file.commit();
-    } else {
-      model.predict(flags->input, [](const Json& prediction) { std::cout << to_text(prediction) << '\n'; });
-    }
+    // Made at the first row, since under a launcher only one of the processes gets any.
+    std::optional<AtomicFile> file;
+    const auto open = [&]() -> AtomicFile& { return file ? *file : file.emplace(flags->output_file); };
+    const bool has_results = run_inference(flags->options, Purpose::prediction, registry, console, [&](const Json& prediction) {
+      const std::string line = to_text(prediction) + "\n";
+      to_file ? open().write(line) : void(std::cout << line);
+    });
+    if (to_file && has_results) open().commit();
   });
 }
 

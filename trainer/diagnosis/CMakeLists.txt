@@ -1,6 +1,7 @@
 trainer_add_library(diagnosis TORCH
   SOURCES
-    operations.cpp parameter_names.cpp probe.cpp replay.cpp replicas.cpp trace.cpp usage_monitor.cpp verdict.cpp
+    operations.cpp parameter_names.cpp probe.cpp replay.cpp replicas.cpp slow_ranks.cpp trace.cpp
+    usage_monitor.cpp verdict.cpp
   PUBLIC trainer_distributed trainer_models)
 
 # The layout of at::RecordFunction depends on NDEBUG, and libtorch's releases are built with it.

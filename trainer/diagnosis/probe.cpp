@@ -52,22 +52,22 @@ class SavedParameters {
 
 class Prober {
  public:
-  Prober(Model& model, const Parameters& parameters, const ProbeData& data)
+  Prober(torch::nn::Module& model, const Parameters& parameters, const ProbeData& data)
       : model_(model), parameters_(parameters), data_(data), usage_(parameters.size()) {
     for (const std::vector<bool>& members : data.phase_members) {
       for (size_t i = 0; i < usage_.size(); ++i) usage_[i].in_a_phase = usage_[i].in_a_phase || members[i];
     }
   }
 
-  void observe_training(const Batch& batch, size_t index, size_t phase) {
-    const ForwardPass forward = [&] { return data_.forward(batch, index, phase); };
+  void observe_training(size_t index, size_t phase) {
+    const ForwardPass forward = data_.prepare(index, phase);
     std::optional<Trace> trace(std::in_place, tensors_of(parameters_));
     const Output output = forward();
     const std::vector<bool> read = trace->read();
     const auto influences = output.weight > 0 ? trace->influences_on(output.loss) : std::vector<Trace::Influence>();
     trace.reset();
     const auto gradients =
-        output.weight > 0 ? differentiate(output.loss, batch, forward) : std::vector<torch::Tensor>();
+        output.weight > 0 ? differentiate(output.loss, index, forward) : std::vector<torch::Tensor>();
 
     for (size_t i = 0; i < usage_.size(); ++i) {
       Usage& usage = usage_[i];
@@ -83,11 +83,11 @@ class Prober {
     }
   }
 
-  void observe_evaluation(const Batch& batch) {
+  void observe_evaluation(const ForwardPass& forward) {
     const torch::NoGradGuard no_grad;
     const Trace trace(tensors_of(parameters_));
     model_.eval();
-    std::ignore = run_forward(model_, batch);
+    forward();
     model_.train();
     for (size_t i = 0; i < usage_.size(); ++i) usage_[i].read_elsewhere = usage_[i].read_elsewhere || trace.read()[i];
   }
@@ -106,16 +106,16 @@ class Prober {
   }
 
  private:
-  [[nodiscard]] std::vector<torch::Tensor> differentiate(const torch::Tensor& loss, const Batch& batch,
+  [[nodiscard]] std::vector<torch::Tensor> differentiate(const torch::Tensor& loss, size_t index,
                                                          const ForwardPass& forward) const {
     try {
       return gradients_for(loss, parameters_);
     } catch (const std::exception& error) {
-      throw Error(diagnose_backward_failure(error, model_, parameters_, batch, forward));
+      throw Error(data_.explain(error, index, forward));
     }
   }
 
-  Model& model_;
+  torch::nn::Module& model_;
   const Parameters& parameters_;
   const ProbeData& data_;
   std::vector<Usage> usage_;
@@ -123,7 +123,7 @@ class Prober {
 
 }  // namespace
 
-std::vector<Usage> probe(Model& model, const Parameters& parameters, const ProbeData& data, Group& group) {
+std::vector<Usage> probe(torch::nn::Module& model, const Parameters& parameters, const ProbeData& data, Group& group) {
   const SavedValues buffers(model.buffers());
   const SavedParameters saved(parameters);
   Prober prober(model, parameters, data);
@@ -132,16 +132,16 @@ std::vector<Usage> probe(Model& model, const Parameters& parameters, const Probe
     if (!group.owns(i)) continue;
     group.announce("the probe");
     const size_t index = count == 1 ? 0 : i * (data.training_batches - 1) / (count - 1);
-    const Batch batch = data.training_batch(index);
-    for (size_t phase = 0; phase < data.phase_members.size(); ++phase) prober.observe_training(batch, index, phase);
+    
+    for (size_t phase = 0; phase < data.phase_members.size(); ++phase) prober.observe_training(index, phase);
     buffers.restore();
   }
-  for (size_t i = 0; i < data.evaluation_batches.size(); ++i) {
-    if (group.owns(i)) prober.observe_evaluation(data.evaluation_batches[i]);
+  for (size_t i = 0; i < data.evaluations.size(); ++i) {
+    if (group.owns(i)) prober.observe_evaluation(data.evaluations[i]);
   }
   buffers.restore();
   saved.restore();
-  model.reset_metrics();
+  
   return prober.merge_ranks(group);
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "trainer/diagnosis/replay.h"
 #include "trainer/diagnosis/trace.h"
 #include "trainer/distributed/group.h"
 #include "trainer/models/model.h"
@@ -27,18 +28,18 @@ struct Usage {
 /// The forward passes that a probe can choose from.
 struct ProbeData {
   size_t training_batches = 0;
-  std::function<Batch(size_t index)> training_batch;
-  /// Seeds the generators and runs the model.
-  std::function<Output(const Batch&, size_t index, size_t phase)> forward;
+  /// A batch's pass in a phase. What this does by itself is not traced.
+  std::function<ForwardPass(size_t index, size_t phase)> prepare = nullptr;
+  /// For what that pass's gradient threw.
+  std::function<Diagnostic(const std::exception&, size_t index, const ForwardPass&)> explain = nullptr;
   /// For each phase, which parameters it trains.
   std::vector<std::vector<bool>> phase_members;
-  /// A batch of each data set that will be scored, so that its mistakes do not wait for the end of an epoch.
-  std::vector<Batch> evaluation_batches;
+  /// A pass over each data set that will be scored, so that its mistakes do not wait for the end of an epoch.
+  std::vector<ForwardPass> evaluations = {};
 };
 
 /// Runs a few training batches from across the data, shared out among the ranks. Which ones does not depend on the
-/// number of ranks, and all get the same result. The parameters and buffers stay as they were, and the metrics are
-/// cleared.
-[[nodiscard]] std::vector<Usage> probe(Model& model, const Parameters& parameters, const ProbeData& data, Group& group);
+/// number of ranks, and all get the same result. The parameters and buffers stay as they were.
+[[nodiscard]] std::vector<Usage> probe(torch::nn::Module& model, const Parameters& parameters, const ProbeData& data, Group& group);
 
 }  // namespace trainer

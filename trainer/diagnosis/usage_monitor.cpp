@@ -55,7 +55,7 @@ void UsageMonitor::reconsider(const std::vector<bool>& chosen, const std::vector
 
 void UsageMonitor::begin_batch() { std::ranges::fill(arrived_, 0); }
 
-std::vector<bool> UsageMonitor::finish_batch(const std::vector<bool>& members, const Batch& batch, int64_t step,
+std::vector<bool> UsageMonitor::finish_batch(const std::vector<bool>& members, const std::function<std::string()>& origin, int64_t step,
                                              int rank) const {
   std::vector<bool> reached;
   std::vector<bool> missed;
@@ -77,7 +77,7 @@ std::vector<bool> UsageMonitor::finish_batch(const std::vector<bool>& members, c
         set.diagnose(Code::unused_parameters,
                      std::format("a batch of step {} gave {} no gradient", step, set.subject()), Severity::error)
             .with_note(std::format("`{}` is false, which forbids that", strictness_->path()))
-            .with_note(std::format("the batch, on rank {}, has {}", rank, batch.origin()))
+            .with_note(std::format("the batch, on rank {}, has {}", rank, origin()))
             .with_help(std::format("make it true, or add {} to `trainer.unused_parameters.allow`", set.regexes())));
     errors.back().ranks = {rank};
   }
@@ -100,6 +100,14 @@ void UsageMonitor::finish_step(const std::vector<bool>& members, const std::vect
         Code::thawed_parameters, std::format("{} in step {}, with a first gradient", set.clause("thaws", "thaw"), step),
         Severity::note));
   }
+}
+
+void UsageMonitor::restore(const Json& state) {
+  if (state.at("treatments").size() != parameters_.size()) {
+    throw Error(Code::run_changed, "the model has other parameters than it had for the checkpoint");
+  }
+  state.at("treatments").get_to(treatments_);
+  state.at("had_loss").get_to(had_loss_);
 }
 
 void UsageMonitor::finish_epoch() const {

@@ -17,7 +17,7 @@ struct UnusedParameterOptions {
   void describe(Fields& field);
 };
 
-/// What training does with a parameter.
+/// What training does with a parameter. Checkpoints hold the numbers, so a new one goes last.
 enum class Treatment {
   trained,
   /// Trained, but it had no gradient in the probe although it ran. An epoch of losses without one is an error.

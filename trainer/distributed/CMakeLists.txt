@@ -1,7 +1,9 @@
 trainer_add_library(distributed TORCH
-  SOURCES backends.cpp channel.cpp data_parallel.cpp devices.cpp group.cpp options.cpp rank.cpp supervisor.cpp
+  SOURCES
+    backends.cpp channel.cpp data_parallel.cpp devices.cpp exit_status.cpp follower.cpp group.cpp local_ranks.cpp
+    meeting.cpp monitor.cpp options.cpp placement.cpp rank.cpp signals.cpp sockets.cpp stack_box.cpp supervisor.cpp
   PUBLIC trainer_io
-  PRIVATE Threads::Threads)
+  PRIVATE Threads::Threads cpptrace::cpptrace)
 
 # libtorch ships ProcessGroupGloo.hpp without the Gloo headers that it includes. Each becomes our declarations.
 foreach(header algorithm common/error context rendezvous/store transport/device)

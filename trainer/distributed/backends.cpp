@@ -1,9 +1,8 @@
 #include "trainer/distributed/backends.h"
 
-#include <netinet/in.h>
-#include <sys/socket.h>
 
-#include <system_error>
+
+#include <format>
 #include <torch/csrc/distributed/c10d/PrefixStore.hpp>
 #include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
 #include <torch/csrc/distributed/c10d/TCPStore.hpp>
@@ -19,14 +18,16 @@ namespace {
 using BackendType = c10d::ProcessGroup::BackendType;
 using StorePointer = c10::intrusive_ptr<c10d::Store>;
 
-constexpr const char* kLoopback = "127.0.0.1";
+
 /// The supervisor alone decides that a wait is too long. This still fits the 32 bits that Gloo has for it.
 constexpr std::chrono::milliseconds kOutOfReach = std::chrono::days(20);
 
-c10::intrusive_ptr<c10d::Backend> make_gloo(const StorePointer& store, int rank, int size) {
+c10::intrusive_ptr<c10d::Backend> make_gloo(const StorePointer& store, const Rendezvous& rendezvous) {
   auto options = c10d::ProcessGroupGloo::Options::create(kOutOfReach);
-  options->devices.push_back(c10d::ProcessGroupGloo::createDeviceForHostname(kLoopback));
-  return c10::make_intrusive<c10d::ProcessGroupGloo>(store, rank, size, options);
+  const auto interface = is_loopback(rendezvous.own_address) ? std::nullopt : environment_variable("GLOO_SOCKET_IFNAME");
+  options->devices.push_back(interface ? c10d::ProcessGroupGloo::createDeviceForInterface(interface->substr(0, interface->find(',')))
+                                       : c10d::ProcessGroupGloo::createDeviceForHostname(rendezvous.own_address));
+  return c10::make_intrusive<c10d::ProcessGroupGloo>(store, rendezvous.rank, rendezvous.size, options);
 }
 
 c10::intrusive_ptr<c10d::Backend> make_nccl([[maybe_unused]] const StorePointer& store, [[maybe_unused]] int rank,
@@ -40,14 +41,14 @@ c10::intrusive_ptr<c10d::Backend> make_nccl([[maybe_unused]] const StorePointer&
 #endif
 }
 
-c10::intrusive_ptr<c10d::ProcessGroup> make_group(const StorePointer& shared, const char* name, int rank, int size,
+c10::intrusive_ptr<c10d::ProcessGroup> make_group(const StorePointer& shared, const char* name, const Rendezvous& rendezvous,
                                                   torch::Device device) {
   const StorePointer store = c10::make_intrusive<c10d::PrefixStore>(name, shared);
   const BackendType type = device.is_cuda() ? BackendType::NCCL : BackendType::GLOO;
-  auto group = c10::make_intrusive<c10d::ProcessGroup>(store, rank, size);
+  auto group = c10::make_intrusive<c10d::ProcessGroup>(store, rendezvous.rank, rendezvous.size);
   group->setDefaultBackend(type);
   group->setBackend(device.type(), type,
-                    device.is_cuda() ? make_nccl(store, rank, size) : make_gloo(store, rank, size));
+                    device.is_cuda() ? make_nccl(store, rendezvous.rank, rendezvous.size) : make_gloo(store, rendezvous));
   return group;
 }
 
@@ -59,20 +60,15 @@ c10d::TCPStoreOptions store_options(uint16_t port) {
   return options;
 }
 
-}  // namespace
-
-Listener::Listener() : socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
-  sockaddr_in address{};
-  address.sin_family = AF_INET;
-  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-  socklen_t size = sizeof address;
-  auto* generic = reinterpret_cast<sockaddr*>(&address);
-  if (bind(socket.get(), generic, size) != 0 || listen(socket.get(), SOMAXCONN) != 0 ||
-      getsockname(socket.get(), generic, &size) != 0) {
-    throw std::system_error(errno, std::generic_category(), "cannot listen on the loopback interface");
-  }
-  port = ntohs(address.sin_port);
+StorePointer launcher_store(const Placement& placement) {
+  c10d::TCPStoreOptions options = store_options(placement.port);
+  options.timeout = std::chrono::minutes(1);
+  return c10::make_intrusive<c10d::TCPStore>(placement.address, options);
 }
+
+std::string port_key(const Placement& placement) { return std::format("trainer/{}/port", placement.attempt); }
+
+}  // namespace
 
 StorePointer host_store(Listener listener) {
   c10d::TCPStoreOptions options = store_options(listener.port);
@@ -81,12 +77,20 @@ StorePointer host_store(Listener listener) {
   return c10::make_intrusive<c10d::TCPStore>(kLoopback, options);
 }
 
-std::shared_ptr<Group::Backends> connect_backends(uint16_t port, int rank, int size, torch::Device device) {
-  const StorePointer store = c10::make_intrusive<c10d::TCPStore>(kLoopback, store_options(port));
+std::shared_ptr<Group::Backends> connect_backends(const Rendezvous& rendezvous, torch::Device device) {
+  const StorePointer store = c10::make_intrusive<c10d::TCPStore>(rendezvous.store_host, store_options(rendezvous.store_port));
   auto backends = std::make_shared<Group::Backends>();
-  backends->control = make_group(store, "control", rank, size, torch::kCPU);
-  backends->data = make_group(store, "data", rank, size, device);
+  backends->control = make_group(store, "control", rendezvous, torch::kCPU);
+  backends->data = make_group(store, "data", rendezvous, device);
   return backends;
+}
+
+void publish_port(const Placement& placement, uint16_t port) { launcher_store(placement)->set(port_key(placement), std::to_string(port)); }
+
+std::optional<uint16_t> published_port(const Placement& placement) {
+  const StorePointer store = launcher_store(placement);
+  if (!store->check({port_key(placement)})) return std::nullopt;
+  return static_cast<uint16_t>(std::stoi(store->get_to_str(port_key(placement))));
 }
 
 }  // namespace trainer

@@ -3,7 +3,8 @@
 #include <torch/csrc/distributed/c10d/ProcessGroup.hpp>
 
 #include "trainer/distributed/group.h"
-#include "trainer/io/files.h"
+#include "trainer/distributed/placement.h"
+#include "trainer/distributed/sockets.h"
 
 namespace trainer {
 
@@ -14,19 +15,14 @@ struct Group::Backends {
   c10::intrusive_ptr<c10d::ProcessGroup> control;
 };
 
-/// A socket that listens on a free port of the loopback interface.
-struct Listener {
-  Descriptor socket;
-  uint16_t port = 0;
-
-  Listener();
-};
-
 /// Serves the store in which the ranks meet, from a thread, for as long as the result lives.
 [[nodiscard]] c10::intrusive_ptr<c10d::Store> host_store(Listener listener);
 
 /// Returns when all ranks have called it.
-[[nodiscard]] std::shared_ptr<Group::Backends> connect_backends(uint16_t port, int rank, int size,
-                                                                torch::Device device);
+[[nodiscard]] std::shared_ptr<Group::Backends> connect_backends(const Rendezvous& rendezvous, torch::Device device);
+
+/// Leaves node 0's port in the launcher's store, and fetches it from there.
+void publish_port(const Placement& placement, uint16_t port);
+[[nodiscard]] std::optional<uint16_t> published_port(const Placement& placement);
 
 }  // namespace trainer

@@ -8,12 +8,12 @@
 
 namespace trainer {
 
-Group::Group(int rank, int size, torch::Device device, uint16_t port, Pulse pulse)
-    : rank_(rank), size_(size), device_(device), pulse_(std::move(pulse)) {
-  if (size == 1) return;
+Group::Group(const Rendezvous& rendezvous, torch::Device device, Pulse pulse, Sink results)
+ : rank_(rendezvous.rank), size_(rendezvous.size), device_(device), pulse_(std::move(pulse)), results_(std::move(results)) {
+ if (size_ == 1) return;
   heartbeat_.activity = "the rendezvous";
   enter_collective();
-  backends_ = connect_backends(port, rank, size, device);
+  backends_ = connect_backends(rendezvous, device);
 }
 
 void Group::announce(std::string activity) {

@@ -16,6 +16,16 @@ struct Heartbeat {
   std::string activity;
   /// How many collectives the rank has entered. In a stall, the others wait for the rank with the fewest.
   int64_t collectives = 0;
+  int64_t step = 0;
+};
+
+/// Where a rank meets the others, and who it is there.
+struct Rendezvous {
+  std::string store_host;
+  uint16_t store_port = 0;
+  std::string own_address;  ///< At which the others can reach it.
+  int rank = 0;
+  int size = 1;
 };
 
 /// One rank's view of the job. All ranks must call the collectives in the same order. With one rank they cost nothing.
@@ -23,11 +33,12 @@ class Group {
  public:
   struct Backends;
   using Pulse = std::function<void(const Heartbeat&)>;
+ using Sink = std::function<void(const Json&)>;
 
   /// A job of one process, which nobody supervises.
   explicit Group(torch::Device device) : device_(device) {}
-  /// Meets the other ranks in the store at `port`.
-  Group(int rank, int size, torch::Device device, uint16_t port, Pulse pulse);
+  /// Returns when all ranks have met.
+ Group(const Rendezvous& rendezvous, torch::Device device, Pulse pulse, Sink results);
 
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
@@ -40,6 +51,10 @@ class Group {
 
   /// Tells the supervisor that the rank is alive and what it does, in words such as "the forward pass of step 3".
   void announce(std::string activity);
+ /// The next announcements belong to this step.
+ void begin_step(int64_t step) { heartbeat_.step = step; }
+ /// Gives a result to the process that the user started.
+ void deliver(const Json& result) const { results_(result); }
 
   /// Replaces `tensor` by the sum over all ranks.
   void sum(const torch::Tensor& tensor);
@@ -57,7 +72,8 @@ class Group {
   int size_ = 1;
   torch::Device device_;
   Pulse pulse_ = [](const Heartbeat&) {};
-  Heartbeat heartbeat_;
+  Sink results_ = [](const Json&) {};
+ Heartbeat heartbeat_;
   std::shared_ptr<Backends> backends_;
 };
 

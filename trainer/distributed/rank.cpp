@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "trainer/distributed/signals.h"
+
 namespace trainer {
 namespace {
 
@@ -30,36 +32,39 @@ void redirect_output(const Path& log) {
   const Descriptor file = open_for_append(log);
   dup2(file.get(), STDOUT_FILENO);
   dup2(file.get(), STDERR_FILENO);
+ std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);  // So that a rank's last lines are there when it dies.
 }
 
 /// Ranks that each took all cores would spend their time waiting for one another's threads.
-void share_cores(int ranks) {
+void share_cores(const Placement& placement) {
   if (environment_variable("OMP_NUM_THREADS")) return;
   cpu_set_t allowed;
-  int cores = at::get_num_threads();
+  int cores = at::get_num_threads() / placement.nodes_on_machine;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) cores = std::min(cores, CPU_COUNT(&allowed));
-  at::set_num_threads(std::max(1, cores / ranks));
+  at::set_num_threads(std::max(1, cores / static_cast<int>(placement.devices.size())));
 }
 
 }  // namespace
 
-void run_rank(const Job& job, int rank, uint16_t port, const Channel& channel, const RankMain& main) {
-  const auto size = static_cast<int>(job.devices.size());
-  const torch::Device device = job.devices[static_cast<size_t>(rank)];
-  ChannelReporter reporter(channel, rank == 0);
+void run_rank(const Placement& placement, const Job& job, Rendezvous rendezvous, size_t index, const Channel& channel, const RankMain& main) {
+  rendezvous.rank += static_cast<int>(index);
+  const torch::Device device = placement.devices[index];
+  ChannelReporter reporter(channel, rendezvous.rank == 0);
   std::optional<Group> group;  // Outlives a failure, and so do its connections.
   Message outcome{Topic::success, {}};
   try {
-    redirect_output(job.log_of(rank));
-    share_cores(size);
+    if (!job.log_folder.empty()) redirect_output(job.log_of(rendezvous.rank));
+ share_cores(placement);
     // As under torchrun.
-    setenv("RANK", std::to_string(rank).c_str(), 1);
-    setenv("WORLD_SIZE", std::to_string(size).c_str(), 1);
+    setenv("RANK", std::to_string(rendezvous.rank).c_str(), 1);
+    setenv("WORLD_SIZE", std::to_string(rendezvous.size).c_str(), 1);
     const c10::DeviceGuard current_device(device);
-    group.emplace(rank, size, device, port,
-                  [&](const Heartbeat& heartbeat) { channel.send({Topic::heartbeat, heartbeat}); });
+    group.emplace(rendezvous, device, [&](const Heartbeat& heartbeat) { channel.send({Topic::heartbeat, heartbeat}); },
+ [&](const Json& result) { channel.send({Topic::result, result}); });
     main(*group, reporter);
-  } catch (const Error& error) {
+  } catch (const Interrupted& interruption) {
+ outcome = {Topic::interruption, interruption.signal};
+ } catch (const Error& error) {
     outcome = {Topic::failure, error.diagnostics()};
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());

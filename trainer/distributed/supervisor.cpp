@@ -1,204 +1,184 @@
 #include "trainer/distributed/supervisor.h"
 
-#include <poll.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <algorithm>
-#include <array>
-#include <chrono>
-#include <csignal>
-#include <cstring>
 #include <format>
-#include <limits>
-#include <list>
-#include <set>
-#include <system_error>
 
-#include "registry/wording.h"
 #include "trainer/distributed/backends.h"
-#include "trainer/distributed/rank.h"
-#include "trainer/io/text_file.h"
+#include "trainer/distributed/follower.h"
+#include "trainer/distributed/local_ranks.h"
+#include "trainer/distributed/monitor.h"
+#include "trainer/distributed/pacer.h"
+#include "trainer/distributed/signals.h"
 
 namespace trainer {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-using Seconds = std::chrono::duration<double>;
-
-/// A rank's process, which ends with this object.
-struct RankProcess {
-  int rank;
-  pid_t pid;
-  Channel channel;
-  Heartbeat heartbeat = {"its start", 0};
-  bool finished = false;
-
-  RankProcess(int rank, pid_t pid, Channel channel) : rank(rank), pid(pid), channel(std::move(channel)) {}
-  RankProcess(const RankProcess&) = delete;
-  RankProcess& operator=(const RankProcess&) = delete;
-  ~RankProcess() { end(); }
-
-  /// The wait status. A process that was already dying keeps its own.
-  int end() {
-    int status = 0;
-    if (pid > 0 && kill(pid, SIGKILL) == 0) waitpid(pid, &status, 0);
-    pid = 0;
-    return status;
-  }
-
-  [[nodiscard]] bool is_stopped() const {
-    siginfo_t info{};
-    return waitid(P_PID, static_cast<id_t>(pid), &info, WSTOPPED | WNOHANG | WNOWAIT) == 0 && info.si_pid == pid;
-  }
-};
-
-class Supervisor {
+/// The supervisor of node 0, which takes all decisions.
+class Leader {
  public:
-  Supervisor(const Job& job, Reporter& reporter) : job_(job), reporter_(reporter) {}
+  Leader(const Placement& placement, const Job& job, Reporter& reporter, const RankMain& main)
+      : placement_(placement), job_(job), reporter_(reporter), main_(main), nodes_(gather_nodes(placement, job, reporter)) {}
 
-  void start(const RankMain& main) {
-    Listener listener;
-    const pid_t supervisor = getpid();
-    std::fflush(nullptr);
-    for (int rank = 0; rank < std::ssize(job_.devices); ++rank) {
-      auto [near_end, far_end] = Channel::make_pair();
-      const pid_t pid = fork();
-      if (pid < 0) throw std::system_error(errno, std::generic_category(), "cannot start a rank");
-      if (pid == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        if (getppid() != supervisor) _exit(1);
-        close(listener.socket.release());
-        run_rank(job_, rank, listener.port, far_end, main);
+  void run() {
+    try {
+      job_.prepare(reporter_);
+      await_nodes();
+      const SignalWatch signals;
+      for (int64_t restarts = 0; !attempt(restarts); ++restarts) {
+        tell_nodes({Topic::restart});
+        job_.before_restart(reporter_);
+        await_nodes();
       }
-      ranks_.emplace_back(rank, pid, std::move(near_end));
-    }
-    // After the forks, because the store has a thread.
-    if (ranks_.size() > 1) store_ = host_store(std::move(listener));
-  }
-
-  void watch() {
-    // Only time that was spent listening counts, so a job that was suspended as a whole has not stalled.
-    constexpr Seconds kTick(0.1);
-    Seconds silence(0);
-    while (!std::ranges::all_of(ranks_, &RankProcess::finished)) {
-      silence = listen(kTick) ? Seconds(0) : silence + kTick;
-      if (!failure_.empty()) fail();
-      if (job_.timeout && silence.count() >= *job_.timeout) throw Error(diagnose_stall());
+      tell_nodes({Topic::end, Json::object()});
+    } catch (const Error& error) {
+      tell_nodes({Topic::end, {{"failure", error.diagnostics()}}});
+      throw;
+    } catch (const Interrupted& interruption) {
+      tell_nodes({Topic::end, {{"signal", interruption.signal}}});
+      throw;
     }
   }
 
  private:
-  /// Handles what arrives within `patience`, and returns whether anything did.
-  bool listen(Seconds patience) {
-    std::vector<pollfd> channels;
-    for (const RankProcess& process : ranks_) channels.push_back({process.channel.descriptor(), POLLIN, 0});
-    if (poll(channels.data(), channels.size(), static_cast<int>(patience.count() * 1000)) <= 0) return false;
-    for (size_t i = 0; RankProcess& process : ranks_) {
-      if (channels[i++].revents == 0) continue;
-      const auto messages = process.channel.receive();
-      if (!messages) throw Error(diagnose_death(process));
-      for (const Message& message : *messages) handle(process, message);
-    }
-    return true;
-  }
-
-  void handle(RankProcess& process, const Message& message) {
-    switch (message.topic) {
-      case Topic::heartbeat:
-        process.heartbeat = message.content;
-        break;
-      case Topic::line:
-        reporter_.say(message.content);
-        break;
-      case Topic::diagnostic:
-        if (shown_.insert(to_text(message.content)).second) reporter_.diagnose(message.content);
-        break;
-      case Topic::progress:
-        reporter_.progress(message.content);
-        break;
-      case Topic::failure:
-        if (failure_.empty()) failure_ = attributed(message.content, process);
-        break;
-      case Topic::success:
-        process.finished = true;
-        break;
+  void tell_nodes(const Message& message) const {
+    for (const NodeInfo& node : nodes_) {
+      if (node.link) node.link->send(message);
     }
   }
 
-  /// Says where a failure arose that need not be the same on all ranks.
-  [[nodiscard]] std::vector<Diagnostic> attributed(std::vector<Diagnostic> failure, const RankProcess& process) const {
-    Diagnostic& first = failure.front();
-    constexpr std::array kLocal = {Code::forward_failed, Code::backward_failed, Code::modified_in_place,
-                                   Code::out_of_memory, Code::internal_error};
-    if (std::ranges::count(kLocal, first.code) == 0) return failure;
-    first.ranks = {process.rank};
-    first.with_note(std::format("rank {} was in {}", process.rank, process.heartbeat.activity));
-    if (first.code == Code::internal_error) {
-      first.with_note(std::format("`{}` has the details", job_.log_of(process.rank).string()));
+  /// Reading data may take any time. A machine that vanishes meanwhile shows in its connection.
+  void await_nodes() {
+    for (size_t number = 1; number < nodes_.size(); ++number) {
+      Channel& link = nodes_[number].link.value();
+      for (std::optional<Message> message; !message || message->topic != Topic::ready; message = link.receive()) {
+        if (message && message->topic == Topic::failure && message->rank < 0) {
+          std::vector<Diagnostic> failure = message->content;
+          failure.front().with_note("this comes from " + nodes_[number].name(number));
+          throw Error(failure);
+        }
+        if (link.is_closed()) throw Error(Code::node_lost, std::format("{} is lost: {}", nodes_[number].name(number), link.cause()));
+        if (stop_requested()) throw Interrupted();
+        if (!message) wait_for_input({link.descriptor()}, 0.1);
+      }
     }
-    return failure;
   }
 
-  [[noreturn]] void fail() {
-    // An unforeseen error may be just a broken connection to a rank whose death we are about to hear of.
-    const Code code = failure_.front().code;
-    const auto deadline =
-        Clock::now() + Seconds(code == Code::internal_error || code == Code::backward_failed ? 0.5 : 0);
-    while (Clock::now() < deadline) listen(Seconds(0.05));
-    throw Error(failure_);
-  }
-
-  [[nodiscard]] Diagnostic diagnose_death(RankProcess& process) const {
-    const int status = process.end();
-    const std::string cause =
-        WIFSIGNALED(status) ? std::format("was ended by signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)))
-                            : std::format("exited with status {}", WEXITSTATUS(status));
-    Diagnostic diagnostic(Code::rank_died, std::format("rank {} {}", process.rank, cause));
-    diagnostic.ranks = {process.rank};
-    diagnostic.with_note("it was in " + process.heartbeat.activity);
-    const Path log = job_.log_of(process.rank);
-    const std::string last_line = file_exists(log) ? split(trimmed(Blob::read(log).view()), '\n').back() : "";
-    if (!last_line.empty()) diagnostic.with_note(std::format("`{}` ends with: {}", log.string(), last_line));
-    return diagnostic;
-  }
-
-  [[nodiscard]] Diagnostic diagnose_stall() const {
-    // A stopped process is the cause. Otherwise it is whoever has not reached the collective that the others are in.
-    const auto lead = [](const RankProcess& process) {
-      if (process.finished) return std::numeric_limits<int64_t>::max();
-      return process.is_stopped() ? -1 : process.heartbeat.collectives;
-    };
-    const int64_t least = lead(*std::ranges::min_element(ranks_, {}, lead));
-    Diagnostic diagnostic = job_.timeout_place.diagnose(Code::rank_stalled, "");
-    std::vector<std::string> names;
-    for (const RankProcess& process : ranks_) {
-      if (lead(process) != least) continue;
-      diagnostic.ranks.push_back(process.rank);
-      names.push_back(std::to_string(process.rank));
-      diagnostic.with_note(
-          std::format("rank {} is {}in {}", process.rank, least < 0 ? "stopped, " : "", process.heartbeat.activity));
+  /// Returns whether the job is done. False asks for a restart.
+  bool attempt(int64_t restarts) {
+    try {
+      run_ranks();
+      return true;
+    } catch (Error& error) {
+      Diagnostic& failure = error.diagnostics().front();
+      const bool may_pass = failure.code == Code::rank_died || failure.code == Code::rank_stalled;
+      if (!may_pass || restarts == job_.max_restarts || stop_signal_ != 0) throw;
+      // A rank that was killed may be luckier next time. The same crash in the same place will come again.
+      const bool was_killed = failure.code == Code::rank_stalled || failure.message.find("signal 9") != std::string::npos;
+      const std::string crash = was_killed ? "" : failure.message + failure.notes.front();
+      if (!crash.empty() && crash == last_crash_) {
+        failure.with_note("it did just the same before, so the ranks are not restarted again");
+        throw;
+      }
+      last_crash_ = crash;
+      failure.severity = Severity::warning;
+      reporter_.diagnose(failure.with_note(std::format("the ranks restart, for time {} of {}", restarts + 1, job_.max_restarts)));
+      return false;
     }
-    diagnostic.message = std::format("{} {} made no progress for {} s", names.size() == 1 ? "rank" : "ranks",
-                                     join(names, ", "), job_.timeout.value_or(0));
-    return diagnostic.with_help("if that work really takes so long, raise `distributed.timeout`");
   }
 
+  /// The address at which the other machines know this one, or loopback.
+  [[nodiscard]] std::string outer_address() const {
+    for (const NodeInfo& node : nodes_) {
+      if (node.link && !is_loopback(own_address(node.link->descriptor()))) return own_address(node.link->descriptor());
+    }
+    return kLoopback;
+  }
+
+  void run_ranks() {
+    const std::string address = outer_address();
+    const int size = nodes_.back().first_rank + nodes_.back().ranks;
+    Listener listener(is_loopback(address), 0);
+    for (const NodeInfo& node : nodes_) {
+      if (node.link) node.link->send({Topic::start, {{"port", listener.port}, {"address", address}, {"rank", node.first_rank}, {"size", size}}});
+    }
+    c10::intrusive_ptr<c10d::Store> store;  // It outlives the ranks, but starts after the forks, because it has a thread.
+    LocalRanks ranks(placement_, job_, {kLoopback, listener.port, address, 0, size}, main_);
+    if (size > 1) store = host_store(std::move(listener));
+
+    Monitor monitor(job_, nodes_, reporter_, shown_);
+    while (!monitor.is_finished()) {
+      listen(ranks, monitor);
+      if (const auto failure = monitor.failure()) throw Error(*failure);
+      if (const std::vector<int> suspects = monitor.stall_suspects(); !suspects.empty()) throw Error(examine_stall(suspects, ranks, monitor));
+      if (stop_is_urgent()) throw Interrupted();
+      if (stop_requested()) pass_on_stop(Interrupted().signal, ranks, monitor);
+    }
+    if (const auto signal = monitor.interruption()) throw Interrupted(stop_signal_ != 0 ? stop_signal_ : *signal);
+  }
+
+  void listen(LocalRanks& ranks, Monitor& monitor) {
+    std::vector<int> descriptors = ranks.descriptors();
+    for (const NodeInfo& node : nodes_) {
+      if (node.link) descriptors.push_back(node.link->descriptor());
+    }
+    monitor.advance(pacer_.wait(descriptors));
+    for (const Message& message : ranks.collect()) monitor.handle(message);
+    for (size_t number = 1; number < nodes_.size(); ++number) {
+      Channel& link = nodes_[number].link.value();
+      while (const std::optional<Message> message = link.receive()) {
+        if (message->topic == Topic::ping) monitor.hear_node(number, message->content);
+        if (message->topic == Topic::stop) pass_on_stop(message->content, ranks, monitor);
+        if (message->rank >= 0) monitor.handle(*message);
+      }
+      if (link.is_closed()) throw Error(monitor.diagnose_loss(number, link.cause()));
+    }
+    if (!pacer_.is_time_to_ping()) return;
+    monitor.hear_node(0, ranks.stopped());
+    tell_nodes({Topic::ping});
+  }
+
+  void pass_on_stop(int signal, const LocalRanks& ranks, const Monitor& monitor) {
+    if (stop_signal_ != 0) return;
+    stop_signal_ = signal;
+    if (!monitor.has_stepped()) throw Interrupted(signal);  // There is nothing to save.
+    reporter_.say("Finishing the step, and saving a checkpoint. A second signal stops at once.");
+    ranks.ask_to_stop();
+    tell_nodes({Topic::stop});
+  }
+
+  [[nodiscard]] Diagnostic examine_stall(const std::vector<int>& suspects, const LocalRanks& ranks, Monitor& monitor) {
+    constexpr double kTimeForStacks = 4;
+    tell_nodes({Topic::trace, suspects});
+    for (const Message& stack : ranks.stacks_of(suspects)) monitor.handle(stack);
+    // Asking has woken a stopped rank, so what else the ranks say now would only confuse.
+    for (double waited = 0; waited < kTimeForStacks && !monitor.has_stacks(suspects); waited += pacer_.wait({})) {
+      for (NodeInfo& node : nodes_) {
+        while (const auto message = node.link ? node.link->receive() : std::nullopt) {
+          if (message->topic == Topic::stack) monitor.handle(*message);
+        }
+      }
+    }
+    return monitor.diagnose_stall(suspects);
+  }
+
+  const Placement& placement_;
   const Job& job_;
   Reporter& reporter_;
-  c10::intrusive_ptr<c10d::Store> store_;
-  std::list<RankProcess> ranks_;
+  const RankMain& main_;
+  std::vector<NodeInfo> nodes_;
+  Pacer pacer_;
   std::set<std::string> shown_;
-  std::vector<Diagnostic> failure_;
+  std::string last_crash_;
+  int stop_signal_ = 0;
 };
 
 }  // namespace
 
-void supervise(const Job& job, Reporter& reporter, const RankMain& main) {
-  Supervisor supervisor(job, reporter);
-  supervisor.start(main);
-  supervisor.watch();
+void supervise(const Placement& placement, const Job& job, Reporter& reporter, const RankMain& main) {
+  if (placement.node > 0) {
+    follow_primary(placement, job, reporter, main);
+  } else {
+    Leader(placement, job, reporter, main).run();
+  }
 }
 
 }  // namespace trainer

@@ -7,7 +7,7 @@
 
 namespace trainer {
 
-void run_inference(const InferenceOptions& options, Purpose purpose, Registry registry, Reporter& reporter, const std::function<void(const Json&)>& sink) {
+bool run_inference(const InferenceOptions& options, Purpose purpose, Registry registry, Reporter& reporter, const std::function<void(const Json&)>& sink) {
   constexpr int64_t kDefaultBatchSize = 32;
   std::optional<SavedModel> saved;
   PretrainedStore pretrained(reporter);
@@ -43,10 +43,11 @@ void run_inference(const InferenceOptions& options, Purpose purpose, Registry re
     job.prepare(reporter);
     Group alone(placement.devices.front());
     work(alone, reporter, sink);
-    return;
+ return true;
   }
   job.timeout = devices.timeout;
   supervise(placement, job, reporter, [&](Group& group, Reporter& voice) { work(group, voice, [&](const Json& result) { group.deliver(result); }); });
+ return placement.node == 0;
 }
 
 }  // namespace trainer

@@ -21,6 +21,7 @@ struct InferenceOptions {
 /// Runs a trained model on the input, with the reader that it was trained with. For `supervision`, `sink` gets the
 /// scores, from the batches that validation used unless a batch size is given. For `prediction`, it gets a prediction
 /// for each row, in order. With several ranks, the caller must not have run a tensor operation.
-void run_inference(const InferenceOptions& options, Purpose purpose, Registry registry, Reporter& reporter, const std::function<void(const Json&)>& sink);
+/// Returns false on the nodes but the first, whose `sink` gets nothing.
+bool run_inference(const InferenceOptions& options, Purpose purpose, Registry registry, Reporter& reporter, const std::function<void(const Json&)>& sink);
 
 }  // namespace trainer

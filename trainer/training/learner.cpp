@@ -174,7 +174,7 @@ Output Learner::forward(const Batch& batch, const BatchPosition& position) const
   return run_forward(*model, batch, phases[position.phase].name);
 }
 
-void broadcast_state(const Model& model, Group& group) {
+void broadcast_state(const torch::nn::Module& model, Group& group) {
   std::vector<torch::Tensor> tensors;
   for (const auto& [name, tensor] : state_of(model)) tensors.push_back(tensor);
   group.broadcast(tensors);

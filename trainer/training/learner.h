@@ -40,6 +40,6 @@ struct Learner {
 };
 
 /// Gives all ranks rank 0's parameters and buffers.
-void broadcast_state(const Model& model, Group& group);
+void broadcast_state(const torch::nn::Module& model, Group& group);
 
 }  // namespace trainer

@@ -1,0 +1,58 @@
+// `describe` and `schema`: what the components' declarations say.
+
+#include <iostream>
+
+#include "registry/catalog.h"
+#include "registry/plugin_loader.h"
+#include "trainer/cli/commands.h"
+#include "trainer/io/console.h"
+#include "trainer/training/experiment.h"
+
+namespace trainer {
+namespace {
+
+/// An installed plugin that cannot be loaded must not hide the rest.
+Registry with_installed_plugins(Registry registry) {
+  for (const std::string& name : installed_plugins()) {
+    try {
+      load_installed_plugin(name, registry);
+    } catch (Error& error) {
+      error.diagnostics().front().severity = Severity::warning;
+      Console().diagnose_all(error.diagnostics());
+    }
+  }
+  return registry;
+}
+
+}  // namespace
+
+void add_describe_command(CLI::App& app, const Registry& registry) {
+  struct Flags {
+    std::string kind;
+    std::string type;
+    bool markdown = false;
+  };
+  const auto flags = std::make_shared<Flags>();
+  CLI::App& command = *app.add_subcommand("describe", "List the components, or print the options of one");
+  command.footer("Example: trainer describe model crf_tagger");
+  auto* kind = command.add_option("kind", flags->kind, "A kind, or `config`, `trainer`, `data_loader` or `distributed`")->type_name("TEXT");
+  command.add_option("type", flags->type, "A type of that kind")->type_name("TEXT");
+  command.add_flag("--markdown", flags->markdown, "Print everything, as a page of the manual")->excludes(kind);
+  command.callback([flags, &registry] {
+    const Registry all = with_installed_plugins(registry);
+    const Json root = Codec<Experiment>::schema();
+    if (flags->markdown) {
+      std::cout << reference_manual(root, all);
+    } else {
+      std::cout << (flags->kind.empty() ? describe_kinds(all) : describe(flags->kind, flags->type, root, all));
+    }
+  });
+}
+
+void add_schema_command(CLI::App& app, const Registry& registry) {
+  CLI::App& command = *app.add_subcommand("schema", "Print the JSON Schema of an evaluated config");
+  command.footer("Example: trainer schema > trainer.schema.json");
+  command.callback([&registry] { std::cout << to_text(config_schema(Codec<Experiment>::schema(), with_installed_plugins(registry)), 2) << '\n'; });
+}
+
+}  // namespace trainer
