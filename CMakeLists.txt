@@ -26,9 +26,7 @@ add_subdirectory(registry)
 add_subdirectory(trainer)
 add_executable(trainer::program ALIAS trainer)
 add_subdirectory(plugins/gallery)
-if(EXISTS "${PROJECT_SOURCE_DIR}/plugins/rewrite/CMakeLists.txt")
-  add_subdirectory(plugins/rewrite)
-endif()
+add_subdirectory(plugins/rewrite)
 
 include(cmake/package.cmake)
 

@@ -1,9 +1,12 @@
 trainer_add_library(cli TORCH
-  SOURCES check.cpp cli.cpp describe.cpp evaluate.cpp explain.cpp flags.cpp predict.cpp train.cpp
+  SOURCES check.cpp cli.cpp describe.cpp evaluate.cpp explain.cpp flags.cpp new_plugin.cpp predict.cpp train.cpp
   PUBLIC trainer_training
   PRIVATE CLI11::CLI11)
 
 configure_file(version.h.in include/trainer/cli/version.h)
+trainer_embed("${CMAKE_CURRENT_BINARY_DIR}/include/trainer/cli/example_plugin.h" kExamplePlugin
+  "${PROJECT_SOURCE_DIR}/examples/custom_model"
+  CMakeLists.txt README.md config.jsonnet contract_test.cpp data/train.csv data/validation.csv model.cpp)
 target_include_directories(trainer_cli PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/include")
 
 add_executable(trainer main.cpp)

@@ -20,6 +20,7 @@ void add_check_command(CLI::App& app, const Registry& registry);
 void add_describe_command(CLI::App& app, const Registry& registry);
 void add_schema_command(CLI::App& app, const Registry& registry);
 void add_explain_command(CLI::App& app);
+void add_new_plugin_command(CLI::App& app);
 
 void add_overrides_flag(CLI::App& command, std::vector<std::string>& overrides);
 void add_plain_logging_flag(CLI::App& command, bool& plain);
