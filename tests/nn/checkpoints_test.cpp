@@ -15,6 +15,10 @@ struct TinyCheckpoint : Scratch {
   /// Stores `weights`, and loads the folder as an embedder.
   [[nodiscard]] NamedTensors load() const {
     write_safetensors(path() / "model.safetensors", weights);
+    return load_as_it_is();
+  }
+
+  [[nodiscard]] NamedTensors load_as_it_is() const {
     RecordingReporter reporter;
     PretrainedStore store(reporter);
     const Vocabulary vocabulary;
@@ -52,7 +56,7 @@ TEST_CASE("damaged safetensors are refused") {
       {"", "too short"},
       {"version https://git-lfs.github.com/spec/v1", "git lfs pull"},
       {"12345678{}", "longer than the file"},
-      {with_header("[]", 0), "malformed"},
+      {with_header("[]", 0), "expected a JSON object"},
       {with_header(R"({"a": {"dtype": "F32", "shape": [2], "data_offsets": [0, 8]}})", 4), "cut short"},
       {with_header(R"({"a": {"dtype": "F32", "shape": [3], "data_offsets": [0, 8]}})", 8), "needs 12"},
       {with_header(R"({"a": {"dtype": "F32", "shape": [4611686018427387904], "data_offsets": [0, 0]}})", 0),
@@ -75,6 +79,49 @@ TEST_CASE_METHOD(TinyCheckpoint, "a checkpoint may have a head, old names, half 
   CHECK(largest_difference(load(), expected) == 0);
 }
 
+TEST_CASE_METHOD(TinyCheckpoint, "a checkpoint may be in shards, which lie beside their index") {
+  std::filesystem::remove(path() / "model.safetensors");
+  std::map<std::string, NamedTensors> shards;
+  Json index;
+  for (const auto& [name, tensor] : weights) {
+    const char* shard = name.starts_with("encoder") ? "one.safetensors" : "two.safetensors";
+    shards[shard][name] = tensor;
+    index["weight_map"][name] = shard;
+  }
+  for (const auto& [shard, tensors] : shards) write_safetensors(path() / shard, tensors);
+  write_json(path() / "model.safetensors.index.json", index);
+  CHECK(largest_difference(load_as_it_is(), weights) == 0);
+
+  for (const std::string shard : {"three.safetensors", "../one.safetensors"}) {
+    index["weight_map"]["pooler.dense.bias"] = shard;
+    write_json(path() / "model.safetensors.index.json", index);
+    const Diagnostic error = error_from([&] { std::ignore = load_as_it_is(); });
+    CHECK(error.code == Code::invalid_pretrained);
+    CHECK_THAT(error.message, ContainsSubstring(shard));
+  }
+}
+
+TEST_CASE("what torch.save wrote, in either format, keeps values, types and shapes") {
+  const Scratch scratch;
+  run_reference("torch_files.py", {scratch.path()});
+  const WeightsFile expected(scratch / "expected");
+  for (const char* format : {"zip", "legacy", "zip_protocol_4", "legacy_protocol_4"}) {
+    const WeightsFile file(scratch / format);
+    REQUIRE(file.tensor_names() == expected.tensor_names());
+    for (const std::string& name : expected.tensor_names()) {
+      CAPTURE(format, name);
+      CHECK(file.view(name).scalar_type() == expected.view(name).scalar_type());
+      CHECK(file.view(name).equal(expected.view(name)));
+    }
+  }
+  for (const char* format : {"zip_call", "legacy_call"}) {
+    const Diagnostic error = error_from([&] { const WeightsFile file(scratch / format); });
+    CHECK(error.code == Code::invalid_weights);
+    CHECK_THAT(error.message, ContainsSubstring("a call of `posix.mkdir`"));
+  }
+  CHECK_FALSE(std::filesystem::exists(scratch / "called"));
+}
+
 TEST_CASE_METHOD(TinyCheckpoint, "a tensor that is absent or misshapen is named") {
   const std::string name = "encoder.layer.1.output.dense.bias";
   weights[name] = torch::zeros({5});
@@ -87,9 +134,12 @@ TEST_CASE_METHOD(TinyCheckpoint, "a tensor that is absent or misshapen is named"
   CHECK_THAT(error.message, ContainsSubstring(name) && ContainsSubstring("model.safetensors"));
 }
 
-TEST_CASE_METHOD(TinyCheckpoint, "what is not plain BERT is refused by name") {
+TEST_CASE_METHOD(TinyCheckpoint, "an architecture that we do not compute is refused by name") {
   const auto [key, value] = GENERATE(table<std::string, Json>({
-      {"model_type", "roberta"},
+      {"model_type", "gpt2"},
+      {"model_type", "deberta-v2"},
+      {"sinusoidal_pos_embds", true},
+      {"add_cross_attention", true},
       {"position_embedding_type", "relative_key"},
       {"is_decoder", true},
       {"hidden_act", "mish"},

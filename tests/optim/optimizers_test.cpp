@@ -19,7 +19,14 @@ TEST_CASE("the optimizers equal PyTorch's") {
     {"type": "adam"},
     {"type": "adam", "lr": 0.1, "betas": [0.5, 0.6], "eps": 0.01, "weight_decay": 0.1, "amsgrad": true},
     {"type": "adamw"},
-    {"type": "adamw", "lr": 0.1, "weight_decay": 0.3, "amsgrad": true}])");
+    {"type": "adamw", "lr": 0.1, "weight_decay": 0.3, "amsgrad": true},
+    {"type": "adagrad"},
+    {"type": "adagrad", "lr": 0.1, "lr_decay": 0.2, "initial_accumulator_value": 0.5, "eps": 0.1, "weight_decay": 0.1},
+    {"type": "adadelta"},
+    {"type": "adadelta", "lr": 0.5, "rho": 0.6, "eps": 0.01, "weight_decay": 0.1},
+    {"type": "rmsprop"},
+    {"type": "rmsprop", "alpha": 0.8, "eps": 0.01, "weight_decay": 0.1, "momentum": 0.7},
+    {"type": "rmsprop", "alpha": 0.8, "centered": true}])");
   const Scratch scratch;
   run_reference("optimizers.py", {to_text(blocks), scratch / "expected"});
   const WeightsFile expected(scratch / "expected");

@@ -18,6 +18,25 @@ TEST_CASE("linear_with_warmup counts steps from 1, as AllenNLP does") {
   }
 }
 
+TEST_CASE("gradual unfreezing thaws a group each epoch, but never what was frozen before") {
+  Parameters parameters;
+  for (const char* name : {"low", "low.fixed", "middle", "top"}) {
+    parameters.push_back({name, torch::ones({1}).set_requires_grad(parameters.size() != 1), {}, ""});
+  }
+  const auto optimizer = build<Optimizer>(
+      "{type: 'sgd', lr: 1, parameter_groups: [[[name], {}] for name in ['low', 'middle', 'top']]}", parameters);
+  const auto scheduler =
+      build<Scheduler>("{type: 'slanted_triangular', gradual_unfreezing: true}", *optimizer, TrainingLength{4, 1});
+  Strings learning;
+  for (int64_t epoch = 0; epoch < 4; ++epoch) {
+    scheduler->begin_epoch(epoch);
+    scheduler->before_update(epoch + 1);
+    std::string& marks = learning.emplace_back();
+    for (const Parameter& parameter : parameters) marks += parameter.tensor.requires_grad() ? '+' : '-';
+  }
+  CHECK(learning == Strings{"---+", "--++", "+-++", "+-++"});
+}
+
 TEST_CASE("reduce_on_plateau waits, lowers the rate, and cools down") {
   const auto [options, expected] = GENERATE(table<std::string, std::vector<double>>({
       {"mode: 'max', patience: 1", {8, 8, 8, 4, 4, 4, 2}},

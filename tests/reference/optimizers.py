@@ -6,7 +6,9 @@ import sys
 import torch
 from safetensors.torch import save_file
 
-TYPES = {"sgd": torch.optim.SGD, "adam": torch.optim.Adam, "adamw": torch.optim.AdamW}
+TYPES = {
+    name.lower(): getattr(torch.optim, name) for name in ("SGD", "Adam", "AdamW", "Adagrad", "Adadelta", "RMSprop")
+}
 
 torch.manual_seed(0)
 tensors = {"start": torch.randn(37), "gradients": torch.randn(6, 37) * torch.logspace(0, -2, 6).unsqueeze(1)}

@@ -28,6 +28,14 @@ ProcessState state_of_process(const std::string& pid) {
   return process;
 }
 
+void run_python_script(const char* python, const std::string& script, const Strings& arguments) {
+  Strings command = {python, "-I", "-B", Path(kSourceFolder) / "tests" / "reference" / script};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  const Outcome outcome = Process(command, kSourceFolder).wait();
+  INFO(outcome.err);
+  REQUIRE(outcome.status == 0);
+}
+
 }  // namespace
 
 Process::Process(const Strings& command, const Path& folder, const std::optional<Path>& err) {
@@ -80,11 +88,18 @@ void wait_until(const std::function<bool()>& condition) {
 
 void run_reference(const std::string& script, const Strings& arguments) {
   if (!file_exists(kReferencePython)) SKIP("TRAINER_REFERENCE_PYTHON names no Python");
-  Strings command = {kReferencePython, "-I", "-B", Path(kSourceFolder) / "tests" / "reference" / script};
+  run_python_script(kReferencePython, script, arguments);
+}
+
+void run_allennlp(const std::string& script, const Strings& arguments) {
+  if (!file_exists(kAllenNlpPython)) SKIP("TRAINER_ALLENNLP_PYTHON names no Python");
+  run_python_script(kAllenNlpPython, script, arguments);
+}
+
+Outcome run_trainer(const Strings& arguments, const Path& folder) {
+  Strings command = {Path(kBinaryFolder) / "trainer"};
   command.insert(command.end(), arguments.begin(), arguments.end());
-  const Outcome outcome = Process(command, kSourceFolder).wait();
-  INFO(outcome.err);
-  REQUIRE(outcome.status == 0);
+  return Process(command, folder).wait();
 }
 
 }  // namespace trainer::test

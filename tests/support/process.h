@@ -38,5 +38,10 @@ void wait_until(const std::function<bool()>& condition);
 
 /// Runs a script of `tests/reference`. Skips the test if the build has no Python for it.
 void run_reference(const std::string& script, const Strings& arguments);
+/// The same for a script that needs the real AllenNLP.
+void run_allennlp(const std::string& script, const Strings& arguments);
+
+/// Runs the built `trainer` in `folder`.
+[[nodiscard]] Outcome run_trainer(const Strings& arguments, const Path& folder);
 
 }  // namespace trainer::test
