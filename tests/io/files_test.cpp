@@ -21,7 +21,7 @@ TEST_CASE("a full disk is an error that names the file") {
 }
 
 TEST_CASE("text is read from each usual encoding and line ending") {
-  const std::string bytes = GENERATE("é\n😀"s, "\xEF\xBB\xBFé\r\n😀"s, "é\r😀"s,
+  const std::string bytes = GENERATE("é\n😀"s, "\xEF\xBB\xBFé\r\n😀"s, "é\r😀"s, "é\r\r\n😀"s, "é\n\xEF\xBB\xBF😀"s,
                                      "\xFF\xFE\xE9\0\r\0\n\0\x3D\xD8\0\xDE"s, "\xFE\xFF\0\xE9\0\n\xD8\x3D\xDE\0"s);
   const Scratch scratch;
   CHECK(TextFile::read(scratch.write("file", bytes)).text == "é\n😀");
@@ -32,6 +32,21 @@ TEST_CASE("text that is not UTF-8 is refused, with its line") {
   const Diagnostic error = error_from([&] { std::ignore = TextFile::read(scratch.write("file", "a\nb\ncaf\xE9\n")); });
   CHECK(error.code == Code::invalid_data);
   CHECK(error.span.line == 3);
+}
+
+TEST_CASE("UTF-16 is known without its mark, and half a character of it is refused") {
+  CHECK(TextFile::decode("file", GENERATE("a\0,\0\xE9\0"s, "\0a\0,\0\xE9"s)).text == "a,é");
+  for (const std::string& end : {"z"s, "\x3D\xD8z\0"s}) {
+    CHECK(error_from([&] { std::ignore = TextFile::decode("file", "\xFF\xFEz\0\n\0"s + end); }).span.line == 2);
+  }
+}
+
+TEST_CASE("a line may have 16 MiB, and no more") {
+  const std::string text = "a\n" + std::string(size_t{16} << 20U, 'b');
+  CHECK(TextFile::decode("file", text + "\r\n").text.size() == text.size() + 1);
+  const Diagnostic error = error_from([&] { std::ignore = TextFile::decode("file", text + "b"); });
+  CHECK(error.message == "the line is longer than 16 MiB");
+  CHECK(error.span.line == 2);
 }
 
 TEST_CASE("a tar file keeps its members, and damage is noticed") {

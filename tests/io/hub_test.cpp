@@ -49,7 +49,7 @@ struct MockHub {
   Path cached = home.path() / "hub/models--org--model";
 
   std::string fetch_weights(const std::string& model = "org/model") {
-    return std::string(PretrainedStore(reporter).weights(model).value().content.view());
+    return std::string(PretrainedStore(reporter).weights(model).at(0).content.view());
   }
 };
 

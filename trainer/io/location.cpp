@@ -27,6 +27,7 @@ bool is_finder_litter(const std::string& member) {
 
 [[noreturn]] void fail_to_choose(const std::string& file, const std::string& wanted,
                                  const std::vector<std::string>& members) {
+  if (members.empty()) throw Error(Diagnostic(Code::invalid_data, "the file is empty when unpacked").in(file));
   if (std::ranges::count(members, "[Content_Types].xml") + std::ranges::count(members, "mimetype") > 0) {
     throw Error(Diagnostic(Code::invalid_data, "the file is a workbook").in(file).with_help("export it as CSV"));
   }
@@ -38,11 +39,10 @@ bool is_finder_litter(const std::string& member) {
     throw Error(Diagnostic(Code::unreadable_file, std::format("`{}` has no member `{}`", file, wanted))
                     .with_help(suggest(wanted, members, "members")));
   }
-  Diagnostic diagnostic(Code::invalid_data, "the archive has " + counted(std::ssize(members), "file"));
-  if (!members.empty()) {
-    diagnostic.with_note(quote_all(members, 8)).with_help(std::format("name one: `{}!{}`", file, members.front()));
-  }
-  throw Error(diagnostic.in(file));
+  throw Error(Diagnostic(Code::invalid_data, "the archive has " + counted(std::ssize(members), "file"))
+                  .in(file)
+                  .with_note(quote_all(members, 8))
+                  .with_help(std::format("name one: `{}!{}`", file, members.front())));
 }
 
 }  // namespace

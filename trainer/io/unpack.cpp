@@ -151,13 +151,13 @@ class Unpacker {
 
 bool is_packed(std::string_view bytes) {
   constexpr size_t kTarMagicOffset = 257;
-  constexpr std::array kMagics = {kGzipMagic, "PK\x03\x04"sv, "\xFD\x37zXZ"sv, "\x28\xB5\x2F\xFD"sv};
+  constexpr std::array kMagics = {kGzipMagic, "PK\x03\x04"sv, "PK\x05\x06"sv, "\xFD\x37zXZ"sv, "\x28\xB5\x2F\xFD"sv};
   const auto has_at = [&](size_t offset, std::string_view magic) {
     return bytes.size() > offset && bytes.substr(offset).starts_with(magic);
   };
   return std::ranges::any_of(kMagics, [&](std::string_view magic) { return has_at(0, magic); }) ||
-         (has_at(0, "BZh") && has_at(4, "1AY&SY")) || has_at(kTarMagicOffset, "ustar\0"sv) ||
-         has_at(kTarMagicOffset, "ustar  \0"sv);
+         (has_at(0, "BZh") && (has_at(4, "1AY&SY") || has_at(4, "\x17rE8P\x90"))) ||
+         has_at(kTarMagicOffset, "ustar\0"sv) || has_at(kTarMagicOffset, "ustar  \0"sv);
 }
 
 void unpack(const std::string& name, std::string_view packed, Code code,

@@ -1,0 +1,25 @@
+#include "trainer/data/conll.h"
+
+#include "tests/fuzz/readers.h"
+
+namespace trainer::fuzz {
+
+void run(const std::string& bytes) {
+  static FuzzedReader any_layout("{type: 'conll'}");
+  static FuzzedReader converting("{type: 'conll2003', convert_to_coding_scheme: 'BIOUL', feature_labels: ['chunk']}");
+  const TextFile file = TextFile::decode("file", bytes);
+  any_layout.read(file);
+  converting.read(file);
+
+  std::optional<CsvRow> before;
+  parse_conll(file, [&](const ConllSentence& sentence) {
+    expect(!sentence.empty(), "a sentence has a token");
+    for (const CsvRow& row : sentence) {
+      expect(!before || (row.line > before->line && row.cells.size() == before->cells.size()),
+             "rows are in order, and have as many cells");
+      before = row;
+    }
+  });
+}
+
+}  // namespace trainer::fuzz

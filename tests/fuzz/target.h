@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+
+#include "registry/diagnostic.h"
+
+namespace trainer::fuzz {
+
+/// Each target defines this. It may throw an `Error`; any other exception is a finding.
+void run(const std::string& bytes);
+
+inline void expect(bool holds, const char* promise) {
+  if (holds) return;
+  std::fprintf(stderr, "broken promise: %s\n", promise);
+  std::abort();
+}
+
+}  // namespace trainer::fuzz
+
+// NOLINTNEXTLINE(readability-identifier-naming, misc-definitions-in-headers): libFuzzer's entry, once a program.
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  try {
+    trainer::fuzz::run({data, data + size});
+  } catch (const trainer::Error& error) {
+    trainer::fuzz::expect(error.exit_status() == 2, "bad input is the user's mistake");
+  }
+  return 0;
+}

@@ -1,0 +1,10 @@
+#include "tests/fuzz/readers.h"
+
+namespace trainer::fuzz {
+
+void run(const std::string& bytes) {
+  static FuzzedReader reader("{type: 'sst_tokens', use_subtrees: true, granularity: '2-class'}");
+  reader.read(TextFile::decode("file", bytes));
+}
+
+}  // namespace trainer::fuzz
