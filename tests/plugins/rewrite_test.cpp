@@ -453,12 +453,14 @@ TEST_CASE("rewrite: a word has its last piece's vector, in texts longer than BER
 TEST_CASE("rewrite: the recipe learns a few dialogues on two ranks, and predicts them") {
   Workspace workspace;
   workspace.write("recipe.jsonnet", text_of(Path(kSourceFolder) / "configs" / "task_camrest.jsonnet"));
-  workspace.write("few.txt", std::string(kLampDialogue) + kMarsDialogue + kAnnDialogue);
-  const Run run = workspace.train(
-      "recipe", on_ranks(2) +
-                    "train_data_path: 'few.txt', validation_data_path: 'few.txt', 'trainer.num_epochs': 60,"
-                    "'trainer.learning_rate_scheduler': null, 'trainer.optimizer.lr': 0.01,"
-                    "'data_loader.batch_sampler.batch_size': 2, 'model.unet_down_channel': 16");
+  // Each batch has all three, so that BatchNorm sees the same statistics in training as afterwards.
+  const std::string three = std::string(kLampDialogue) + kMarsDialogue + kAnnDialogue;
+  workspace.write("train.txt", join(Strings(100, three), ""));
+  workspace.write("dev.txt", three);
+  const Run run = workspace.train("recipe", on_ranks(2) + R"(
+    train_data_path: 'train.txt', validation_data_path: 'dev.txt', 'data_loader.batch_sampler': null,
+    'data_loader.batch_size': 3, 'model.loss_weights': [1, 5, 10], 'trainer.num_epochs': 1,
+    'trainer.learning_rate_scheduler': null, 'trainer.optimizer.lr': 0.02)");
   CHECK(run.metrics().at("best_validation_EM") == 1);
   workspace.write("asked.jsonl", R"({"context": ["Ann met Bob Ray"], "current": "Did he like her"})");
   const Outcome predicted = workspace.run({"predict", run.archive(), "asked.jsonl"});
