@@ -34,7 +34,7 @@ std::vector<std::string> split_words(std::string_view text) {
     | [\w\p{M}]+? (?=n['’]t\b) | (?<=\w) (?:n['’]t | ['’](?:s|m|d|ll|re|ve)) \b
     | [\w\p{M}]++ (?:['’] (?!(?:s|m|d|ll|re|ve)\b) \p{L}++)*+
     | \.{2,} | -{2,}
-    | \p{Cf}{1,8} (?=\s)                                  # As graphemes, some of these would take the space.
+    | \p{Cf}                                              # As graphemes, some would take the next space.
     | (?!\s) \X
   )");
   std::vector<std::string> words;
