@@ -5,9 +5,9 @@
 #include <format>
 
 #include "trainer/diagnosis/replicas.h"
-#include "trainer/distributed/devices.h"
+
 #include "trainer/distributed/supervisor.h"
-#include "trainer/io/cache.h"
+
 #include "trainer/io/console.h"
 #include "trainer/optim/gradients.h"
 #include "trainer/training/builtins.h"
@@ -37,21 +37,21 @@ double finiteness_cost(const std::vector<torch::Tensor>& parameters) {
   return std::max(checked - plain, 0.0);
 }
 
-void measure(const Assignment& assignment, int64_t check_replicas_every, Group& group, Reporter& reporter) {
+void measure(Assignment& assignment, int64_t check_replicas_every, Group& group, Reporter& reporter) {
   Learner learner(assignment, group, reporter);
   Stepper stepper(assignment.corpus.train, learner, group, reporter);
   int64_t epoch = 0;
   const double step = median_milliseconds([&] {
-    stepper.step(assignment.experiment.training_plan(assignment.corpus.train, epoch), 0, epoch);
+    stepper.step(assignment.experiment.training_plan(assignment.corpus.train, epoch), {epoch, 0}, epoch + 1);
     ++epoch;
   });
 
-  const Batch batch(assignment.corpus.train, {0}, group.device());
+  
   const auto keep_record = [&] {
     for (const char* activity : {"forward", "backward", "reduction", "update"}) group.announce(activity);
     learner.usage->begin_batch();
     const std::vector<bool>& members = learner.phases.front().members;
-    StepRecord record{.reached = learner.usage->finish_batch(members, batch, 1, group.rank()), .trainable = members};
+    StepRecord record{.reached = learner.usage->finish_batch(members, {}, 1, group.rank()), .trainable = members};
     record.sum_over(group);
     learner.usage->finish_step(members, record.reached, 1, reporter);
   };
@@ -75,18 +75,14 @@ void measure(const Assignment& assignment, int64_t check_replicas_every, Group& 
 
 void run(const std::string& file, const std::vector<std::string>& overrides, Reporter& console) {
   const Config config(read_source(file), overrides);
-  const Experiment experiment = read_experiment(config, builtin_registry());
-  console.diagnose_all(config.take_findings());
-  PretrainedStore pretrained(console);
-  const Corpus corpus = Corpus::read(experiment, pretrained, console);
-  const DistributedOptions distributed = experiment.distributed.value_or(
-      DistributedOptions{.place = {}, .cuda_devices = {-1}, .find_unused_parameters = {}, .ddp_accelerator = {}});
-  Job job;
-  job.log_folder = user_cache_folder() / "trainer" / "benchmarks";
-  for (const int64_t id : distributed.cuda_devices) job.devices.push_back(device_for(id));
-  supervise(job, console, [&](Group& group, Reporter& reporter) {
-    pretrained.report_to(reporter);
-    measure({config, experiment, corpus, pretrained}, distributed.check_replicas_every, group, reporter);
+  Assignment assignment(config, builtin_registry(), console);
+  assignment.load(console);
+  DistributedOptions alone;
+  alone.cuda_devices = {-1};
+  const DistributedOptions distributed = assignment.experiment.distributed.value_or(alone);
+  supervise(place_ranks(distributed), {}, console, [&](Group& group, Reporter& reporter) {
+    assignment.pretrained.report_to(reporter);
+    measure(assignment, distributed.check_replicas_every, group, reporter);
   });
 }
 

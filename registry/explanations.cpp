@@ -102,25 +102,25 @@ Explanation explanation_of(Code code) {
               "Check the name, the proxy and certificate variables, and `HF_TOKEN`; or give a local path."};
     case Code::invalid_pretrained:
       return {"A pretrained model lacks a file, or has an architecture or a tokenizer that is not supported.",
-              "Use a BERT with `config.json`, `model.safetensors`, and `tokenizer.json` or `vocab.txt`."};
+              "Use a BERT, RoBERTa, XLM-RoBERTa or DistilBERT, with its configuration, weights and tokenizer files."};
     case Code::invalid_weights:
-      return {"A safetensors file is damaged, or holds tensors for another model.",
+      return {"A file of weights is damaged, or holds tensors for another model.",
               "Fetch or copy it again. A Git LFS pointer needs `git lfs pull`."};
     case Code::missing_tensor:
-      return {"A checkpoint lacks a tensor that the model needs. It is never replaced by random values.",
-              "Use a whole checkpoint. One without a pooler cannot serve `bert_pooler`; use `cls_pooler`.",
+      return {"A checkpoint lacks a tensor that the model needs. Only the pooler of `bert_pooler` then starts from random values, with a warning.",
+              "Use a whole checkpoint. `cls_pooler` needs no weights.",
               {"Missing key(s) in state_dict"}};
     case Code::invalid_archive:
-      return {"A model archive is damaged, is not one of ours, or has a newer format than this program.",
+      return {"A model archive is damaged, is neither ours nor AllenNLP's, or has a newer format than this program.",
               "Copy it again, or use a newer trainer."};
     case Code::invalid_plugin:
-      return {"A plugin is not installed, cannot be loaded, or claims a name that is taken.",
+      return {"A plugin is not installed, is no plugin, was built for another API or libtorch, or claims a name that is taken.",
               "Check the name in `plugins`, and build the plugin against this version."};
     case Code::contract_broken:
       return {"A parameter did not learn, or the saved model predicts otherwise than the trained one.", "Keep all learned state in registered parameters and buffers, and let every parameter reach the loss."};
     case Code::folder_in_use:
       return {"The folder for a run holds another run, a running job, or files that are not ours.",
-              "Choose another folder. `--force` replaces a run that has ended."};
+              "Choose another folder. `--recover` goes on with a run that has ended, and `--force` replaces it."};
     case Code::invalid_checkpoint:
       return {"A checkpoint does not match its checksum, or has a format that is newer than this program.", "`--recover` goes back to an older one by itself. If none is left, start again with `--force`."};
     case Code::run_changed:
@@ -196,12 +196,12 @@ Explanation explanation_of(Code code) {
       return {
           "The process of a rank ended by a signal or an exit of its own. Signal 9 may come from the kernel, when "
           "memory runs out.",
-          "Read the end of its `out_workerN.log`, and the log of the kernel.",
+          "Read its stack and the end of its `out_workerN.log`. `--recover` or `distributed.max_restarts` goes on.",
           {"Connection closed by peer", "ChildFailedError"}};
     case Code::rank_stalled:
       return {
           "No rank made progress for `distributed.timeout` seconds. The others were waiting for the one that is named.",
-          "Look at what it was doing. If that really takes so long, raise the timeout.",
+          "Look at its phase and its stack. If that really takes so long, raise the timeout.",
           {"Watchdog caught collective operation timeout"}};
     case Code::slow_rank:
       return {"One rank needs more than twice the time of the others, step after step, and they wait for it.", "Look for other work on its machine or GPU."};

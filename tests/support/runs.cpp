@@ -28,10 +28,12 @@ std::string colour_rows(int count, int64_t seed) {
 
 std::vector<Diagnostic> Run::diagnostics() const { return Json(json_lines(text_of(folder / "diagnostics.jsonl"))); }
 
-NamedTensors Run::weights() const {
-  const WeightsFile file(folder / "best.safetensors");
-  NamedTensors tensors;
-  for (const std::string& name : file.tensor_names()) tensors[name] = file.view(name);
+NamedTensors Run::weights() const { return read_safetensors(Blob::read(folder / "best.safetensors")); }
+
+NamedTensors last_checkpoint(const Run& run) {
+  const std::string name = std::format("e{}_b0.safetensors", run.metrics().at("epoch").get<int>() + 1);
+  NamedTensors tensors = read_safetensors(Blob::read(run.folder / "checkpoints" / name));
+  std::erase_if(tensors, [](const auto& entry) { return entry.first.find('/') == std::string::npos; });
   return tensors;
 }
 
@@ -61,6 +63,13 @@ Run Workspace::train(const std::string& config, const std::string& overrides, in
   return result;
 }
 
+Run Workspace::recover(const std::string& config, const Path& folder, const std::string& overrides, int status) const {
+  Run result{run({"train", config + ".jsonnet", "-s", folder, "--recover", "-o", "{" + overrides + "}"}), folder};
+  INFO(overrides << "\n" << result.err);
+  REQUIRE(result.status == status);
+  return result;
+}
+
 void Workspace::add_rare_word(size_t line) const {
   std::vector<Json> rows = json_lines(text_of(path() / "train.jsonl"));
   rows.at(line - 1)["text"] = "rare " + rows.at(line - 1)["text"].get<std::string>();
@@ -76,6 +85,16 @@ double largest_difference(const NamedTensors& a, const NamedTensors& b) {
   torch::Tensor largest = torch::zeros({}, torch::kFloat64);
   for (const auto& [name, tensor] : a) largest = largest.maximum((tensor - b.at(name)).abs().max());  // Keeps a NaN.
   return largest.item<double>();
+}
+
+void check_identical_result(const Run& a, const Run& b) {
+  CHECK(largest_difference(a.weights(), b.weights()) == 0);
+  const auto lasting = [](const Run& run) {
+    Json::object_t metrics = run.metrics();
+    std::erase_if(metrics, [](const auto& entry) { return entry.first.ends_with("_MB") || entry.first.ends_with("duration"); });
+    return to_text(metrics);
+  };
+  CHECK(lasting(a) == lasting(b));
 }
 
 void check_same_result(const Run& a, const Run& b) {

@@ -32,6 +32,9 @@ class Workspace : public Scratch {
   /// Trains `config`.jsonnet into a new folder, and requires the exit `status`. `overrides` lacks its braces.
   Run train(const std::string& config, const std::string& overrides = "", int status = 0, const Strings& flags = {});
 
+  /// The same with `--recover`, in the run's `folder`.
+  Run recover(const std::string& config, const Path& folder, const std::string& overrides, int status = 0) const;  // NOLINT(modernize-use-nodiscard)
+
   /// Puts the word "rare" into a line of the training data. In `odd.jsonnet`, line 1 is in the first probe batch.
   /// The probe misses line 11, which is in batch 5: on two ranks, rank 1's in step 3.
   void add_rare_word(size_t line) const;
@@ -47,5 +50,9 @@ class Workspace : public Scratch {
 [[nodiscard]] double largest_difference(const NamedTensors& a, const NamedTensors& b);
 /// Checks that two runs have the same weights, losses and accuracies, up to rounding.
 void check_same_result(const Run& a, const Run& b);
+/// Checks that the weights and all metrics but time and memory are the same, bit for bit.
+void check_identical_result(const Run& a, const Run& b);
+/// The model's and the optimizer's tensors after the last epoch.
+[[nodiscard]] NamedTensors last_checkpoint(const Run& run);
 
 }  // namespace trainer::test

@@ -29,6 +29,7 @@ class Leader {
         await_nodes();
       }
       tell_nodes({Topic::end, Json::object()});
+ await_departures();
     } catch (const Error& error) {
       tell_nodes({Topic::end, {{"failure", error.diagnostics()}}});
       throw;
@@ -58,6 +59,16 @@ class Leader {
         if (link.is_closed()) throw Error(Code::node_lost, std::format("{} is lost: {}", nodes_[number].name(number), link.cause()));
         if (stop_requested()) throw Interrupted();
         if (!message) wait_for_input({link.descriptor()}, 0.1);
+      }
+    }
+  }
+
+  /// Closing a connection with unread messages resets it, and the last order might then never arrive.
+  void await_departures() {
+    constexpr double kPatience = 2;
+    for (NodeInfo& node : nodes_) {
+      for (double waited = 0; node.link && !node.link->is_closed() && waited < kPatience;) {
+        if (!node.link->receive()) waited += pacer_.wait({node.link->descriptor()});
       }
     }
   }
