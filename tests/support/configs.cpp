@@ -7,7 +7,8 @@ namespace trainer::test {
 std::vector<Diagnostic> findings_in(const Source& source, const Strings& overrides) {
   try {
     const Config config(source, overrides);
-    std::ignore = read_experiment(config, builtin_registry());
+    Registry registry = builtin_registry();
+    std::ignore = read_experiment(config, registry);
     return config.take_findings();
   } catch (const Error& error) {
     return error.diagnostics();

@@ -33,6 +33,7 @@ void DataLoader::describe(Fields& field) {
     field.ignored(key, "data is read once, before training, and kept in four bytes a token");
   }
   field.lacks("batches_per_epoch");
+  field.lacks("collate_fn", "allennlp");
 }
 
 void DataLoader::check() const {

@@ -16,6 +16,9 @@ struct ActivationSettings {
       Field& option = field(names[i].first, values.at(i), "As in PyTorch.");
       if (!names[i].second) option.required();
     }
+    if (!names.empty() && names.front().first == "min_val") {
+      for (const char* old_name : {"min_value", "max_value"}) field.lacks(old_name);
+    }
     field.ignored("inplace", "activations never overwrite their input");
   }
 };
@@ -42,6 +45,7 @@ class ParametricRelu final : public Activation {
     void describe(Fields& field) {
       field("num_parameters", num_parameters, "1, or the input's width.").at_least(1);
       field("init", init, "The first slope.");
+      for (const char* key : {"device", "dtype"}) field.lacks(key);
     }
   };
 

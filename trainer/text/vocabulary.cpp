@@ -126,7 +126,8 @@ Vocabulary Vocabulary::from_files(const Files& files, const Marks& marks) {
  Vocabulary vocabulary(marks);
   if (files.contains(kPatternsFile)) vocabulary.unpadded_ = lines_of(files.at(kPatternsFile));
   for (const auto& [name, content] : files) {
-    if (name == kPatternsFile || !name.ends_with(".txt")) continue;
+    // A namespace becomes a file's name when the vocabulary is saved, so it must not lead to another folder.
+    if (name == kPatternsFile || !name.ends_with(".txt") || name.find('/') != std::string::npos) continue;
     const std::string name_space = Path(name).replace_extension();
     StringTable& table = vocabulary.tables_[name_space];
     if (vocabulary.is_padded(name_space)) table.append(marks.padding);
