@@ -46,7 +46,6 @@ void measure(Assignment& assignment, int64_t check_replicas_every, Group& group,
     ++epoch;
   });
 
-  
   const auto keep_record = [&] {
     for (const char* activity : {"forward", "backward", "reduction", "update"}) group.announce(activity);
     learner.usage->begin_batch();

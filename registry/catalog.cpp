@@ -50,7 +50,9 @@ std::string type_text(const Json& option) {
   }
   for (const auto& [keyword, sign] :
        {std::pair("minimum", "≥"), {"exclusiveMinimum", ">"}, {"maximum", "≤"}, {"exclusiveMaximum", "<"}}) {
-    if (const Json* bound = piece_with(option, keyword)) text += std::format(" {} {}", sign, bound->at(keyword).get<double>());
+    if (const Json* bound = piece_with(option, keyword)) {
+      text += std::format(" {} {}", sign, bound->at(keyword).get<double>());
+    }
   }
   return text;
 }
@@ -66,7 +68,9 @@ struct OptionRow {
 void add_rows(const Json& block, const std::string& prefix, bool descend, std::vector<OptionRow>& rows) {
   for (const bool required : {true, false}) {
     for (const auto& [name, option] : block.at("properties").items()) {
-      if (option.contains("deprecated") || required != (std::ranges::count(block.at("required"), Json(name)) > 0)) continue;
+      if (option.contains("deprecated") || required != (std::ranges::count(block.at("required"), Json(name)) > 0)) {
+        continue;
+      }
       const std::string fallback = option.contains("default") ? to_text(option["default"]) : "";
       rows.push_back({prefix + name, type_text(option), required ? "required" : fallback, option.at("description")});
       const Json* inner = piece_with(option, "properties");
@@ -166,7 +170,9 @@ std::string describe(const std::string& subject, const std::string& type, const 
 std::string reference_manual(const Json& root, const Registry& registry) {
   std::string text = "# Components\n\n`trainer describe --markdown` writes this page from the options' declarations.\n";
   text += "\n## The top level\n" + as_table(rows_of(root, false));
-  for (const auto& [name, block] : blocks_of(root)) text += std::format("\n## `{}`\n{}", name, as_table(rows_of(block)));
+  for (const auto& [name, block] : blocks_of(root)) {
+    text += std::format("\n## `{}`\n{}", name, as_table(rows_of(block)));
+  }
   for (const auto& [kind, family] : registry.families()) {
     text += std::format("\n## Kind: {}\n", kind);
     for (const auto& [name, entry] : family.types) {

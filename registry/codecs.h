@@ -96,8 +96,6 @@ struct Codec<std::map<std::string, T>> {
 /// A list, or one value that stands for each of its places.
 template <class T>
 struct OneOrList {
-  
-
   std::vector<T> items;
   bool is_list = false;
 

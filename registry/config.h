@@ -17,7 +17,7 @@ struct ConfigData {
   Json value;
   Positions positions;
   std::vector<Diagnostic> findings;
-  std::set<Keys> misspelt;  ///< Keys that the user meant to write.
+  std::set<Keys> misspelt;        ///< Keys that the user meant to write.
   std::set<std::string> plugins;  ///< Those whose components have been read.
 };
 

@@ -48,9 +48,11 @@ Explanation explanation_of(Code code) {
     case Code::allennlp_difference:
       return {"The config leaves something to a default that differs from that of AllenNLP.", "Write the option out."};
     case Code::ignored_key:
-      return {"The key belongs to an older AllenNLP, or tunes something that trainer does not need.", "Remove it, or use the replacement that the note names."};
+      return {"The key belongs to an older AllenNLP, or tunes something that trainer does not need.",
+              "Remove it, or use the replacement that the note names."};
     case Code::unsupported:
-      return {"AllenNLP has this type or option, and trainer does not.", "Leave it out, choose another type, or add the type in a plugin."};
+      return {"AllenNLP has this type or option, and trainer does not.",
+              "Leave it out, choose another type, or add the type in a plugin."};
     case Code::size_mismatch:
       return {
           "A width or a count in the config is not that of the module before it, of the data or of the stored weights.",
@@ -92,9 +94,11 @@ Explanation explanation_of(Code code) {
           "classes.",
           "If they mean the same, spell them the same."};
     case Code::unseen_label:
-      return {"A label of the validation or test data is in no training row, so the model cannot learn it.", "Correct its spelling, or add training rows for it."};
+      return {"A label of the validation or test data is in no training row, so the model cannot learn it.",
+              "Correct its spelling, or add training rows for it."};
     case Code::truncated_text:
-      return {"Some texts are longer than a limit in the config or the reader, and their ends were cut off.", "Raise the limit, or give the indexer and the embedder `max_length`, which reads long texts in windows."};
+      return {"Some texts are longer than a limit in the config or the reader, and their ends were cut off.",
+              "Raise the limit, or give the indexer and the embedder `max_length`, which reads long texts in windows."};
     case Code::skipped_rows:
       return {"The format leaves some rows out, such as pairs without an agreed label.", "None is needed."};
     case Code::download_failed:
@@ -107,26 +111,36 @@ Explanation explanation_of(Code code) {
       return {"A file of weights is damaged, or holds tensors for another model.",
               "Fetch or copy it again. A Git LFS pointer needs `git lfs pull`."};
     case Code::missing_tensor:
-      return {"A checkpoint lacks a tensor that the model needs. Only the pooler of `bert_pooler` then starts from random values, with a warning.",
-              "Use a whole checkpoint. `cls_pooler` needs no weights.",
-              {"Missing key(s) in state_dict"}};
+      return {
+          "A checkpoint lacks a tensor that the model needs. Only the pooler of `bert_pooler` then starts from random "
+          "values, with a warning.",
+          "Use a whole checkpoint. `cls_pooler` needs no weights.",
+          {"Missing key(s) in state_dict"}};
     case Code::invalid_archive:
       return {"A model archive is damaged, is neither ours nor AllenNLP's, or has a newer format than this program.",
               "Copy it again, or use a newer trainer."};
     case Code::invalid_plugin:
-      return {"A plugin is not installed, is no plugin, was built for another API or libtorch, or claims a name that is taken.",
-              "Check the name in `plugins`, and build the plugin against this version."};
+      return {
+          "A plugin is not installed, is no plugin, was built for another API or libtorch, or claims a name that is "
+          "taken.",
+          "Check the name in `plugins`, and build the plugin against this version."};
     case Code::contract_broken:
-      return {"A parameter did not learn, or the saved model predicts otherwise than the trained one.", "Keep all learned state in registered parameters and buffers, and let every parameter reach the loss."};
+      return {"A parameter did not learn, or the saved model predicts otherwise than the trained one.",
+              "Keep all learned state in registered parameters and buffers, and let every parameter reach the loss."};
     case Code::folder_in_use:
       return {"The folder for a run holds another run, a running job, or files that are not ours.",
               "Choose another folder. `--recover` goes on with a run that has ended, and `--force` replaces it."};
     case Code::invalid_checkpoint:
-      return {"A checkpoint does not match its checksum, or has a format that is newer than this program.", "`--recover` goes back to an older one by itself. If none is left, start again with `--force`."};
+      return {"A checkpoint does not match its checksum, or has a format that is newer than this program.",
+              "`--recover` goes back to an older one by itself. If none is left, start again with `--force`."};
     case Code::run_changed:
-      return {"The config or the data is not what the checkpoint was made with.", "Undo the change, or start a new run from the weights with `from_archive`."};
+      return {"The config or the data is not what the checkpoint was made with.",
+              "Undo the change, or start a new run from the weights with `from_archive`."};
     case Code::invalid_launch:
-      return {"The nodes disagree about the job, a port is taken, or the launcher starts other processes than the config has devices for.", "Give each node the same config and a `--node-rank` of its own."};
+      return {
+          "The nodes disagree about the job, a port is taken, or the launcher starts other processes than the config "
+          "has devices for.",
+          "Give each node the same config and a `--node-rank` of its own."};
     case Code::device_unavailable:
       return {"The config asks for a GPU that this process cannot see, or libtorch was built without CUDA.",
               "Check `CUDA_VISIBLE_DEVICES` and the ids. -1 is the CPU.",
@@ -204,11 +218,14 @@ Explanation explanation_of(Code code) {
           "Look at its phase and its stack. If that really takes so long, raise the timeout.",
           {"Watchdog caught collective operation timeout"}};
     case Code::slow_rank:
-      return {"One rank needs more than twice the time of the others, step after step, and they wait for it.", "Look for other work on its machine or GPU."};
+      return {"One rank needs more than twice the time of the others, step after step, and they wait for it.",
+              "Look for other work on its machine or GPU."};
     case Code::node_missing:
-      return {"A node did not join the job within `distributed.timeout`.", "Start it, and check that it can reach `primary_address` and `primary_port`."};
+      return {"A node did not join the job within `distributed.timeout`.",
+              "Start it, and check that it can reach `primary_address` and `primary_port`."};
     case Code::node_lost:
-      return {"The connection to a node closed, or was silent for `distributed.timeout`.", "Check that machine and the network, and go on with `--recover`."};
+      return {"The connection to a node closed, or was silent for `distributed.timeout`.",
+              "Check that machine and the network, and go on with `--recover`."};
     case Code::internal_error:
       return {"Something happened that trainer did not foresee.",
               "Report it, with the config and the log that the message names."};

@@ -32,6 +32,11 @@ Field& Field::one_of(std::vector<std::string> choices) {
   return *this;
 }
 
+Field& Field::lacking(std::vector<std::string> choices) {
+  lacking_ = std::move(choices);
+  return *this;
+}
+
 Field& Field::not_empty() {
   not_empty_ = true;
   return *this;
@@ -74,6 +79,11 @@ void Field::check_range(const Node& node) const {
   if (choices_.empty() || !node.value.is_string()) return;
   const auto choice = node.value.get<std::string>();
   if (std::ranges::find(choices_, choice) != choices_.end()) return;
+  if (std::ranges::count(lacking_, choice) > 0) {
+    node.place.report(node.place.diagnose(Code::unsupported,
+                                          std::format("AllenNLP has the {} `{}`, and trainer does not", name, choice)));
+    return;
+  }
   node.place.report(node.place.diagnose(Code::out_of_range, std::format("`{}` cannot be `{}`", name, choice))
                         .with_help(suggest(choice, choices_, "choices")));
 }
@@ -95,13 +105,18 @@ void Fields::lacks(const std::string& name, const Json& harmless) {
     const Json& value = node.value;
     const bool same_flag = harmless.is_boolean() && value == (harmless == true ? 1 : 0);
     if (value.empty() || value == harmless || same_flag) return;
-    node.place.report(node.place.diagnose(Code::unsupported, message)
-                          .with_help(harmless.is_null() ? "leave it out" : "leave it out, or write " + to_text(harmless)));
+    node.place.report(
+        node.place.diagnose(Code::unsupported, message)
+            .with_help(harmless.is_null() ? "leave it out" : "leave it out, or write " + to_text(harmless)));
   }).offered_ = false;
 }
 
 Json Fields::schema() const {
-  Json block = {{"type", "object"}, {"title", "block"}, {"properties", Json::object()}, {"required", Json::array()}, {"additionalProperties", false}};
+  Json block = {{"type", "object"},
+                {"title", "block"},
+                {"properties", Json::object()},
+                {"required", Json::array()},
+                {"additionalProperties", false}};
   for (const Field& field : fields_) {
     block["properties"][field.name_] = field.schema();
     if (field.required_) block["required"].push_back(field.name_);
@@ -117,8 +132,8 @@ bool Fields::read(const Node& node) const {
   if (!node.expect(node.value.is_object(), "an object")) return false;
   std::vector<std::string> names;
   for (const Field& field : fields_) {
- if (field.offered_) names.push_back(field.name_);
-}
+    if (field.offered_) names.push_back(field.name_);
+  }
 
   std::map<std::string, std::string> misspelt;  // The name that was meant, and the key as written.
   for (const auto& [key, value] : node.value.items()) {

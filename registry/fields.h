@@ -28,6 +28,8 @@ class Field {
   Field& at_most(double bound) { return bounded({"at most", "maximum", bound, std::less_equal()}); }
   Field& below(double bound) { return bounded({"below", "exclusiveMaximum", bound, std::less()}); }
   Field& one_of(std::vector<std::string> choices);
+  /// Values that AllenNLP takes beside those of `one_of`. They are `unsupported`.
+  Field& lacking(std::vector<std::string> choices);
   Field& not_empty();
 
  private:
@@ -56,6 +58,7 @@ class Field {
   std::optional<Json> default_;
   std::vector<Bound> bounds_;
   std::vector<std::string> choices_;
+  std::vector<std::string> lacking_;
 };
 
 /// The options of one block. A struct lists its members once, in `void describe(Fields& field)`.
@@ -89,9 +92,9 @@ class Fields {
 
  private:
   template <class T>
-  static constexpr bool kIsPlain = std::is_arithmetic_v<T> || std::is_same_v<T, std::string> ||
-                                   requires(T list) { requires std::is_arithmetic_v<std::decay_t<decltype(list.front())>>; } ||
-                                   std::is_same_v<T, std::vector<std::string>>;
+  static constexpr bool kIsPlain = std::is_arithmetic_v<T> || std::is_same_v<T, std::string> || requires(T list) {
+    requires std::is_arithmetic_v<std::decay_t<decltype(list.front())>>;
+  } || std::is_same_v<T, std::vector<std::string>>;
 
   std::deque<Field> fields_;
 };

@@ -23,7 +23,9 @@ class Matcher {
     if (status == PCRE2_ERROR_JIT_STACKLIMIT) {
       status = pcre2_match(code_, bytes, text.size(), start, PCRE2_NO_JIT, match_.get(), nullptr);
     }
-    if (status < PCRE2_ERROR_NOMATCH) throw Error(Code::invalid_regex, "a regular expression takes too long on this text");
+    if (status < PCRE2_ERROR_NOMATCH) {
+      throw Error(Code::invalid_regex, "a regular expression takes too long on this text");
+    }
     text_ = text;
     return status >= 0;
   }

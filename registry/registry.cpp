@@ -55,8 +55,8 @@ Diagnostic Registry::diagnose_absent(const Kind& kind, const std::string& type, 
   if (family->second.lacking.contains(type)) {
     return place
         .diagnose(Code::unsupported, std::format("AllenNLP has the {} `{}`, and trainer does not", kind.name, type))
-        .with_help(std::format("`trainer describe {}` lists the types here; a plugin can add one",
-                               schema::key_of(kind.name)));
+        .with_help(
+            std::format("`trainer describe {}` lists the types here; a plugin can add one", schema::key_of(kind.name)));
   }
   return diagnostic.with_help(suggest(type, keys_of(family->second.types), "types"));
 }

@@ -23,9 +23,9 @@
 /// Defines the function through which a plugin adds its components, once in the plugin:
 /// `TRAINER_PLUGIN(registry) { registry.add<Model, MyModel>("mine", "..."); }`
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument names a parameter.
-#define TRAINER_PLUGIN(name)                                                                                \
-  extern "C" __attribute__((visibility("default"))) const char* trainer_plugin_stamp() {                    \
+#define TRAINER_PLUGIN(name)                                                                                     \
+  extern "C" __attribute__((visibility("default"))) const char* trainer_plugin_stamp() {                         \
     return TRAINER_PLUGIN_STAMP(TRAINER_PLUGIN_API, TORCH_VERSION, TRAINER_PLUGIN_TEXT(_GLIBCXX_USE_CXX11_ABI)); \
-  }                                                                                                         \
+  }                                                                                                              \
   extern "C" __attribute__((visibility("default"))) void trainer_register_plugin(::trainer::Registry& name)
 // NOLINTEND(bugprone-macro-parentheses)

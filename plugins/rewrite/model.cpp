@@ -30,8 +30,9 @@ struct Dialogues {
 
   [[nodiscard]] Shapes shapes() const {
     Shapes shapes;
-    for (size_t i = 0; i < contexts.size(); ++i)
+    for (size_t i = 0; i < contexts.size(); ++i) {
       shapes.push_back({std::ssize(contexts[i]), std::ssize(currents[i]) + 1});
+    }
     return shapes;
   }
 };

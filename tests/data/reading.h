@@ -26,8 +26,9 @@ struct ReadResult {
 [[nodiscard]] inline std::string spelled_row(const Dataset::Column& column, size_t row) {
   const Strings& words = column.pretrained_words ? *column.pretrained_words : column.strings.strings();
   Strings values;
-  for (const int32_t id : column.row(row))
+  for (const int32_t id : column.row(row)) {
     values.push_back(words.empty() ? std::to_string(id) : words.at(static_cast<size_t>(id)));
+  }
   return join(values, " ");
 }
 
@@ -54,8 +55,9 @@ struct ReadResult {
 /// Each as "LINE: MESSAGE".
 [[nodiscard]] inline Strings placed_messages(const std::vector<Diagnostic>& diagnostics) {
   Strings messages;
-  for (const Diagnostic& diagnostic : diagnostics)
+  for (const Diagnostic& diagnostic : diagnostics) {
     messages.push_back(std::format("{}: {}", diagnostic.span.line, diagnostic.message));
+  }
   return messages;
 }
 

@@ -23,8 +23,10 @@ class TwoMachines {
  public:
   TwoMachines() {
     if (geteuid() != 0) SKIP("network namespaces need root");
-    if (!shell("ip netns add $0-0 && ip netns add $0-1 && ip link add wire netns $0-0 type veth peer name wire netns $0-1 && "
-               "for n in 0 1; do ip -n $0-$n address add 10.77.0.$((n + 1))/24 dev wire && ip -n $0-$n link set wire up && "
+    if (!shell("ip netns add $0-0 && ip netns add $0-1 && ip link add wire netns $0-0 type veth peer name wire netns "
+               "$0-1 && "
+               "for n in 0 1; do ip -n $0-$n address add 10.77.0.$((n + 1))/24 dev wire && ip -n $0-$n link set wire "
+               "up && "
                "ip -n $0-$n link set lo up || exit 1; done")) {
       remove();
       SKIP("network namespaces cannot be made here");
@@ -38,7 +40,9 @@ class TwoMachines {
   void cut() const { REQUIRE(shell("ip -n $0-1 link set wire down")); }
 
  private:
-  [[nodiscard]] bool shell(const std::string& script) const { return Process({"/bin/sh", "-c", script, name_}, "/").wait().status == 0; }
+  [[nodiscard]] bool shell(const std::string& script) const {
+    return Process({"/bin/sh", "-c", script, name_}, "/").wait().status == 0;
+  }
   void remove() const { std::ignore = shell("ip netns delete $0-0; ip netns delete $0-1"); }
 
   std::string name_ = std::format("trainer-test-{}", getpid());
@@ -48,11 +52,13 @@ struct Cluster : Workspace {
   uint16_t port = Listener(true, 0).port;
 
   /// Each node has a folder of its own, as without a shared file system.
-  [[nodiscard]] Process node(int rank, const std::string& overrides, const Strings& machine = {}, const std::string& flag = "--recover") const {
+  [[nodiscard]] Process node(int rank, const std::string& overrides, const Strings& machine = {},
+                             const std::string& flag = "--recover") const {
     const std::string nodes = std::format("'distributed.num_nodes': 2, 'distributed.primary_port': {}, {}", port,
                                           machine.empty() ? "" : "'distributed.primary_address': '10.77.0.1',");
-    return {prefixed(machine, command({"train", "bert.jsonnet", "-s", std::format("node{}", rank), "--node-rank", std::to_string(rank), flag,
-                                       "-o", "{" + on_ranks(2) + nodes + "}", "-o", "{" + overrides + "}"})),
+    return {prefixed(machine, command({"train", "bert.jsonnet", "-s", std::format("node{}", rank), "--node-rank",
+                                       std::to_string(rank), flag, "-o", "{" + on_ranks(2) + nodes + "}", "-o",
+                                       "{" + overrides + "}"})),
             path()};
   }
 
@@ -105,7 +111,8 @@ TEST_CASE_METHOD(Cluster, "nodes restart, stop and recover together, with checkp
     kill(second.children().at(1), SIGKILL);
     wait_until([&] { return file_exists(path() / "node0/metrics_epoch_8.json"); });
     kill(second.pid(), SIGTERM);
-    CHECK_THAT(outcome_of(first, 128 + SIGTERM).err, ContainsSubstring("warning[rank-died]: rank 3") && ContainsSubstring("Stopped after step"));
+    CHECK_THAT(outcome_of(first, 128 + SIGTERM).err,
+               ContainsSubstring("warning[rank-died]: rank 3") && ContainsSubstring("Stopped after step"));
     std::ignore = outcome_of(second, 128 + SIGTERM);
   }
   Process first = node(0, epochs);
@@ -118,7 +125,8 @@ TEST_CASE_METHOD(Cluster, "nodes restart, stop and recover together, with checkp
 TEST_CASE_METHOD(Cluster, "a node that never arrives, or brings something else, is named") {
   const std::string brief = "'distributed.timeout': 1";
   Process lonely_first = node(0, brief);
-  CHECK_THAT(outcome_of(lonely_first, 3).err, ContainsSubstring("error[node-missing]: node 1 did not arrive within 1 s"));
+  CHECK_THAT(outcome_of(lonely_first, 3).err,
+             ContainsSubstring("error[node-missing]: node 1 did not arrive within 1 s"));
   Process lonely_second = node(1, brief);
   CHECK_THAT(outcome_of(lonely_second, 3).err, ContainsSubstring("error[node-missing]: node 0 did not answer"));
   Process third = node(2, "");
@@ -137,8 +145,14 @@ TEST_CASE_METHOD(Cluster, "a node that never arrives, or brings something else, 
 TEST_CASE_METHOD(Cluster, "the real torchrun starts a run that equals ours") {
   if (std::string_view(kReferencePython).empty()) SKIP("the build has no Python with PyTorch");
   const std::string config = GENERATE(on_ranks(2), "");
-  const Strings torchrun = {kReferencePython, "-I", "-m", "torch.distributed.run", "--no-python", "--nproc-per-node=2",
-                            "--master-addr=127.0.0.1", std::format("--master-port={}", port)};
+  const Strings torchrun = {kReferencePython,
+                            "-I",
+                            "-m",
+                            "torch.distributed.run",
+                            "--no-python",
+                            "--nproc-per-node=2",
+                            "--master-addr=127.0.0.1",
+                            std::format("--master-port={}", port)};
   Process job(prefixed(torchrun, command({"train", "bert.jsonnet", "-s", "node0", "-o", "{" + config + "}"})), path());
   const Run result = outcome_of(job, 0);
   CHECK(occurrences(result.err, "2 CPU ranks") == 1);
@@ -150,10 +164,15 @@ TEST_CASE_METHOD(Cluster, "the variables of srun make a job, with a task for eac
   const auto [machines, ranks] = GENERATE(table<int, int>({{1, 2}, {2, 4}}));
   std::list<Process> tasks;
   for (const int task : {0, 1}) {
-    const Strings variables = {"SLURM_JOB_ID=" + std::to_string(getpid()), "SLURM_STEP_ID=0", "SLURM_STEP_NUM_TASKS=2", "SLURM_STEP_NODELIST=127.0.0.[1-2]",
-                               std::format("SLURM_STEP_NUM_NODES={}", machines), std::format("SLURM_PROCID={}", task),
+    const Strings variables = {"SLURM_JOB_ID=" + std::to_string(getpid()),
+                               "SLURM_STEP_ID=0",
+                               "SLURM_STEP_NUM_TASKS=2",
+                               "SLURM_STEP_NODELIST=127.0.0.[1-2]",
+                               std::format("SLURM_STEP_NUM_NODES={}", machines),
+                               std::format("SLURM_PROCID={}", task),
                                std::format("SLURM_LOCALID={}", machines == 1 ? task : 0)};
-    tasks.emplace_back(prefixed(variables, command({"train", "bert.jsonnet", "-s", "node0", "-o", "{" + on_ranks(2) + "}"})), path());
+    tasks.emplace_back(
+        prefixed(variables, command({"train", "bert.jsonnet", "-s", "node0", "-o", "{" + on_ranks(2) + "}"})), path());
   }
   CHECK(outcome_of(tasks.back(), 0).err.empty());
   check_identical_result(train("bert", on_ranks(ranks)), outcome_of(tasks.front(), 0));

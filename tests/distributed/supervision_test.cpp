@@ -52,8 +52,9 @@ TEST_CASE_METHOD(RunningJob, "a killed rank is named within 5 s") {
   REQUIRE(codes_of(result.diagnostics()) == Strings{"rank-died"});
   CHECK(result.diagnostics()[0].ranks == std::vector{static_cast<int>(rank)});
   CHECK(occurrences(result.err, "error[") == 1);
-  CHECK_THAT(result.err, ContainsSubstring("was ended by signal 9") && ContainsSubstring(host_name()) && ContainsSubstring("step ") &&
-                             ContainsSubstring("tokens seen: ") && !ContainsSubstring("memory"));
+  CHECK_THAT(result.err, ContainsSubstring("was ended by signal 9") && ContainsSubstring(host_name()) &&
+                             ContainsSubstring("step ") && ContainsSubstring("tokens seen: ") &&
+                             !ContainsSubstring("memory"));
 }
 
 TEST_CASE_METHOD(RunningJob, "a stopped rank is named within the timeout and 10 s") {
@@ -63,7 +64,8 @@ TEST_CASE_METHOD(RunningJob, "a stopped rank is named within the timeout and 10 
   const Run result = finish(3, 4 + 10);
   REQUIRE(codes_of(result.diagnostics()) == Strings{"rank-stalled"});
   CHECK(result.diagnostics()[0].ranks == std::vector{static_cast<int>(rank)});
-  CHECK_THAT(result.err, ContainsSubstring("last heartbeat") && ContainsSubstring(", stopped") && ContainsSubstring("the stack of rank"));
+  CHECK_THAT(result.err, ContainsSubstring("last heartbeat") && ContainsSubstring(", stopped") &&
+                             ContainsSubstring("the stack of rank"));
   CHECK(occurrences(result.err, " s ago") == 2);
 }
 
@@ -102,7 +104,8 @@ TEST_CASE_METHOD(RunningJob, "the ranks restart from the last checkpoint") {
   start(overrides);
   send(ranks[1], signal);
   const Run result = finish(0, 120);
-  CHECK_THAT(result.err, ContainsSubstring(signal == SIGKILL ? "warning[rank-died]" : "warning[rank-stalled]") && ContainsSubstring("Going on after step"));
+  CHECK_THAT(result.err, ContainsSubstring(signal == SIGKILL ? "warning[rank-died]" : "warning[rank-stalled]") &&
+                             ContainsSubstring("Going on after step"));
   check_identical_result(train("odd", on_ranks(2) + overrides), result);
 }
 
@@ -112,24 +115,30 @@ TEST_CASE_METHOD(Workspace, "what would only recur is not tried again and again"
   CHECK(codes_of(train("odd", restarts + "'model.oddity': 'nan'", 3).diagnostics()) == Strings{"non-finite"});
   const Run crashed = train("odd", restarts + "'model.oddity': 'segfault'", 3);
   CHECK(codes_of(crashed.diagnostics()) == Strings{"rank-died", "rank-died"});
-  CHECK_THAT(crashed.err, ContainsSubstring("signal 11") && ContainsSubstring("its stack:") && ContainsSubstring("OddModel::forward") &&
+  CHECK_THAT(crashed.err, ContainsSubstring("signal 11") && ContainsSubstring("its stack:") &&
+                              ContainsSubstring("OddModel::forward") &&
                               ContainsSubstring("as a consequence, rank 0 lost the connection"));
 }
 
 TEST_CASE_METHOD(Workspace, "a rank that hangs is named, with its stack") {
-  const auto [oddity, line, rank] = GENERATE(table<std::string, size_t, int>({{"hang", 5, 0}, {"hang", 11, 1}, {"hang_in_backward", 11, 1}}));
+  const auto [oddity, line, rank] =
+      GENERATE(table<std::string, size_t, int>({{"hang", 5, 0}, {"hang", 11, 1}, {"hang_in_backward", 11, 1}}));
   add_rare_word(line);
   const Run result = train("odd", on_ranks(2) + "'distributed.timeout': 4, 'model.oddity': '" + oddity + "'", 3);
   INFO(result.err);
   REQUIRE(codes_of(result.diagnostics()) == Strings{"rank-stalled"});
   CHECK(result.diagnostics()[0].ranks == std::vector{rank});
-  CHECK_THAT(result.err, ContainsSubstring("pause") && ContainsSubstring(oddity == "hang" ? "the forward pass of step" : "the backward pass of step"));
+  CHECK_THAT(result.err,
+             ContainsSubstring("pause") &&
+                 ContainsSubstring(oddity == "hang" ? "the forward pass of step" : "the backward pass of step"));
 }
 
 TEST_CASE_METHOD(Workspace, "slow but healthy work is no stall, and an ever slower rank gets one note") {
   const std::string common = on_ranks(2) + "'distributed.timeout': 3,";
   // Each rank scores seven batches of 0.6 s.
-  CHECK(train("odd", common + "'model.oddity': 'slow_validation', 'data_loader.batch_size': 1, 'trainer.num_epochs': 1").diagnostics().empty());
+  CHECK(train("odd", common + "'model.oddity': 'slow_validation', 'data_loader.batch_size': 1, 'trainer.num_epochs': 1")
+            .diagnostics()
+            .empty());
   const Run lagging = train("odd", common + "'model.oddity': 'slow_rank', 'trainer.num_epochs': 5");
   REQUIRE(codes_of(lagging.diagnostics()) == Strings{"slow-rank"});
   CHECK(lagging.diagnostics()[0].ranks == std::vector{1});
@@ -149,7 +158,8 @@ TEST_CASE_METHOD(RunningJob, "a job on one machine listens on loopback alone") {
   for (const char* table : {"/proc/net/tcp", "/proc/net/tcp6"}) {
     if (!file_exists(table)) continue;
     TextFile::read(table).for_each_line([&](std::string_view line, int) {
-      const Strings cells = split_at_spaces(line);  // The address is the second, the state the fourth, the inode the tenth.
+      const Strings cells =
+          split_at_spaces(line);  // The address is the second, the state the fourth, the inode the tenth.
       if (cells.at(3) != "0A" || std::ranges::count(sockets, "socket:[" + cells.at(9) + "]") == 0) return;
       ++listening;
       CHECK(cells.at(1).starts_with("0100007F:"));

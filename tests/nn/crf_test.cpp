@@ -19,8 +19,9 @@ ScoreTable score_table(const torch::Tensor& values) {
   const torch::Tensor wide = values.detach().to(torch::kFloat64).contiguous();
   const double* first = wide.const_data_ptr<double>();
   ScoreTable rows;
-  for (int64_t row = 0; row < wide.size(0); ++row)
+  for (int64_t row = 0; row < wide.size(0); ++row) {
     rows.emplace_back(first + (row * wide.size(1)), first + ((row + 1) * wide.size(1)));
+  }
   return rows;
 }
 
@@ -40,8 +41,9 @@ struct BruteForce {
         emission_weights(steps.size(), 1),
         step_weights(steps.size(), 1) {
     const auto parameters = crf.named_parameters();
-    if (settings.with_boundaries)
+    if (settings.with_boundaries) {
       ends = score_table(torch::stack({parameters["start_transitions"], parameters["end_transitions"]}));
+    }
     if (settings.weights.empty()) return;
     emission_weights = settings.weights;
     if (settings.weighting == Crf::Weighting::emission_transition) step_weights = settings.weights;
@@ -79,8 +81,9 @@ struct BruteForce {
     ScoreTable chances(emissions.size(), std::vector<double>(steps.size()));
     const double total = log_partition();
     for (const TagIds& path : paths()) {
-      for (size_t i = 0; i < path.size(); ++i)
+      for (size_t i = 0; i < path.size(); ++i) {
         chances[i][static_cast<size_t>(path[i])] += std::exp(score(path) - total);
+      }
     }
     return chances;
   }
@@ -150,8 +153,9 @@ TEST_CASE("the CRF's loss is minus the log of the gold path's share, with weight
     Crf::Settings settings = some_crf_settings();
     settings.weighting = weighting.value_or(emission);
     // Lannoy's loss has this form only where all weights are 1.
-    while (weighting && settings.weights.size() < settings.tags.size())
+    while (weighting && settings.weights.size() < settings.tags.size()) {
       settings.weights.push_back(weighting == lannoy ? 1 : *between(1, 6) / 4.0);
+    }
     const CrfCase example(settings, 0);
     double expected = 0;
     example.for_each_sequence([&](const BruteForce& brute, int64_t, const TagIds& gold) {

@@ -43,8 +43,9 @@ class RecordedCase {
     // AllenNLP ranks all tags but the CRF's best the same, so this depends on the order of ties.
     if (path.ends_with("accuracy3") && name_.starts_with("crf")) return;
     if (theirs.is_object() && ours.is_object()) {
-      for (const auto& [key, value] : theirs.items())
+      for (const auto& [key, value] : theirs.items()) {
         compare(ours.value(key, Json()), value, std::format("{}.{}", path, key));
+      }
     } else if (theirs.is_array() && ours.is_array() && ours.size() == theirs.size()) {
       for (size_t i = 0; i < theirs.size(); ++i) compare(ours[i], theirs[i], std::format("{}.{}", path, i));
     } else {

@@ -140,8 +140,9 @@ TEST_CASE("token ids equal those of transformers for special tokens and every ch
     const bool empty_plane = first >= 0x34000 && (first < 0xE0000 || first > 0xE0200);
     if (surrogate || (empty_plane && first % 0x1010 != 0)) continue;
     std::u32string text;
-    for (char32_t character = first; character < first + kCharactersInText; ++character)
+    for (char32_t character = first; character < first + kCharactersInText; ++character) {
       text += {U'a', character, U'b', U' '};
+    }
     texts.push_back(unicode::encode(text));
   }
   check_token_ids(texts);

@@ -2,8 +2,8 @@
 
 #include <format>
 
-#include "trainer/nn/transformer.h"
 #include "trainer/nn/parameters.h"
+#include "trainer/nn/transformer.h"
 
 namespace trainer::test {
 

@@ -19,8 +19,9 @@ TEST_CASE("spans are read from tags, ill-formed ones too") {
       {"BMES", "M-x E-x E-x B-x E-y", "x0-1 x2-2 x3-3 y4-4"},
   }));
   Strings spans;
-  for (const auto& [type, first, last] : TagScheme(scheme).spans(split(tags, ' ')))
+  for (const auto& [type, first, last] : TagScheme(scheme).spans(split(tags, ' '))) {
     spans.push_back(std::format("{}{}-{}", type, first, last));
+  }
   CHECK(join(spans, " ") == expected);
 }
 
@@ -43,8 +44,9 @@ TEST_CASE("any spans come back from their tags, which are well formed") {
       for (int count = *between(1, 6); count > 0; --count) {
         const size_t first = length;
         length += *between<size_t>(1, 4);
-        if (each.scheme == "BMES" || *between(0, 2) > 0)
+        if (each.scheme == "BMES" || *between(0, 2) > 0) {
           spans.push_back({*rc::gen::element<std::string>("x", "y"), first, length - 1});
+        }
       }
       const Strings tags = scheme.tags(spans, length);
       RC_ASSERT(each.is_well_formed(tags));

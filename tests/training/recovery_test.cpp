@@ -25,7 +25,8 @@ Strings checkpoint_names(const Path& folder) {
 }
 
 bool is_saving(const Path& folder) {
-  return std::ranges::any_of(checkpoint_names(folder), [](const std::string& name) { return name.ends_with(".incomplete"); });
+  return std::ranges::any_of(checkpoint_names(folder),
+                             [](const std::string& name) { return name.ends_with(".incomplete"); });
 }
 
 /// Looks far more often than `wait_until`, to catch a save.
@@ -48,13 +49,20 @@ TEST_CASE_METHOD(Workspace, "a run that is killed at 20 random moments ends as a
   constexpr int kKills = 20;
   constexpr int kEpochs = 26;
   const auto [config, variant] = GENERATE(table<std::string, std::string>({
-      {"bert", "'trainer.unused_parameters.pretrained': 'prune', 'trainer.moving_average': {decay: 0.9}, 'trainer.validate_every_num_steps': 3,"},
-      {"odd", "'model.oddity': 'late_thaw', 'distributed.bucket_cap_mb': 0.0002, 'trainer.learning_rate_scheduler': {type: 'reduce_on_plateau', mode: 'max', patience: 1, threshold: 0.2, threshold_mode: 'abs', factor: 0.8},"},
+      {"bert",
+       "'trainer.unused_parameters.pretrained': 'prune', 'trainer.moving_average': {decay: 0.9}, "
+       "'trainer.validate_every_num_steps': 3,"},
+      {"odd",
+       "'model.oddity': 'late_thaw', 'distributed.bucket_cap_mb': 0.0002, 'trainer.learning_rate_scheduler': {type: "
+       "'reduce_on_plateau', mode: 'max', patience: 1, threshold: 0.2, threshold_mode: 'abs', factor: 0.8},"},
       {"odd", "'model.oddity': 'buffer', 'distributed.broadcast_buffers': false,"},
   }));
   CAPTURE(variant);
-  const std::string overrides = on_ranks(3) + kEveryStep + variant +
-                                std::format("data_loader: {{batch_size: 4, shuffle: true}}, 'trainer.optimizer': 'adam', 'trainer.num_epochs': {}", kEpochs);
+  const std::string overrides =
+      on_ranks(3) + kEveryStep + variant +
+      std::format(
+          "data_loader: {{batch_size: 4, shuffle: true}}, 'trainer.optimizer': 'adam', 'trainer.num_epochs': {}",
+          kEpochs);
   const Run undisturbed = train(config, overrides);
 
   const Strings resume = {"train", config + ".jsonnet", "-s", "killed", "--recover", "-o", "{" + overrides + "}"};
@@ -83,7 +91,9 @@ TEST_CASE_METHOD(Workspace, "a run that is killed at 20 random moments ends as a
   CHECK_THAT(recovered.err, ContainsSubstring("Going on after step"));
   check_identical_result(undisturbed, recovered);
   CHECK(largest_difference(last_checkpoint(undisturbed), last_checkpoint(recovered)) == 0);
-  if (variant.find("late_thaw") != std::string::npos) CHECK(std::ranges::count(codes_of(undisturbed.diagnostics()), "thawed-parameters") == 1);
+  if (variant.find("late_thaw") != std::string::npos) {
+    CHECK(std::ranges::count(codes_of(undisturbed.diagnostics()), "thawed-parameters") == 1);
+  }
 }
 
 TEST_CASE_METHOD(Workspace, "a run on three ranks goes on in one process with tripled accumulation") {
@@ -109,11 +119,13 @@ TEST_CASE_METHOD(Workspace, "recovery allows more epochs, and passes over a dama
   if (harm == "its best weights") damage(first.folder / "checkpoints/e3_b0.best.safetensors");
 
   const Run longer = recover("words", first.folder, "'trainer.num_epochs': 4");
-  CHECK_THAT(longer.err, ContainsSubstring("warning[invalid-checkpoint]") && ContainsSubstring("Going on after step 26,"));
+  CHECK_THAT(longer.err,
+             ContainsSubstring("warning[invalid-checkpoint]") && ContainsSubstring("Going on after step 26,"));
   check_identical_result(whole, longer);
 
   for (const char* name : {"e3_b0.safetensors", "e4_b0.safetensors"}) damage(first.folder / "checkpoints" / name);
-  CHECK_THAT(recover("words", first.folder, "'trainer.num_epochs': 5", 2).err, ContainsSubstring("error[invalid-checkpoint]"));
+  CHECK_THAT(recover("words", first.folder, "'trainer.num_epochs': 5", 2).err,
+             ContainsSubstring("error[invalid-checkpoint]"));
   check_identical_result(whole, longer);
 }
 
@@ -123,15 +135,19 @@ TEST_CASE_METHOD(Workspace, "recovery refuses any other change, and shows it") {
   CHECK_THAT(recover("words", first.folder, "'trainer.optimizer.lr': 0.5, 'model.dropout': 0.25", 2).err,
              ContainsSubstring("error[run-changed]: `trainer.optimizer.lr` was 0.1, and is now 0.5") &&
                  ContainsSubstring("`model.dropout` was absent, and is now 0.25"));
-  CHECK_THAT(recover("words", first.folder, "'trainer.num_epochs': 1", 2).err, ContainsSubstring("was 2, and is now 1"));
+  CHECK_THAT(recover("words", first.folder, "'trainer.num_epochs': 1", 2).err,
+             ContainsSubstring("was 2, and is now 1"));
   add_rare_word(3);
-  CHECK_THAT(recover("words", first.folder, "'trainer.num_epochs': 3", 2).err, ContainsSubstring("error[run-changed]") && ContainsSubstring("the training data was 49 rows"));
+  CHECK_THAT(recover("words", first.folder, "'trainer.num_epochs': 3", 2).err,
+             ContainsSubstring("error[run-changed]") && ContainsSubstring("the training data was 49 rows"));
   CHECK(text_of(first.folder / "config.json") == config);
   CHECK(run({"train", "words.jsonnet", "-s", first.folder, "-r", "-f"}).status == 2);
 }
 
 TEST_CASE_METHOD(Workspace, "the checkpointer's options decide which checkpoints there are") {
-  const auto names = [&](const std::string& options) { return checkpoint_names(train("words", "'trainer.checkpointer': {" + options + "}").folder); };
+  const auto names = [&](const std::string& options) {
+    return checkpoint_names(train("words", "'trainer.checkpointer': {" + options + "}").folder);
+  };
   CHECK(names("save_every_num_batches: 5, keep_most_recent_by_count: 4") ==
         Strings{"e1_b12.safetensors", "e1_b2.safetensors", "e1_b7.safetensors", "e2_b0.safetensors"});
   CHECK(names("save_completed_epochs: false").empty());
@@ -141,12 +157,16 @@ TEST_CASE_METHOD(Workspace, "the checkpointer's options decide which checkpoints
 
 TEST_CASE_METHOD(Workspace, "a full disk is a clear error, and leaves the last checkpoint whole") {
   if (geteuid() != 0) SKIP("a small file system needs root");
-  const std::string overrides = "'trainer.num_epochs': 9, 'model.text_field_embedder.token_embedders.tokens.embedding_dim': 2000, "
-                                "'model.seq2vec_encoder': 'boe', validation_data_path: null, 'trainer.checkpointer.keep_most_recent_by_count': null";
-  const std::string script = R"(mount -t tmpfs -o size=1500k none small || exit 77; "$@"; status=$?; cp -r small/run full; exit $status)";
+  const std::string overrides =
+      "'trainer.num_epochs': 9, 'model.text_field_embedder.token_embedders.tokens.embedding_dim': 2000, "
+      "'model.seq2vec_encoder': 'boe', validation_data_path: null, 'trainer.checkpointer.keep_most_recent_by_count': "
+      "null";
+  const std::string script =
+      R"(mount -t tmpfs -o size=1500k none small || exit 77; "$@"; status=$?; cp -r small/run full; exit $status)";
   create_folder(path() / "small");
   Strings words = {"/usr/bin/env", "unshare", "--mount", "sh", "-c", script, "sh"};
-  std::ranges::copy(command({"train", "words.jsonnet", "-s", "small/run", "-o", "{" + overrides + "}"}), std::back_inserter(words));
+  std::ranges::copy(command({"train", "words.jsonnet", "-s", "small/run", "-o", "{" + overrides + "}"}),
+                    std::back_inserter(words));
   const Outcome full = Process(words, path()).wait();
   if (!file_exists(path() / "full")) SKIP("no file system can be mounted here");
   CHECK(full.status == 2);
@@ -161,9 +181,12 @@ TEST_CASE_METHOD(Workspace, "validation inside an epoch can give the best weight
   const Run plain = train("words", rising);
   const Run often = train("words", rising + "'trainer.validate_every_num_steps': 4");
   CHECK(occurrences(often.err, " step ") == 3);
-  for (const char* name : {"training_loss", "training_accuracy", "validation_loss"}) CHECK(often.metrics()[name] == plain.metrics()[name]);
+  for (const char* name : {"training_loss", "training_accuracy", "validation_loss"}) {
+    CHECK(often.metrics()[name] == plain.metrics()[name]);
+  }
   CHECK(often.metrics()["best_validation_loss"] > plain.metrics()["best_validation_loss"]);
-  CHECK(Json::parse(run({"evaluate", often.archive(), "validation.jsonl"}).out)["loss"] == often.metrics()["best_validation_loss"]);
+  CHECK(Json::parse(run({"evaluate", often.archive(), "validation.jsonl"}).out)["loss"] ==
+        often.metrics()["best_validation_loss"]);
 }
 
 }  // namespace trainer::test

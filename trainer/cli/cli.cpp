@@ -21,7 +21,9 @@ void add_plugin_flag(CLI::App& command, Registry& registry) {
   const auto load = [&registry](const std::vector<std::string>& plugins) {
     for (const std::string& plugin : plugins) load_plugin(plugin, registry);
   };
-  command.add_option_function<std::vector<std::string>>("--include-package,--plugin", load, "Load a plugin, by name or path")
+  command
+      .add_option_function<std::vector<std::string>>("--include-package,--plugin", load,
+                                                     "Load a plugin, by name or path")
       ->type_name("PLUGIN")
       ->allow_extra_args(false);
 }

@@ -28,7 +28,7 @@ void add_plain_logging_flag(CLI::App& command, bool& plain);
 /// What `evaluate` and `predict` share.
 struct InferenceFlags {
   InferenceOptions options;
-  
+
   std::string output_file;
   bool plain = false;
 

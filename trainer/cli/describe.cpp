@@ -35,7 +35,9 @@ void add_describe_command(CLI::App& app, const Registry& registry) {
   const auto flags = std::make_shared<Flags>();
   CLI::App& command = *app.add_subcommand("describe", "List the components, or print the options of one");
   command.footer("Example: trainer describe model crf_tagger");
-  auto* kind = command.add_option("kind", flags->kind, "A kind, or `config`, `trainer`, `data_loader` or `distributed`")->type_name("TEXT");
+  auto* kind =
+      command.add_option("kind", flags->kind, "A kind, or `config`, `trainer`, `data_loader` or `distributed`")
+          ->type_name("TEXT");
   command.add_option("type", flags->type, "A type of that kind")->type_name("TEXT");
   command.add_flag("--markdown", flags->markdown, "Print everything, as a page of the manual")->excludes(kind);
   command.callback([flags, &registry] {
@@ -52,7 +54,9 @@ void add_describe_command(CLI::App& app, const Registry& registry) {
 void add_schema_command(CLI::App& app, const Registry& registry) {
   CLI::App& command = *app.add_subcommand("schema", "Print the JSON Schema of an evaluated config");
   command.footer("Example: trainer schema > trainer.schema.json");
-  command.callback([&registry] { std::cout << to_text(config_schema(Codec<Experiment>::schema(), with_installed_plugins(registry)), 2) << '\n'; });
+  command.callback([&registry] {
+    std::cout << to_text(config_schema(Codec<Experiment>::schema(), with_installed_plugins(registry)), 2) << '\n';
+  });
 }
 
 }  // namespace trainer

@@ -24,8 +24,11 @@ void InferenceFlags::add_to(CLI::App& command) {
   command.add_option("--batch-size", options.batch_size, "Rows in a batch")
       ->check(CLI::Range(1, kLargest).description(""));
   command.add_option("--weights-file", options.weights_file, "Weights in place of the archive's")->type_name("PATH");
-  command.add_option("--cuda-device,--cuda-devices", options.cuda_devices, "A GPU id, or one for each rank, as in 0,1; the default, -1, is the CPU")
-      ->delimiter(',')->allow_extra_args(false)
+  command
+      .add_option("--cuda-device,--cuda-devices", options.cuda_devices,
+                  "A GPU id, or one for each rank, as in 0,1; the default, -1, is the CPU")
+      ->delimiter(',')
+      ->allow_extra_args(false)
       ->check(CLI::Range(-1, kLargest).description(""));
   add_overrides_flag(command, options.overrides);
   add_plain_logging_flag(command, plain);

@@ -22,10 +22,11 @@ void add_predict_command(CLI::App& app, const Registry& registry) {
     // Made at the first row, since under a launcher only one of the processes gets any.
     std::optional<AtomicFile> file;
     const auto open = [&]() -> AtomicFile& { return file ? *file : file.emplace(flags->output_file); };
-    const bool has_results = run_inference(flags->options, Purpose::prediction, registry, console, [&](const Json& prediction) {
-      const std::string line = to_text(prediction) + "\n";
-      to_file ? open().write(line) : void(std::cout << line);
-    });
+    const bool has_results =
+        run_inference(flags->options, Purpose::prediction, registry, console, [&](const Json& prediction) {
+          const std::string line = to_text(prediction) + "\n";
+          to_file ? open().write(line) : void(std::cout << line);
+        });
     if (to_file && has_results) open().commit();
   });
 }

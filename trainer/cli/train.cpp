@@ -21,9 +21,16 @@ void add_train_command(CLI::App& app, const Registry& registry) {
   command.add_option("-s,--serialization-dir", flags->options.folder, "The folder for the run's files")
       ->required()
       ->type_name("PATH");
-  auto* force = command.add_flag_callback("-f,--force", [flags] { flags->options.mode = RunFolder::Mode::force; }, "Replace a run that is already in the folder");
-  command.add_flag_callback("-r,--recover", [flags] { flags->options.mode = RunFolder::Mode::recover; }, "Go on from the folder's last checkpoint")->excludes(force);
-  command.add_option("--node-rank", flags->options.node_rank, "This machine's number, from 0, in a job on several")->check(CLI::NonNegativeNumber.description(""));
+  auto* force = command.add_flag_callback(
+      "-f,--force", [flags] { flags->options.mode = RunFolder::Mode::force; },
+      "Replace a run that is already in the folder");
+  command
+      .add_flag_callback(
+          "-r,--recover", [flags] { flags->options.mode = RunFolder::Mode::recover; },
+          "Go on from the folder's last checkpoint")
+      ->excludes(force);
+  command.add_option("--node-rank", flags->options.node_rank, "This machine's number, from 0, in a job on several")
+      ->check(CLI::NonNegativeNumber.description(""));
   add_overrides_flag(command, flags->overrides);
   command.add_flag("--dry-run", flags->options.dry_run,
                    "Read the data, build and probe the model, and stop before step 1");

@@ -90,8 +90,9 @@ class ChoiceReader final : public DatasetReader {
 /// The labels of `X.jsonl`, from `X-labels.lst`.
 std::vector<std::string> piqa_labels(const TextFile& file, const Reading& reading) {
   const size_t suffix = file.name.rfind(".jsonl");
-  if (suffix == std::string::npos)
+  if (suffix == std::string::npos) {
     reading.fail(0, "the name must have `.jsonl`, since that of its labels' file is made from it");
+  }
   const TextFile list = reading.open(std::string(file.name).replace(suffix, std::strlen(".jsonl"), "-labels.lst"));
   std::vector<std::string> labels;
   list.for_each_line([&](std::string_view text, int line) {

@@ -17,8 +17,9 @@ bool is_divider(std::string_view line) { return trimmed(line).empty() || trimmed
 bool most_rows_have(const TextFile& file, char delimiter) {
   int64_t balance = 0;
   file.for_each_line([&](std::string_view line, int) {
-    if (!is_divider(line) && !line.starts_with('#'))
+    if (!is_divider(line) && !line.starts_with('#')) {
       balance += trimmed(line).find(delimiter) == std::string_view::npos ? -1 : 1;
+    }
   });
   return balance > 0;
 }
@@ -93,8 +94,9 @@ std::optional<std::string> unquoted_line(std::string_view line, char delimiter) 
     const std::vector<CsvRow> rows = parse_csv({"", std::string(line)}, {delimiter, true});
     if (rows.empty()) return "";
     const std::vector<std::string>& cells = rows.front().cells;
-    if (std::ranges::any_of(cells, [](const std::string& cell) { return cell.find('\t') != std::string::npos; }))
+    if (std::ranges::any_of(cells, [](const std::string& cell) { return cell.find('\t') != std::string::npos; })) {
       return std::nullopt;
+    }
     return join(cells, "\t");
   } catch (const Error&) {
     return std::nullopt;

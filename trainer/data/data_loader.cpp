@@ -22,7 +22,7 @@ Rows all_rows(const Dataset& dataset) {
 }
 
 void DataLoader::describe(Fields& field) {
-  field("type", type, "AllenNLP's name for this loader.").one_of({"multiprocess"});
+  field("type", type, "AllenNLP's names for this loader.").one_of({"multiprocess", "simple"}).lacking({"multitask"});
   field("batch_size", batch_size, "Rows in a batch, on each rank.").at_least(1);
   field("shuffle", shuffle, "Takes the rows in a new order each epoch.");
   field("drop_last", drop_last, "Leaves a last, smaller batch out of training.");

@@ -181,8 +181,9 @@ void read_json_records(const TextFile& file, const std::vector<RecordKey>& keys,
 int32_t label_number(std::string_view label, int32_t largest) {
   double number = -1;
   const auto [end, failure] = std::from_chars(label.begin(), label.end(), number);
-  if (end == label.end() && number >= 0 && number <= largest && number == std::trunc(number))
+  if (end == label.end() && number >= 0 && number <= largest && number == std::trunc(number)) {
     return static_cast<int32_t>(number);
+  }
   throw Error(Code::invalid_data, std::format("the label `{}` is not a whole number from 0 to {}", label, largest));
 }
 

@@ -23,15 +23,17 @@ struct SentimentTree {
     const std::vector<std::string_view> items = item.find_all(text);
     std::vector<size_t> open;
     for (size_t i = 0; i < items.size(); ++i) {
-      if (open.empty() && (i > 0 || items[i] != "("))
+      if (open.empty() && (i > 0 || items[i] != "(")) {
         reading.fail(line, std::format("`{}` is outside the tree's brackets", items[i]));
+      }
       if (items[i] == "(") {
         const std::string_view label = ++i < items.size() ? items[i] : "";
         if (label.size() != 1 || label[0] < '0' || label[0] > '4') {
           reading.fail(line, std::format("a bracket must open with a label from 0 to 4, not with `{}`", label));
         }
-        if (open.size() == kDeepestNesting)
+        if (open.size() == kDeepestNesting) {
           reading.fail(line, std::format("the tree nests more than {} deep", kDeepestNesting));
+        }
         open.push_back(phrases.size());
         phrases.push_back({label[0] - '0', std::ssize(leaves), 0});
       } else if (items[i] == ")") {

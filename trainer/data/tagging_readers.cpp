@@ -267,8 +267,9 @@ class Conll2003Reader final : public TaggingReader {
       };
       reading.add(line, [&] {
         Instance instance = instance_of(conll_column(sentence, 0, reading));
-        for (const std::string& name : options_.feature_labels)
+        for (const std::string& name : options_.feature_labels) {
           instance.features[name + "_tags"] = Words{column(name), name + "_tags"};
+        }
         if (options_.tag_label && !reading.predicting()) {
           instance.features["tags"] = Words{column(*options_.tag_label), options_.label_namespace};
         }

@@ -22,7 +22,8 @@ class TransformerIndexer : public TokenIndexer {
   [[nodiscard]] Features index(const Tokens& tokens) const override;
 
  protected:
-  [[nodiscard]] Features features_of(std::vector<int32_t> ids, std::vector<int32_t> types, std::string_view remedy) const;
+  [[nodiscard]] Features features_of(std::vector<int32_t> ids, std::vector<int32_t> types,
+                                     std::string_view remedy) const;
   [[nodiscard]] const PretrainedTokenizer& tokenizer() const { return *tokenizer_; }
 
  private:

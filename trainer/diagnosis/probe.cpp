@@ -132,7 +132,7 @@ std::vector<Usage> probe(torch::nn::Module& model, const Parameters& parameters,
     if (!group.owns(i)) continue;
     group.announce("the probe");
     const size_t index = count == 1 ? 0 : i * (data.training_batches - 1) / (count - 1);
-    
+
     for (size_t phase = 0; phase < data.phase_members.size(); ++phase) prober.observe_training(index, phase);
     buffers.restore();
   }
@@ -141,7 +141,7 @@ std::vector<Usage> probe(torch::nn::Module& model, const Parameters& parameters,
   }
   buffers.restore();
   saved.restore();
-  
+
   return prober.merge_ranks(group);
 }
 

@@ -40,6 +40,7 @@ struct ProbeData {
 
 /// Runs a few training batches from across the data, shared out among the ranks. Which ones does not depend on the
 /// number of ranks, and all get the same result. The parameters and buffers stay as they were.
-[[nodiscard]] std::vector<Usage> probe(torch::nn::Module& model, const Parameters& parameters, const ProbeData& data, Group& group);
+[[nodiscard]] std::vector<Usage> probe(torch::nn::Module& model, const Parameters& parameters, const ProbeData& data,
+                                       Group& group);
 
 }  // namespace trainer

@@ -59,8 +59,8 @@ void Inventory::add_dataset(const std::string& name, const Dataset& dataset) {
   uint64_t hash = stable_hash("");
   for (const auto& [key, column] : dataset.columns()) {
     hash = stable_hash(bytes_of(column.offsets), stable_hash(bytes_of(column.values), hash));
- if (column.parts) hash = stable_hash(bytes_of(column.parts->values), hash);
- for (const std::string& text : column.strings.strings()) hash = stable_hash(text, hash);
+    if (column.parts) hash = stable_hash(bytes_of(column.parts->values), hash);
+    for (const std::string& text : column.strings.strings()) hash = stable_hash(text, hash);
   }
   entries_[std::format("the {} data", name)] =
       std::format("{} with the hash {:016x}", counted(std::ssize(dataset), "row"), hash);

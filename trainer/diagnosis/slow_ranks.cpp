@@ -21,10 +21,13 @@ std::optional<Diagnostic> SlowRankWatch::observe(std::vector<double> seconds) {
   if (++streak_ < kStreak) return std::nullopt;
 
   reported_ = true;
-  Diagnostic note(Code::slow_rank, std::format("rank {} is {:.1f} times as slow as the others, who wait for it", slowest, own_seconds_ / usual_seconds_), Severity::note);
+  Diagnostic note(Code::slow_rank,
+                  std::format("rank {} is {:.1f} times as slow as the others, who wait for it", slowest,
+                              own_seconds_ / usual_seconds_),
+                  Severity::note);
   note.ranks = {static_cast<int>(slowest)};
-  return note.with_note(std::format("in {} steps in a row, its forward pass took {:.0f} ms, and theirs {:.0f} ms", kStreak,
-                                    1000 * own_seconds_ / kStreak, 1000 * usual_seconds_ / kStreak));
+  return note.with_note(std::format("in {} steps in a row, its forward pass took {:.0f} ms, and theirs {:.0f} ms",
+                                    kStreak, 1000 * own_seconds_ / kStreak, 1000 * usual_seconds_ / kStreak));
 }
 
 }  // namespace trainer

@@ -55,8 +55,8 @@ void UsageMonitor::reconsider(const std::vector<bool>& chosen, const std::vector
 
 void UsageMonitor::begin_batch() { std::ranges::fill(arrived_, 0); }
 
-std::vector<bool> UsageMonitor::finish_batch(const std::vector<bool>& members, const std::function<std::string()>& origin, int64_t step,
-                                             int rank) const {
+std::vector<bool> UsageMonitor::finish_batch(const std::vector<bool>& members,
+                                             const std::function<std::string()>& origin, int64_t step, int rank) const {
   std::vector<bool> reached;
   std::vector<bool> missed;
   std::vector<bool> stray;

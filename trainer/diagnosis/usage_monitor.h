@@ -32,7 +32,8 @@ class UsageMonitor {
   void begin_batch();
   /// After the backward pass of a batch with a loss: which of the phase's `members` it gave a gradient. If the
   /// config is strict, one that is left without is an error, which says the batch's `origin`.
-  [[nodiscard]] std::vector<bool> finish_batch(const std::vector<bool>& members, const std::function<std::string()>& origin, int64_t step,
+  [[nodiscard]] std::vector<bool> finish_batch(const std::vector<bool>& members,
+                                               const std::function<std::string()>& origin, int64_t step,
                                                int rank) const;
 
   /// After a phase with a loss. Given what all ranks' batches reached among its `members`, thaws the frozen ones among
@@ -43,9 +44,9 @@ class UsageMonitor {
   /// A doubted parameter that has had no gradient from its losses so far is an error.
   void finish_epoch() const;
 
- /// For a checkpoint. What is pruned must be so already.
- [[nodiscard]] Json state() const { return {{"treatments", treatments_}, {"had_loss", had_loss_}}; }
- void restore(const Json& state);
+  /// For a checkpoint. What is pruned must be so already.
+  [[nodiscard]] Json state() const { return {{"treatments", treatments_}, {"had_loss", had_loss_}}; }
+  void restore(const Json& state);
 
  private:
   Parameters parameters_;

@@ -1,7 +1,5 @@
 #include "trainer/distributed/backends.h"
 
-
-
 #include <format>
 #include <torch/csrc/distributed/c10d/PrefixStore.hpp>
 #include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
@@ -18,15 +16,16 @@ namespace {
 using BackendType = c10d::ProcessGroup::BackendType;
 using StorePointer = c10::intrusive_ptr<c10d::Store>;
 
-
 /// The supervisor alone decides that a wait is too long. This still fits the 32 bits that Gloo has for it.
 constexpr std::chrono::milliseconds kOutOfReach = std::chrono::days(20);
 
 c10::intrusive_ptr<c10d::Backend> make_gloo(const StorePointer& store, const Rendezvous& rendezvous) {
   auto options = c10d::ProcessGroupGloo::Options::create(kOutOfReach);
-  const auto interface = is_loopback(rendezvous.own_address) ? std::nullopt : environment_variable("GLOO_SOCKET_IFNAME");
-  options->devices.push_back(interface ? c10d::ProcessGroupGloo::createDeviceForInterface(interface->substr(0, interface->find(',')))
-                                       : c10d::ProcessGroupGloo::createDeviceForHostname(rendezvous.own_address));
+  const auto interface =
+      is_loopback(rendezvous.own_address) ? std::nullopt : environment_variable("GLOO_SOCKET_IFNAME");
+  options->devices.push_back(
+      interface ? c10d::ProcessGroupGloo::createDeviceForInterface(interface->substr(0, interface->find(',')))
+                : c10d::ProcessGroupGloo::createDeviceForHostname(rendezvous.own_address));
   return c10::make_intrusive<c10d::ProcessGroupGloo>(store, rendezvous.rank, rendezvous.size, options);
 }
 
@@ -41,14 +40,15 @@ c10::intrusive_ptr<c10d::Backend> make_nccl([[maybe_unused]] const StorePointer&
 #endif
 }
 
-c10::intrusive_ptr<c10d::ProcessGroup> make_group(const StorePointer& shared, const char* name, const Rendezvous& rendezvous,
-                                                  torch::Device device) {
+c10::intrusive_ptr<c10d::ProcessGroup> make_group(const StorePointer& shared, const char* name,
+                                                  const Rendezvous& rendezvous, torch::Device device) {
   const StorePointer store = c10::make_intrusive<c10d::PrefixStore>(name, shared);
   const BackendType type = device.is_cuda() ? BackendType::NCCL : BackendType::GLOO;
   auto group = c10::make_intrusive<c10d::ProcessGroup>(store, rendezvous.rank, rendezvous.size);
   group->setDefaultBackend(type);
-  group->setBackend(device.type(), type,
-                    device.is_cuda() ? make_nccl(store, rendezvous.rank, rendezvous.size) : make_gloo(store, rendezvous));
+  group->setBackend(
+      device.type(), type,
+      device.is_cuda() ? make_nccl(store, rendezvous.rank, rendezvous.size) : make_gloo(store, rendezvous));
   return group;
 }
 
@@ -78,14 +78,17 @@ StorePointer host_store(Listener listener) {
 }
 
 std::shared_ptr<Group::Backends> connect_backends(const Rendezvous& rendezvous, torch::Device device) {
-  const StorePointer store = c10::make_intrusive<c10d::TCPStore>(rendezvous.store_host, store_options(rendezvous.store_port));
+  const StorePointer store =
+      c10::make_intrusive<c10d::TCPStore>(rendezvous.store_host, store_options(rendezvous.store_port));
   auto backends = std::make_shared<Group::Backends>();
   backends->control = make_group(store, "control", rendezvous, torch::kCPU);
   backends->data = make_group(store, "data", rendezvous, device);
   return backends;
 }
 
-void publish_port(const Placement& placement, uint16_t port) { launcher_store(placement)->set(port_key(placement), std::to_string(port)); }
+void publish_port(const Placement& placement, uint16_t port) {
+  launcher_store(placement)->set(port_key(placement), std::to_string(port));
+}
 
 std::optional<uint16_t> published_port(const Placement& placement) {
   const StorePointer store = launcher_store(placement);

@@ -10,12 +10,15 @@
 
 namespace trainer {
 
-void to_json(Json& json, const Heartbeat& heartbeat) { json = {heartbeat.activity, heartbeat.collectives, heartbeat.step}; }
+void to_json(Json& json, const Heartbeat& heartbeat) {
+  json = {heartbeat.activity, heartbeat.collectives, heartbeat.step};
+}
 
 void from_json(const Json& json, Heartbeat& heartbeat) { heartbeat = {json.at(0), json.at(1), json.at(2)}; }
 
 void to_json(Json& json, const Progress& progress) {
-  json = {progress.task, progress.done, progress.total, progress.amount, progress.unit, progress.loss ? Json(*progress.loss) : Json()};
+  json = {progress.task,   progress.done, progress.total,
+          progress.amount, progress.unit, progress.loss ? Json(*progress.loss) : Json()};
 }
 
 void from_json(const Json& json, Progress& progress) {
@@ -32,7 +35,8 @@ std::pair<Channel, Channel> Channel::make_pair() {
 }
 
 void Channel::send(const Message& message) const {
-  const std::string line = to_text({{"topic", message.topic}, {"content", message.content}, {"rank", message.rank}}) + "\n";
+  const std::string line =
+      to_text({{"topic", message.topic}, {"content", message.content}, {"rank", message.rank}}) + "\n";
   for (size_t sent = 0; sent < line.size();) {
     const ssize_t count = ::send(socket_.get(), &line[sent], line.size() - sent, MSG_NOSIGNAL);
     if (count < 0 && errno != EINTR) return;

@@ -23,7 +23,9 @@ class Follower {
       : placement_(placement), job_(job), main_(main), link_(join_primary(placement, job)) {}
 
   void run(Reporter& reporter) {
-    if (!placement_.has_launcher) reporter.say(std::format("Node {} has joined. Node 0 shows the progress.", placement_.node));
+    if (!placement_.has_launcher) {
+      reporter.say(std::format("Node {} has joined. Node 0 shows the progress.", placement_.node));
+    }
     try {
       job_.prepare(silence_);
       link_.send({Topic::ready});
@@ -45,7 +47,9 @@ class Follower {
     if (stop_is_urgent() || (stop_requested() && !ranks_)) throw Interrupted();
     if (!ranks_) return;
 
-    if (job_.timeout && quiet_ > *job_.timeout + kTimeToDiagnose) lose_primary(std::format("nothing has come from it for {:.0f} s", quiet_));
+    if (job_.timeout && quiet_ > *job_.timeout + kTimeToDiagnose) {
+      lose_primary(std::format("nothing has come from it for {:.0f} s", quiet_));
+    }
     if (stop_requested() && !std::exchange(asked_to_stop_, true)) link_.send({Topic::stop, Interrupted().signal});
     for (const Message& message : ranks_->collect()) link_.send(message);
     if (pacer_.is_time_to_ping()) link_.send({Topic::ping, ranks_->stopped()});
@@ -68,8 +72,9 @@ class Follower {
   void start(const Json& order) {
     // A node on the machine of node 0 may have come over loopback, at which other machines cannot reach its ranks.
     const std::string own = own_address(link_.descriptor());
-    const Rendezvous rendezvous{peer_address(link_.descriptor()), order.at("port"), is_loopback(own) ? order.at("address").get<std::string>() : own,
-                                order.at("rank"), order.at("size")};
+    const Rendezvous rendezvous{peer_address(link_.descriptor()), order.at("port"),
+                                is_loopback(own) ? order.at("address").get<std::string>() : own, order.at("rank"),
+                                order.at("size")};
     ranks_.emplace(placement_, job_, rendezvous, main_);
   }
 
@@ -106,6 +111,8 @@ class Follower {
 
 }  // namespace
 
-void follow_primary(const Placement& placement, const Job& job, Reporter& reporter, const RankMain& main) { Follower(placement, job, main).run(reporter); }
+void follow_primary(const Placement& placement, const Job& job, Reporter& reporter, const RankMain& main) {
+  Follower(placement, job, main).run(reporter);
+}
 
 }  // namespace trainer

@@ -33,12 +33,12 @@ class Group {
  public:
   struct Backends;
   using Pulse = std::function<void(const Heartbeat&)>;
- using Sink = std::function<void(const Json&)>;
+  using Sink = std::function<void(const Json&)>;
 
   /// A job of one process, which nobody supervises.
   explicit Group(torch::Device device) : device_(device) {}
   /// Returns when all ranks have met.
- Group(const Rendezvous& rendezvous, torch::Device device, Pulse pulse, Sink results);
+  Group(const Rendezvous& rendezvous, torch::Device device, Pulse pulse, Sink results);
 
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
@@ -51,10 +51,10 @@ class Group {
 
   /// Tells the supervisor that the rank is alive and what it does, in words such as "the forward pass of step 3".
   void announce(std::string activity);
- /// The next announcements belong to this step.
- void begin_step(int64_t step) { heartbeat_.step = step; }
- /// Gives a result to the process that the user started.
- void deliver(const Json& result) const { results_(result); }
+  /// The next announcements belong to this step.
+  void begin_step(int64_t step) { heartbeat_.step = step; }
+  /// Gives a result to the process that the user started.
+  void deliver(const Json& result) const { results_(result); }
 
   /// Replaces `tensor` by the sum over all ranks.
   void sum(const torch::Tensor& tensor);
@@ -73,7 +73,7 @@ class Group {
   torch::Device device_;
   Pulse pulse_ = [](const Heartbeat&) {};
   Sink results_ = [](const Json&) {};
- Heartbeat heartbeat_;
+  Heartbeat heartbeat_;
   std::shared_ptr<Backends> backends_;
 };
 

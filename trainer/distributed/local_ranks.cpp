@@ -38,7 +38,8 @@ std::vector<std::string> last_lines(const Path& log, size_t start) {
   if (!file_exists(log)) return {};
   const Blob content = Blob::read(log);
   const size_t size = content.view().size();
-  const std::string_view end = trimmed(content.view().substr(std::clamp(start, size - std::min(size, kMostBytes), size)));
+  const std::string_view end =
+      trimmed(content.view().substr(std::clamp(start, size - std::min(size, kMostBytes), size)));
   std::vector<std::string> lines = end.empty() ? std::vector<std::string>() : split(end, '\n');
   if (lines.size() > kMostLines) lines.erase(lines.begin(), lines.end() - kMostLines);
   return lines;

@@ -35,7 +35,8 @@ class LocalRanks {
     StackBox stack;
     size_t log_start;
 
-    Process(int rank, Channel channel, size_t log_start) : rank(rank), pid(0), channel(std::move(channel)), log_start(log_start) {}
+    Process(int rank, Channel channel, size_t log_start)
+        : rank(rank), pid(0), channel(std::move(channel)), log_start(log_start) {}
     Process(const Process&) = delete;
     Process& operator=(const Process&) = delete;
     ~Process() { end(); }

@@ -14,7 +14,8 @@ constexpr const char* kGreeting = "trainer node, protocol 1";
 
 class Deadline {
  public:
-  explicit Deadline(double seconds) : end_(std::chrono::steady_clock::now() + std::chrono::milliseconds(std::llround(seconds * 1000))) {}
+  explicit Deadline(double seconds)
+      : end_(std::chrono::steady_clock::now() + std::chrono::milliseconds(std::llround(seconds * 1000))) {}
 
   [[nodiscard]] bool has_passed() const { return std::chrono::steady_clock::now() > end_; }
 
@@ -26,7 +27,8 @@ double patience_of(const Job& job) { return job.timeout.value_or(DistributedOpti
 
 class Reception {
  public:
-  Reception(const Placement& placement, const Job& job) : placement_(placement), job_(job), nodes_(static_cast<size_t>(placement.nodes)) {
+  Reception(const Placement& placement, const Job& job)
+      : placement_(placement), job_(job), nodes_(static_cast<size_t>(placement.nodes)) {
     nodes_.front() = {host_name(), 0, static_cast<int>(placement.devices.size())};
   }
 
@@ -35,7 +37,8 @@ class Reception {
     const Listener listener(is_loopback(placement_.address), placement_.port_is_launchers ? 0 : placement_.port);
     if (placement_.port_is_launchers) publish_port(placement_, listener.port);
     if (!placement_.has_launcher) {
-      reporter.say(std::format("Waiting on port {} for {}.", listener.port, counted(placement_.nodes - 1, "more node")));
+      reporter.say(
+          std::format("Waiting on port {} for {}.", listener.port, counted(placement_.nodes - 1, "more node")));
     }
     for (const Deadline deadline(patience_of(job_)); !absent().empty(); wait_for_input({listener.socket.get()}, 0.02)) {
       if (deadline.has_passed()) fail(diagnose_absence());
@@ -67,10 +70,12 @@ class Reception {
     const size_t number = about.at("node");
     const std::string host = about.at("host");
     if (about.at("nodes") != nodes_.size() || nodes_.at(number).link) {
-      const Diagnostic conflict(Code::invalid_launch,
-                                about.at("nodes") == nodes_.size()
-                                    ? std::format("`{}` and `{}` both are node {}", nodes_.at(number).host, host, number)
-                                    : std::format("`{}` expects {} nodes, and node 0 expects {}", host, to_text(about.at("nodes")), nodes_.size()));
+      const Diagnostic conflict(
+          Code::invalid_launch,
+          about.at("nodes") == nodes_.size()
+              ? std::format("`{}` and `{}` both are node {}", nodes_.at(number).host, host, number)
+              : std::format("`{}` expects {} nodes, and node 0 expects {}", host, to_text(about.at("nodes")),
+                            nodes_.size()));
       stranger.send({Topic::end, {{"failure", std::vector{conflict}}}});
       fail(conflict);
     }
@@ -81,8 +86,11 @@ class Reception {
   [[nodiscard]] Diagnostic diagnose_absence() const {
     const std::vector<std::string> numbers = absent();
     return job_.timeout_place
-        .diagnose(Code::node_missing, std::format("{} {} did not arrive within {} s", numbers.size() == 1 ? "node" : "nodes", join(numbers, ", "), patience_of(job_)))
-        .with_note(std::format("node 0, `{}`, was waiting at {}:{}", nodes_.front().host, placement_.address, placement_.port))
+        .diagnose(Code::node_missing,
+                  std::format("{} {} did not arrive within {} s", numbers.size() == 1 ? "node" : "nodes",
+                              join(numbers, ", "), patience_of(job_)))
+        .with_note(
+            std::format("node 0, `{}`, was waiting at {}:{}", nodes_.front().host, placement_.address, placement_.port))
         .with_help("start each node with its `--node-rank`, and check that it can reach that address");
   }
 
@@ -102,11 +110,14 @@ class Reception {
 }  // namespace
 
 std::string NodeInfo::name(size_t number) const {
-  const std::string held = ranks == 1 ? std::format("rank {}", first_rank) : std::format("ranks {}-{}", first_rank, first_rank + ranks - 1);
+  const std::string held =
+      ranks == 1 ? std::format("rank {}", first_rank) : std::format("ranks {}-{}", first_rank, first_rank + ranks - 1);
   return std::format("node {} ({}, {})", number, host, held);
 }
 
-std::vector<NodeInfo> gather_nodes(const Placement& placement, const Job& job, Reporter& reporter) { return Reception(placement, job).run(reporter); }
+std::vector<NodeInfo> gather_nodes(const Placement& placement, const Job& job, Reporter& reporter) {
+  return Reception(placement, job).run(reporter);
+}
 
 Channel join_primary(const Placement& placement, const Job& job) {
   std::string cause = "it has not left its port with the launcher";
@@ -116,11 +127,17 @@ Channel join_primary(const Placement& placement, const Job& job) {
     if (!connection) continue;
     give_up_after(*connection, patience_of(job));
     Channel link(std::move(*connection));
-    link.send({Topic::hello, {{"greeting", kGreeting}, {"node", placement.node}, {"nodes", placement.nodes}, {"ranks", placement.devices.size()}, {"host", host_name()}}});
+    link.send({Topic::hello,
+               {{"greeting", kGreeting},
+                {"node", placement.node},
+                {"nodes", placement.nodes},
+                {"ranks", placement.devices.size()},
+                {"host", host_name()}}});
     return link;
   }
   throw Error(job.timeout_place
-                  .diagnose(Code::node_missing, std::format("node 0 did not answer at {}:{} within {} s", placement.address, placement.port, patience_of(job)))
+                  .diagnose(Code::node_missing, std::format("node 0 did not answer at {}:{} within {} s",
+                                                            placement.address, placement.port, patience_of(job)))
                   .with_note("the last try: " + cause));
 }
 

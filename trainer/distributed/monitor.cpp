@@ -18,21 +18,26 @@ std::string ranks_named(const std::vector<int>& ranks) {
 std::string block_of(const std::string& heading, std::vector<std::string> lines) {
   constexpr size_t kMostLines = 16;
   // These only pass a call on.
-  std::erase_if(lines, [](const std::string& line) { return line.starts_with("std::_Function_handler") || line.starts_with("c10::impl::"); });
+  std::erase_if(lines, [](const std::string& line) {
+    return line.starts_with("std::_Function_handler") || line.starts_with("c10::impl::");
+  });
   lines.resize(std::min(lines.size(), kMostLines));
   return heading + "\n" + join(lines, "\n");
 }
 
 bool is_broken_connection(const Diagnostic& failure) {
   static const Regex words("(?i)gloo|nccl|connection (closed|reset)|broken pipe");
-  return (failure.code == Code::internal_error || failure.code == Code::backward_failed) && words.matches(failure.message);
+  return (failure.code == Code::internal_error || failure.code == Code::backward_failed) &&
+         words.matches(failure.message);
 }
 
 }  // namespace
 
 Monitor::Monitor(const Job& job, const std::vector<NodeInfo>& nodes, Reporter& reporter, std::set<std::string>& shown)
     : job_(job), nodes_(nodes), reporter_(reporter), shown_(shown), nodes_heard_(nodes.size()) {
-  for (size_t node = 0; node < nodes.size(); ++node) ranks_.insert(ranks_.end(), static_cast<size_t>(nodes[node].ranks), {node});
+  for (size_t node = 0; node < nodes.size(); ++node) {
+    ranks_.insert(ranks_.end(), static_cast<size_t>(nodes[node].ranks), {node});
+  }
 }
 
 void Monitor::handle(const Message& message) {
@@ -86,12 +91,15 @@ void Monitor::take_failure(std::vector<Diagnostic> failure, int rank) {
   if (death_ || (!failure_.empty() && (own.lost_a_peer || !failure_may_be_a_consequence_))) return;
 
   // These need not be the same on all ranks.
-  constexpr std::array kLocal = {Code::forward_failed, Code::backward_failed, Code::modified_in_place, Code::out_of_memory, Code::internal_error};
+  constexpr std::array kLocal = {Code::forward_failed, Code::backward_failed, Code::modified_in_place,
+                                 Code::out_of_memory, Code::internal_error};
   if (std::ranges::count(kLocal, first.code) > 0) {
     first.ranks = {rank};
     first.with_note(std::format("rank {} was in {}", rank, own.heartbeat.activity));
   }
-  if (first.code == Code::internal_error && !job_.log_folder.empty()) first.with_note(std::format("`{}` has the details", job_.log_of(rank).string()));
+  if (first.code == Code::internal_error && !job_.log_folder.empty()) {
+    first.with_note(std::format("`{}` has the details", job_.log_of(rank).string()));
+  }
   if (own.node != 0) first.with_note("this comes from " + nodes_[own.node].name(own.node));
   failure_ = std::move(failure);
   failure_may_be_a_consequence_ = own.lost_a_peer;
@@ -123,8 +131,11 @@ std::optional<std::vector<Diagnostic>> Monitor::failure() const {
   }
   // Where the ranks are quiet too, a node that has been silent for most of that time is the cause.
   const auto quietest = std::ranges::min_element(nodes_heard_);
-  if (!job_.timeout || now_ - *quietest < *job_.timeout * (has_been_quiet() ? 0.75 : 1) || now_ - *quietest < 1) return std::nullopt;
-  return std::vector{diagnose_loss(static_cast<size_t>(quietest - nodes_heard_.begin()), std::format("nothing has come from it for {:.0f} s", now_ - *quietest))};
+  if (!job_.timeout || now_ - *quietest < *job_.timeout * (has_been_quiet() ? 0.75 : 1) || now_ - *quietest < 1) {
+    return std::nullopt;
+  }
+  return std::vector{diagnose_loss(static_cast<size_t>(quietest - nodes_heard_.begin()),
+                                   std::format("nothing has come from it for {:.0f} s", now_ - *quietest))};
 }
 
 Diagnostic Monitor::diagnose_death(const Message& death) const {
@@ -134,19 +145,25 @@ Diagnostic Monitor::diagnose_death(const Message& death) const {
   diagnostic.ranks = {death.rank};
   const std::string& activity = dead.heartbeat.activity;
   const bool says_step = dead.heartbeat.step == 0 || activity.find("step ") != std::string::npos;
-  diagnostic.with_note(std::format("it was on `{}`, in {}{}", nodes_[dead.node].host, activity, says_step ? "" : std::format(" after step {}", dead.heartbeat.step)));
+  diagnostic.with_note(std::format("it was on `{}`, in {}{}", nodes_[dead.node].host, activity,
+                                   says_step ? "" : std::format(" after step {}", dead.heartbeat.step)));
   if (facts.at("out_of_memory") == true) {
     diagnostic.with_note("it ran out of memory: the kernel's count of such kills has risen")
         .with_help("lower `batch_size` or the number of ranks, or give the job more memory");
   }
-  if (!facts.at("last_lines").empty()) diagnostic.with_note(block_of(std::format("`{}` ends with:", facts.at("log").get<std::string>()), facts.at("last_lines")));
+  if (!facts.at("last_lines").empty()) {
+    diagnostic.with_note(
+        block_of(std::format("`{}` ends with:", facts.at("log").get<std::string>()), facts.at("last_lines")));
+  }
   if (!facts.at("stack").empty()) diagnostic.with_note(block_of("its stack:", facts.at("stack")));
   std::vector<int> broken;
   for (int number = 0; const Rank& rank : ranks_) {
     if (rank.lost_a_peer) broken.push_back(number);
     ++number;
   }
-  if (!broken.empty()) diagnostic.with_note(std::format("as a consequence, {} lost the connection", ranks_named(broken)));
+  if (!broken.empty()) {
+    diagnostic.with_note(std::format("as a consequence, {} lost the connection", ranks_named(broken)));
+  }
   return diagnostic;
 }
 
@@ -157,7 +174,9 @@ Diagnostic Monitor::diagnose_loss(size_t node, const std::string& cause) const {
 }
 
 std::vector<int> Monitor::stall_suspects() const {
-  const auto is_stopped = [&](const Rank& rank) { return rank.stopped && job_.timeout && now_ - rank.heard >= *job_.timeout; };
+  const auto is_stopped = [&](const Rank& rank) {
+    return rank.stopped && job_.timeout && now_ - rank.heard >= *job_.timeout;
+  };
   if (std::isfinite(decision_time_) || (!has_been_quiet() && std::ranges::none_of(ranks_, is_stopped))) return {};
   // A stopped process is the cause. Otherwise it is whoever has not reached the collective that the others are in.
   const auto lead = [](const Rank& rank) {
@@ -179,7 +198,9 @@ bool Monitor::has_stacks(const std::vector<int>& ranks) const {
 
 Diagnostic Monitor::diagnose_stall(std::vector<int> suspects) const {
   // All ranks enter a backward pass as one collective. There, only the stack tells who works and who waits.
-  const auto stack_of = [&](int rank) { return ranks_.at(static_cast<size_t>(rank)).stack.value_or(std::vector<std::string>()); };
+  const auto stack_of = [&](int rank) {
+    return ranks_.at(static_cast<size_t>(rank)).stack.value_or(std::vector<std::string>());
+  };
   const auto is_waiting = [&](int rank) { return join(stack_of(rank), "\n").find("c10d::") != std::string::npos; };
   if (!std::ranges::all_of(suspects, is_waiting)) std::erase_if(suspects, is_waiting);
 
@@ -188,8 +209,12 @@ Diagnostic Monitor::diagnose_stall(std::vector<int> suspects) const {
   diagnostic.ranks = suspects;
   diagnostic.with_note(table());
   const int first = suspects.front();
-  if (!stack_of(first).empty()) diagnostic.with_note(block_of(std::format("the stack of rank {}:", first), stack_of(first)));
-  if (ranks_.at(static_cast<size_t>(first)).stopped) return diagnostic.with_note(std::format("a signal has stopped rank {}", first));
+  if (!stack_of(first).empty()) {
+    diagnostic.with_note(block_of(std::format("the stack of rank {}:", first), stack_of(first)));
+  }
+  if (ranks_.at(static_cast<size_t>(first)).stopped) {
+    return diagnostic.with_note(std::format("a signal has stopped rank {}", first));
+  }
   return diagnostic.with_help("if that work really takes so long, raise `distributed.timeout`");
 }
 
@@ -198,8 +223,9 @@ std::string Monitor::table() const {
   for (const NodeInfo& node : nodes_) width = std::max(width, node.host.size());
   std::string text = std::format("the ranks:\nrank  {:{}}    step  last heartbeat  phase", "host", width);
   for (int number = 0; const Rank& rank : ranks_) {
-    text += std::format("\n{:>4}  {:{}}  {:>6}  {:>8.1f} s ago  {}{}", number++, nodes_[rank.node].host, width, rank.heartbeat.step,
-                        now_ - rank.heard, rank.finished ? "finished" : rank.heartbeat.activity, rank.stopped ? ", stopped" : "");
+    text += std::format("\n{:>4}  {:{}}  {:>6}  {:>8.1f} s ago  {}{}", number++, nodes_[rank.node].host, width,
+                        rank.heartbeat.step, now_ - rank.heard, rank.finished ? "finished" : rank.heartbeat.activity,
+                        rank.stopped ? ", stopped" : "");
   }
   return text;
 }

@@ -11,7 +11,7 @@ constexpr const char* kFindUnused = "find_unused_parameters";
 }  // namespace
 
 void DistributedOptions::Accelerator::describe(Fields& field) {
-  field("type", type, "PyTorch's data parallelism.").one_of({"torch"});
+  field("type", type, "PyTorch's data parallelism.").one_of({"torch"}).lacking({"fairscale_fsdp"});
   field(kFindUnused, find_unused_parameters, "The same as `distributed.find_unused_parameters`.");
 }
 
@@ -33,8 +33,12 @@ void DistributedOptions::describe(Fields& field) {
   field("timeout", timeout, "The seconds without progress after which the job stops.")
       .above(0)
       .at_most(kLongestTimeout);
-  field("max_restarts", max_restarts, "How often the ranks restart from the last checkpoint, after one has died or stalled.").at_least(0);
-  field("num_nodes", num_nodes, "The machines, each of which has `cuda_devices` and is started with its `--node-rank`.").at_least(1).at_most(1e6);
+  field("max_restarts", max_restarts,
+        "How often the ranks restart from the last checkpoint, after one has died or stalled.")
+      .at_least(0);
+  field("num_nodes", num_nodes, "The machines, each of which has `cuda_devices` and is started with its `--node-rank`.")
+      .at_least(1)
+      .at_most(1e6);
   field("primary_address", primary_address, "The name or IPv4 address at which the others reach node 0.").not_empty();
   field("primary_port", primary_port, "The port on which node 0 waits for them.").at_least(1).at_most(65535);
 }

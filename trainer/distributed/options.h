@@ -26,10 +26,10 @@ struct DistributedOptions {
   double bucket_cap_mb = 25;
   bool gradient_as_bucket_view = false;
   double timeout = 1800;
- int64_t max_restarts = 0;
- int64_t num_nodes = 1;
- std::string primary_address = "127.0.0.1";
- std::optional<int64_t> primary_port;
+  int64_t max_restarts = 0;
+  int64_t num_nodes = 1;
+  std::string primary_address = "127.0.0.1";
+  std::optional<int64_t> primary_port;
   int64_t check_replicas_every = 100;
 
   void describe(Fields& field);

@@ -30,7 +30,9 @@ std::optional<int64_t> number_in(std::initializer_list<const char*> names) {
   return std::nullopt;
 }
 
-int int_in(std::initializer_list<const char*> names, int fallback) { return static_cast<int>(number_in(names).value_or(fallback)); }
+int int_in(std::initializer_list<const char*> names, int fallback) {
+  return static_cast<int>(number_in(names).value_or(fallback));
+}
 
 std::optional<Launch> from_torchrun() {
   const auto address = environment_variable("MASTER_ADDR");
@@ -62,14 +64,15 @@ std::optional<Launch> from_srun(const DistributedOptions& options) {
   const std::string address = options.primary_address != kLoopback ? options.primary_address : first_slurm_host(hosts);
   // Below the ports that the system hands out, and another for each step.
   const int64_t own_port = 20000 + (((number_in({"SLURM_JOB_ID"}).value_or(0) * 31) + *step) % 10000);
-  return Launch{{.node = int_in({"SLURM_PROCID"}, 0),
-                 .nodes = tasks,
-                 .address = environment_variable("MASTER_ADDR").value_or(machines == 1 ? kLoopback : address),
-                 .port = static_cast<uint16_t>(number_in({"MASTER_PORT"}).value_or(options.primary_port.value_or(own_port))),
-                 .has_launcher = true,
-                 .nodes_on_machine = (tasks + machines - 1) / machines},
-                int_in({"SLURM_LOCALID"}, 0),
-                tasks == machines};
+  return Launch{
+      {.node = int_in({"SLURM_PROCID"}, 0),
+       .nodes = tasks,
+       .address = environment_variable("MASTER_ADDR").value_or(machines == 1 ? kLoopback : address),
+       .port = static_cast<uint16_t>(number_in({"MASTER_PORT"}).value_or(options.primary_port.value_or(own_port))),
+       .has_launcher = true,
+       .nodes_on_machine = (tasks + machines - 1) / machines},
+      int_in({"SLURM_LOCALID"}, 0),
+      tasks == machines};
 }
 
 /// Nothing if `node_rank` says that the user starts the nodes.
@@ -78,18 +81,23 @@ std::optional<Launch> find_launch(const DistributedOptions& options, std::option
   std::optional<Launch> launch = from_torchrun();
   if (!launch) launch = from_srun(options);
   if (launch && (launch->placement.node >= launch->placement.nodes || launch->placement.port == 0)) {
-    throw Error(Code::invalid_launch, std::format("the launcher's variables say rank {} of {}, on port {}", launch->placement.node,
-                                                  launch->placement.nodes, launch->placement.port));
+    throw Error(Code::invalid_launch,
+                std::format("the launcher's variables say rank {} of {}, on port {}", launch->placement.node,
+                            launch->placement.nodes, launch->placement.port));
   }
   return launch;
 }
 
 /// A launcher may show each process its own GPU alone.
-torch::Device launched_device(int64_t id, const Place& place) { return device_for(id > 0 && count_gpus() == 1 && environment_variable("SLURM_LOCALID") ? 0 : id, place); }
+torch::Device launched_device(int64_t id, const Place& place) {
+  return device_for(id > 0 && count_gpus() == 1 && environment_variable("SLURM_LOCALID") ? 0 : id, place);
+}
 
 void check_node_rank(int node, const Place& place, int64_t nodes) {
   if (node < nodes) return;
-  throw Error(place.diagnose(Code::invalid_launch, std::format("`--node-rank` is {}, but the job has {}", node, counted(nodes, "node")))
+  throw Error(place
+                  .diagnose(Code::invalid_launch,
+                            std::format("`--node-rank` is {}, but the job has {}", node, counted(nodes, "node")))
                   .with_help("they count from 0, up to `distributed.num_nodes`"));
 }
 
@@ -99,19 +107,26 @@ Placement place_ranks(const DistributedOptions& options, std::optional<int> node
   const std::vector<int64_t>& ids = options.cuda_devices;
   const Place list = options.place / "cuda_devices";
   const std::optional<Launch> launch = find_launch(options, node_rank);
-  Placement placement = launch ? launch->placement : Placement{.node = node_rank.value_or(0), .nodes = static_cast<int>(options.num_nodes),
-                                                               .address = options.primary_address, .port = static_cast<uint16_t>(options.primary_port.value_or(0))};
+  Placement placement = launch ? launch->placement
+                               : Placement{.node = node_rank.value_or(0),
+                                           .nodes = static_cast<int>(options.num_nodes),
+                                           .address = options.primary_address,
+                                           .port = static_cast<uint16_t>(options.primary_port.value_or(0))};
   if (launch && !launch->one_for_each_machine) {
     const auto index = static_cast<size_t>(ids.front() < 0 ? 0 : launch->local_rank);
     if (index >= ids.size()) {
-      throw Error(list.diagnose(Code::invalid_launch, std::format("the launcher starts more processes on this machine than the {} here", counted(std::ssize(ids), "GPU"))));
+      throw Error(list.diagnose(Code::invalid_launch,
+                                std::format("the launcher starts more processes on this machine than the {} here",
+                                            counted(std::ssize(ids), "GPU"))));
     }
     placement.devices = {launched_device(ids[index], list / index)};
     return placement;
   }
   check_node_rank(placement.node, options.place / "num_nodes", placement.nodes);
   if (placement.nodes > 1 && placement.port == 0) {
-    throw Error((options.place / "num_nodes").diagnose(Code::missing_key, "several nodes need `primary_port`, unless `torchrun` or `srun` starts them"));
+    throw Error(
+        (options.place / "num_nodes")
+            .diagnose(Code::missing_key, "several nodes need `primary_port`, unless `torchrun` or `srun` starts them"));
   }
   for (const int64_t id : ids) placement.devices.push_back(device_for(id, list / placement.devices.size()));
   return placement;

@@ -32,7 +32,8 @@ struct Placement {
 /// `invalid-launch` or `device-unavailable`.
 [[nodiscard]] Placement place_ranks(const DistributedOptions& options, std::optional<int> node_rank = std::nullopt);
 /// The same for a config without `distributed`. `place` is that of `cuda_device`.
-[[nodiscard]] Placement place_one_rank(std::optional<int64_t> cuda_device, const Place& place, std::optional<int> node_rank);
+[[nodiscard]] Placement place_one_rank(std::optional<int64_t> cuda_device, const Place& place,
+                                       std::optional<int> node_rank);
 
 /// The first name of a list such as "gpu[03-05,9],login".
 [[nodiscard]] std::string first_slurm_host(const std::string& list);

@@ -32,7 +32,7 @@ void redirect_output(const Path& log) {
   const Descriptor file = open_for_append(log);
   dup2(file.get(), STDOUT_FILENO);
   dup2(file.get(), STDERR_FILENO);
- std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);  // So that a rank's last lines are there when it dies.
+  std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);  // So that a rank's last lines are there when it dies.
 }
 
 /// Ranks that each took all cores would spend their time waiting for one another's threads.
@@ -46,7 +46,8 @@ void share_cores(const Placement& placement) {
 
 }  // namespace
 
-void run_rank(const Placement& placement, const Job& job, Rendezvous rendezvous, size_t index, const Channel& channel, const RankMain& main) {
+void run_rank(const Placement& placement, const Job& job, Rendezvous rendezvous, size_t index, const Channel& channel,
+              const RankMain& main) {
   rendezvous.rank += static_cast<int>(index);
   const torch::Device device = placement.devices[index];
   ChannelReporter reporter(channel, rendezvous.rank == 0);
@@ -54,17 +55,18 @@ void run_rank(const Placement& placement, const Job& job, Rendezvous rendezvous,
   Message outcome{Topic::success, {}};
   try {
     if (!job.log_folder.empty()) redirect_output(job.log_of(rendezvous.rank));
- share_cores(placement);
+    share_cores(placement);
     // As under torchrun.
     setenv("RANK", std::to_string(rendezvous.rank).c_str(), 1);
     setenv("WORLD_SIZE", std::to_string(rendezvous.size).c_str(), 1);
     const c10::DeviceGuard current_device(device);
-    group.emplace(rendezvous, device, [&](const Heartbeat& heartbeat) { channel.send({Topic::heartbeat, heartbeat}); },
- [&](const Json& result) { channel.send({Topic::result, result}); });
+    group.emplace(
+        rendezvous, device, [&](const Heartbeat& heartbeat) { channel.send({Topic::heartbeat, heartbeat}); },
+        [&](const Json& result) { channel.send({Topic::result, result}); });
     main(*group, reporter);
   } catch (const Interrupted& interruption) {
- outcome = {Topic::interruption, interruption.signal};
- } catch (const Error& error) {
+    outcome = {Topic::interruption, interruption.signal};
+  } catch (const Error& error) {
     outcome = {Topic::failure, error.diagnostics()};
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());

@@ -34,15 +34,20 @@ std::string dotted(const sockaddr_in& address) {
 
 }  // namespace
 
-Listener::Listener(bool loopback_only, uint16_t wanted_port) : socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
+Listener::Listener(bool loopback_only, uint16_t wanted_port)
+    : socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
   sockaddr_in address{};
   address.sin_family = AF_INET;
   address.sin_addr.s_addr = htonl(loopback_only ? INADDR_LOOPBACK : INADDR_ANY);
   address.sin_port = htons(wanted_port);
   set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
-  if (bind(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0 || listen(socket.get(), SOMAXCONN) != 0) {
-    throw Error(Diagnostic(Code::invalid_launch, std::format("cannot listen on port {}: {}", wanted_port, std::strerror(errno)))
-                    .with_help(wanted_port == 0 ? "" : "choose another `distributed.primary_port`, and give only one node `--node-rank 0`"));
+  if (bind(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0 ||
+      listen(socket.get(), SOMAXCONN) != 0) {
+    throw Error(
+        Diagnostic(Code::invalid_launch, std::format("cannot listen on port {}: {}", wanted_port, std::strerror(errno)))
+            .with_help(wanted_port == 0
+                           ? ""
+                           : "choose another `distributed.primary_port`, and give only one node `--node-rank 0`"));
   }
   port = ntohs(end_of(socket.get(), getsockname).sin_port);
 }

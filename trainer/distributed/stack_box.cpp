@@ -25,7 +25,9 @@ constexpr int kStackSignal = SIGUSR2;
 StackBox::Content* armed_box = nullptr;
 
 void record_stack(int signal) {
-  if (armed_box->count == 0) armed_box->count = backtrace(armed_box->addresses.data(), std::ssize(armed_box->addresses));
+  if (armed_box->count == 0) {
+    armed_box->count = backtrace(armed_box->addresses.data(), std::ssize(armed_box->addresses));
+  }
   if (signal != kStackSignal) raise(signal);  // The handler has been reset, so this ends the process.
 }
 
@@ -64,13 +66,16 @@ std::vector<std::string> StackBox::frames() const {
   cpptrace::raw_trace trace;
   for (size_t i = kHandlerFrames; std::cmp_less(i, content_->count.load()); ++i) {
     // A return address is that of the instruction after the call.
-    trace.frames.push_back(reinterpret_cast<cpptrace::frame_ptr>(content_->addresses.at(i)) - (i > kHandlerFrames ? 1 : 0));
+    trace.frames.push_back(reinterpret_cast<cpptrace::frame_ptr>(content_->addresses.at(i)) -
+                           (i > kHandlerFrames ? 1 : 0));
   }
   std::vector<std::string> lines;
   for (const cpptrace::stacktrace_frame& frame : trace.resolve()) {
-    const std::string name = frame.symbol.empty() ? std::format("{:#x}", frame.object_address) : cpptrace::prune_symbol(frame.symbol);
+    const std::string name =
+        frame.symbol.empty() ? std::format("{:#x}", frame.object_address) : cpptrace::prune_symbol(frame.symbol);
     const std::string file = std::filesystem::path(frame.filename).filename();
-    lines.push_back(std::format("{} ({}{})", name.substr(0, kLongestName), file, frame.line.has_value() ? std::format(":{}", frame.line.value()) : ""));
+    lines.push_back(std::format("{} ({}{})", name.substr(0, kLongestName), file,
+                                frame.line.has_value() ? std::format(":{}", frame.line.value()) : ""));
   }
   return lines;
 }

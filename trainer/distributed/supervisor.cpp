@@ -16,7 +16,11 @@ namespace {
 class Leader {
  public:
   Leader(const Placement& placement, const Job& job, Reporter& reporter, const RankMain& main)
-      : placement_(placement), job_(job), reporter_(reporter), main_(main), nodes_(gather_nodes(placement, job, reporter)) {}
+      : placement_(placement),
+        job_(job),
+        reporter_(reporter),
+        main_(main),
+        nodes_(gather_nodes(placement, job, reporter)) {}
 
   void run() {
     try {
@@ -29,7 +33,7 @@ class Leader {
         await_nodes();
       }
       tell_nodes({Topic::end, Json::object()});
- await_departures();
+      await_departures();
     } catch (const Error& error) {
       tell_nodes({Topic::end, {{"failure", error.diagnostics()}}});
       throw;
@@ -56,7 +60,9 @@ class Leader {
           failure.front().with_note("this comes from " + nodes_[number].name(number));
           throw Error(failure);
         }
-        if (link.is_closed()) throw Error(Code::node_lost, std::format("{} is lost: {}", nodes_[number].name(number), link.cause()));
+        if (link.is_closed()) {
+          throw Error(Code::node_lost, std::format("{} is lost: {}", nodes_[number].name(number), link.cause()));
+        }
         if (stop_requested()) throw Interrupted();
         if (!message) wait_for_input({link.descriptor()}, 0.1);
       }
@@ -83,7 +89,8 @@ class Leader {
       const bool may_pass = failure.code == Code::rank_died || failure.code == Code::rank_stalled;
       if (!may_pass || restarts == job_.max_restarts || stop_signal_ != 0) throw;
       // A rank that was killed may be luckier next time. The same crash in the same place will come again.
-      const bool was_killed = failure.code == Code::rank_stalled || failure.message.find("signal 9") != std::string::npos;
+      const bool was_killed =
+          failure.code == Code::rank_stalled || failure.message.find("signal 9") != std::string::npos;
       const std::string crash = was_killed ? "" : failure.message + failure.notes.front();
       if (!crash.empty() && crash == last_crash_) {
         failure.with_note("it did just the same before, so the ranks are not restarted again");
@@ -91,7 +98,8 @@ class Leader {
       }
       last_crash_ = crash;
       failure.severity = Severity::warning;
-      reporter_.diagnose(failure.with_note(std::format("the ranks restart, for time {} of {}", restarts + 1, job_.max_restarts)));
+      reporter_.diagnose(
+          failure.with_note(std::format("the ranks restart, for time {} of {}", restarts + 1, job_.max_restarts)));
       return false;
     }
   }
@@ -109,9 +117,13 @@ class Leader {
     const int size = nodes_.back().first_rank + nodes_.back().ranks;
     Listener listener(is_loopback(address), 0);
     for (const NodeInfo& node : nodes_) {
-      if (node.link) node.link->send({Topic::start, {{"port", listener.port}, {"address", address}, {"rank", node.first_rank}, {"size", size}}});
+      if (node.link) {
+        node.link->send(
+            {Topic::start, {{"port", listener.port}, {"address", address}, {"rank", node.first_rank}, {"size", size}}});
+      }
     }
-    c10::intrusive_ptr<c10d::Store> store;  // It outlives the ranks, but starts after the forks, because it has a thread.
+    c10::intrusive_ptr<c10d::Store>
+        store;  // It outlives the ranks, but starts after the forks, because it has a thread.
     LocalRanks ranks(placement_, job_, {kLoopback, listener.port, address, 0, size}, main_);
     if (size > 1) store = host_store(std::move(listener));
 
@@ -119,7 +131,9 @@ class Leader {
     while (!monitor.is_finished()) {
       listen(ranks, monitor);
       if (const auto failure = monitor.failure()) throw Error(*failure);
-      if (const std::vector<int> suspects = monitor.stall_suspects(); !suspects.empty()) throw Error(examine_stall(suspects, ranks, monitor));
+      if (const std::vector<int> suspects = monitor.stall_suspects(); !suspects.empty()) {
+        throw Error(examine_stall(suspects, ranks, monitor));
+      }
       if (stop_is_urgent()) throw Interrupted();
       if (stop_requested()) pass_on_stop(Interrupted().signal, ranks, monitor);
     }

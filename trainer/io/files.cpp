@@ -115,7 +115,10 @@ void AtomicFile::commit(const std::function<void()>& on_progress) {
   const off_t size = lseek(descriptor_.get(), 0, SEEK_END);
   for (off_t done = 0; done + kFlushedAtOnce < size; done += kFlushedAtOnce) {
     // It takes a write error away from `fsync`. Where it is not available, that does all the work.
-    if (sync_file_range(descriptor_.get(), done, kFlushedAtOnce, kWriteAndWait) != 0 && (errno == EIO || errno == ENOSPC || errno == EDQUOT)) fail_to_write(target_);
+    if (sync_file_range(descriptor_.get(), done, kFlushedAtOnce, kWriteAndWait) != 0 &&
+        (errno == EIO || errno == ENOSPC || errno == EDQUOT)) {
+      fail_to_write(target_);
+    }
     on_progress();
   }
   if (fsync(descriptor_.get()) != 0 || rename(partial_.c_str(), target_.c_str()) != 0) fail_to_write(target_);

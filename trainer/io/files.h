@@ -65,7 +65,7 @@ class AtomicFile {
   /// Drops what has been written.
   void restart();
   /// `on_progress` is called as the bytes reach the disk, which can take long.
- void commit(const std::function<void()>& on_progress = [] {});
+  void commit(const std::function<void()>& on_progress = [] {});
 
   /// Deletes what killed processes left of `target`: partial files that have not grown for ten minutes.
   static void discard_leftovers(const Path& target);

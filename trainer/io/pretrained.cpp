@@ -69,7 +69,8 @@ std::vector<PretrainedFile> PretrainedStore::shards(const std::string& model, co
   std::set<std::string> names;
   for (const Json& name : index.json().value("weight_map", Json::object())) {
     if (!name.is_string() || name.get<std::string>().find('/') != std::string::npos) {
-      throw Error(Diagnostic(Code::invalid_pretrained, to_text(name) + " is not the name of a file beside the index").in(index.name));
+      throw Error(Diagnostic(Code::invalid_pretrained, to_text(name) + " is not the name of a file beside the index")
+                      .in(index.name));
     }
     names.insert(name.get<std::string>());
   }

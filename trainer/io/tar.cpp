@@ -3,7 +3,6 @@
 #include <archive.h>
 #include <archive_entry.h>
 
-
 #include <algorithm>
 #include <ctime>
 #include <exception>
@@ -78,7 +77,8 @@ void write_tar(const Path& file, const Files& members, const std::function<void(
 
 Files read_tar(const Path& file) {
   const Blob content = Blob::read(file);
-  Files members = is_packed(content.view()) ? unpack_all(file.string(), content.view(), Code::invalid_archive) : Files();
+  Files members =
+      is_packed(content.view()) ? unpack_all(file.string(), content.view(), Code::invalid_archive) : Files();
   if (members.empty() || members.contains("")) {
     throw Error(Diagnostic(Code::invalid_archive, "this is not a .tar.gz file").in(file.string()));
   }

@@ -100,8 +100,9 @@ class Unpacker {
     for (archive_entry* entry = nullptr; check(archive_read_next_header(reader, &entry)) != ARCHIVE_EOF;) {
       const char* member = archive_entry_pathname(entry);
       if (archive_entry_filetype(entry) != AE_IFREG) continue;
-      if (member == nullptr)
+      if (member == nullptr) {
         throw Error(Diagnostic(code_, "the name of a file in the archive cannot be read").in(name_));
+      }
       check_size(static_cast<size_t>(std::max<int64_t>(archive_entry_size(entry), 0)));
       const bool bare = archive_format(reader) == ARCHIVE_FORMAT_RAW;
       if (const ByteSink sink = open(bare ? "" : Path(member).lexically_normal().string())) copy_member(sink);

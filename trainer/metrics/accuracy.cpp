@@ -4,7 +4,8 @@ namespace trainer {
 
 void Accuracy::update(const torch::Tensor& logits, const torch::Tensor& labels) {
   const torch::Tensor scores = logits.detach();
-  const torch::Tensor best = top_k_ == 1 ? scores.argmax(-1, true) : std::get<1>(scores.topk(std::min(top_k_, scores.size(-1))));
+  const torch::Tensor best =
+      top_k_ == 1 ? scores.argmax(-1, true) : std::get<1>(scores.topk(std::min(top_k_, scores.size(-1))));
   correct_ = correct_ + best.eq(labels.unsqueeze(-1)).sum();
   total_ += labels.numel();
 }

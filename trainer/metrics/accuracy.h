@@ -21,7 +21,7 @@ class Accuracy final : public Metric {
 
  private:
   std::string name_;
- int64_t top_k_;
+  int64_t top_k_;
   torch::Tensor correct_ = torch::zeros({}, torch::kInt64);  ///< Stays on the device until it is asked for.
   int64_t total_ = 0;
 };

@@ -38,7 +38,8 @@ void SpanF1::update(std::span<const int64_t> predicted, std::span<const int64_t>
 Scores SpanF1::scores() const {
   Scores result;
   const auto report = [&](std::string_view name, const std::string& suffix) {
-    const auto [precision, recall, f1] = f_triple(sum("right" + suffix), sum("predicted" + suffix), sum("gold" + suffix));
+    const auto [precision, recall, f1] =
+        f_triple(sum("right" + suffix), sum("predicted" + suffix), sum("gold" + suffix));
     result[std::format("precision-{}", name)] = precision;
     result[std::format("recall-{}", name)] = recall;
     result[std::format("f1-measure-{}", name)] = f1;
@@ -50,7 +51,8 @@ Scores SpanF1::scores() const {
   return result;
 }
 
-LabelF1::LabelF1(const Options& options, const Vocabulary& vocabulary) : labels_(vocabulary.words(options.label_namespace)) {
+LabelF1::LabelF1(const Options& options, const Vocabulary& vocabulary)
+    : labels_(vocabulary.words(options.label_namespace)) {
   if (labels_.empty()) {
     throw Error(Code::input_mismatch, std::format("the reader puts no labels into `{}`", options.label_namespace));
   }
@@ -66,7 +68,8 @@ void LabelF1::update(std::span<const int64_t> predicted, std::span<const int64_t
 
 void LabelF1::observe(const Batch& batch, const std::map<std::string, torch::Tensor>& outputs) {
   const Ids& gold = batch.at(batch.has("tags") ? "tags" : "label");
-  if (!outputs.contains("logits") || outputs.at("logits").dim() != 2 || outputs.at("logits").size(0) != gold.values.numel()) {
+  if (!outputs.contains("logits") || outputs.at("logits").dim() != 2 ||
+      outputs.at("logits").size(0) != gold.values.numel()) {
     throw Error(place().diagnose(Code::input_mismatch, "this metric needs a model that gives `logits` for each label"));
   }
   const torch::Tensor best = outputs.at("logits").argmax(-1).cpu();
@@ -97,7 +100,8 @@ Scores LabelF1::scores() const {
 }
 
 void register_metrics(Registry& registry) {
-  registry.add<OutputMetric, LabelF1>("fbeta_verbose", "Precision, recall and F1 for each label, and their means, such as `macro-fscore`.");
+  registry.add<OutputMetric, LabelF1>(
+      "fbeta_verbose", "Precision, recall and F1 for each label, and their means, such as `macro-fscore`.");
 }
 
 }  // namespace trainer

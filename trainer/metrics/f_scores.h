@@ -32,7 +32,9 @@ class LabelF1 final : public SummingMetric<OutputMetric> {
   struct Options {
     std::string label_namespace = "labels";
 
-    void describe(Fields& field) { field("label_namespace", label_namespace, "Where the vocabulary keeps the labels."); }
+    void describe(Fields& field) {
+      field("label_namespace", label_namespace, "Where the vocabulary keeps the labels.");
+    }
   };
 
   LabelF1(const Options& options, const Vocabulary& vocabulary);

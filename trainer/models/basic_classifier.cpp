@@ -18,8 +18,8 @@ class BasicClassifier final : public Model {
     Place place;
     Spec<TextFieldEmbedder> text_field_embedder;
     std::optional<Spec<Seq2SeqEncoder>> seq2seq_encoder;
- Spec<Seq2VecEncoder> seq2vec_encoder;
- std::optional<FeedForward::Options> feedforward;
+    Spec<Seq2VecEncoder> seq2vec_encoder;
+    std::optional<FeedForward::Options> feedforward;
     std::optional<double> dropout;
     std::optional<int64_t> num_labels;
     std::string label_namespace = "labels";
@@ -28,8 +28,8 @@ class BasicClassifier final : public Model {
     void describe(Fields& field) {
       field("text_field_embedder", text_field_embedder, "Turns tokens into vectors.");
       field("seq2seq_encoder", seq2seq_encoder, "Gives each vector its context.");
- field("feedforward", feedforward, "Layers between the text's vector and the classes' scores.");
- field("seq2vec_encoder", seq2vec_encoder, "Turns a text's vectors into one.");
+      field("feedforward", feedforward, "Layers between the text's vector and the classes' scores.");
+      field("seq2vec_encoder", seq2vec_encoder, "Turns a text's vectors into one.");
       field("dropout", dropout, "Applied to the text's vector.").at_least(0).below(1);
       field("num_labels", num_labels, "The number of classes. By default, that of the labels in the data.").at_least(1);
       field("label_namespace", label_namespace, "Where the vocabulary keeps the labels.");
@@ -66,7 +66,7 @@ class BasicClassifier final : public Model {
     output.tensors = {{"logits", logits}, {"probs", logits.softmax(-1)}};
     if (batch.has("label")) {
       check_labels(batch.at("label"));
- const torch::Tensor& labels = batch.at("label").values;
+      const torch::Tensor& labels = batch.at("label").values;
       output.loss = torch::cross_entropy_loss(logits, labels);
       output.weight = static_cast<double>(batch.size());
       accuracy_->update(logits, labels);
@@ -91,7 +91,8 @@ class BasicClassifier final : public Model {
       throw Error((options.place / "label_namespace")
                       .diagnose(Code::input_mismatch,
                                 std::format("the reader puts no labels into `{}`", options.label_namespace))
-                      .with_help("where the labels are numbers, give `num_labels`; " + suggest(options.label_namespace, context.vocabulary.namespaces(), "namespaces")));
+                      .with_help("where the labels are numbers, give `num_labels`; " +
+                                 suggest(options.label_namespace, context.vocabulary.namespaces(), "namespaces")));
     }
     if (options.num_labels && *options.num_labels < std::ssize(labels_)) {
       options.place.report(
@@ -105,9 +106,10 @@ class BasicClassifier final : public Model {
 
   void check_labels(const Ids& labels) const {
     if (labels.id_count <= head_->weight.size(0)) return;
-    throw Error((place() / "num_labels")
-                    .diagnose(Code::size_mismatch, std::format("the model has {} classes, but the data has the label {}",
-                                                               head_->weight.size(0), labels.id_count - 1)));
+    throw Error(
+        (place() / "num_labels")
+            .diagnose(Code::size_mismatch, std::format("the model has {} classes, but the data has the label {}",
+                                                       head_->weight.size(0), labels.id_count - 1)));
   }
 
   /// The words come with a pretrained model's ids, and otherwise if `namespace` is the one that the ids are from.
@@ -134,9 +136,9 @@ class BasicClassifier final : public Model {
   double dropout_;
   std::shared_ptr<TextFieldEmbedder> embedder_;
   std::shared_ptr<Seq2SeqEncoder> contextualizer_;
- std::shared_ptr<Seq2VecEncoder> encoder_;
- std::shared_ptr<FeedForward> feedforward_;
- Linear head_;
+  std::shared_ptr<Seq2VecEncoder> encoder_;
+  std::shared_ptr<FeedForward> feedforward_;
+  Linear head_;
   std::shared_ptr<Accuracy> accuracy_;
 };
 

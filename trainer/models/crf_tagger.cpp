@@ -25,8 +25,10 @@ class CrfTagger final : public Tagger {
       tagger.describe(field);
       field("feedforward", feedforward, "Layers between the encoder and the tags' scores.");
       field("dropout", dropout, "Applied before and after the encoder.").at_least(0).below(1);
-      field("include_start_end_transitions", include_start_end_transitions, "Learns scores for the first and the last tag.");
-      field("constrain_crf_decoding", constrain_crf_decoding, "Predicts only well-formed tags. By default, with `label_encoding`.");
+      field("include_start_end_transitions", include_start_end_transitions,
+            "Learns scores for the first and the last tag.");
+      field("constrain_crf_decoding", constrain_crf_decoding,
+            "Predicts only well-formed tags. By default, with `label_encoding`.");
       field("top_k", top_k, "Above 1, a prediction has this many paths in `top_k_tags`.").at_least(1).at_most(1000);
       field("ignore_loss_on_o_tags", ignore_loss_on_o_tags, "Masks the tokens tagged `O` in the loss.");
       field("label_weights", label_weights, "By tag: its weight in the loss, if that is not 1.");
@@ -44,9 +46,12 @@ class CrfTagger final : public Tagger {
   };
 
   CrfTagger(const Options& options, const BuildContext& context)
-      : Tagger(options.tagger, context), dropout_(options.dropout.value_or(0)), top_k_(static_cast<size_t>(options.top_k)) {
+      : Tagger(options.tagger, context),
+        dropout_(options.dropout.value_or(0)),
+        top_k_(static_cast<size_t>(options.top_k)) {
     if (options.feedforward) {
-      feedforward_ = register_module("_feedforward", std::make_shared<FeedForward>(*options.feedforward, encoder().output_width()));
+      feedforward_ = register_module("_feedforward",
+                                     std::make_shared<FeedForward>(*options.feedforward, encoder().output_width()));
     }
     head_ = add_head(feedforward_ ? feedforward_->output_width() : encoder().output_width());
     crf_ = register_module("crf", std::make_shared<Crf>(settings_of(options)));
@@ -56,7 +61,8 @@ class CrfTagger final : public Tagger {
   Output forward(const Batch& batch) override {
     const auto drop = [&](const Packed& x) { return x.with(torch::dropout(x.values, dropout_, is_training())); };
     const Packed states = drop(encoder().forward(drop(embedder().forward(batch.text("tokens")))));
-    const Packed logits = states.with(head_->forward(feedforward_ ? feedforward_->forward(states.values) : states.values));
+    const Packed logits =
+        states.with(head_->forward(feedforward_ ? feedforward_->forward(states.values) : states.values));
     std::vector<int64_t> path;
     for (const auto& best : crf_->decode(logits)) std::ranges::copy(best.front().tags, std::back_inserter(path));
     const torch::Tensor predicted = index_tensor(path, torch::kCPU);
@@ -67,7 +73,8 @@ class CrfTagger final : public Tagger {
     output.loss = crf_->loss(logits, gold.values, ignored_tag_ ? gold.values.ne(*ignored_tag_) : torch::Tensor());
     output.weight = 1;
     // The path's tag ranks first, and the others by their scores.
-    update_metrics(logits.values.detach().scatter(1, predicted.to(gold.values.device()).unsqueeze(1), INFINITY), predicted, gold);
+    update_metrics(logits.values.detach().scatter(1, predicted.to(gold.values.device()).unsqueeze(1), INFINITY),
+                   predicted, gold);
     return output;
   }
 
@@ -76,9 +83,12 @@ class CrfTagger final : public Tagger {
     if (top_k_ == 1) return rows;
     std::vector<int64_t> lengths;
     for (const Json& row : rows) lengths.push_back(std::ssize(row["words"]));
-    const auto paths = crf_->decode({output.tensors.at("logits"), std::make_shared<const Layout>(lengths, torch::kCPU)}, top_k_);
+    const auto paths =
+        crf_->decode({output.tensors.at("logits"), std::make_shared<const Layout>(lengths, torch::kCPU)}, top_k_);
     for (size_t i = 0; i < rows.size(); ++i) {
-      for (const ScoredPath& path : paths[i]) rows[i]["top_k_tags"].push_back({{"tags", names_of(path.tags)}, {"score", path.score}});
+      for (const ScoredPath& path : paths[i]) {
+        rows[i]["top_k_tags"].push_back({{"tags", names_of(path.tags)}, {"score", path.score}});
+      }
     }
     return rows;
   }
@@ -87,7 +97,8 @@ class CrfTagger final : public Tagger {
   [[nodiscard]] int64_t id_of(const std::string& tag, const Place& place) const {
     const auto found = std::ranges::find(tags(), tag);
     if (found != tags().end()) return found - tags().begin();
-    throw Error(place.diagnose(Code::input_mismatch, std::format("the data has no tag `{}`", tag)).with_help(suggest(tag, tags(), "tags")));
+    throw Error(place.diagnose(Code::input_mismatch, std::format("the data has no tag `{}`", tag))
+                    .with_help(suggest(tag, tags(), "tags")));
   }
 
   [[nodiscard]] Crf::Settings settings_of(const Options& options) const {
@@ -115,7 +126,8 @@ class CrfTagger final : public Tagger {
 }  // namespace
 
 void register_crf_tagger(Registry& registry) {
-  registry.add<Model, CrfTagger>("crf_tagger", "Gives a sentence its most likely tags, with a conditional random field.");
+  registry.add<Model, CrfTagger>("crf_tagger",
+                                 "Gives a sentence its most likely tags, with a conditional random field.");
 }
 
 }  // namespace trainer

@@ -38,7 +38,9 @@ void Model::CommonOptions::describe(Fields& field) {
 
 void Model::adopt(const CommonOptions& options, const BuildContext& context) {
   regularizer_ = options.regularizer.value_or(RegularizerRules());
-  for (const Spec<OutputMetric>& metric : options.metrics) added_metrics_.push_back(register_metric(metric.build(context.vocabulary)));
+  for (const Spec<OutputMetric>& metric : options.metrics) {
+    added_metrics_.push_back(register_metric(metric.build(context.vocabulary)));
+  }
   if (options.initializer && !context.restoring) options.initializer->apply(parameters_of(*this), context.pretrained);
 }
 
@@ -46,7 +48,7 @@ std::vector<Json> Model::decode(const Batch& batch, const Output& output) const 
   std::vector<Json> rows(static_cast<size_t>(batch.size()), Json::object());
   for (const auto& [name, tensor] : output.tensors) {
     const Json values = json_of(tensor);
- for (size_t row = 0; row < rows.size(); ++row) rows[row][name] = values.at(row);
+    for (size_t row = 0; row < rows.size(); ++row) rows[row][name] = values.at(row);
   }
   return rows;
 }
@@ -83,8 +85,8 @@ Output run_forward(Model& model, const Batch& batch, const std::string& phase) {
     // A model that uses autocast would otherwise go on reading stale copies of its weights.
     at::autocast::clear_cache();
     check_output(output);
- if (output.loss.defined()) model.observe(batch, output);
- return output;
+    if (output.loss.defined()) model.observe(batch, output);
+    return output;
   } catch (const Error&) {
     throw;
   } catch (const std::exception& error) {

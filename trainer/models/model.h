@@ -54,7 +54,6 @@ class Model : public Module {
   /// What `predict` writes: one JSON object for each row. By default, its row of each of the output's tensors.
   [[nodiscard]] virtual std::vector<Json> decode(const Batch& batch, const Output& output) const;
 
-  
   [[nodiscard]] Scores scores() const;
   void reset_metrics();
   /// The state of each metric, which `merge_metrics` adds to that of another instance.
@@ -72,7 +71,7 @@ class Model : public Module {
 
  private:
   std::vector<std::shared_ptr<Metric>> metrics_;
- std::vector<std::shared_ptr<OutputMetric>> added_metrics_;
+  std::vector<std::shared_ptr<OutputMetric>> added_metrics_;
   RegularizerRules regularizer_;
 };
 

@@ -10,7 +10,8 @@ namespace {
 
 class SimpleTagger final : public Tagger {
  public:
-  SimpleTagger(const Options& options, const BuildContext& context) : Tagger(options, context), head_(add_head(encoder().output_width())) {}
+  SimpleTagger(const Options& options, const BuildContext& context)
+      : Tagger(options, context), head_(add_head(encoder().output_width())) {}
 
   Output forward(const Batch& batch) override {
     const Packed states = encoder().forward(embedder().forward(batch.text("tokens")));
@@ -22,7 +23,9 @@ class SimpleTagger final : public Tagger {
     const Ids& gold = gold_tags(batch, logits);
     // The mean over the sentences of each one's mean.
     output.weight = static_cast<double>(batch.size() - std::ranges::count(logits.layout->lengths, 0));
-    output.loss = logits.with(torch::cross_entropy_loss(logits.values, gold.values, {}, at::Reduction::None)).means().sum() / output.weight;
+    output.loss =
+        logits.with(torch::cross_entropy_loss(logits.values, gold.values, {}, at::Reduction::None)).means().sum() /
+        output.weight;
     update_metrics(logits.values, best, gold);
     return output;
   }
@@ -37,7 +40,8 @@ void Tagger::Options::describe(Fields& field) {
   field("text_field_embedder", text_field_embedder, "Turns tokens into vectors.");
   field("encoder", encoder, "Gives each vector its context.");
   field("label_encoding", label_encoding, "How the tags mark spans.").one_of(TagScheme::names());
-  field("calculate_span_f1", calculate_span_f1, "Adds `f1-measure-overall` and its kin. By default, with `label_encoding`.");
+  field("calculate_span_f1", calculate_span_f1,
+        "Adds `f1-measure-overall` and its kin. By default, with `label_encoding`.");
   field("label_namespace", label_namespace, "Where the vocabulary keeps the tags.");
   field("verbose_metrics", verbose_metrics, "Adds scores for each type of span, or else for each tag.");
 }
@@ -55,7 +59,8 @@ Tagger::Tagger(const Options& options, const BuildContext& context)
       top_three_(register_metric(std::make_shared<Accuracy>("accuracy3", 3))) {
   check_tags(options, context);
   if (options.label_encoding && options.calculate_span_f1 != false) {
-    spans_ = register_metric(std::make_shared<SpanF1>(TagScheme(*options.label_encoding), tags_, options.verbose_metrics));
+    spans_ =
+        register_metric(std::make_shared<SpanF1>(TagScheme(*options.label_encoding), tags_, options.verbose_metrics));
   } else if (options.verbose_metrics) {
     by_tag_ = register_metric(std::make_shared<LabelF1>(LabelF1::Options{options.label_namespace}, context.vocabulary));
   }
@@ -63,9 +68,10 @@ Tagger::Tagger(const Options& options, const BuildContext& context)
 
 void Tagger::check_tags(const Options& options, const BuildContext& context) const {
   if (tags_.empty()) {
-    throw Error((options.place / "label_namespace")
-                    .diagnose(Code::input_mismatch, std::format("the reader puts no tags into `{}`", options.label_namespace))
-                    .with_help(suggest(options.label_namespace, context.vocabulary.namespaces(), "namespaces")));
+    throw Error(
+        (options.place / "label_namespace")
+            .diagnose(Code::input_mismatch, std::format("the reader puts no tags into `{}`", options.label_namespace))
+            .with_help(suggest(options.label_namespace, context.vocabulary.namespaces(), "namespaces")));
   }
   if (!options.label_encoding) return;
   const TagScheme scheme(*options.label_encoding);
@@ -74,7 +80,8 @@ void Tagger::check_tags(const Options& options, const BuildContext& context) con
   std::erase_if(foreign, [&](const std::string& tag) { return scheme.has(tag); });
   const auto ends_span = [](const std::string& tag) { return tag.starts_with('L') || tag.starts_with('U'); };
   if (!foreign.empty()) {
-    place.report(place.diagnose(Code::input_mismatch, std::format("the data has {}, which {} lacks", quote_all(foreign, 4), scheme.name())));
+    place.report(place.diagnose(Code::input_mismatch,
+                                std::format("the data has {}, which {} lacks", quote_all(foreign, 4), scheme.name())));
   } else if (scheme.name() == "BIOUL" && tags_.size() > 1 && std::ranges::none_of(tags_, ends_span)) {
     place.report(place.diagnose(Code::input_mismatch, "the data has no `L` or `U` tags, so in BIOUL it has no spans")
                      .with_help("give the reader `convert_to_coding_scheme: 'BIOUL'`"));
@@ -88,9 +95,11 @@ Linear Tagger::add_head(const Width& input) {
 const Ids& Tagger::gold_tags(const Batch& batch, const Packed& logits) const {
   const Ids& gold = batch.at("tags");
   if (gold.layout->lengths == logits.layout->lengths) return gold;
-  throw Error(embedder_->place()
-                  .diagnose(Code::input_mismatch, "the embedder does not give one vector for each tag")
-                  .with_help("use `pretrained_transformer_mismatched` for a transformer, and no `start_tokens` or `end_tokens`"));
+  throw Error(
+      embedder_->place()
+          .diagnose(Code::input_mismatch, "the embedder does not give one vector for each tag")
+          .with_help(
+              "use `pretrained_transformer_mismatched` for a transformer, and no `start_tokens` or `end_tokens`"));
 }
 
 void Tagger::update_metrics(const torch::Tensor& ranking, const torch::Tensor& predicted, const Ids& gold) const {
@@ -101,7 +110,9 @@ void Tagger::update_metrics(const torch::Tensor& ranking, const torch::Tensor& p
   const std::span ids(host.const_data_ptr<int64_t>(), gold.on_host().size());
   if (by_tag_) by_tag_->update(ids, gold.on_host());
   if (!spans_) return;
-  gold.layout->for_each([&](size_t first, size_t length) { spans_->update(ids.subspan(first, length), gold.on_host().subspan(first, length)); });
+  gold.layout->for_each([&](size_t first, size_t length) {
+    spans_->update(ids.subspan(first, length), gold.on_host().subspan(first, length));
+  });
 }
 
 Json Tagger::names_of(const Json& ids) const {
@@ -115,12 +126,15 @@ std::vector<Json> Tagger::decode(const Batch& batch, const Output& output) const
   int64_t count = 0;
   for (const auto& sentence : words) count += std::ssize(sentence);
   if (count != output.tensors.at("tags").size(0)) {
-    throw Error(embedder_->place().diagnose(Code::input_mismatch, "the embedder does not give one vector for each word"));
+    throw Error(
+        embedder_->place().diagnose(Code::input_mismatch, "the embedder does not give one vector for each word"));
   }
   std::vector<Json> rows;
   for (int64_t first = 0; const auto& sentence : words) {
     Json& row = rows.emplace_back(Json{{"words", sentence}});
-    for (const auto& [name, tensor] : output.tensors) row[name] = json_of(tensor.narrow(0, first, std::ssize(sentence)));
+    for (const auto& [name, tensor] : output.tensors) {
+      row[name] = json_of(tensor.narrow(0, first, std::ssize(sentence)));
+    }
     row["tags"] = names_of(row["tags"]);
     first += std::ssize(sentence);
   }

@@ -23,10 +23,12 @@ class MultipleChoiceModel final : public Model {
   };
 
   MultipleChoiceModel(const Options& options, const BuildContext& context)
-      : embedder_(add_layer<TransformerEmbedder>(*this, "_text_field_embedder.token_embedder_tokens",
-                                                 TransformerEmbedder::Options{options.place, options.transformer_model, options.weights}, context)),
-        pooler_(add_layer<BertPooler>(*this, "_pooler", BertPooler::Options{options.place, options.transformer_model, options.weights, true, 0.1},
-                                      embedder_->output_width(), context)),
+      : embedder_(add_layer<TransformerEmbedder>(
+            *this, "_text_field_embedder.token_embedder_tokens",
+            TransformerEmbedder::Options{options.place, options.transformer_model, options.weights}, context)),
+        pooler_(add_layer<BertPooler>(
+            *this, "_pooler", BertPooler::Options{options.place, options.transformer_model, options.weights, true, 0.1},
+            embedder_->output_width(), context)),
         head_(add_layer<torch::nn::LinearImpl>(*this, "_linear_layer", pooler_->output_width().size, 1)),
         accuracy_(register_metric(std::make_shared<Accuracy>("acc"))) {
     torch::nn::init::normal_(head_->weight, 0, 0.02);
@@ -36,7 +38,8 @@ class MultipleChoiceModel final : public Model {
   Output forward(const Batch& batch) override {
     const std::shared_ptr<const Layout> questions = questions_in(batch);
     const torch::Tensor pooled = pooler_->forward(embedder_->forward(batch.text("alternatives").at("tokens")));
-    const torch::Tensor logits = Packed{head_->forward(pooled).squeeze(1), questions}.padded().masked_fill(~questions->mask, -INFINITY);
+    const torch::Tensor logits =
+        Packed{head_->forward(pooled).squeeze(1), questions}.padded().masked_fill(~questions->mask, -INFINITY);
     Output output;
     output.tensors = {{"logits", logits}, {"best_alternative", logits.argmax(1)}};
     if (!batch.has("correct_alternative")) return output;
@@ -58,7 +61,9 @@ class MultipleChoiceModel final : public Model {
 
  private:
   /// How many alternatives each row has.
-  static std::shared_ptr<const Layout> questions_in(const Batch& batch) { return batch.at("alternatives/tokens/token_ids").rows; }
+  static std::shared_ptr<const Layout> questions_in(const Batch& batch) {
+    return batch.at("alternatives/tokens/token_ids").rows;
+  }
 
   std::shared_ptr<TransformerEmbedder> embedder_;
   std::shared_ptr<BertPooler> pooler_;
@@ -69,7 +74,8 @@ class MultipleChoiceModel final : public Model {
 }  // namespace
 
 void register_transformer_mc(Registry& registry) {
-  registry.add<Model, MultipleChoiceModel>("transformer_mc", "Picks one of a question's alternatives. Its metric is `acc`.");
+  registry.add<Model, MultipleChoiceModel>("transformer_mc",
+                                           "Picks one of a question's alternatives. Its metric is `acc`.");
 }
 
 }  // namespace trainer

@@ -64,7 +64,11 @@ void register_activations(Registry& registry) {
   const auto add = [&](const char* name, PlainActivation::Function function, const ActivationSettings& blank = {},
                        const char* doc = "PyTorch's function of this name.") {
     registry.add_made<Activation, ActivationSettings>(
-        name, doc, [function](const ActivationSettings& given) { return std::make_shared<PlainActivation>(function, given.values); }, blank);
+        name, doc,
+        [function](const ActivationSettings& given) {
+          return std::make_shared<PlainActivation>(function, given.values);
+        },
+        blank);
   };
   // clang-format off
   add("linear", [](const Tensor& x, double, double) { return x; }, {}, "Changes nothing.");

@@ -22,7 +22,9 @@ class CnnEncoder final : public Seq2VecEncoder {
     void describe(Fields& field) {
       describe_input_width(field, "embedding_dim", embedding_dim);
       field("num_filters", num_filters, "For each size of window.").required().at_least(1);
-      field("ngram_filter_sizes", ngram_filter_sizes, "The windows' sizes. A shorter sequence gives zeros.").not_empty().at_least(1);
+      field("ngram_filter_sizes", ngram_filter_sizes, "The windows' sizes. A shorter sequence gives zeros.")
+          .not_empty()
+          .at_least(1);
       field("conv_layer_activation", activation, "By default, `relu`.");
       field("output_dim", output_dim, "Adds a linear map to this width.").at_least(1);
     }
@@ -33,8 +35,9 @@ class CnnEncoder final : public Seq2VecEncoder {
     check_width(options.embedding_dim, options.place / "embedding_dim", input);
     if (options.activation) activation_ = register_module("_activation", options.activation->build());
     for (const int64_t size : options.ngram_filter_sizes) {
-      filters_.push_back(add_layer<torch::nn::Conv1dImpl>(*this, std::format("conv_layer_{}", filters_.size()),
-                                                          torch::nn::Conv1dOptions(input.size, options.num_filters, size)));
+      filters_.push_back(
+          add_layer<torch::nn::Conv1dImpl>(*this, std::format("conv_layer_{}", filters_.size()),
+                                           torch::nn::Conv1dOptions(input.size, options.num_filters, size)));
     }
     if (!options.output_dim) return;
     projection_ = add_layer<torch::nn::LinearImpl>(*this, "projection_layer", width_.size, *options.output_dim);
@@ -65,12 +68,13 @@ class CnnEncoder final : public Seq2VecEncoder {
       ++sequence;
     });
     const torch::Device device = tokens.values.device();
-    const torch::Tensor windows =
-        tokens.values.index_select(0, index_tensor(members, device)).view({std::ssize(owners), size * tokens.values.size(1)});
+    const torch::Tensor windows = tokens.values.index_select(0, index_tensor(members, device))
+                                      .view({std::ssize(owners), size * tokens.values.size(1)});
     torch::Tensor responses = torch::linear(windows, filter.weight.transpose(1, 2).flatten(1), filter.bias);
     responses = activation_ ? activation_->forward(responses) : responses.relu();
     return responses.new_zeros({sequence, responses.size(1)})
-        .scatter_reduce(0, index_tensor(owners, device).unsqueeze(1).expand_as(responses), responses, "amax", /*include_self=*/false);
+        .scatter_reduce(0, index_tensor(owners, device).unsqueeze(1).expand_as(responses), responses, "amax",
+                        /*include_self=*/false);
   }
 
   Width width_;

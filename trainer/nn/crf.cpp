@@ -42,8 +42,9 @@ torch::Tensor Crf::loss(const Packed& logits, const torch::Tensor& tags, const t
   const torch::Tensor weighted_scores = weighting_ ? scores * weights_ : scores;
   const bool weighs_steps = weighting_ && weighting_ != Weighting::emission;
   const torch::Tensor weighted_steps = weighs_steps ? transitions_ * weights_.unsqueeze(1) : transitions_;
-  const torch::Tensor total = weighting_ == Weighting::lannoy ? log_partition(scores, transitions_, gold, mask)
-                                                              : log_partition(weighted_scores, weighted_steps, gold, mask);
+  const torch::Tensor total = weighting_ == Weighting::lannoy
+                                  ? log_partition(scores, transitions_, gold, mask)
+                                  : log_partition(weighted_scores, weighted_steps, gold, mask);
   return ((total - path_score(weighted_scores, weighted_steps, gold, mask)) * mask.any(1)).sum();
 }
 
@@ -82,9 +83,12 @@ torch::Tensor Crf::path_score(const torch::Tensor& scores, const torch::Tensor& 
 std::vector<std::vector<ScoredPath>> Crf::decode(const Packed& logits, size_t count) const {
   constexpr double kForbidden = -10000;
   const int64_t tags = transitions_.size(0);
-  const auto on_host = [](const torch::Tensor& values) { return values.detach().to(torch::kCPU, torch::kFloat32).contiguous(); };
+  const auto on_host = [](const torch::Tensor& values) {
+    return values.detach().to(torch::kCPU, torch::kFloat32).contiguous();
+  };
   const auto constrained = [&](const torch::Tensor& values, const torch::Tensor& allowed) {
-    const torch::Tensor host = on_host(torch::where(allowed != 0, values.defined() ? values.detach() : torch::zeros_like(allowed), kForbidden));
+    const torch::Tensor host = on_host(
+        torch::where(allowed != 0, values.defined() ? values.detach() : torch::zeros_like(allowed), kForbidden));
     return std::vector(host.const_data_ptr<float>(), host.const_data_ptr<float>() + host.numel());
   };
   const Chain chain{constrained(start_, allowed_[tags].narrow(0, 0, tags)),
@@ -93,7 +97,8 @@ std::vector<std::vector<ScoredPath>> Crf::decode(const Packed& logits, size_t co
   const torch::Tensor scores = on_host(logits.values);
   std::vector<std::vector<ScoredPath>> paths;
   logits.layout->for_each([&](int64_t first, int64_t length) {
-    paths.push_back(best_paths(chain, {scores.const_data_ptr<float>() + (first * tags), static_cast<size_t>(length * tags)}, count));
+    paths.push_back(best_paths(
+        chain, {scores.const_data_ptr<float>() + (first * tags), static_cast<size_t>(length * tags)}, count));
   });
   return paths;
 }

@@ -29,17 +29,18 @@ class Crf final : public torch::nn::Module {
 
   /// Minus the log-likelihood of `tags` [tokens] under `logits` [tokens, tags], summed over the sequences.
   /// `counted` [tokens], if it is defined, masks tokens as AllenNLP's `ignore_loss_on_o_tags` does.
-  [[nodiscard]] torch::Tensor loss(const Packed& logits, const torch::Tensor& tags, const torch::Tensor& counted = {}) const;
+  [[nodiscard]] torch::Tensor loss(const Packed& logits, const torch::Tensor& tags,
+                                   const torch::Tensor& counted = {}) const;
 
   /// For each sequence, its `count` best paths.
   [[nodiscard]] std::vector<std::vector<ScoredPath>> decode(const Packed& logits, size_t count = 1) const;
 
  private:
   /// These take [sequences, longest, ...], and give [sequences].
-  [[nodiscard]] torch::Tensor log_partition(const torch::Tensor& scores, const torch::Tensor& steps, const torch::Tensor& tags,
-                                            const torch::Tensor& mask) const;
-  [[nodiscard]] torch::Tensor path_score(const torch::Tensor& scores, const torch::Tensor& steps, const torch::Tensor& tags,
-                                         const torch::Tensor& mask) const;
+  [[nodiscard]] torch::Tensor log_partition(const torch::Tensor& scores, const torch::Tensor& steps,
+                                            const torch::Tensor& tags, const torch::Tensor& mask) const;
+  [[nodiscard]] torch::Tensor path_score(const torch::Tensor& scores, const torch::Tensor& steps,
+                                         const torch::Tensor& tags, const torch::Tensor& mask) const;
 
   torch::Tensor transitions_;  ///< [from, to]
   torch::Tensor allowed_;      ///< 1 or 0 for [from, to], with the start and the end as two more tags.

@@ -47,8 +47,10 @@ class BasicTextFieldEmbedder final : public TextFieldEmbedder {
       embedded = embedder->forward(text.at(key));
       if (before && before->lengths != embedded.layout->lengths) {
         throw Error(embedder->place()
-                        .diagnose(Code::input_mismatch, std::format("`{}` gives another number of vectors than the embedders before it", key))
-                        .with_help("give all indexers the same `start_tokens` and `end_tokens`, and use words or word pieces throughout"));
+                        .diagnose(Code::input_mismatch,
+                                  std::format("`{}` gives another number of vectors than the embedders before it", key))
+                        .with_help("give all indexers the same `start_tokens` and `end_tokens`, and use words or word "
+                                   "pieces throughout"));
       }
       parts.push_back(embedded.values);
     }
@@ -68,10 +70,12 @@ class BasicTextFieldEmbedder final : public TextFieldEmbedder {
 
 }  // namespace
 
-const Ids& TokenEmbedder::input(const TokenFeatures& features, const std::string& name, std::string_view indexer) const {
+const Ids& TokenEmbedder::input(const TokenFeatures& features, const std::string& name,
+                                std::string_view indexer) const {
   if (features.contains(name)) return features.at(name);
   throw Error(place()
-                  .diagnose(Code::input_mismatch, std::format("the token indexer `{}` does not fit this embedder", place().key()))
+                  .diagnose(Code::input_mismatch,
+                            std::format("the token indexer `{}` does not fit this embedder", place().key()))
                   .with_help(std::format("give the reader an indexer of type `{}` under that key", indexer)));
 }
 

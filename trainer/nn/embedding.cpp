@@ -22,7 +22,9 @@ std::optional<std::vector<float>> parse_numbers(std::string_view text) {
   while (!text.empty()) {
     double number = 0;
     const auto [end, failure] = std::from_chars(text.begin(), text.end(), number);
-    if (failure != std::errc() || !std::isfinite(number) || (end != text.end() && *end != ' ' && *end != '\t')) return std::nullopt;
+    if (failure != std::errc() || !std::isfinite(number) || (end != text.end() && *end != ' ' && *end != '\t')) {
+      return std::nullopt;
+    }
     numbers.push_back(static_cast<float>(number));
     text = trimmed({end, text.end()});
   }
@@ -30,7 +32,8 @@ std::optional<std::vector<float>> parse_numbers(std::string_view text) {
 }
 
 /// Fills `table` with the vectors that the file has for `words`. The other rows are drawn like them.
-void read_vectors(const std::string& location, const std::vector<std::string>& words, const torch::Tensor& table, Reporter& reporter) {
+void read_vectors(const std::string& location, const std::vector<std::string>& words, const torch::Tensor& table,
+                  Reporter& reporter) {
   std::unordered_map<std::string_view, int64_t> ids;
   for (const std::string& word : words) ids.emplace(word, std::ssize(ids));
   std::map<int64_t, torch::Tensor> found;
@@ -46,11 +49,14 @@ void read_vectors(const std::string& location, const std::vector<std::string>& w
     const bool longer_word = std::ranges::count(rest, ' ') >= table.size(1) && (!numbers || !found.empty());
     if (longer_word) return;
     throw Error(Diagnostic(numbers ? Code::size_mismatch : Code::invalid_data,
-                           numbers ? std::format("the vector of `{}` has {} numbers, but `embedding_dim` is {}", word, numbers->size(), table.size(1))
+                           numbers ? std::format("the vector of `{}` has {} numbers, but `embedding_dim` is {}", word,
+                                                 numbers->size(), table.size(1))
                                    : std::format("the vector of `{}` is not made of finite numbers", word))
                     .in(location, line));
   });
-  if (found.empty()) throw Error(Diagnostic(Code::invalid_data, "the file has no vector for any word of the vocabulary").in(location));
+  if (found.empty()) {
+    throw Error(Diagnostic(Code::invalid_data, "the file has no vector for any word of the vocabulary").in(location));
+  }
   std::vector<torch::Tensor> vectors;
   for (const auto& [id, vector] : found) vectors.push_back(vector);
   const torch::Tensor all = torch::stack(vectors);
@@ -78,7 +84,8 @@ class Embedding final : public TokenEmbedder {
       field("projection_dim", projection_dim, "Adds a linear map to this width.").at_least(1);
       field("padding_index", padding_index, "A vector that stays zero.").at_least(0);
       field("vocab_namespace", vocab_namespace, "The indexer's namespace.");
-      field("pretrained_file", pretrained_file, "First values, in GloVe's text format. Other words are drawn like them.");
+      field("pretrained_file", pretrained_file,
+            "First values, in GloVe's text format. Other words are drawn like them.");
       field("trainable", trainable, "Whether the vectors learn.");
       field("scale_grad_by_freq", scale_grad_by_freq, "Divides a vector's gradient by its word's count in the batch.");
       field.lacks("weight");
@@ -93,18 +100,24 @@ class Embedding final : public TokenEmbedder {
     const int64_t rows = options.num_embeddings.value_or(std::ssize(words));
     if (rows == 0) {
       throw Error((options.place / "vocab_namespace")
-                      .diagnose(Code::input_mismatch, std::format("no indexer fills the namespace `{}`", options.vocab_namespace))
+                      .diagnose(Code::input_mismatch,
+                                std::format("no indexer fills the namespace `{}`", options.vocab_namespace))
                       .with_help(suggest(options.vocab_namespace, context.vocabulary.namespaces(), "namespaces")));
     }
-    if (options.padding_index >= rows) throw Error(Code::out_of_range, std::format("`padding_index` must be below {}", rows));
+    if (options.padding_index >= rows) {
+      throw Error(Code::out_of_range, std::format("`padding_index` must be below {}", rows));
+    }
     const torch::Tensor table = torch::nn::init::xavier_uniform_(torch::empty({rows, options.embedding_dim}));
     if (!options.pretrained_file.value_or("").empty() && !context.restoring) {
-      (options.place / "pretrained_file").blame([&] { read_vectors(options.pretrained_file.value(), words, table, context.pretrained.reporter()); });
+      (options.place / "pretrained_file").blame([&] {
+        read_vectors(options.pretrained_file.value(), words, table, context.pretrained.reporter());
+      });
     }
     if (options.padding_index) table[*options.padding_index].zero_();
     weight_ = register_parameter("weight", table, options.trainable);
     if (options.projection_dim) {
-      projection_ = add_layer<torch::nn::LinearImpl>(*this, "_projection", options.embedding_dim, *options.projection_dim);
+      projection_ =
+          add_layer<torch::nn::LinearImpl>(*this, "_projection", options.embedding_dim, *options.projection_dim);
     }
   }
 
@@ -112,17 +125,20 @@ class Embedding final : public TokenEmbedder {
 
   [[nodiscard]] Packed embed(const Ids& ids) const {
     if (ids.id_count > weight_.size(0)) {
-      throw Error(options_.place
-                      .diagnose(Code::size_mismatch, std::format("the embedding has {} vectors, but its indexer has {} words",
-                                                                 weight_.size(0), ids.id_count))
-                      .with_help("leave `num_embeddings` out, and make `vocab_namespace` the indexer's `namespace`"));
+      throw Error(
+          options_.place
+              .diagnose(Code::size_mismatch, std::format("the embedding has {} vectors, but its indexer has {} words",
+                                                         weight_.size(0), ids.id_count))
+              .with_help("leave `num_embeddings` out, and make `vocab_namespace` the indexer's `namespace`"));
     }
-    const torch::Tensor vectors = torch::embedding(weight_, ids.values, options_.padding_index.value_or(-1), options_.scale_grad_by_freq);
+    const torch::Tensor vectors =
+        torch::embedding(weight_, ids.values, options_.padding_index.value_or(-1), options_.scale_grad_by_freq);
     return ids.with(projection_ ? projection_->forward(vectors) : vectors);
   }
 
   [[nodiscard]] Width output_width() const override {
-    return {options_.projection_dim.value_or(options_.embedding_dim), options_.place / (projection_ ? "projection_dim" : "embedding_dim")};
+    return {options_.projection_dim.value_or(options_.embedding_dim),
+            options_.place / (projection_ ? "projection_dim" : "embedding_dim")};
   }
 
   [[nodiscard]] bool grows_with_vocabulary() const override { return true; }
@@ -150,7 +166,8 @@ class CharacterEncoder final : public TokenEmbedder {
     double dropout = 0;
 
     void describe(Fields& field) {
-      field("embedding", embedding, "The characters' vectors. Its `vocab_namespace` should be the indexer's.").required();
+      field("embedding", embedding, "The characters' vectors. Its `vocab_namespace` should be the indexer's.")
+          .required();
       field("encoder", encoder, "Turns a word's characters into one vector.");
       field("dropout", dropout, "Applied to that vector.").at_least(0).below(1);
     }

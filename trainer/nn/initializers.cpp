@@ -6,8 +6,6 @@
 #include <format>
 #include <numbers>
 
-
-
 namespace trainer {
 namespace {
 
@@ -35,11 +33,14 @@ struct InitializerSettings {
     if (has("b")) field("b", b, "The greatest value.");
     if (has("val")) field("val", val, "The value.").required();
     if (has("gain")) field("gain", gain, "Multiplies the values.");
-    if (has("sparsity")) field("sparsity", sparsity, "The share of zeros in each column.").required().at_least(0).at_most(1);
+    if (has("sparsity")) {
+      field("sparsity", sparsity, "The share of zeros in each column.").required().at_least(0).at_most(1);
+    }
     if (has("mode")) field("mode", mode, "The pass whose variance is kept.").one_of({"fan_in", "fan_out"});
     if (has("split_sizes")) field("split_sizes", split_sizes, "The shape of a block.").required().at_least(1);
     if (!has("nonlinearity")) return;
-    field("nonlinearity", nonlinearity, "The activation that follows.").one_of({"linear", "sigmoid", "tanh", "relu", "leaky_relu", "selu"});
+    field("nonlinearity", nonlinearity, "The activation that follows.")
+        .one_of({"linear", "sigmoid", "tanh", "relu", "leaky_relu", "selu"});
   }
 
   [[nodiscard]] double nonlinearity_gain() const {
@@ -58,7 +59,8 @@ class PlainInitializer final : public Initializer {
  public:
   using Function = void (*)(torch::Tensor&, const InitializerSettings&);
 
-  PlainInitializer(Function function, InitializerSettings settings) : function_(function), settings_(std::move(settings)) {}
+  PlainInitializer(Function function, InitializerSettings settings)
+      : function_(function), settings_(std::move(settings)) {}
 
   void apply(const Parameter& parameter) const override {
     torch::Tensor values = parameter.tensor;
@@ -98,10 +100,12 @@ class PretrainedInitializer final : public Initializer {
   };
 
   PretrainedInitializer(const Options& options, PretrainedStore& pretrained)
-      : names_(options.parameter_name_overrides), file_(open_weights(options.weights_file_path, pretrained.reporter())) {}
+      : names_(options.parameter_name_overrides),
+        file_(open_weights(options.weights_file_path, pretrained.reporter())) {}
 
   void apply(const Parameter& parameter) const override {
-    load_state({{names_.contains(parameter.name) ? names_.at(parameter.name) : parameter.name, parameter.tensor}}, file_);
+    load_state({{names_.contains(parameter.name) ? names_.at(parameter.name) : parameter.name, parameter.tensor}},
+               file_);
   }
 
  private:
@@ -116,7 +120,9 @@ void register_initializers(Registry& registry) {
   using Values = torch::Tensor&;
   const auto add = [&](const char* name, const char* doc, Settings blank, PlainInitializer::Function function) {
     registry.add_made<Initializer, InitializerSettings>(
-        name, doc, [function](Settings given, PretrainedStore&) { return std::make_shared<PlainInitializer>(function, given); }, blank);
+        name, doc,
+        [function](Settings given, PretrainedStore&) { return std::make_shared<PlainInitializer>(function, given); },
+        blank);
   };
   const char* same = "PyTorch's function of this name.";
   add("normal", same, {{"mean", "std"}}, [](Values x, Settings s) { x.normal_(s.mean, s.deviation); });
@@ -128,9 +134,12 @@ void register_initializers(Registry& registry) {
   add("xavier_normal", same, {{"gain"}}, [](Values x, Settings s) { init::xavier_normal_(x, s.gain); });
   add("xavier_uniform", same, {{"gain"}}, [](Values x, Settings s) { init::xavier_uniform_(x, s.gain); });
   add("orthogonal", same, {{"gain"}}, [](Values x, Settings s) { init::orthogonal_(x, s.gain); });
-  add("kaiming_normal", same, {{"a", "mode", "nonlinearity"}}, [](Values x, Settings s) { x.normal_(0, s.kaiming_deviation(x)); });
-  add("kaiming_uniform", same, {{"a", "mode", "nonlinearity"}}, [](Values x, Settings s) { fill_evenly(x, s.kaiming_deviation(x)); });
-  add("sparse", same, {.takes = {"sparsity", "std"}, .deviation = 0.01}, [](Values x, Settings s) { init::sparse_(x, s.sparsity, s.deviation); });
+  add("kaiming_normal", same, {{"a", "mode", "nonlinearity"}},
+      [](Values x, Settings s) { x.normal_(0, s.kaiming_deviation(x)); });
+  add("kaiming_uniform", same, {{"a", "mode", "nonlinearity"}},
+      [](Values x, Settings s) { fill_evenly(x, s.kaiming_deviation(x)); });
+  add("sparse", same, {.takes = {"sparsity", "std"}, .deviation = 0.01},
+      [](Values x, Settings s) { init::sparse_(x, s.sparsity, s.deviation); });
   add("block_orthogonal", "Makes each block orthogonal, such as each gate of an LSTM.", {{"split_sizes", "gain"}},
       [](Values x, Settings s) { fill_orthogonal_blocks(x, s, 0); });
   add("uniform_unit_scaling", "Uniform, scaled by all dimensions but the last.",
@@ -138,7 +147,8 @@ void register_initializers(Registry& registry) {
       [](Values x, Settings s) { fill_evenly(x, s.nonlinearity_gain() / std::sqrt(x.numel() / x.size(-1))); });
   add("lstm_hidden_bias", "Ones for an LSTM's forget gate, and zeros for the rest.", {},
       [](Values x, Settings) { x.zero_().narrow(0, x.size(0) / 4, x.size(0) / 4).fill_(1); });
-  registry.add<Initializer, PretrainedInitializer>("pretrained", "The values that another model has for the parameter.");
+  registry.add<Initializer, PretrainedInitializer>("pretrained",
+                                                   "The values that another model has for the parameter.");
 }
 
 void InitializerRules::describe(Fields& field) {
@@ -154,13 +164,16 @@ void InitializerRules::apply(const Parameters& parameters, PretrainedStore& pret
     initializers.push_back(spec.build(pretrained));
   }
   for (const Parameter& parameter : parameters) {
-    const auto rule = std::ranges::find_if(regexes, [&](const auto& entry) { return entry.first.matches(parameter.name); });
+    const auto rule =
+        std::ranges::find_if(regexes, [&](const auto& entry) { return entry.first.matches(parameter.name); });
     if (rule == regexes.end() || any_matches(prevent_regexes, parameter.name) || is_pruned(parameter.tensor)) continue;
     const Place& place = rule->second.place();
     try {
       place.blame([&] { initializers[static_cast<size_t>(rule - regexes.begin())]->apply(parameter); });
     } catch (const c10::Error& error) {
-      place.report(place.diagnose(Code::size_mismatch, std::format("this initializer does not fit `{}`, which is {}", parameter.name, c10::str(parameter.tensor.sizes())))
+      place.report(place
+                       .diagnose(Code::size_mismatch, std::format("this initializer does not fit `{}`, which is {}",
+                                                                  parameter.name, c10::str(parameter.tensor.sizes())))
                        .with_note(error.what_without_backtrace()));
     }
   }

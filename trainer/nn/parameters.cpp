@@ -16,8 +16,8 @@ constexpr std::string_view kPrunedMark = "read of the pruned parameter ";
 /// `inherited` has the module's prefix as its name, and what holds for all that is inside.
 void collect(const torch::nn::Module& module, Parameter inherited, Parameters& parameters) {
   const auto* component = dynamic_cast<const Module*>(&module);
- inherited.grows_with_vocabulary = component != nullptr && component->grows_with_vocabulary();
- if (component != nullptr) {
+  inherited.grows_with_vocabulary = component != nullptr && component->grows_with_vocabulary();
+  if (component != nullptr) {
     inherited.pretrained = inherited.pretrained || component->is_pretrained();
     if (!component->place().path().empty()) {
       inherited.place = component->place();
@@ -74,7 +74,6 @@ void check_matches(const Regex& regex, const Parameters& parameters, Severity se
   if (const auto near = nearest(regex.pattern(), parts)) diagnostic.with_help(std::format("did you mean `{}`?", *near));
   regex.place().report(diagnostic);
 }
-
 
 void prune(const Parameter& parameter) {
   if (is_pruned(parameter.tensor)) return;

@@ -15,7 +15,7 @@ struct Parameter {
   Place place;        ///< The block of the innermost component that holds it.
   std::string owner;  ///< That component's prefix of `name`, with its dot.
   bool pretrained = false;
- bool grows_with_vocabulary = false;
+  bool grows_with_vocabulary = false;
 };
 
 using Parameters = std::vector<Parameter>;

@@ -71,7 +71,8 @@ void BertPooler::Options::describe(Fields& field) {
   field.ignored("transformer_kwargs", "no change that trainer takes bears on the pooler");
 }
 
-BertPooler::BertPooler(const Options& options, const Width& input, const BuildContext& context) : dropout_(options.dropout) {
+BertPooler::BertPooler(const Options& options, const Width& input, const BuildContext& context)
+    : dropout_(options.dropout) {
   const auto config = TransformerConfig::read(options.pretrained_model, context.pretrained);
   width_ = {config.hidden_size, options.place / "pretrained_model"};
   dense_ = add_layer<LoadedLinear>(*this, "pooler.dense", width_.size, width_.size);
@@ -88,7 +89,9 @@ BertPooler::BertPooler(const Options& options, const Width& input, const BuildCo
     randomize(*this, config);
     if (checkpoint) {
       options.place.report(width_.source.diagnose(
-          Code::missing_tensor, std::format("`{}` has no pooler, so this one starts from random weights", checkpoint->name()), Severity::warning));
+          Code::missing_tensor,
+          std::format("`{}` has no pooler, so this one starts from random weights", checkpoint->name()),
+          Severity::warning));
     }
   }
   for (const torch::Tensor& parameter : parameters()) parameter.set_requires_grad(options.requires_grad);

@@ -31,7 +31,8 @@ struct RecurrentOptions {
 
   void check() const {
     if (dropout == 0 || num_layers > 1) return;
-    place.report((place / "dropout").diagnose(Code::conflicting_options, "`dropout` has no effect with one layer", Severity::warning));
+    place.report((place / "dropout")
+                     .diagnose(Code::conflicting_options, "`dropout` has no effect with one layer", Severity::warning));
   }
 };
 
@@ -68,8 +69,9 @@ class Recurrence final : public torch::nn::Module {
     for (int64_t index = 0; index < options.num_layers * directions(); ++index) {
       const int64_t layer = index / directions();
       const auto add = [&](const char* name, torch::IntArrayRef shape) {
-        weights_.push_back(register_parameter(std::format("{}_l{}{}", name, layer, index % directions() == 1 ? "_reverse" : ""),
-                                              torch::empty(shape).uniform_(-bound, bound)));
+        weights_.push_back(
+            register_parameter(std::format("{}_l{}{}", name, layer, index % directions() == 1 ? "_reverse" : ""),
+                               torch::empty(shape).uniform_(-bound, bound)));
       };
       add("weight_ih", {rows, layer == 0 ? input.size : output_width().size});
       add("weight_hh", {rows, hidden});
@@ -79,7 +81,9 @@ class Recurrence final : public torch::nn::Module {
   }
 
   [[nodiscard]] int64_t directions() const { return options_.bidirectional ? 2 : 1; }
-  [[nodiscard]] Width output_width() const { return {directions() * options_.hidden_size, options_.place / "hidden_size"}; }
+  [[nodiscard]] Width output_width() const {
+    return {directions() * options_.hidden_size, options_.place / "hidden_size"};
+  }
 
   [[nodiscard]] Packed forward(const Packed& input) const {
     if (input.layout->longest == 0) return input.with(input.values.new_zeros({0, output_width().size}));
@@ -92,14 +96,21 @@ class Recurrence final : public torch::nn::Module {
  private:
   [[nodiscard]] torch::Tensor run(const torch::Tensor& data, const TimeOrder& order) const {
     const torch::Tensor sizes = index_tensor(order.batch_sizes, torch::kCPU);
-    const torch::Tensor start = data.new_zeros({options_.num_layers * directions(), order.batch_sizes[0], options_.hidden_size});
+    const torch::Tensor start =
+        data.new_zeros({options_.num_layers * directions(), order.batch_sizes[0], options_.hidden_size});
     const auto with_settings = [&](const auto& kernel) {
-      return std::get<0>(kernel(weights_, options_.bias, options_.num_layers, options_.dropout, is_training(), options_.bidirectional));
+      return std::get<0>(kernel(weights_, options_.bias, options_.num_layers, options_.dropout, is_training(),
+                                options_.bidirectional));
     };
-    if (options_.cell == "lstm") return with_settings([&](const auto&... rest) { return at::lstm(data, sizes, {start, start}, rest...); });
-    if (options_.cell == "gru") return with_settings([&](const auto&... rest) { return at::gru(data, sizes, start, rest...); });
+    if (options_.cell == "lstm") {
+      return with_settings([&](const auto&... rest) { return at::lstm(data, sizes, {start, start}, rest...); });
+    }
+    if (options_.cell == "gru") {
+      return with_settings([&](const auto&... rest) { return at::gru(data, sizes, start, rest...); });
+    }
     return with_settings([&](const auto&... rest) {
-      return options_.nonlinearity == "relu" ? at::rnn_relu(data, sizes, start, rest...) : at::rnn_tanh(data, sizes, start, rest...);
+      return options_.nonlinearity == "relu" ? at::rnn_relu(data, sizes, start, rest...)
+                                             : at::rnn_tanh(data, sizes, start, rest...);
     });
   }
 
@@ -147,7 +158,8 @@ void add_recurrent(Registry& registry, const char* cell, const std::string& doc)
 void register_recurrent_encoders(Registry& registry) {
   for (const auto& [cell, title] : {std::pair("lstm", "LSTM"), {"gru", "GRU"}, {"rnn", "RNN"}}) {
     add_recurrent<Seq2SeqEncoder, RecurrentEncoder>(registry, cell, std::format("The states of PyTorch's {}.", title));
-    add_recurrent<Seq2VecEncoder, RecurrentPooler>(registry, cell, std::format("The final state of PyTorch's {}, for each direction.", title));
+    add_recurrent<Seq2VecEncoder, RecurrentPooler>(
+        registry, cell, std::format("The final state of PyTorch's {}, for each direction.", title));
   }
 }
 

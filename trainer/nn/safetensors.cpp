@@ -55,9 +55,13 @@ Json take_header(std::string_view& bytes) {
 torch::Tensor read_entry(const std::string& name, const Json& fields, const Blob& content, std::string_view data) {
   const auto type_name = fields.at("dtype").get<std::string>();
   const auto* stored = std::ranges::find(kStoredTypes, type_name, &StoredType::name);
-  if (stored == kStoredTypes.end()) reject_safetensors(std::format("`{}` has the type {}, which is not supported", name, type_name));
+  if (stored == kStoredTypes.end()) {
+    reject_safetensors(std::format("`{}` has the type {}, which is not supported", name, type_name));
+  }
   const auto integers = [&](const char* key) {
-    if (std::ranges::all_of(fields.at(key), &Json::is_number_unsigned)) return fields.at(key).get<std::vector<int64_t>>();
+    if (std::ranges::all_of(fields.at(key), &Json::is_number_unsigned)) {
+      return fields.at(key).get<std::vector<int64_t>>();
+    }
     reject_safetensors(std::format("`{}` has an impossible {}", name, key));
   };
   const std::vector<int64_t> shape = integers("shape");
@@ -75,7 +79,8 @@ torch::Tensor read_entry(const std::string& name, const Json& fields, const Blob
   if (size != bounds[1] - bounds[0]) {
     reject_safetensors(std::format("`{}` has {} bytes, but its shape needs {}", name, bounds[1] - bounds[0], size));
   }
-  return tensor_in(content, data.substr(static_cast<size_t>(bounds[0]), static_cast<size_t>(size)), stored->type).view(shape);
+  return tensor_in(content, data.substr(static_cast<size_t>(bounds[0]), static_cast<size_t>(size)), stored->type)
+      .view(shape);
 }
 
 uint32_t write_tensors(const Path& file, const NamedTensors& tensors, const std::optional<Json>& notes,
@@ -151,7 +156,8 @@ std::optional<Json> read_sealed_notes(std::string_view bytes) {
   if (bytes.size() <= sizeof(uint32_t)) return std::nullopt;
   const uint32_t sum = checksum(bytes.substr(0, bytes.size() - sizeof(uint32_t)));
   if (!bytes.ends_with(bytes_in(sum))) return std::nullopt;
-  return std::optional<Json>(std::in_place, Json::parse(take_header(bytes).at(kMetadata).at("trainer").get<std::string>()));
+  return std::optional<Json>(std::in_place,
+                             Json::parse(take_header(bytes).at(kMetadata).at("trainer").get<std::string>()));
 }
 
 }  // namespace trainer

@@ -8,7 +8,8 @@ namespace trainer {
 [[nodiscard]] NamedTensors read_safetensors(const Blob& content);
 
 /// Writes atomically, and returns the file's checksum. `on_progress` is called after each tensor.
-uint32_t write_safetensors(const Path& file, const NamedTensors& tensors, const std::function<void()>& on_progress = [] {});
+uint32_t write_safetensors(
+    const Path& file, const NamedTensors& tensors, const std::function<void()>& on_progress = [] {});
 
 /// The same with `notes` in the header, and a last tensor "crc32" that holds the checksum of all bytes before it.
 void write_sealed_safetensors(const Path& file, const NamedTensors& tensors, const Json& notes,

@@ -51,7 +51,9 @@ class ComposedEncoder final : public Seq2SeqEncoder {
   struct Options {
     std::vector<Spec<Seq2SeqEncoder>> encoders;
 
-    void describe(Fields& field) { field("encoders", encoders, "Each takes the output of the one before.").required().not_empty(); }
+    void describe(Fields& field) {
+      field("encoders", encoders, "Each takes the output of the one before.").required().not_empty();
+    }
   };
 
   ComposedEncoder(const Options& options, Width input, const BuildContext& context) : width_(std::move(input)) {

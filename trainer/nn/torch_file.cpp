@@ -47,7 +47,9 @@ class StateDict {
   explicit StateDict(std::string_view& bytes) : pickle_(bytes) {
     const Value& root = pickle_.root();
     if (root.kind != Kind::dictionary && callee_of(root) != "collections.OrderedDict") reject(root, "it");
-    for (size_t i = 0; i + 1 < root.entries.size(); i += 2) add(pickle_.at(root.entries[i]), pickle_.at(root.entries[i + 1]));
+    for (size_t i = 0; i + 1 < root.entries.size(); i += 2) {
+      add(pickle_.at(root.entries[i]), pickle_.at(root.entries[i + 1]));
+    }
     // Python 2 gave an OrderedDict its entries as a list of pairs.
     if (root.kind != Kind::call || item(root, 1).items.empty()) return;
     for (const size_t pair : item(item(root, 1), 0).items) add(item(pickle_.at(pair), 0), item(pickle_.at(pair), 1));
@@ -81,7 +83,8 @@ class StateDict {
   }
 
   [[noreturn]] void reject(const Value& value, const std::string& subject) const {
-    const std::string found = value.kind == Kind::call ? std::format("a call of `{}`", callee_of(value)) : "something else";
+    const std::string found =
+        value.kind == Kind::call ? std::format("a call of `{}`", callee_of(value)) : "something else";
     reject_torch_file(std::format("only a dictionary of tensors is read, and {} is {}", subject, found));
   }
 
@@ -100,9 +103,9 @@ class StateDict {
 
   static torch::Dtype type_named(std::string_view name) {
     static const std::map<std::string_view, torch::Dtype> types = {
-        {"FloatStorage", torch::kFloat32}, {"DoubleStorage", torch::kFloat64}, {"HalfStorage", torch::kFloat16},
-        {"BFloat16Storage", torch::kBFloat16}, {"LongStorage", torch::kInt64}, {"IntStorage", torch::kInt32},
-        {"ShortStorage", torch::kInt16}, {"CharStorage", torch::kInt8}, {"ByteStorage", torch::kUInt8},
+        {"FloatStorage", torch::kFloat32},     {"DoubleStorage", torch::kFloat64}, {"HalfStorage", torch::kFloat16},
+        {"BFloat16Storage", torch::kBFloat16}, {"LongStorage", torch::kInt64},     {"IntStorage", torch::kInt32},
+        {"ShortStorage", torch::kInt16},       {"CharStorage", torch::kInt8},      {"ByteStorage", torch::kUInt8},
         {"BoolStorage", torch::kBool}};
     if (!types.contains(name)) reject_torch_file(std::format("it has a `{}`, which is not supported", name));
     return types.at(name);
@@ -112,7 +115,9 @@ class StateDict {
     const std::string name(key.text);
     const Value& tensor = callee_of(value) == "torch._utils._rebuild_parameter" ? item(item(value, 1), 0) : value;
     const std::string maker = callee_of(tensor);
-    if (maker != "torch._utils._rebuild_tensor_v2" && maker != "torch._utils._rebuild_tensor") reject(tensor, "`" + name + "`");
+    if (maker != "torch._utils._rebuild_tensor_v2" && maker != "torch._utils._rebuild_tensor") {
+      reject(tensor, "`" + name + "`");
+    }
     const Value& arguments = item(tensor, 1);
     // "storage", its type, its key, its device, its size, and in the oldest files a part of it.
     const Value& id = item(item(arguments, 0), 0);
@@ -122,7 +127,9 @@ class StateDict {
         c10::add_overflows(record.offset, count_in(item(item(id, 5), 1)), &record.offset)) {
       reject_torch_file("a tensor has an impossible size");
     }
-    if (types_.try_emplace(record.storage, record.type).first->second != record.type) reject_torch_file("a storage has two types");
+    if (types_.try_emplace(record.storage, record.type).first->second != record.type) {
+      reject_torch_file("a storage has two types");
+    }
     records_[name] = std::move(record);
   }
 
@@ -133,7 +140,8 @@ class StateDict {
 
 NamedTensors read_zip_format(const Blob& content) {
   const Files all = unpack_all("", content.view(), Code::invalid_weights);
-  const Files members = all.empty() ? all : files_under(all, all.begin()->first.substr(0, all.begin()->first.find('/')));
+  const Files members =
+      all.empty() ? all : files_under(all, all.begin()->first.substr(0, all.begin()->first.find('/')));
   const auto member = [&](const std::string& name) -> const Blob& {
     if (!members.contains(name)) reject_torch_file(std::format("it has no `{}`", name));
     return members.at(name);
@@ -160,7 +168,9 @@ NamedTensors read_legacy_format(const Blob& content) {
     const size_t width = c10::elementSize(state.type_of(key));
     uint64_t count = 0;
     if (rest.size() >= sizeof count) std::memcpy(&count, rest.data(), sizeof count);
-    if (rest.size() < sizeof count || count > (rest.size() - sizeof count) / width) reject_torch_file("it is cut short");
+    if (rest.size() < sizeof count || count > (rest.size() - sizeof count) / width) {
+      reject_torch_file("it is cut short");
+    }
     storages[std::string(key)] = tensor_in(content, rest.substr(sizeof count, count * width), state.type_of(key));
     rest.remove_prefix(sizeof count + (count * width));
   }
@@ -174,7 +184,8 @@ NamedTensors read_legacy_format(const Blob& content) {
 
 bool is_torch_file(std::string_view bytes) {
   constexpr size_t kLongestPreamble = 11;  // The protocol, and a frame.
-  return bytes.starts_with(kZipMagic) || bytes.substr(0, kLongestPreamble + kLegacyMagic.size()).find(kLegacyMagic) != std::string_view::npos;
+  return bytes.starts_with(kZipMagic) ||
+         bytes.substr(0, kLongestPreamble + kLegacyMagic.size()).find(kLegacyMagic) != std::string_view::npos;
 }
 
 NamedTensors read_torch_file(const Blob& content) {

@@ -32,7 +32,8 @@ class Transformer::Layer final : public torch::nn::Module {
     const double rate = is_training() ? config_.hidden_dropout_prob : 0;
     const torch::Tensor attended = attend(project(query_), project(key_), project(value_), config_.num_attention_heads,
                                           is_training() ? config_.attention_probs_dropout_prob : 0);
-    const torch::Tensor middle = attention_norm_(torch::dropout(mix_(attended), is_distilled() ? 0 : rate, true) + input.values);
+    const torch::Tensor middle =
+        attention_norm_(torch::dropout(mix_(attended), is_distilled() ? 0 : rate, true) + input.values);
     return input.with(output_norm_(torch::dropout(narrow_(config_.activation(widen_(middle))), rate, true) + middle));
   }
 
@@ -44,7 +45,8 @@ class Transformer::Layer final : public torch::nn::Module {
   }
 
   const LoadedLayerNorm& norm(const char* path, const char* distilled_path) {
-    return *add_layer<LoadedLayerNorm>(*this, is_distilled() ? distilled_path : path, config_.hidden_size, config_.layer_norm_eps);
+    return *add_layer<LoadedLayerNorm>(*this, is_distilled() ? distilled_path : path, config_.hidden_size,
+                                       config_.layer_norm_eps);
   }
 
   TransformerConfig config_;
@@ -62,13 +64,17 @@ class Transformer::Layer final : public torch::nn::Module {
 Transformer::Transformer(const TransformerConfig& config, bool with_pooler) : config_(config) {
   const int64_t width = config.hidden_size;
   const bool distilled = config.family == Family::distilbert;
-  words_ = add_layer<LoadedEmbedding>(*this, "embeddings.word_embeddings", config.vocab_size, width, config.pad_token_id);
-  positions_ = add_layer<LoadedEmbedding>(*this, "embeddings.position_embeddings", config.max_position_embeddings, width,
-                                          config.first_position() - 1);
-  if (!distilled) types_ = add_layer<LoadedEmbedding>(*this, "embeddings.token_type_embeddings", config.type_vocab_size, width);
+  words_ =
+      add_layer<LoadedEmbedding>(*this, "embeddings.word_embeddings", config.vocab_size, width, config.pad_token_id);
+  positions_ = add_layer<LoadedEmbedding>(*this, "embeddings.position_embeddings", config.max_position_embeddings,
+                                          width, config.first_position() - 1);
+  if (!distilled) {
+    types_ = add_layer<LoadedEmbedding>(*this, "embeddings.token_type_embeddings", config.type_vocab_size, width);
+  }
   norm_ = add_layer<LoadedLayerNorm>(*this, "embeddings.LayerNorm", width, config.layer_norm_eps);
   for (int64_t i = 0; i < config.num_hidden_layers; ++i) {
-    layers_.push_back(add_layer<Layer>(*this, std::format("{}.layer.{}", distilled ? "transformer" : "encoder", i), config));
+    layers_.push_back(
+        add_layer<Layer>(*this, std::format("{}.layer.{}", distilled ? "transformer" : "encoder", i), config));
   }
   if (with_pooler && !distilled) add_layer<LoadedLinear>(*this, "pooler.dense", width, width);
 }
@@ -80,7 +86,8 @@ torch::Tensor Transformer::positions_of(const Packed& token_ids) const {
   return counts.with_padded(counts.padded().cumsum(1)).values * counts.values + config_.pad_token_id;
 }
 
-std::vector<torch::Tensor> Transformer::forward(const Packed& token_ids, const torch::Tensor& type_ids, bool all_layers) const {
+std::vector<torch::Tensor> Transformer::forward(const Packed& token_ids, const torch::Tensor& type_ids,
+                                                bool all_layers) const {
   torch::Tensor sum = (*words_)(token_ids.values);
   if (types_) sum = sum + (*types_)(type_ids);
   sum = sum + (*positions_)(positions_of(token_ids));

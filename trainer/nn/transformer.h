@@ -17,7 +17,8 @@ class Transformer final : public torch::nn::Module {
 
   /// From ids [tokens] to the states [tokens, hidden] after the embeddings, and after each layer. Those before the
   /// last are left out unless `all_layers`.
-  [[nodiscard]] std::vector<torch::Tensor> forward(const Packed& token_ids, const torch::Tensor& type_ids, bool all_layers) const;
+  [[nodiscard]] std::vector<torch::Tensor> forward(const Packed& token_ids, const torch::Tensor& type_ids,
+                                                   bool all_layers) const;
 
   /// A checkpoint without a pooler will do: ours is then pruned.
   void load_checkpoint(const WeightsFile& checkpoint) const;

@@ -38,7 +38,8 @@ class MismatchedEmbedder final : public TokenEmbedder {
 
     void describe(Fields& field) {  // NOLINT(bugprone-derived-method-shadowing-base-method): it extends the list.
       TransformerEmbedder::Options::describe(field);
-      field("sub_token_mode", sub_token_mode, "Which of a word's pieces give its vector.").one_of({"avg", "first", "last"});
+      field("sub_token_mode", sub_token_mode, "Which of a word's pieces give its vector.")
+          .one_of({"avg", "first", "last"});
     }
   };
 
@@ -64,9 +65,13 @@ class MismatchedEmbedder final : public TokenEmbedder {
 void TransformerEmbedder::Changes::describe(Fields& field) {
   field("add_pooling_layer", add_pooling_layer, "Whether the model holds its pooler at all.");
   field("hidden_dropout_prob", hidden_dropout_prob, "Replaces the model's own value.").at_least(0).below(1);
-  field("attention_probs_dropout_prob", attention_probs_dropout_prob, "Replaces the model's own value.").at_least(0).below(1);
+  field("attention_probs_dropout_prob", attention_probs_dropout_prob, "Replaces the model's own value.")
+      .at_least(0)
+      .below(1);
   field("dropout", hidden_dropout_prob, "DistilBERT's name for `hidden_dropout_prob`.").at_least(0).below(1);
-  field("attention_dropout", attention_probs_dropout_prob, "DistilBERT's name for `attention_probs_dropout_prob`.").at_least(0).below(1);
+  field("attention_dropout", attention_probs_dropout_prob, "DistilBERT's name for `attention_probs_dropout_prob`.")
+      .at_least(0)
+      .below(1);
 }
 
 void TransformerEmbedder::Options::describe(Fields& field) {
@@ -87,7 +92,8 @@ TransformerEmbedder::TransformerEmbedder(const Options& options, const BuildCont
     : options_(options), config_(TransformerConfig::read(options.model_name, context.pretrained)) {
   const Changes changes = options.transformer_kwargs.value_or(Changes());
   config_.hidden_dropout_prob = changes.hidden_dropout_prob.value_or(config_.hidden_dropout_prob);
-  config_.attention_probs_dropout_prob = changes.attention_probs_dropout_prob.value_or(config_.attention_probs_dropout_prob);
+  config_.attention_probs_dropout_prob =
+      changes.attention_probs_dropout_prob.value_or(config_.attention_probs_dropout_prob);
   transformer_ = add_layer<Transformer>(*this, "transformer_model", config_, changes.add_pooling_layer);
   if (const auto checkpoint = options.weights.open(options.model_name, context)) {
     transformer_->load_checkpoint(*checkpoint);
@@ -124,7 +130,8 @@ Packed TransformerEmbedder::forward(const TokenFeatures& features) {
   const torch::Tensor sources = index_tensor(windows.sources, device);
   const Packed folded{tokens.values.index_select(0, sources), std::make_shared<const Layout>(windows.lengths, device)};
   // As in AllenNLP, a window's special tokens have type 0, even at the end of a pair.
-  const torch::Tensor states = encode(folded, types.values.index_select(0, sources) * index_tensor(windows.inner, device));
+  const torch::Tensor states =
+      encode(folded, types.values.index_select(0, sources) * index_tensor(windows.inner, device));
   return tokens.with(states.index_select(0, index_tensor(windows.places, device)));
 }
 
@@ -133,7 +140,8 @@ std::optional<int64_t> TransformerEmbedder::window_for(const TokenFeatures& feat
   const int64_t size = features.at("window").on_host().front();
   if (options_.max_length.value_or(size) == size) return size;
   throw Error((options_.place / "max_length")
-                  .diagnose(Code::size_mismatch, std::format("`max_length` is {}, but the indexer's is {}", *options_.max_length, size)));
+                  .diagnose(Code::size_mismatch,
+                            std::format("`max_length` is {}, but the indexer's is {}", *options_.max_length, size)));
 }
 
 torch::Tensor TransformerEmbedder::encode(const Packed& token_ids, const torch::Tensor& type_ids) const {
@@ -147,7 +155,8 @@ torch::Tensor TransformerEmbedder::encode(const Packed& token_ids, const torch::
 void TransformerEmbedder::check_fit(int64_t needed, int64_t available, std::string_view what) const {
   if (needed <= available) return;
   throw Error((options_.place / "model_name")
-                  .diagnose(Code::size_mismatch, std::format("the model has {} {}, but its input needs {}", available, what, needed))
+                  .diagnose(Code::size_mismatch,
+                            std::format("the model has {} {}, but its input needs {}", available, what, needed))
                   .with_help("give the tokenizer, the indexer and the embedder the same `model_name`"));
 }
 
@@ -166,7 +175,8 @@ Packed pool_pieces(const Packed& pieces, const Ids& counts, Pooling pooling) {
 
 void register_transformer_embedders(Registry& registry) {
   registry.add<TokenEmbedder, TransformerEmbedder>(
-      "pretrained_transformer", "The states of a pretrained BERT, RoBERTa, XLM-RoBERTa or DistilBERT, for each word piece.");
+      "pretrained_transformer",
+      "The states of a pretrained BERT, RoBERTa, XLM-RoBERTa or DistilBERT, for each word piece.");
   registry.add<TokenEmbedder, MismatchedEmbedder>("pretrained_transformer_mismatched",
                                                   "The same for each word, from the indexer of this name.");
 }

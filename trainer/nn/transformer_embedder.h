@@ -3,7 +3,6 @@
 #include "trainer/nn/embedders.h"
 #include "trainer/nn/transformer.h"
 
-
 namespace trainer {
 
 /// The embedder `pretrained_transformer`: a vector for each word piece.

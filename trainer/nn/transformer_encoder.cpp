@@ -29,7 +29,8 @@ struct EncoderShape {
     field("num_attention_heads", num_attention_heads, "It must divide the input's width.").at_least(1);
     field("positional_encoding", positional_encoding, "What is added for a token's place. By default, nothing.")
         .one_of({"sinusoidal", "embedding"});
-    field("positional_embedding_size", positional_embedding_size, "The longest sequence that `embedding` takes.").at_least(1);
+    field("positional_embedding_size", positional_embedding_size, "The longest sequence that `embedding` takes.")
+        .at_least(1);
     field("dropout_prob", dropout_prob, "Applied throughout.").at_least(0).below(1);
     field("activation", activation, "Of the feed-forward block.").one_of({"relu", "gelu"});
   }
@@ -101,7 +102,8 @@ class TransformerEncoder final : public Seq2SeqEncoder {
       layers_.push_back(add_layer<EncoderLayer>(*this, std::format("_transformer.layers.{}", i), options, input.size));
     }
     if (options.positional_encoding != "embedding") return;
-    positions_ = add_layer<LoadedEmbedding>(*this, "_positional_embedding", options.positional_embedding_size, input.size);
+    positions_ =
+        add_layer<LoadedEmbedding>(*this, "_positional_embedding", options.positional_embedding_size, input.size);
     torch::nn::init::normal_(positions_->weight);
   }
 
@@ -110,9 +112,10 @@ class TransformerEncoder final : public Seq2SeqEncoder {
     if (sinusoidal_) states.values = states.values + sinusoids(tokens.layout->positions, width_.size);
     if (positions_) {
       if (tokens.layout->longest > positions_->weight.size(0)) {
-        throw Error((place() / "positional_embedding_size")
-                        .diagnose(Code::size_mismatch, std::format("the encoder has {} positions, but a text has {} tokens",
-                                                                   positions_->weight.size(0), tokens.layout->longest)));
+        throw Error(
+            (place() / "positional_embedding_size")
+                .diagnose(Code::size_mismatch, std::format("the encoder has {} positions, but a text has {} tokens",
+                                                           positions_->weight.size(0), tokens.layout->longest)));
       }
       states.values = states.values + (*positions_)(tokens.layout->positions);
     }
@@ -132,7 +135,8 @@ class TransformerEncoder final : public Seq2SeqEncoder {
 }  // namespace
 
 void register_transformer_encoder(Registry& registry) {
-  registry.add<Seq2SeqEncoder, TransformerEncoder>("pytorch_transformer", "PyTorch's transformer encoder, from random weights.");
+  registry.add<Seq2SeqEncoder, TransformerEncoder>("pytorch_transformer",
+                                                   "PyTorch's transformer encoder, from random weights.");
 }
 
 }  // namespace trainer

@@ -5,8 +5,6 @@
 namespace trainer {
 namespace {
 
-
-
 decltype(TransformerConfig::activation) activation_named(const Json& name) {
   if (name == "gelu") return [](const torch::Tensor& x) { return torch::gelu(x); };
   if (name == "gelu_new" || name == "gelu_pytorch_tanh") {
@@ -50,9 +48,13 @@ class TransformerSettings {
 
 TransformerConfig defaults_for(const TransformerSettings& settings) {
   const Json type = settings.get("model_type", "bert");
-  if (type == "roberta" || type == "xlm-roberta") return {.family = TransformerConfig::Family::roberta, .pad_token_id = 1};
+  if (type == "roberta" || type == "xlm-roberta") {
+    return {.family = TransformerConfig::Family::roberta, .pad_token_id = 1};
+  }
   if (type == "distilbert") return {.family = TransformerConfig::Family::distilbert, .num_hidden_layers = 6};
-  if (type != "bert") settings.refuse("model_type", R"(only "bert", "roberta", "xlm-roberta" and "distilbert" are supported)");
+  if (type != "bert") {
+    settings.refuse("model_type", R"(only "bert", "roberta", "xlm-roberta" and "distilbert" are supported)");
+  }
   return {};
 }
 
@@ -75,7 +77,9 @@ TransformerConfig TransformerConfig::read(const std::string& model, PretrainedSt
   settings.require("pruned_heads", Json::object());
 
   TransformerConfig config = defaults_for(settings);
-  const auto named = [&](const char* key, const char* distilled) { return config.family == Family::distilbert ? distilled : key; };
+  const auto named = [&](const char* key, const char* distilled) {
+    return config.family == Family::distilbert ? distilled : key;
+  };
   settings.read("vocab_size", config.vocab_size, 1, kLargest);
   settings.read(named("hidden_size", "dim"), config.hidden_size, 1, kLargest);
   settings.read(named("num_hidden_layers", "n_layers"), config.num_hidden_layers, 0, kLargest);
@@ -90,7 +94,8 @@ TransformerConfig TransformerConfig::read(const std::string& model, PretrainedSt
     settings.read("layer_norm_eps", config.layer_norm_eps, 0, 1);
   }
   if (config.family == Family::roberta) {
-    settings.read("pad_token_id", config.pad_token_id, 0, static_cast<double>(std::min(config.vocab_size, config.max_position_embeddings) - 1));
+    settings.read("pad_token_id", config.pad_token_id, 0,
+                  static_cast<double>(std::min(config.vocab_size, config.max_position_embeddings) - 1));
   } else if (settings.get("pad_token_id", 0).is_null()) {
     config.pad_token_id = -1;
   } else {
@@ -100,14 +105,18 @@ TransformerConfig TransformerConfig::read(const std::string& model, PretrainedSt
     settings.refuse(named("num_attention_heads", "n_heads"), "it must divide the hidden size");
   }
   config.activation = activation_named(settings.get(named("hidden_act", "activation"), "gelu"));
-  if (config.activation == nullptr) settings.refuse(named("hidden_act", "activation"), "that activation is not supported");
+  if (config.activation == nullptr) {
+    settings.refuse(named("hidden_act", "activation"), "that activation is not supported");
+  }
   return config;
 }
 
 void WeightsOptions::describe(Fields& field) {
   field("load_weights", load_weights, "False starts from random weights, and needs no checkpoint.");
-  field("override_weights_file", override_weights_file, "A file of weights, or a model archive, in place of the checkpoint.");
-  field("override_weights_strip_prefix", override_weights_strip_prefix, "Is taken from the start of the names in that file.");
+  field("override_weights_file", override_weights_file,
+        "A file of weights, or a model archive, in place of the checkpoint.");
+  field("override_weights_strip_prefix", override_weights_strip_prefix,
+        "Is taken from the start of the names in that file.");
 }
 
 std::optional<WeightsFile> WeightsOptions::open(const std::string& model, const BuildContext& context) const {

@@ -21,8 +21,8 @@ WeightsFile::WeightsFile(std::string name, const Blob& content) : name_(std::mov
     }
     tensors_ = from_torch ? read_torch_file(content) : read_safetensors(content);
   } catch (const Error& error) {
-    throw Error(Code::invalid_weights,
-                std::format("`{}` is not a valid {} file: {}", name_, from_torch ? "PyTorch weights" : "safetensors", error.what()));
+    throw Error(Code::invalid_weights, std::format("`{}` is not a valid {} file: {}", name_,
+                                                   from_torch ? "PyTorch weights" : "safetensors", error.what()));
   }
 }
 

@@ -42,7 +42,8 @@ class Adagrad final : public GroupedOptimizer<AdagradSettings> {
   void update(const torch::Tensor& parameter, size_t group, State& state) override {
     const AdagradSettings& given = settings(group);
     const torch::Tensor gradient = given.gradient_of(parameter);
-    const torch::Tensor& squares = state.slot("sum", parameter, given.initial_accumulator_value).addcmul_(gradient, gradient);
+    const torch::Tensor& squares =
+        state.slot("sum", parameter, given.initial_accumulator_value).addcmul_(gradient, gradient);
     const double rate = groups()[group].rate / (1 + (static_cast<double>(state.steps - 1) * given.lr_decay));
     parameter.addcdiv_(gradient, squares.sqrt().add_(given.eps), -rate);
   }
@@ -67,7 +68,8 @@ class Adadelta final : public GroupedOptimizer<AdadeltaSettings> {
   void update(const torch::Tensor& parameter, size_t group, State& state) override {
     const AdadeltaSettings& given = settings(group);
     const torch::Tensor gradient = given.gradient_of(parameter);
-    const torch::Tensor& squares = state.slot("square", parameter).mul_(given.rho).addcmul_(gradient, gradient, 1 - given.rho);
+    const torch::Tensor& squares =
+        state.slot("square", parameter).mul_(given.rho).addcmul_(gradient, gradient, 1 - given.rho);
     const torch::Tensor& moves = state.slot("delta", parameter);
     const torch::Tensor move = moves.add(given.eps).sqrt_().div_(squares.add(given.eps).sqrt_()).mul_(gradient);
     moves.mul_(given.rho).addcmul_(move, move, 1 - given.rho);
@@ -98,7 +100,8 @@ class RmsProp final : public GroupedOptimizer<RmsPropSettings> {
   void update(const torch::Tensor& parameter, size_t group, State& state) override {
     const RmsPropSettings& given = settings(group);
     const torch::Tensor gradient = given.gradient_of(parameter);
-    torch::Tensor spread = state.slot("square", parameter).mul_(given.alpha).addcmul_(gradient, gradient, 1 - given.alpha);
+    torch::Tensor spread =
+        state.slot("square", parameter).mul_(given.alpha).addcmul_(gradient, gradient, 1 - given.alpha);
     if (given.centered) {
       const torch::Tensor& mean = state.slot("mean", parameter).lerp_(gradient, 1 - given.alpha);
       spread = spread.addcmul(mean, mean, -1);

@@ -20,7 +20,9 @@ class StepwiseDecay final : public Scheduler {
 
     void describe(Fields& field) {
       if (name == "step") field("step_size", step_size, "The epochs between reductions.").required().at_least(1);
-      if (name == "multi_step") field("milestones", milestones, "The epochs, from 0, that begin with a reduction.").required().at_least(0);
+      if (name == "multi_step") {
+        field("milestones", milestones, "The epochs, from 0, that begin with a reduction.").required().at_least(0);
+      }
       if (name != "constant") field("gamma", gamma, "Multiplies the rate.").at_least(0);
       field.lacks("last_epoch", -1);
     }
@@ -29,7 +31,9 @@ class StepwiseDecay final : public Scheduler {
   StepwiseDecay(Options options, Optimizer& optimizer) : options_(std::move(options)), optimizer_(optimizer) {}
 
   void begin_epoch(int64_t epoch) override {
-    for (Optimizer::Group& group : optimizer_.groups()) group.rate = group.base_rate * std::pow(options_.gamma, reductions_before(epoch));
+    for (Optimizer::Group& group : optimizer_.groups()) {
+      group.rate = group.base_rate * std::pow(options_.gamma, reductions_before(epoch));
+    }
   }
 
  private:
@@ -59,7 +63,8 @@ class CosineWithRestarts final : public Scheduler {
     }
   };
 
-  CosineWithRestarts(const Options& options, Optimizer& optimizer, const TrainingLength& /*length*/) : options_(options), optimizer_(optimizer) {}
+  CosineWithRestarts(const Options& options, Optimizer& optimizer, const TrainingLength& /*length*/)
+      : options_(options), optimizer_(optimizer) {}
 
   void after_epoch(std::optional<double> /*score*/) override {
     if (++done_ >= cycle_length()) {
@@ -68,7 +73,8 @@ class CosineWithRestarts final : public Scheduler {
     }
     const double height = (std::cos(std::numbers::pi * done_ / cycle_length()) + 1) / 2;
     for (Optimizer::Group& group : optimizer_.groups()) {
-      group.rate = options_.eta_min + (((group.base_rate * std::pow(options_.eta_mul, restarts_)) - options_.eta_min) * height);
+      group.rate =
+          options_.eta_min + (((group.base_rate * std::pow(options_.eta_mul, restarts_)) - options_.eta_min) * height);
     }
   }
 
@@ -105,7 +111,8 @@ class ReduceOnPlateau final : public Scheduler {
       field("cooldown", cooldown, "The epochs after a reduction that do not count.").at_least(0);
       field("min_lr", min_lr, "The rate falls no further.").at_least(0);
       field("eps", eps, "A smaller reduction is not made.").at_least(0);
- field.ignored("verbose", "reductions are not logged", "`trainer.should_log_learning_rate` adds the rates to the metrics");
+      field.ignored("verbose", "reductions are not logged",
+                    "`trainer.should_log_learning_rate` adds the rates to the metrics");
     }
 
     void check() const {
@@ -123,8 +130,8 @@ class ReduceOnPlateau final : public Scheduler {
       : options_(std::move(options)), optimizer_(optimizer) {}
 
   void after_epoch(std::optional<double> score) override {
- if (!score) return;
- const bool gained = is_gain(*score);
+    if (!score) return;
+    const bool gained = is_gain(*score);
     if (gained) best_ = score;
     bad_epochs_ = gained || cooling_ > 0 ? 0 : bad_epochs_ + 1;
     cooling_ = std::max<int64_t>(cooling_ - 1, 0);
@@ -159,8 +166,10 @@ void register_epoch_schedulers(Registry& registry) {
   const auto make = [](const StepwiseDecay::Options& options, Optimizer& optimizer, const TrainingLength&) {
     return std::make_shared<StepwiseDecay>(options, optimizer);
   };
-  for (const auto& [name, doc] : {std::pair("constant", "Keeps the rate."), {"exponential", "Lowers the rate after each epoch."},
-                                  {"step", "Lowers the rate every few epochs."}, {"multi_step", "Lowers the rate at some epochs."}}) {
+  for (const auto& [name, doc] : {std::pair("constant", "Keeps the rate."),
+                                  {"exponential", "Lowers the rate after each epoch."},
+                                  {"step", "Lowers the rate every few epochs."},
+                                  {"multi_step", "Lowers the rate at some epochs."}}) {
     registry.add_made<Scheduler, StepwiseDecay::Options>(name, doc, make, {name});
   }
   registry.add<Scheduler, CosineWithRestarts>("cosine", "Falls along a cosine from epoch to epoch, and restarts.");

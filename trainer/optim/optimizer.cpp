@@ -36,9 +36,9 @@ void Optimizer::step() {
   for (size_t group = 0; group < groups_.size(); ++group) {
     for (const torch::Tensor& parameter : groups_[group].parameters) {
       if (!parameter.grad().defined()) continue;
- State& state = state_of(parameter);
- ++state.steps;
- update(parameter, group, state);
+      State& state = state_of(parameter);
+      ++state.steps;
+      update(parameter, group, state);
     }
   }
 }

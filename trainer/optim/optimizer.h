@@ -33,7 +33,7 @@ class Optimizer : public Component {
 
   /// Those of `parameter_groups` in their order, and then the rest.
   [[nodiscard]] std::vector<Group>& groups() { return groups_; }
- [[nodiscard]] State& state_of(const torch::Tensor& parameter) { return states_[parameter.unsafeGetTensorImpl()]; }
+  [[nodiscard]] State& state_of(const torch::Tensor& parameter) { return states_[parameter.unsafeGetTensorImpl()]; }
 
  protected:
   /// Runs without autograd.
@@ -41,7 +41,7 @@ class Optimizer : public Component {
 
  private:
   std::vector<Group> groups_;
- std::unordered_map<const void*, State> states_;
+  std::unordered_map<const void*, State> states_;
 };
 
 void register_optimizers(Registry& registry);
@@ -69,8 +69,8 @@ class GroupedOptimizer : public Optimizer {
 
     void describe(Fields& field) {  // NOLINT(bugprone-derived-method-shadowing-base-method): it extends the list.
       Settings::describe(field);
-      field.custom("parameter_groups", "Entries `[[regex, ...], {option: value}]` for the parameters that differ.", &groups_schema,
- [this](const Node& node) { read_groups(node); });
+      field.custom("parameter_groups", "Entries `[[regex, ...], {option: value}]` for the parameters that differ.",
+                   &groups_schema, [this](const Node& node) { read_groups(node); });
     }
 
     static void describe_group(Fields& field, Settings& settings, GroupSelector& selector) {
@@ -100,8 +100,8 @@ class GroupedOptimizer : public Optimizer {
 
         Settings& settings = overrides.emplace_back(static_cast<const Settings&>(*this));
         Fields field;
- describe_group(field, settings, selector);
- read_block(entry[1], field, settings);
+        describe_group(field, settings, selector);
+        read_block(entry[1], field, settings);
       }
     }
   };

@@ -1,6 +1,5 @@
 #include <cmath>
 
-
 #include "trainer/optim/optimizer.h"
 
 namespace trainer {
@@ -90,8 +89,9 @@ class Adam final : public GroupedOptimizer<AdamSettings<kVariant>> {
                               at::TensorList, double, double, double, double, double, bool, bool,
                               const std::optional<at::Tensor>&, const std::optional<at::Tensor>&);
       const Kernel kernel = decoupled ? static_cast<Kernel>(at::_fused_adamw_) : static_cast<Kernel>(at::_fused_adam_);
-      kernel(parameter, parameter.grad(), state.slot("mean", parameter), state.slot("square", parameter), largest_square, steps, lr,
-             adam.betas[0], adam.betas[1], weight_decay, eps, adam.amsgrad, /*maximize=*/false, {}, {});
+      kernel(parameter, parameter.grad(), state.slot("mean", parameter), state.slot("square", parameter),
+             largest_square, steps, lr, adam.betas[0], adam.betas[1], weight_decay, eps, adam.amsgrad,
+             /*maximize=*/false, {}, {});
     };
     if constexpr (kVariant == AdamKind::huggingface) {
       // It adds `eps` before the bias correction and decays after the update. The kernel always corrects.

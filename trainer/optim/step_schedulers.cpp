@@ -46,7 +46,9 @@ class PolynomialDecay final : public Scheduler {
       : options_(options), optimizer_(optimizer), length_(options.length.applied_to(length)) {}
 
   void before_update(int64_t step) override {
-    for (Optimizer::Group& group : optimizer_.groups()) group.rate = rate_at(static_cast<double>(step), group.base_rate);
+    for (Optimizer::Group& group : optimizer_.groups()) {
+      group.rate = rate_at(static_cast<double>(step), group.base_rate);
+    }
   }
 
  private:
@@ -78,11 +80,15 @@ class Noam final : public Scheduler {
     }
   };
 
-  Noam(const Options& options, Optimizer& optimizer, const TrainingLength& /*length*/) : options_(options), optimizer_(optimizer) {}
+  Noam(const Options& options, Optimizer& optimizer, const TrainingLength& /*length*/)
+      : options_(options), optimizer_(optimizer) {}
 
   void before_update(int64_t step) override {
-    const double shape = std::min(1 / std::sqrt(step), static_cast<double>(step) * std::pow(options_.warmup_steps, -1.5));
-    for (Optimizer::Group& group : optimizer_.groups()) group.rate = options_.factor * shape / std::sqrt(options_.model_size);
+    const double shape =
+        std::min(1 / std::sqrt(step), static_cast<double>(step) * std::pow(options_.warmup_steps, -1.5));
+    for (Optimizer::Group& group : optimizer_.groups()) {
+      group.rate = options_.factor * shape / std::sqrt(options_.model_size);
+    }
   }
 
  private:
@@ -106,7 +112,8 @@ class SlantedTriangular final : public Scheduler {
       length.describe(field);
       field("cut_frac", cut_frac, "The share of the steps in which the rate rises.").at_least(0).below(1);
       field("ratio", ratio, "The highest rate over the lowest.").at_least(1);
-      field("gradual_unfreezing", gradual_unfreezing, "Trains the last of `parameter_groups` first, and one more each epoch.");
+      field("gradual_unfreezing", gradual_unfreezing,
+            "Trains the last of `parameter_groups` first, and one more each epoch.");
       field("discriminative_fine_tuning", discriminative_fine_tuning, "Gives each earlier group a lower rate.");
       field("decay_factor", decay_factor, "The factor from one group's rate to that of the one before.").above(0);
     }
@@ -142,23 +149,31 @@ class SlantedTriangular final : public Scheduler {
     const int64_t per_epoch = epoch > 0 ? epoch_starts_.back() / epoch : std::max(length_.steps_per_epoch, step);
     const int64_t first_epoch = std::min(epoch, frozen_epochs());
     const int64_t start = first_epoch > 0 ? epoch_starts_[static_cast<size_t>(first_epoch)] : 0;
-    const auto steps = static_cast<double>(std::max<int64_t>(epoch < frozen_epochs() ? per_epoch : (length_.epochs * per_epoch) - start, 1));
+    const auto steps = static_cast<double>(
+        std::max<int64_t>(epoch < frozen_epochs() ? per_epoch : (length_.epochs * per_epoch) - start, 1));
     const double done = std::min(static_cast<double>(step - start), steps);
     const double cut = std::trunc(steps * options_.cut_frac);
     const double height = done < cut ? done / cut : 1 - ((done - cut) / (steps - cut));
-    for (Optimizer::Group& group : groups_) group.rate = group.base_rate * (1 + (height * (options_.ratio - 1))) / options_.ratio;
+    for (Optimizer::Group& group : groups_) {
+      group.rate = group.base_rate * (1 + (height * (options_.ratio - 1))) / options_.ratio;
+    }
   }
 
  private:
   /// The last group is that of the unlisted parameters.
-  [[nodiscard]] int64_t frozen_epochs() const { return options_.gradual_unfreezing ? std::max<int64_t>(std::ssize(groups_) - 2, 0) : 0; }
+  [[nodiscard]] int64_t frozen_epochs() const {
+    return options_.gradual_unfreezing ? std::max<int64_t>(std::ssize(groups_) - 2, 0) : 0;
+  }
 
   void check_groups() const {
-    const Place key = options_.place / (options_.gradual_unfreezing ? "gradual_unfreezing" : "discriminative_fine_tuning");
+    const Place key =
+        options_.place / (options_.gradual_unfreezing ? "gradual_unfreezing" : "discriminative_fine_tuning");
     if ((options_.gradual_unfreezing || options_.discriminative_fine_tuning) && groups_.size() < 3) {
       key.report(key.diagnose(Code::conflicting_options, "this needs two `parameter_groups` or more in the optimizer"));
-    } else if (options_.gradual_unfreezing && std::ranges::any_of(groups_.back().parameters, &torch::Tensor::requires_grad)) {
-      key.report(key.diagnose(Code::conflicting_options, "this needs each parameter to be in one of `parameter_groups`"));
+    } else if (options_.gradual_unfreezing &&
+               std::ranges::any_of(groups_.back().parameters, &torch::Tensor::requires_grad)) {
+      key.report(
+          key.diagnose(Code::conflicting_options, "this needs each parameter to be in one of `parameter_groups`"));
     }
   }
 
@@ -173,10 +188,12 @@ class SlantedTriangular final : public Scheduler {
 }  // namespace
 
 void register_step_schedulers(Registry& registry) {
-  registry.add<Scheduler, PolynomialDecay<true>>("linear_with_warmup", "Rises in a line, then falls in a line to zero.");
+  registry.add<Scheduler, PolynomialDecay<true>>("linear_with_warmup",
+                                                 "Rises in a line, then falls in a line to zero.");
   registry.add<Scheduler, PolynomialDecay<false>>("polynomial_decay", "Rises in a line, then falls as a power.");
   registry.add<Scheduler, Noam>("noam", "Rises in a line, then falls with the step's square root. It replaces `lr`.");
-  registry.add<Scheduler, SlantedTriangular>("slanted_triangular", "A short rise and a long fall, with gradual unfreezing.");
+  registry.add<Scheduler, SlantedTriangular>("slanted_triangular",
+                                             "A short rise and a long fall, with gradual unfreezing.");
 }
 
 }  // namespace trainer

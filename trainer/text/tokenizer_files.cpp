@@ -69,9 +69,9 @@ class TokenizerFiles {
 
  private:
   [[noreturn]] void refuse(const std::string& what) const {
-    throw Error(
-        Diagnostic(Code::invalid_pretrained, std::format("the tokenizer of `{}` uses {}, which is not supported", name_, what))
-            .with_note("supported are BERT's WordPiece, RoBERTa's byte-level BPE and XLM-RoBERTa's Unigram"));
+    throw Error(Diagnostic(Code::invalid_pretrained,
+                           std::format("the tokenizer of `{}` uses {}, which is not supported", name_, what))
+                    .with_note("supported are BERT's WordPiece, RoBERTa's byte-level BPE and XLM-RoBERTa's Unigram"));
   }
 
   [[nodiscard]] Json json_or_empty(const char* file) const {
@@ -101,7 +101,8 @@ class TokenizerFiles {
   }
 
   /// The steps of `part`, which must have the `needed` types, and may have `harmless` ones between them.
-  std::vector<Json> require(const char* part, const std::vector<std::string>& needed,  // NOLINT(modernize-use-nodiscard)
+  std::vector<Json> require(const char* part,
+                            const std::vector<std::string>& needed,  // NOLINT(modernize-use-nodiscard)
                             const std::function<bool(const Json&)>& harmless = {}) const {
     std::vector<Json> steps = steps_of(json_.value(part, Json()));
     if (harmless) std::erase_if(steps, harmless);
@@ -213,7 +214,8 @@ class TokenizerFiles {
     for (const char* key : {"continuing_subword_prefix", "end_of_word_suffix"}) require_value(model, key, "");
     for (const char* key : {"byte_fallback", "ignore_merges"}) require_value(model, key, false);
     require_value(model, "dropout", 0);
-    BytePairDefinition result{std::move(ids_), {}, settings_.value("add_prefix_space", bytes.value("add_prefix_space", false))};
+    BytePairDefinition result{
+        std::move(ids_), {}, settings_.value("add_prefix_space", bytes.value("add_prefix_space", false))};
     for (const Json& merge : model.at("merges")) {
       result.merges.push_back(merge.is_string() ? Json(split(merge.get<std::string>(), ' ')) : merge);
     }
@@ -257,9 +259,11 @@ class TokenizerFiles {
 std::shared_ptr<const PretrainedTokenizer> load_tokenizer(const std::string& model, PretrainedStore& pretrained,
                                                           const TokenizerChanges& changes) {
   const auto mark = [](std::optional<bool> change) { return change ? static_cast<int>(*change) : -1; };
-  const std::string key = std::format("tokenizer {} {} {}", mark(changes.do_lower_case), mark(changes.add_prefix_space), model);
+  const std::string key =
+      std::format("tokenizer {} {} {}", mark(changes.do_lower_case), mark(changes.add_prefix_space), model);
   try {
-    return pretrained.parsed(key, [&] { return PretrainedTokenizer(TokenizerFiles(model, pretrained, changes).read()); });
+    return pretrained.parsed(key,
+                             [&] { return PretrainedTokenizer(TokenizerFiles(model, pretrained, changes).read()); });
   } catch (const Json::exception& error) {
     throw Error(Diagnostic(Code::invalid_pretrained, std::format("the tokenizer files of `{}` are malformed", model))
                     .with_note(error.what()));

@@ -96,16 +96,15 @@ void register_tokenizers(Registry& registry) {
   add_rule(registry, "just_spaces", "Another name for `whitespace`.", split_at_spaces);
   add_rule(registry, "letters_digits", "Runs of letters, runs of digits, and single other characters.",
            split_letters_and_digits);
-  registry.add_made<Tokenizer, Brackets>("words", "Words, numbers and punctuation marks, by Unicode's classes.",
-                                         [](const Brackets& options, PretrainedStore&) {
-                                           return std::make_shared<RuleTokenizer>(split_words, options);
-                                         });
-  registry.add_made<Tokenizer, SpacyOptions>(
-      "spacy", "Stands in for AllenNLP's default with `words`, and a note.",
-      [](const SpacyOptions& options, PretrainedStore&) {
-        return std::make_shared<RuleTokenizer>(options.split_on_spaces ? split_at_spaces : split_words,
-                                               options.brackets);
-      });
+  registry.add_made<Tokenizer, Brackets>(
+      "words", "Words, numbers and punctuation marks, by Unicode's classes.",
+      [](const Brackets& options, PretrainedStore&) { return std::make_shared<RuleTokenizer>(split_words, options); });
+  registry.add_made<Tokenizer, SpacyOptions>("spacy", "Stands in for AllenNLP's default with `words`, and a note.",
+                                             [](const SpacyOptions& options, PretrainedStore&) {
+                                               return std::make_shared<RuleTokenizer>(
+                                                   options.split_on_spaces ? split_at_spaces : split_words,
+                                                   options.brackets);
+                                             });
   registry.add_made<Tokenizer, CharacterOptions>(
       "character", "A token for each character.", [](const CharacterOptions& options, PretrainedStore&) {
         const auto rule = [lower = options.lowercase_characters](std::string_view text) {

@@ -71,8 +71,8 @@ std::vector<std::u32string_view> graphemes(std::u32string_view text) {
   std::vector<std::u32string_view> clusters;
   int32_t state = 0;
   for (size_t start = 0, end = 1; end <= text.size(); ++end) {
-    if (end < text.size() &&
-        !utf8proc_grapheme_break_stateful(static_cast<int32_t>(text[end - 1]), static_cast<int32_t>(text[end]), &state)) {
+    if (end < text.size() && !utf8proc_grapheme_break_stateful(static_cast<int32_t>(text[end - 1]),
+                                                               static_cast<int32_t>(text[end]), &state)) {
       continue;
     }
     clusters.push_back(text.substr(start, end - start));

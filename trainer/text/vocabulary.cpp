@@ -11,7 +11,6 @@ namespace {
 
 constexpr const char* kNewline = "@@NEWLINE@@";
 
-
 std::string replaced(std::string text, std::string_view from, std::string_view to) {
   for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
     text.replace(at, from.size(), to);
@@ -75,7 +74,8 @@ void Vocabulary::add_unpadded(const std::vector<std::string>& patterns) {
   const Vocabulary with_patterns(marks_, patterns);
   for (const auto& [name, table] : tables_) {
     if (!is_padded(name) || with_patterns.is_padded(name)) continue;
-    throw Error(Code::input_mismatch, std::format("the saved namespace `{}` has padding, but `non_padded_namespaces` lists it", name));
+    throw Error(Code::input_mismatch,
+                std::format("the saved namespace `{}` has padding, but `non_padded_namespaces` lists it", name));
   }
   for (const std::string& pattern : patterns) {
     if (std::ranges::count(unpadded_, pattern) == 0) unpadded_.push_back(pattern);
@@ -123,7 +123,7 @@ Files Vocabulary::to_files() const {
 }
 
 Vocabulary Vocabulary::from_files(const Files& files, const Marks& marks) {
- Vocabulary vocabulary(marks);
+  Vocabulary vocabulary(marks);
   if (files.contains(kPatternsFile)) vocabulary.unpadded_ = lines_of(files.at(kPatternsFile));
   for (const auto& [name, content] : files) {
     // A namespace becomes a file's name when the vocabulary is saved, so it must not lead to another folder.

@@ -35,7 +35,7 @@ class Vocabulary {
     std::string padding = "@@PADDING@@";
     std::string unknown = "@@UNKNOWN@@";
 
- bool operator==(const Marks&) const = default;
+    bool operator==(const Marks&) const = default;
   };
 
   Vocabulary() = default;

@@ -33,15 +33,20 @@ struct CountingRules {
 
   void describe(Fields& field) {
     field("min_count", min_count, "By namespace: rarer words are unknown.");
-    field.custom(
-        "max_vocab_size", "For all namespaces, or by namespace: only this many of the most frequent words count.",
-        [] { return schema::either(schema::plain("integer"), Codec<ByNamespace<int64_t>>::schema()); },
-        [this](const Node& node) {
-          node.value.is_number() ? read_scalar(node, max_size_of_all) : Codec<ByNamespace<int64_t>>::read(node, max_vocab_size);
-        }).at_least(0);
-    field("non_padded_namespaces", non_padded_namespaces, "Those without padding and unknown word. `*` starts a suffix.");
+    field
+        .custom(
+            "max_vocab_size", "For all namespaces, or by namespace: only this many of the most frequent words count.",
+            [] { return schema::either(schema::plain("integer"), Codec<ByNamespace<int64_t>>::schema()); },
+            [this](const Node& node) {
+              node.value.is_number() ? read_scalar(node, max_size_of_all)
+                                     : Codec<ByNamespace<int64_t>>::read(node, max_vocab_size);
+            })
+        .at_least(0);
+    field("non_padded_namespaces", non_padded_namespaces,
+          "Those without padding and unknown word. `*` starts a suffix.");
     field("pretrained_files", pretrained_files, "By namespace: word vectors, whose words are exempt from `min_count`.");
-    field("only_include_pretrained_words", only_include_pretrained_words, "Leaves out the words that those files lack.");
+    field("only_include_pretrained_words", only_include_pretrained_words,
+          "Leaves out the words that those files lack.");
     field("tokens_to_add", tokens_to_add, "By namespace: words to add after those of the data.");
     field("min_pretrained_embeddings", min_pretrained_embeddings,
           "By namespace: adds this many of the file's first words, or all for -1.");
@@ -52,9 +57,10 @@ struct CountingRules {
     const auto check = [&](const char* key, const std::vector<std::string>& names, Severity severity) {
       for (const std::string& name : names) {
         if (std::ranges::count(counted, name) > 0) continue;
-        place.report((place / key / name)
-                         .diagnose(Code::input_mismatch, std::format("no indexer fills the namespace `{}`", name), severity)
-                         .with_help(suggest(name, counted, "namespaces")));
+        place.report(
+            (place / key / name)
+                .diagnose(Code::input_mismatch, std::format("no indexer fills the namespace `{}`", name), severity)
+                .with_help(suggest(name, counted, "namespaces")));
       }
     };
     check("min_count", keys_of(min_count), Severity::error);
@@ -75,7 +81,9 @@ struct CountingRules {
       for (const auto& [word, times] : words) {
         const bool frequent = times >= value_for<int64_t>(min_count, name, 1);
         const bool known = in_file.contains(word);
-        if (has_file && only_include_pretrained_words ? frequent && known : frequent || known) vocabulary.add(name, word);
+        if (has_file && only_include_pretrained_words ? frequent && known : frequent || known) {
+          vocabulary.add(name, word);
+        }
       }
     }
     for (const auto& [name, words] : extra) {
@@ -131,8 +139,12 @@ class VocabularyRecipe final : public VocabularySource {
 
     void describe(Fields& field) {
       if (kCounts) rules.describe(field);
-      if (kOrigin == Origin::files) field("directory", directory, "A `vocabulary` folder, or a model archive.").required();
-      if (kOrigin == Origin::transformers) field("transformers", transformers, "By namespace: a `model_name`.").required();
+      if (kOrigin == Origin::files) {
+        field("directory", directory, "A `vocabulary` folder, or a model archive.").required();
+      }
+      if (kOrigin == Origin::transformers) {
+        field("transformers", transformers, "By namespace: a `model_name`.").required();
+      }
       if (kOrigin == Origin::transformer) {
         field("model_name", model_name, "A name on the Hugging Face hub, or a folder.").required();
         field("namespace", name_space, "Where its word pieces go.");
@@ -173,11 +185,14 @@ class VocabularyRecipe final : public VocabularySource {
 
 void register_vocabulary_sources(Registry& registry) {
   using enum Origin;
-  registry.add<VocabularySource, VocabularyRecipe<nothing, true>>("from_instances", "The words of the data, by falling count.");
+  registry.add<VocabularySource, VocabularyRecipe<nothing, true>>("from_instances",
+                                                                  "The words of the data, by falling count.");
   registry.add<VocabularySource, VocabularyRecipe<nothing, false>>("empty", "No words, for models that need none.");
   registry.add<VocabularySource, VocabularyRecipe<files, false>>("from_files", "A saved vocabulary.");
-  registry.add<VocabularySource, VocabularyRecipe<files, true>>("extend", "A saved vocabulary, and then the words of the data.");
-  registry.add<VocabularySource, VocabularyRecipe<transformer, false>>("from_pretrained_transformer", "A pretrained model's word pieces.");
+  registry.add<VocabularySource, VocabularyRecipe<files, true>>("extend",
+                                                                "A saved vocabulary, and then the words of the data.");
+  registry.add<VocabularySource, VocabularyRecipe<transformer, false>>("from_pretrained_transformer",
+                                                                       "A pretrained model's word pieces.");
   registry.add<VocabularySource, VocabularyRecipe<transformers, true>>(
       "from_pretrained_transformer_and_instances", "Pretrained models' word pieces, and the words of the data.");
 }

@@ -13,7 +13,9 @@ void for_each_word_vector(const std::string& location, Reporter& reporter,
   const auto take = [&](std::string_view line) {
     if (++number == 1 && line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
     line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
-    if (number % kLinesPerReport == 0) reporter.progress({"word vectors", number, 0, static_cast<double>(number), "rows"});
+    if (number % kLinesPerReport == 0) {
+      reporter.progress({"word vectors", number, 0, static_cast<double>(number), "rows"});
+    }
     if (line.empty() || (number == 1 && size_line.matches(line))) return;
     const size_t gap = std::min(line.find_first_of(" \t"), line.size());
     visit(line.substr(0, gap), trimmed(line.substr(gap)), number);

@@ -22,18 +22,28 @@ Archive archive_of(const Files& members, const std::string& file) {
     return members.at(name);
   };
   // Never as Jsonnet, which could read files and the environment.
-  const auto json = [&](const char* name) { return parse_json_object(member(name).view(), Code::invalid_archive, file + "!" + name); };
+  const auto json = [&](const char* name) {
+    return parse_json_object(member(name).view(), Code::invalid_archive, file + "!" + name);
+  };
   if (members.contains("weights.th")) {
-    return {.config = json("config.json"), .vocabulary = files_under(members, "vocabulary"), .weights = member("weights.th"), .weights_name = "weights.th"};
+    return {.config = json("config.json"),
+            .vocabulary = files_under(members, "vocabulary"),
+            .weights = member("weights.th"),
+            .weights_name = "weights.th"};
   }
   const Json meta = json("meta.json");
   if (meta.at("format") != kArchiveFormat) throw Error(Code::invalid_archive, "this is not a model archive");
   if (const int version = meta.at("format_version"); version > kArchiveFormatVersion) {
-    throw Error(Diagnostic(Code::invalid_archive, std::format("the archive has format version {}, and this program reads up to {}", version, kArchiveFormatVersion))
+    throw Error(Diagnostic(Code::invalid_archive,
+                           std::format("the archive has format version {}, and this program reads up to {}", version,
+                                       kArchiveFormatVersion))
                     .with_help("use a newer trainer"));
   }
-  Archive archive{json("config.json"), files_under(members, "vocabulary"), member("weights.safetensors"), meta.at("pruned")};
-  for (const auto& [model, folder] : meta.at("pretrained").items()) archive.pretrained[model] = files_under(members, folder);
+  Archive archive{json("config.json"), files_under(members, "vocabulary"), member("weights.safetensors"),
+                  meta.at("pruned")};
+  for (const auto& [model, folder] : meta.at("pretrained").items()) {
+    archive.pretrained[model] = files_under(members, folder);
+  }
   meta.at("plugins").get_to(archive.plugins);
   return archive;
 }
@@ -49,7 +59,11 @@ void Archive::write(const Path& file, const std::function<void()>& on_progress) 
     folders[model] = folder;
     put_folder(members, folder, files);
   }
-  const Json meta = {{"format", kArchiveFormat}, {"format_version", kArchiveFormatVersion}, {"plugins", plugins}, {"pretrained", folders}, {"pruned", pruned}};
+  const Json meta = {{"format", kArchiveFormat},
+                     {"format_version", kArchiveFormatVersion},
+                     {"plugins", plugins},
+                     {"pretrained", folders},
+                     {"pruned", pruned}};
   members["meta.json"] = Blob(to_text(meta, 2) + "\n");
   write_tar(file, members, on_progress);
 }
@@ -66,7 +80,8 @@ Archive Archive::read(const Path& file) {
   try {
     at_line(name, 0, [&] { archive = archive_of(members, name); });
   } catch (const Json::exception& error) {
-    throw Error(Diagnostic(Code::invalid_archive, "the archive's `meta.json` is malformed").in(name).with_note(error.what()));
+    throw Error(
+        Diagnostic(Code::invalid_archive, "the archive's `meta.json` is malformed").in(name).with_note(error.what()));
   }
   return archive;
 }

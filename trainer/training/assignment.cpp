@@ -17,7 +17,9 @@ void Assignment::load(Reporter& reporter) {
     for (const std::string key : {"regularizer", "metrics"}) {
       if (model.contains(key)) changes["model." + key] = model.at(key);
     }
-    (experiment.model.place() / "archive_file").blame([&] { start.emplace(*file, std::vector{to_text(changes)}, registry, reporter); });
+    (experiment.model.place() / "archive_file").blame([&] {
+      start.emplace(*file, std::vector{to_text(changes)}, registry, reporter);
+    });
     pretrained.adopt(start.value().pretrained_files());
   }
   corpus = Corpus::read(experiment, start ? &start->vocabulary() : nullptr, pretrained);

@@ -11,7 +11,9 @@ namespace {
 
 /// The types of AllenNLP 2.10 and its models that are not here.
 void register_lacking_types(Registry& registry) {
-  const auto lack = [&](const Kind& kind, std::string_view names) { registry.add_lacking(kind, split_at_spaces(names)); };
+  const auto lack = [&](const Kind& kind, std::string_view names) {
+    registry.add_lacking(kind, split_at_spaces(names));
+  };
   lack(Model::kKind,
        "bart bcn bidaf bidaf-ensemble bidirectional-language-model biaffine_parser bimpm composed_seq2seq "
        "constituency_parser copynet_seq2seq coref decomposable_attention dialog_qa esim graph_parser language_model "
@@ -44,15 +46,38 @@ void register_lacking_types(Registry& registry) {
 
 Registry builtin_registry() {
   Registry registry;
-  for (const auto add :
-       {register_tokenizers, register_vocabulary_sources, register_token_indexers, register_classification_readers,
-        register_sentiment_tree_reader, register_pair_readers, register_choice_readers, register_tagging_readers,
-        register_batch_samplers, register_metrics, register_embeddings, register_transformer_embedders,
-        register_text_field_embedders, register_poolers, register_cnn, register_recurrent_encoders,
-        register_sequence_encoders, register_transformer_encoder, register_activations, register_initializers,
-        register_regularizers, register_basic_classifier, register_simple_tagger, register_crf_tagger,
-        register_transformer_mc, register_from_archive, register_optimizers, register_adaptive_optimizers,
-        register_step_schedulers, register_epoch_schedulers, register_callbacks, register_lacking_types}) {
+  for (const auto add : {register_tokenizers,
+                         register_vocabulary_sources,
+                         register_token_indexers,
+                         register_classification_readers,
+                         register_sentiment_tree_reader,
+                         register_pair_readers,
+                         register_choice_readers,
+                         register_tagging_readers,
+                         register_batch_samplers,
+                         register_metrics,
+                         register_embeddings,
+                         register_transformer_embedders,
+                         register_text_field_embedders,
+                         register_poolers,
+                         register_cnn,
+                         register_recurrent_encoders,
+                         register_sequence_encoders,
+                         register_transformer_encoder,
+                         register_activations,
+                         register_initializers,
+                         register_regularizers,
+                         register_basic_classifier,
+                         register_simple_tagger,
+                         register_crf_tagger,
+                         register_transformer_mc,
+                         register_from_archive,
+                         register_optimizers,
+                         register_adaptive_optimizers,
+                         register_step_schedulers,
+                         register_epoch_schedulers,
+                         register_callbacks,
+                         register_lacking_types}) {
     add(registry);
   }
   return registry;

@@ -18,7 +18,9 @@ class ValidationSchedule final : public Callback {
   explicit ValidationSchedule(const Options& options)
       : start_(options.validation_start.value_or(0)), interval_(options.validation_interval.value_or(1)) {}
 
-  [[nodiscard]] bool allows_validation(int64_t epoch) const override { return epoch >= start_ && epoch % interval_ == 0; }
+  [[nodiscard]] bool allows_validation(int64_t epoch) const override {
+    return epoch >= start_ && epoch % interval_ == 0;
+  }
 
  private:
   int64_t start_;

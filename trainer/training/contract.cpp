@@ -41,22 +41,26 @@ std::vector<Diagnostic> find_idle_parameters(const Learner& learner, const std::
   std::vector<bool> idle;
   for (size_t i = 0; const Parameter& parameter : learner.parameters) {
     const bool active = learner.usage->is_active(i);
-    const bool exempt = !parameter.tensor.requires_grad() || (parameter.pretrained && !active) || any_matches(options.unused_parameters.allow, parameter.name);
+    const bool exempt = !parameter.tensor.requires_grad() || (parameter.pretrained && !active) ||
+                        any_matches(options.unused_parameters.allow, parameter.name);
     idle.push_back(!exempt && (!active || parameter.tensor.equal(first_values[i])));
     ++i;
   }
   std::vector<Diagnostic> errors;
   for (const ParameterSet& set : group_by_component(learner.parameters, idle)) {
-    errors.push_back(set.diagnose(Code::contract_broken, set.subject() + " did not learn", Severity::error)
-                         .with_help(std::format("let it reach the loss, remove it, or add {} to `trainer.no_grad`", set.regexes())));
+    errors.push_back(
+        set.diagnose(Code::contract_broken, set.subject() + " did not learn", Severity::error)
+            .with_help(std::format("let it reach the loss, remove it, or add {} to `trainer.no_grad`", set.regexes())));
   }
   return errors;
 }
 
-std::vector<Json> predictions_of(Model& model, const Experiment& experiment, const Vocabulary& vocabulary, PretrainedStore& pretrained) {
+std::vector<Json> predictions_of(Model& model, const Experiment& experiment, const Vocabulary& vocabulary,
+                                 PretrainedStore& pretrained) {
   constexpr int64_t kBatchSize = 8;
   const std::string location = experiment.validation_data_path.value_or(experiment.train_data_path);
-  Dataset dataset = read_dataset(*experiment.evaluation_reader().build(pretrained), location, Purpose::prediction, pretrained.reporter());
+  Dataset dataset = read_dataset(*experiment.evaluation_reader().build(pretrained), location, Purpose::prediction,
+                                 pretrained.reporter());
   dataset.index(vocabulary);
   Group alone(torch::kCPU);
   std::vector<Json> rows;
@@ -86,14 +90,19 @@ std::vector<Diagnostic> run_contract(const ContractOptions& options) {
   const SavedModel saved(folder.archive(), {}, assignment.registry, notebook);
   PretrainedStore archived(notebook);
   archived.adopt(saved.pretrained_files());
-  const auto before = predictions_of(*learner.model, assignment.experiment, assignment.corpus.vocabulary, assignment.pretrained);
-  const auto after = predictions_of(*saved.build(saved.vocabulary(), archived), assignment.experiment, saved.vocabulary(), archived);
+  const auto before =
+      predictions_of(*learner.model, assignment.experiment, assignment.corpus.vocabulary, assignment.pretrained);
+  const auto after =
+      predictions_of(*saved.build(saved.vocabulary(), archived), assignment.experiment, saved.vocabulary(), archived);
   if (const auto [trained, loaded] = std::ranges::mismatch(before, after); trained != before.end()) {
-    errors.push_back(learner.model->place()
-                         .diagnose(Code::contract_broken, std::format("the saved model predicts otherwise for row {}", trained - before.begin() + 1))
-                         .with_note("trained: " + to_text(*trained).substr(0, 300))
-                         .with_note("loaded: " + to_text(*loaded).substr(0, 300))
-                         .with_help("register each tensor as a parameter or a buffer, and use randomness only while `is_training()`"));
+    errors.push_back(
+        learner.model->place()
+            .diagnose(Code::contract_broken,
+                      std::format("the saved model predicts otherwise for row {}", trained - before.begin() + 1))
+            .with_note("trained: " + to_text(*trained).substr(0, 300))
+            .with_note("loaded: " + to_text(*loaded).substr(0, 300))
+            .with_help(
+                "register each tensor as a parameter or a buffer, and use randomness only while `is_training()`"));
   }
   return errors;
 }

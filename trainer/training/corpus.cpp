@@ -8,7 +8,8 @@
 namespace trainer {
 namespace {
 
-void build_vocabulary(const Experiment& experiment, const Vocabulary* inherited, Corpus& corpus, PretrainedStore& pretrained) {
+void build_vocabulary(const Experiment& experiment, const Vocabulary* inherited, Corpus& corpus,
+                      PretrainedStore& pretrained) {
   std::vector<std::pair<std::string, Dataset*>> datasets = {{"train", &corpus.train}};
   if (corpus.validation) datasets.emplace_back("validation", &*corpus.validation);
   if (corpus.test) datasets.emplace_back("test", &*corpus.test);
@@ -24,7 +25,8 @@ void build_vocabulary(const Experiment& experiment, const Vocabulary* inherited,
   }
   pretrained.reporter().diagnose_all(find_similar_labels(all));
 
-  corpus.vocabulary = experiment.vocabulary.place().blame([&] { return experiment.vocabulary.build()->make(counter, pretrained); });
+  corpus.vocabulary =
+      experiment.vocabulary.place().blame([&] { return experiment.vocabulary.build()->make(counter, pretrained); });
   if (inherited != nullptr) corpus.vocabulary.extend(std::exchange(corpus.vocabulary, *inherited));
   for (const auto& [name, dataset] : datasets) {
     dataset->add_pretrained_words(corpus.vocabulary);
@@ -54,13 +56,18 @@ Dataset read_dataset(const DatasetReader& reader, const std::string& location, P
 Corpus Corpus::read(const Experiment& experiment, const Vocabulary* inherited, PretrainedStore& pretrained) {
   const auto reader = experiment.dataset_reader.build(pretrained);
   // Built even without such data, so that the archive gets the files that it needs.
-  const auto evaluation_reader = experiment.validation_dataset_reader ? experiment.evaluation_reader().build(pretrained) : reader;
+  const auto evaluation_reader =
+      experiment.validation_dataset_reader ? experiment.evaluation_reader().build(pretrained) : reader;
   const auto read = [&](const DatasetReader& with, const char* key, const std::string& location) {
-    return (experiment.place / key).blame([&] { return read_dataset(with, location, Purpose::supervision, pretrained.reporter()); });
+    return (experiment.place / key).blame([&] {
+      return read_dataset(with, location, Purpose::supervision, pretrained.reporter());
+    });
   };
   Corpus corpus;
   corpus.train = read(*reader, "train_data_path", experiment.train_data_path);
-  if (const auto& path = experiment.validation_data_path) corpus.validation = read(*evaluation_reader, "validation_data_path", *path);
+  if (const auto& path = experiment.validation_data_path) {
+    corpus.validation = read(*evaluation_reader, "validation_data_path", *path);
+  }
   if (const auto& path = experiment.test_data_path) corpus.test = read(*evaluation_reader, "test_data_path", *path);
   experiment.dataset_reader.place().blame([&] { build_vocabulary(experiment, inherited, corpus, pretrained); });
   return corpus;

@@ -16,12 +16,14 @@ struct Corpus {
   std::optional<Dataset> test;
 
   /// The words of `inherited`, if there is one, keep their ids.
-  [[nodiscard]] static Corpus read(const Experiment& experiment, const Vocabulary* inherited, PretrainedStore& pretrained);
+  [[nodiscard]] static Corpus read(const Experiment& experiment, const Vocabulary* inherited,
+                                   PretrainedStore& pretrained);
 };
 
 [[nodiscard]] Inventory inventory_of(const Corpus& corpus);
 
 /// A file without rows is `invalid-data`, unless it is there to predict.
-[[nodiscard]] Dataset read_dataset(const DatasetReader& reader, const std::string& location, Purpose purpose, Reporter& reporter);
+[[nodiscard]] Dataset read_dataset(const DatasetReader& reader, const std::string& location, Purpose purpose,
+                                   Reporter& reporter);
 
 }  // namespace trainer

@@ -17,7 +17,8 @@ struct TableCell {
 
 /// The loss comes first. Other metrics stay in the files once the cells are `room` wide, so that a row fits a
 /// terminal, and so do those that begin with an underscore.
-void add_cells(const std::string& prefix, const Scores& scores, Chosen chosen, size_t room, std::vector<TableCell>& cells) {
+void add_cells(const std::string& prefix, const Scores& scores, Chosen chosen, size_t room,
+               std::vector<TableCell>& cells) {
   std::vector<std::string> names = {"loss"};
   for (const SignedMetric& metric : chosen) names.push_back(metric.name);
   const size_t needed = names.size();
@@ -41,14 +42,17 @@ std::string line_of(const EpochResult& result, Chosen chosen, const std::string 
   cells.push_back({"time", clock_time(result.seconds)});
   std::string line;
   for (const TableCell& cell : cells) {
-    line += std::format("{:>{}}", cell.*part, line.empty() ? cell.heading.size() : std::max<size_t>(cell.heading.size(), 7) + 2);
+    line += std::format("{:>{}}", cell.*part,
+                        line.empty() ? cell.heading.size() : std::max<size_t>(cell.heading.size(), 7) + 2);
   }
   return line;
 }
 
 }  // namespace
 
-std::string table_header(const EpochResult& result, Chosen chosen) { return line_of(result, chosen, &TableCell::heading); }
+std::string table_header(const EpochResult& result, Chosen chosen) {
+  return line_of(result, chosen, &TableCell::heading);
+}
 
 std::string table_row(const EpochResult& result, Chosen chosen, bool best) {
   return line_of(result, chosen, &TableCell::value) + (best && result.validation ? "  *" : "");

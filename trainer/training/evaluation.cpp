@@ -14,7 +14,8 @@ Scores collect_scores(Model& model, Group& group) {
   return scores;
 }
 
-Scores evaluate(Model& model, const Dataset& dataset, const BatchPlan& plan, const std::string& task, Group& group, Reporter& reporter) {
+Scores evaluate(Model& model, const Dataset& dataset, const BatchPlan& plan, const std::string& task, Group& group,
+                Reporter& reporter) {
   const torch::NoGradGuard no_grad;
   const SavedValues own_buffers(model.buffers());
   const Json running = model.metric_states();
@@ -51,7 +52,8 @@ Scores evaluate(Model& model, const Dataset& dataset, const BatchPlan& plan, con
   return scores;
 }
 
-void predict(Model& model, const Dataset& dataset, int64_t batch_size, Group& group, Reporter& reporter, const std::function<void(const Json&)>& sink) {
+void predict(Model& model, const Dataset& dataset, int64_t batch_size, Group& group, Reporter& reporter,
+             const std::function<void(const Json&)>& sink) {
   const torch::NoGradGuard no_grad;
   model.eval();
   const BatchPlan plan = cut_into_batches(all_rows(dataset), batch_size, false);

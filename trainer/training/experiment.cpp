@@ -31,7 +31,8 @@ void read_grad_norm(const Node& node, std::optional<double>& limit) {
 }
 
 void describe_outdated_trainer_keys(Fields& field) {
-  field.ignored("num_serialized_models_to_keep", "it is an old name", "use `trainer.checkpointer.keep_most_recent_by_count`");
+  field.ignored("num_serialized_models_to_keep", "it is an old name",
+                "use `trainer.checkpointer.keep_most_recent_by_count`");
   for (const char* key : {"run_confidence_checks", "run_sanity_checks"}) {
     field.ignored(key, "the probe before step 1 takes the place of those checks", "see `trainer.unused_parameters`");
   }
@@ -81,11 +82,12 @@ void check_distribution(const DistributedOptions& distributed, const TrainerOpti
 }  // namespace
 
 void TrainerOptions::describe(Fields& field) {
-  field("type", type, "AllenNLP's name for this trainer.").one_of({"gradient_descent"});
+  field("type", type, "AllenNLP's name for this trainer.").one_of({"gradient_descent"}).lacking({"no_op"});
   field("num_epochs", num_epochs, "Passes over the training data.").at_least(1);
   field("patience", patience, "Stops after this many epochs without a better `validation_metric`.").at_least(1);
   field
-      .custom("validation_metric", "Picks the best epoch: '+name', '-name', or a list of these to sum.", &Codec<OneOrList<std::string>>::schema,
+      .custom("validation_metric", "Picks the best epoch: '+name', '-name', or a list of these to sum.",
+              &Codec<OneOrList<std::string>>::schema,
               [this](const Node& node) { read_signed_metrics(node, validation_metric); })
       .defaults_to("-loss")
       .not_empty();
@@ -93,18 +95,23 @@ void TrainerOptions::describe(Fields& field) {
   field("optimizer", optimizer, "Updates the weights.").defaults_to("adam");
   field("learning_rate_scheduler", learning_rate_scheduler, "Changes the learning rate.");
   field
-      .custom("grad_norm", "Scales the gradient down to this norm. True only measures it.", [] { return schema::nullable(schema::either(schema::plain("number"), schema::boolean())); },
-              [this](const Node& node) { read_grad_norm(node, grad_norm); })
+      .custom(
+          "grad_norm", "Scales the gradient down to this norm. True only measures it.",
+          [] { return schema::nullable(schema::either(schema::plain("number"), schema::boolean())); },
+          [this](const Node& node) { read_grad_norm(node, grad_norm); })
       .above(0);
   field("grad_clipping", grad_clipping, "Then cuts each value of the gradient to this size.").above(0);
   field("moving_average", moving_average, "Validates and saves an average of the weights over the steps.");
-  field("validate_every_num_steps", validate_every_num_steps, "Also validates inside epochs. The best weights may then be from there.").at_least(1);
-  field.custom("checkpointer", "When the run is saved for `--recover`.", &Codec<std::optional<CheckpointOptions>>::schema,
-               [this](const Node& node) {
+  field("validate_every_num_steps", validate_every_num_steps,
+        "Also validates inside epochs. The best weights may then be from there.")
+      .at_least(1);
+  field.custom("checkpointer", "When the run is saved for `--recover`.",
+               &Codec<std::optional<CheckpointOptions>>::schema, [this](const Node& node) {
                  if (!node.value.is_null()) Codec<CheckpointOptions>::read(node, checkpointer);
                });
   field("callbacks", callbacks, "They watch the run.");
-  field("should_log_learning_rate", should_log_learning_rate, "Adds each parameter group's last rate to the training metrics.");
+  field("should_log_learning_rate", should_log_learning_rate,
+        "Adds each parameter group's last rate to the training metrics.");
   describe_outdated_trainer_keys(field);
   field("num_gradient_accumulation_steps", num_gradient_accumulation_steps, "Batches in a step, on each rank.")
       .at_least(1);
@@ -144,7 +151,9 @@ void Experiment::describe(Fields& field) {
   field("plugins", plugins, "The plugins whose components the config uses: installed ones by name, or paths.");
   field("dataset_reader", dataset_reader, "Turns a data file into instances.");
   field("validation_dataset_reader", validation_dataset_reader, "Reads all but the training data, if it differs.");
-  field("train_data_path", train_data_path, "A file or a URL. It may be compressed, or `ARCHIVE!MEMBER`.").required().not_empty();
+  field("train_data_path", train_data_path, "A file or a URL. It may be compressed, or `ARCHIVE!MEMBER`.")
+      .required()
+      .not_empty();
   field("validation_data_path", validation_data_path, "Scored after each epoch.");
   field("test_data_path", test_data_path, "Scored at the end, with `evaluate_on_test`.");
   field("evaluate_on_test", evaluate_on_test, "Scores the best weights on the test data.");

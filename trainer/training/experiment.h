@@ -64,7 +64,7 @@ struct Experiment {
   bool evaluate_on_test = false;
   std::optional<std::vector<std::string>> datasets_for_vocab_creation;
   Spec<VocabularySource> vocabulary;
- Spec<Model> model;
+  Spec<Model> model;
   DataLoader data_loader;
   std::optional<DataLoader> validation_data_loader;
   TrainerOptions trainer;

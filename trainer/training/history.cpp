@@ -41,12 +41,17 @@ bool History::add(const EpochResult& result) {
 Json History::state() const {
   Json scores = Json::array();
   for (const std::optional<double>& score : scores_) scores.push_back(score ? Json(*score) : Json());
-  return {{"metrics", metrics_}, {"scores", scores}, {"best_score", best_score_ ? Json(*best_score_) : Json()},
-          {"epochs_since_best", epochs_since_best_}, {"seconds", seconds_}};
+  return {{"metrics", metrics_},
+          {"scores", scores},
+          {"best_score", best_score_ ? Json(*best_score_) : Json()},
+          {"epochs_since_best", epochs_since_best_},
+          {"seconds", seconds_}};
 }
 
 void History::restore(const Json& state) {
-  const auto number = [](const Json& value) { return value.is_null() ? std::nullopt : std::optional(value.get<double>()); };
+  const auto number = [](const Json& value) {
+    return value.is_null() ? std::nullopt : std::optional(value.get<double>());
+  };
   metrics_ = state.at("metrics");
   for (const Json& score : state.at("scores")) scores_.push_back(number(score));
   best_score_ = number(state.at("best_score"));

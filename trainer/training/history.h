@@ -26,7 +26,9 @@ class History {
   /// Adds `scores` to the metrics, each as `prefix` and its name.
   void record(const std::string& prefix, const Scores& scores);
 
-  [[nodiscard]] bool is_out_of_patience() const { return options_.patience && epochs_since_best_ >= *options_.patience; }
+  [[nodiscard]] bool is_out_of_patience() const {
+    return options_.patience && epochs_since_best_ >= *options_.patience;
+  }
   [[nodiscard]] int64_t best_epoch() const { return metrics_.at("best_epoch"); }
   [[nodiscard]] const Json& metrics() const { return metrics_; }
   /// For each epoch, the signed sum that `validation_metric` asks for. Higher is better.

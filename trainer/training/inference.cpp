@@ -7,7 +7,8 @@
 
 namespace trainer {
 
-bool run_inference(const InferenceOptions& options, Purpose purpose, Registry registry, Reporter& reporter, const std::function<void(const Json&)>& sink) {
+bool run_inference(const InferenceOptions& options, Purpose purpose, Registry registry, Reporter& reporter,
+                   const std::function<void(const Json&)>& sink) {
   constexpr int64_t kDefaultBatchSize = 32;
   std::optional<SavedModel> saved;
   PretrainedStore pretrained(reporter);
@@ -22,7 +23,8 @@ bool run_inference(const InferenceOptions& options, Purpose purpose, Registry re
 
   const auto work = [&](Group& group, Reporter& voice, const std::function<void(const Json&)>& deliver) {
     pretrained.report_to(voice);
-    const auto weights = options.weights_file ? std::optional(open_weights(*options.weights_file, voice)) : std::nullopt;
+    const auto weights =
+        options.weights_file ? std::optional(open_weights(*options.weights_file, voice)) : std::nullopt;
     const std::shared_ptr<Model> model = saved.value().build(saved.value().vocabulary(), pretrained, weights);
     move_to(*model, group.device());
     if (purpose == Purpose::prediction) {
@@ -43,11 +45,13 @@ bool run_inference(const InferenceOptions& options, Purpose purpose, Registry re
     job.prepare(reporter);
     Group alone(placement.devices.front());
     work(alone, reporter, sink);
- return true;
+    return true;
   }
   job.timeout = devices.timeout;
-  supervise(placement, job, reporter, [&](Group& group, Reporter& voice) { work(group, voice, [&](const Json& result) { group.deliver(result); }); });
- return placement.node == 0;
+  supervise(placement, job, reporter, [&](Group& group, Reporter& voice) {
+    work(group, voice, [&](const Json& result) { group.deliver(result); });
+  });
+  return placement.node == 0;
 }
 
 }  // namespace trainer

@@ -22,6 +22,7 @@ struct InferenceOptions {
 /// scores, from the batches that validation used unless a batch size is given. For `prediction`, it gets a prediction
 /// for each row, in order. With several ranks, the caller must not have run a tensor operation.
 /// Returns false on the nodes but the first, whose `sink` gets nothing.
-bool run_inference(const InferenceOptions& options, Purpose purpose, Registry registry, Reporter& reporter, const std::function<void(const Json&)>& sink);
+bool run_inference(const InferenceOptions& options, Purpose purpose, Registry registry, Reporter& reporter,
+                   const std::function<void(const Json&)>& sink);
 
 }  // namespace trainer

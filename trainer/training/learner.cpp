@@ -106,7 +106,7 @@ Verdict examine(const Learner& learner, const Corpus& corpus, const std::vector<
   const std::vector<Usage> usage = learner.experiment.data_loader.size_place().blame(
       [&] { return probe(*learner.model, learner.parameters, probe_data(learner, corpus, plan), group); });
   learner.model->reset_metrics();
- Verdict verdict = judge(learner.parameters, usage, exempt, options);
+  Verdict verdict = judge(learner.parameters, usage, exempt, options);
   if (has_errors(verdict.diagnostics)) throw Error(std::move(verdict.diagnostics));
   reporter.diagnose_all(verdict.diagnostics);
   return verdict;
@@ -150,7 +150,7 @@ void Learner::announce_epoch(int64_t epoch) const {
 
 void Learner::begin_epoch(int64_t epoch, const Corpus& corpus, Group& group, Reporter& reporter) const {
   announce_epoch(epoch);
- // A forward pass may have switched a parameter on this rank alone.
+  // A forward pass may have switched a parameter on this rank alone.
   std::vector<bool> awakened(parameters.size());
   for (const Json& flags : group.gather(usage->awakened())) {
     for (size_t i = 0; i < awakened.size(); ++i) awakened[i] = awakened[i] || flags[i];

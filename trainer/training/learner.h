@@ -24,15 +24,15 @@ struct Learner {
   std::vector<std::shared_ptr<Regularizer>> regularizers;  ///< For each parameter; may be null.
   std::vector<Phase> phases;
   std::unique_ptr<UsageMonitor> usage;
- std::optional<MovingAverage> average;
+  std::optional<MovingAverage> average;
   size_t batches_per_step = 0;  ///< Over all ranks.
   TrainingLength length;
 
   Learner(Assignment& assignment, Group& group, Reporter& reporter);
 
   /// Tells the model and the schedulers.
- void announce_epoch(int64_t epoch) const;
- /// Does that, and probes the parameters that become trainable.
+  void announce_epoch(int64_t epoch) const;
+  /// Does that, and probes the parameters that become trainable.
   void begin_epoch(int64_t epoch, const Corpus& corpus, Group& group, Reporter& reporter) const;
 
   /// A training pass, which gives the same result on any rank.

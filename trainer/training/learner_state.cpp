@@ -7,7 +7,9 @@
 namespace trainer {
 namespace {
 
-std::string slot_prefix(size_t phase, const Parameter& parameter) { return std::format("optimizer/{}/{}/", phase, parameter.name); }
+std::string slot_prefix(size_t phase, const Parameter& parameter) {
+  return std::format("optimizer/{}/{}/", phase, parameter.name);
+}
 
 /// What may differ between the ranks.
 Json own_state(const Learner& learner) {
@@ -29,11 +31,15 @@ void restore_own_state(Learner& learner, const Json& ranks, const Group& group) 
     if (group.owns(rank)) learner.model->merge_metrics(ranks[rank].at("metrics"));
   }
   const Json& own = ranks.at(group.rank() < std::ssize(ranks) ? static_cast<size_t>(group.rank()) : 0);
-  for (size_t i = 0; const Parameter& parameter : learner.parameters) parameter.tensor.set_requires_grad(own.at("trainable").at(i++));
+  for (size_t i = 0; const Parameter& parameter : learner.parameters) {
+    parameter.tensor.set_requires_grad(own.at("trainable").at(i++));
+  }
   const std::vector<torch::Tensor> buffers = learner.model->buffers();
   for (size_t i = 0; i < own.at("buffers").size(); ++i) {
     std::vector<uint8_t> bytes = own.at("buffers")[i].get_binary();
-    if (!bytes.empty()) buffers.at(i).copy_(torch::from_blob(bytes.data(), buffers[i].sizes(), buffers[i].scalar_type()));
+    if (!bytes.empty()) {
+      buffers.at(i).copy_(torch::from_blob(bytes.data(), buffers[i].sizes(), buffers[i].scalar_type()));
+    }
   }
 }
 
@@ -41,7 +47,8 @@ void copy_into(const NamedTensors& targets, const std::string& prefix, const Nam
   for (const auto& [name, target] : targets) {
     const auto found = stored.find(prefix + name);
     if (found == stored.end() || found->second.sizes() != target.sizes()) {
-      throw Error(Code::run_changed, std::format("the checkpoint has no `{}` of the shape {}", name, c10::str(target.sizes())));
+      throw Error(Code::run_changed,
+                  std::format("the checkpoint has no `{}` of the shape {}", name, c10::str(target.sizes())));
     }
     target.copy_(found->second);
   }
@@ -52,7 +59,9 @@ void copy_into(const NamedTensors& targets, const std::string& prefix, const Nam
 Snapshot take_snapshot(const Learner& learner, Group& group) {
   Snapshot snapshot{{}, {{"ranks", group.gather(own_state(learner))}, {"usage", learner.usage->state()}}};
   for (const auto& [name, tensor] : state_of(*learner.model)) snapshot.tensors["model/" + name] = tensor;
-  for (const auto& [name, tensor] : learner.average ? learner.average->averages() : NamedTensors()) snapshot.tensors["average/" + name] = tensor;
+  for (const auto& [name, tensor] : learner.average ? learner.average->averages() : NamedTensors()) {
+    snapshot.tensors["average/" + name] = tensor;
+  }
   for (size_t phase = 0; phase < learner.phases.size(); ++phase) {
     for (const Parameter& parameter : learner.parameters) {
       const Optimizer::State& state = learner.phases[phase].optimizer->state_of(parameter.tensor);
@@ -65,13 +74,16 @@ Snapshot take_snapshot(const Learner& learner, Group& group) {
 
 Snapshot share_snapshot(const Snapshot& primarys, Group& group) {
   Json listing = Json::object();
-  for (const auto& [name, tensor] : primarys.tensors) listing[name] = {static_cast<int>(tensor.scalar_type()), tensor.sizes().vec()};
+  for (const auto& [name, tensor] : primarys.tensors) {
+    listing[name] = {static_cast<int>(tensor.scalar_type()), tensor.sizes().vec()};
+  }
   const Json shared = group.gather(group.is_primary() ? Json::array({listing, primarys.state}) : Json()).front();
   Snapshot snapshot{{}, shared.at(1)};
   for (const auto& [name, entry] : shared.at(0).items()) {
     group.announce("the reading of the checkpoint");
     const auto type = static_cast<torch::Dtype>(entry.at(0).get<int>());
-    const torch::Tensor& tensor = snapshot.tensors[name] = torch::empty(entry.at(1).get<std::vector<int64_t>>(), torch::dtype(type).device(group.device()));
+    const torch::Tensor& tensor = snapshot.tensors[name] =
+        torch::empty(entry.at(1).get<std::vector<int64_t>>(), torch::dtype(type).device(group.device()));
     if (group.is_primary()) tensor.copy_(primarys.tensors.at(name));
     group.broadcast({tensor});
   }
@@ -88,7 +100,8 @@ void restore_snapshot(Learner& learner, const Snapshot& snapshot, const Group& g
       Optimizer::State& state = learner.phases[phase].optimizer->state_of(parameter.tensor);
       state.steps = snapshot.state.at("updates").at(phase).at(i++);
       const std::string prefix = slot_prefix(phase, parameter);
-      for (auto slot = snapshot.tensors.lower_bound(prefix); slot != snapshot.tensors.end() && slot->first.starts_with(prefix); ++slot) {
+      for (auto slot = snapshot.tensors.lower_bound(prefix);
+           slot != snapshot.tensors.end() && slot->first.starts_with(prefix); ++slot) {
         state.tensors[slot->first.substr(prefix.size())] = slot->second;
       }
     }

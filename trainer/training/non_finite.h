@@ -19,7 +19,7 @@ class NonFinitePolicy {
       : learner_(learner), group_(group), reporter_(reporter) {}
 
   void begin_epoch(int64_t already_skipped = 0) { skipped_in_epoch_ = already_skipped; }
- [[nodiscard]] int64_t skipped_in_epoch() const { return skipped_in_epoch_; }
+  [[nodiscard]] int64_t skipped_in_epoch() const { return skipped_in_epoch_; }
 
   /// Returns if the phase is to skip its update, and throws `non-finite` otherwise. To find the cause, it may run
   /// `batches` again, which changes the model's buffers but not its metrics.

@@ -20,14 +20,17 @@ namespace {
 std::vector<Diagnostic> without_config(std::vector<Diagnostic> diagnostics) {
   for (Diagnostic& diagnostic : diagnostics) {
     for (const std::string_view block : {"`trainer.unused_parameters.", "`trainer."}) {
-      if (const size_t at = diagnostic.help.find(block); at != std::string::npos) diagnostic.help.replace(at, block.size(), "`Options::");
+      if (const size_t at = diagnostic.help.find(block); at != std::string::npos) {
+        diagnostic.help.replace(at, block.size(), "`Options::");
+      }
     }
   }
   return diagnostics;
 }
 
-std::vector<Treatment> examine_module(torch::nn::Module& model, const Parameters& parameters, size_t batches, const ParallelTraining::LossOf& loss_of,
-                                      const ParallelTraining::Options& options, Group& group, Reporter& reporter) {
+std::vector<Treatment> examine_module(torch::nn::Module& model, const Parameters& parameters, size_t batches,
+                                      const ParallelTraining::LossOf& loss_of, const ParallelTraining::Options& options,
+                                      Group& group, Reporter& reporter) {
   std::vector<bool> fixed;
   for (const Parameter& parameter : parameters) {
     fixed.push_back(any_matches(options.no_grad, parameter.name));
@@ -41,7 +44,8 @@ std::vector<Treatment> examine_module(torch::nn::Module& model, const Parameters
     };
   };
   data.explain = [](const std::exception& error, size_t index, const ForwardPass&) {
-    return Diagnostic(Code::backward_failed, std::format("the backward pass of batch {} failed: {}", index, first_line_of_cause(error)));
+    return Diagnostic(Code::backward_failed,
+                      std::format("the backward pass of batch {} failed: {}", index, first_line_of_cause(error)));
   };
   Verdict verdict = judge(parameters, probe(model, parameters, data, group), fixed, {{}, "freeze", options.allow});
   if (has_errors(verdict.diagnostics)) throw Error(without_config(verdict.diagnostics));
@@ -83,14 +87,17 @@ struct ParallelTraining::Parts {
   }
 };
 
-ParallelTraining::ParallelTraining(torch::nn::Module& model, size_t batches, const LossOf& loss_of, Group& group, Reporter& reporter, const Options& options)
+ParallelTraining::ParallelTraining(torch::nn::Module& model, size_t batches, const LossOf& loss_of, Group& group,
+                                   Reporter& reporter, const Options& options)
     : parts_(std::make_unique<Parts>(model, group, reporter, parameters_of(model))) {
   move_to(model, group.device());
   Inventory inventory;
   inventory.add_model(model);
   if (auto disagreement = find_disagreement(group.gather(inventory.entries()))) throw Error(std::move(*disagreement));
   broadcast_state(model, group);
-  parts_->usage = std::make_unique<UsageMonitor>(parts_->parameters, examine_module(model, parts_->parameters, batches, loss_of, options, group, reporter), options.allow, std::nullopt);
+  parts_->usage = std::make_unique<UsageMonitor>(
+      parts_->parameters, examine_module(model, parts_->parameters, batches, loss_of, options, group, reporter),
+      options.allow, std::nullopt);
   parts_->parallel = std::make_unique<DataParallel>(group, parts_->take_newcomers(), DistributedOptions());
 }
 
@@ -108,8 +115,12 @@ double ParallelTraining::backward(const torch::Tensor& loss, double weight) {
   usage->begin_batch();
   parallel->backward_and_average(counts ? loss * weight : torch::Tensor());
 
-  StepRecord record{.weight = counts ? weight : 0, .loss_sum = counts ? loss.item<double>() * weight : 0, .stops = stop_requested() ? 1.0 : 0.0,
-                    .reached = usage->finish_batch(all, [] { return ""; }, step, group.rank()), .trainable = {}};
+  StepRecord record{.weight = counts ? weight : 0,
+                    .loss_sum = counts ? loss.item<double>() * weight : 0,
+                    .stops = stop_requested() ? 1.0 : 0.0,
+                    .reached = usage->finish_batch(
+                        all, [] { return ""; }, step, group.rank()),
+                    .trainable = {}};
   const bool own_loss_is_finite = std::isfinite(record.loss_sum);
   record.sum_over(group);
   if (record.stops > 0) throw Interrupted();
@@ -121,9 +132,12 @@ double ParallelTraining::backward(const torch::Tensor& loss, double weight) {
   group.broadcast(model.buffers());
   group.announce(std::format("the loop, after step {}", step));
   if (record.weight == 0) return 0;
-  if (std::isfinite(record.loss_sum) && scale_and_check_gradients(tensors, group.size() / record.weight)) return record.loss_sum / record.weight;
+  if (std::isfinite(record.loss_sum) && scale_and_check_gradients(tensors, group.size() / record.weight)) {
+    return record.loss_sum / record.weight;
+  }
 
-  Diagnostic diagnostic(Code::non_finite, std::format("the {} is not finite in step {}", std::isfinite(record.loss_sum) ? "gradient" : "loss", step));
+  Diagnostic diagnostic(Code::non_finite, std::format("the {} is not finite in step {}",
+                                                      std::isfinite(record.loss_sum) ? "gradient" : "loss", step));
   for (int rank = 0; const Json& finite : group.gather(own_loss_is_finite)) {
     if (finite == false) diagnostic.with_note(std::format("it comes from rank {}", rank)).ranks.push_back(rank);
     ++rank;

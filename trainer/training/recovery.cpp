@@ -8,7 +8,8 @@
 namespace trainer {
 namespace {
 
-constexpr const char* kAllowedChanges = "`--recover` allows more epochs, and another number of ranks or accumulation steps";
+constexpr const char* kAllowedChanges =
+    "`--recover` allows more epochs, and another number of ranks or accumulation steps";
 
 /// Without the keys that may change.
 Json lasting_part(Json config, bool keeps_distributed) {
@@ -28,24 +29,34 @@ void add_differences(const Json& before, const Json& now, const Place& place, st
   if (before.is_object() && now.is_object()) {
     Json all = before;
     all.update(now);
-    for (const auto& [key, value] : all.items()) add_differences(before.value(key, Json()), now.value(key, Json()), place / key, found);
+    for (const auto& [key, value] : all.items()) {
+      add_differences(before.value(key, Json()), now.value(key, Json()), place / key, found);
+    }
     return;
   }
   const auto shown = [](const Json& value) { return value.is_null() ? "absent" : to_text(value); };
-  found.push_back(place.diagnose(Code::run_changed, std::format("`{}` was {}, and is now {}", place.path(), shown(before), shown(now))));
+  found.push_back(place.diagnose(Code::run_changed,
+                                 std::format("`{}` was {}, and is now {}", place.path(), shown(before), shown(now))));
 }
 
 }  // namespace
 
-Json fingerprint_of(const Assignment& assignment) { return {{"config", assignment.config.value()}, {"data", inventory_of(assignment.corpus).entries()}}; }
+Json fingerprint_of(const Assignment& assignment) {
+  return {{"config", assignment.config.value()}, {"data", inventory_of(assignment.corpus).entries()}};
+}
 
 void check_same_config(const Json& before, const Config& config) {
   const Json& now = config.value();
-  const bool both_distributed = before.value("distributed", Json()).is_object() && now.value("distributed", Json()).is_object();
+  const bool both_distributed =
+      before.value("distributed", Json()).is_object() && now.value("distributed", Json()).is_object();
   std::vector<Diagnostic> found;
   add_differences(lasting_part(before, both_distributed), lasting_part(now, both_distributed), config.root(), found);
-  const auto epochs = [](const Json& whole) { return whole.at("trainer").value("num_epochs", Json(TrainerOptions().num_epochs)); };
-  if (epochs(now) < epochs(before)) add_differences(epochs(before), epochs(now), config.root() / "trainer" / "num_epochs", found);
+  const auto epochs = [](const Json& whole) {
+    return whole.at("trainer").value("num_epochs", Json(TrainerOptions().num_epochs));
+  };
+  if (epochs(now) < epochs(before)) {
+    add_differences(epochs(before), epochs(now), config.root() / "trainer" / "num_epochs", found);
+  }
   if (found.empty()) return;
   found.back().with_help(kAllowedChanges);
   throw Error(found);

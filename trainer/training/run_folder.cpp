@@ -46,12 +46,14 @@ RunFolder::RunFolder(Path folder, Mode mode) : folder_(std::move(folder)) {
     static const Regex harmless(R"(^(out_worker\d+\.log|meta\.json\.\d+\.incomplete)$)");
     const auto is_harmless = [](const Path& entry) { return harmless.matches(entry.filename().string()); };
     if (!read_run_meta(folder_) && !std::ranges::all_of(entries_of(folder_), is_harmless)) {
-      refuse_folder(folder_, "is not empty, and is not a run's folder", "choose another folder; `--force` replaces only a run");
+      refuse_folder(folder_, "is not empty, and is not a run's folder",
+                    "choose another folder; `--force` replaces only a run");
     }
     take_lock();
     make_room(mode);
   } catch (const fs::filesystem_error& error) {
-    throw Error(Code::unwritable_file, std::format("cannot prepare `{}`: {}", error.path1().string(), error.code().message()));
+    throw Error(Code::unwritable_file,
+                std::format("cannot prepare `{}`: {}", error.path1().string(), error.code().message()));
   }
   if (!earlier_config_) write_meta(false);
 }
@@ -73,7 +75,9 @@ void RunFolder::make_room(Mode mode) {
   if (!meta) return;
   const bool started = meta->value("started", Json()) != false;
   if (mode == Mode::recover && started) {
-    if (meta->value("format_version", Json()) > kRunFormatVersion) refuse_folder(folder_, "has a format that is newer than this program", "use a newer trainer");
+    if (meta->value("format_version", Json()) > kRunFormatVersion) {
+      refuse_folder(folder_, "has a format that is newer than this program", "use a newer trainer");
+    }
     const Path config = folder_ / "config.json";
     earlier_config_.emplace(parse_json_object(Blob::read(config).view(), Code::invalid_checkpoint, config));
     return;

@@ -29,26 +29,26 @@ class RunFolder {
   [[nodiscard]] Path metrics() const { return folder_ / "metrics.json"; }
   [[nodiscard]] Path epoch_metrics(int64_t epoch) const;
   [[nodiscard]] Checkpoints checkpoints() const { return {folder_ / "checkpoints", best_weights()}; }
- /// That of the run that is being recovered, if it had started.
- [[nodiscard]] const std::optional<Json>& earlier_config() const { return earlier_config_; }
- /// Where `force` keeps the earlier run.
+  /// That of the run that is being recovered, if it had started.
+  [[nodiscard]] const std::optional<Json>& earlier_config() const { return earlier_config_; }
+  /// Where `force` keeps the earlier run.
   [[nodiscard]] Path replaced_run() const { return folder_ / "replaced-run"; }
 
   void write_config(const Json& config) const;
   void write_vocabulary(const Vocabulary& vocabulary) const;
   /// Records that the run has passed all checks, and deletes the one that it replaces.
   void mark_started(const Json& config) const;
- /// Deletes the files that a killed process was writing.
- void discard_partial_files() const;
+  /// Deletes the files that a killed process was writing.
+  void discard_partial_files() const;
 
  private:
   void take_lock();
- void make_room(Mode mode);
+  void make_room(Mode mode);
   void write_meta(bool started) const;
 
   Path folder_;
   Descriptor lock_;
- std::optional<Json> earlier_config_;
+  std::optional<Json> earlier_config_;
 };
 
 /// Passes everything on, and keeps `out.log` and `diagnostics.jsonl` in a run's folder.

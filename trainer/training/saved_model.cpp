@@ -14,7 +14,8 @@ namespace {
 /// What a trained model still needs of its config. The rest may use what we lack, or name plugins by path.
 Json parts_for_inference(const Json& config) {
   Json kept = {{"trainer", Json::object()}, {"train_data_path", "unused"}};
-  for (const char* key : {"dataset_reader", "validation_dataset_reader", "data_loader", "validation_data_loader", "model", "random_seed", "numpy_seed"}) {
+  for (const char* key : {"dataset_reader", "validation_dataset_reader", "data_loader", "validation_data_loader",
+                          "model", "random_seed", "numpy_seed"}) {
     if (!config.contains(key)) continue;
     Json& block = kept[key] = config.at(key);
     if (block.is_object()) block.erase(std::string_view(key) == "model" ? "initializer" : "batches_per_epoch");
@@ -27,7 +28,9 @@ Archive read_archive(const std::string& file, Reporter& reporter) {
   constexpr int kLongestChain = 100;
   Archive archive = Archive::read(file);
   for (int depth = 0; const auto earlier = archive_named_by(archive.config.value("model", Json())); ++depth) {
-    if (depth == kLongestChain) throw Error(Diagnostic(Code::invalid_archive, "`from_archive` leads in a circle").in(file));
+    if (depth == kLongestChain) {
+      throw Error(Diagnostic(Code::invalid_archive, "`from_archive` leads in a circle").in(file));
+    }
     archive.config["model"] = Archive::read(cached_path(*earlier, reporter)).config.value("model", Json());
   }
   return archive;
@@ -47,7 +50,9 @@ void load_saved_weights(const Model& model, const WeightsFile& weights) {
   for (const Parameter& parameter : parameters_of(model)) {
     if (!parameter.grows_with_vocabulary || !weights.contains(parameter.name)) continue;
     const torch::Tensor& stored = weights.view(parameter.name);
-    if (stored.dim() == 2 && stored.size(0) < parameter.tensor.size(0)) state[parameter.name] = parameter.tensor.detach().narrow(0, 0, stored.size(0));
+    if (stored.dim() == 2 && stored.size(0) < parameter.tensor.size(0)) {
+      state[parameter.name] = parameter.tensor.detach().narrow(0, 0, stored.size(0));
+    }
   }
   load_state(state, weights);
   // PyTorch also saves a tied parameter's other names, and older transformers saved their positions.
@@ -57,7 +62,8 @@ void load_saved_weights(const Model& model, const WeightsFile& weights) {
     return state.contains(name) || all_names.contains(name) || name.ends_with("embeddings.position_ids");
   });
   if (surplus.empty()) return;
-  throw Error(Code::invalid_weights, std::format("`{}` has {}, for which the model has no place", weights.name(), quote_all(surplus, 4)));
+  throw Error(Code::invalid_weights,
+              std::format("`{}` has {}, for which the model has no place", weights.name(), quote_all(surplus, 4)));
 }
 
 struct FromArchiveOptions {
@@ -65,18 +71,23 @@ struct FromArchiveOptions {
   std::string archive_file;
 
   void describe(Fields& field) {
-    field("archive_file", archive_file, "A `model.tar.gz`, ours or AllenNLP's, or a run's folder.").required().not_empty();
+    field("archive_file", archive_file, "A `model.tar.gz`, ours or AllenNLP's, or a run's folder.")
+        .required()
+        .not_empty();
   }
 
   void check() const {
     const Place initializer = place / "initializer";
-    if (initializer.given()) place.report(initializer.diagnose(Code::conflicting_options, "the archive has the first weights"));
+    if (initializer.given()) {
+      place.report(initializer.diagnose(Code::conflicting_options, "the archive has the first weights"));
+    }
   }
 };
 
 }  // namespace
 
-SavedModel::SavedModel(const std::string& location, const std::vector<std::string>& overrides, Registry& registry, Reporter& reporter)
+SavedModel::SavedModel(const std::string& location, const std::vector<std::string>& overrides, Registry& registry,
+                       Reporter& reporter)
     : file_(Archive::file_at(cached_path(location, reporter))),
       archive_(read_archive(file_, reporter)),
       config_({file_ + "!config.json", to_text(parts_for_inference(archive_.config), 2)}, overrides),
@@ -98,7 +109,9 @@ void SavedModel::report_findings(Reporter& reporter) const {
   // The notes on the archive's own config were made before it was trained, if we trained it.
   const bool is_ours = archive_.weights_name.ends_with(".safetensors");
   for (const Diagnostic& remark : config_.take_findings()) {
-    if (!remark.span.file.starts_with(file_) || (!is_ours && remark.code != Code::ignored_key)) reporter.diagnose(remark);
+    if (!remark.span.file.starts_with(file_) || (!is_ours && remark.code != Code::ignored_key)) {
+      reporter.diagnose(remark);
+    }
   }
 }
 
@@ -109,7 +122,8 @@ std::shared_ptr<Model> SavedModel::build(const Vocabulary& vocabulary, Pretraine
   for (const Parameter& parameter : parameters_of(*model)) {
     if (std::ranges::count(archive_.pruned, parameter.name) > 0) prune(parameter);
   }
-  load_saved_weights(*model, other_weights ? *other_weights : WeightsFile(file_ + "!" + archive_.weights_name, archive_.weights));
+  load_saved_weights(
+      *model, other_weights ? *other_weights : WeightsFile(file_ + "!" + archive_.weights_name, archive_.weights));
   return model;
 }
 
@@ -129,7 +143,8 @@ void register_from_archive(Registry& registry) {
   registry.add_made<Model, FromArchiveOptions>(
       "from_archive", "A trained model, to train further. Its vocabulary and embeddings get the new data's words.",
       [](const FromArchiveOptions&, const BuildContext&) -> std::shared_ptr<Model> {
-        throw Error(Code::conflicting_options, "`from_archive` must be the config's own `model`, and cannot be a part of one");
+        throw Error(Code::conflicting_options,
+                    "`from_archive` must be the config's own `model`, and cannot be a part of one");
       });
 }
 

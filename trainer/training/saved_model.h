@@ -10,7 +10,8 @@ namespace trainer {
 class SavedModel {
  public:
   /// `location` is a path or a URL.
-  SavedModel(const std::string& location, const std::vector<std::string>& overrides, Registry& registry, Reporter& reporter);
+  SavedModel(const std::string& location, const std::vector<std::string>& overrides, Registry& registry,
+             Reporter& reporter);
 
   /// Of its blocks, only the readers, the loaders and the model are the archive's.
   [[nodiscard]] const Experiment& experiment() const { return experiment_; }

@@ -20,7 +20,7 @@ void StepRecord::sum_over(Group& group) {
   std::vector<double> values(reached.begin(), reached.end());
   values.insert(values.end(), trainable.begin(), trainable.end());
   values.insert(values.end(), forward_seconds.begin(), forward_seconds.end());
- for (const double* scalar : scalars) values.push_back(*scalar);
+  for (const double* scalar : scalars) values.push_back(*scalar);
   group.sum(torch::from_blob(values.data(), {std::ssize(values)}, torch::kFloat64));
   auto next = values.begin();
   for (auto&& flag : reached) flag = *next++ > 0;
@@ -60,13 +60,17 @@ void EpochTotals::clear() {
 
 Json EpochTotals::state() const {
   Json sums = Json::array();
-  for (const Sums& phase : phases_) sums.push_back({phase.loss, phase.penalty, phase.losses, phase.gradient_norm, phase.updates});
+  for (const Sums& phase : phases_) {
+    sums.push_back({phase.loss, phase.penalty, phase.losses, phase.gradient_norm, phase.updates});
+  }
   return {{"phases", sums}, {"skipped_steps", skipped_steps_}};
 }
 
 void EpochTotals::restore(const Json& state) {
   phases_.clear();
-  for (const Json& sums : state.at("phases")) phases_.push_back({sums.at(0), sums.at(1), sums.at(2), sums.at(3), sums.at(4)});
+  for (const Json& sums : state.at("phases")) {
+    phases_.push_back({sums.at(0), sums.at(1), sums.at(2), sums.at(3), sums.at(4)});
+  }
   skipped_steps_ = state.at("skipped_steps");
 }
 

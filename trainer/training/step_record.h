@@ -16,11 +16,11 @@ struct StepRecord {
   double loss_sum = 0;  ///< Over the batches that had a loss. It is finite only if all of them are.
   double losses = 0;
   double rows = 0;
- double stops = 0;  ///< The ranks that have been asked to stop.
- double saves = 0;  ///< Those whose time for a checkpoint has come.
- std::vector<double> forward_seconds = {};  ///< By rank.
-  std::vector<bool> reached;    ///< Which parameters got a gradient.
-  std::vector<bool> trainable;  ///< Which could have. An idle rank does not know.
+  double stops = 0;                          ///< The ranks that have been asked to stop.
+  double saves = 0;                          ///< Those whose time for a checkpoint has come.
+  std::vector<double> forward_seconds = {};  ///< By rank.
+  std::vector<bool> reached;                 ///< Which parameters got a gradient.
+  std::vector<bool> trainable;               ///< Which could have. An idle rank does not know.
 
   // Known after the sum, and the same on all ranks.
   double penalty = 0;
@@ -49,9 +49,9 @@ class EpochTotals {
   /// "loss", and what else the config asks to be measured.
   [[nodiscard]] Scores scores() const;
 
- void clear();
- [[nodiscard]] Json state() const;
- void restore(const Json& state);
+  void clear();
+  [[nodiscard]] Json state() const;
+  void restore(const Json& state);
 
  private:
   struct Sums {

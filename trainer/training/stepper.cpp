@@ -29,7 +29,8 @@ Stepper::Stepper(const Dataset& dataset, Learner& learner, Group& group, Reporte
 
 void Stepper::start_reduction(size_t phase, std::vector<torch::Tensor> parameters) {
   reductions_[phase].parallel.reset();
-  reductions_[phase].parallel = std::make_unique<DataParallel>(group_, std::move(parameters), experiment_.distributed.value_or(DistributedOptions()));
+  reductions_[phase].parallel = std::make_unique<DataParallel>(group_, std::move(parameters),
+                                                               experiment_.distributed.value_or(DistributedOptions()));
 }
 
 Json Stepper::state() const {
@@ -59,18 +60,19 @@ std::vector<torch::Tensor> Stepper::take_newcomers(size_t phase, const std::vect
   for (size_t i = 0; i < parameters_.size(); ++i) {
     if (!candidates[i] || reduced[i] || !learner_.usage->is_active(i)) continue;
     reduced[i] = true;
- reductions_[phase].order.push_back(i);
+    reductions_[phase].order.push_back(i);
     newcomers.push_back(parameters_[i]);
   }
   return newcomers;
 }
 
-std::vector<StepRecord> Stepper::step(const BatchPlan& plan, const Position& position, int64_t number, bool wants_save) {
- const auto [epoch, first] = position;
- step_ = number;
- wants_save_ = wants_save;
- group_.begin_step(step_);
- if (first == 0) non_finite_.begin_epoch();
+std::vector<StepRecord> Stepper::step(const BatchPlan& plan, const Position& position, int64_t number,
+                                      bool wants_save) {
+  const auto [epoch, first] = position;
+  step_ = number;
+  wants_save_ = wants_save;
+  group_.begin_step(step_);
+  if (first == 0) non_finite_.begin_epoch();
   std::vector<OwnBatch> batches;
   for (size_t index = first; index < std::min(plan.size(), first + learner_.batches_per_step); ++index) {
     if (group_.owns(index)) batches.push_back({Batch(dataset_, plan[index], group_.device()), {epoch, index}});
@@ -90,7 +92,8 @@ std::vector<StepRecord> Stepper::step(const BatchPlan& plan, const Position& pos
 StepRecord Stepper::run_phase(size_t phase, std::vector<OwnBatch>& batches) {
   DataParallel& parallel = *reductions_[phase].parallel;
   const SavedValues buffers(learner_.model->buffers());
-  StepRecord record{.forward_seconds = std::vector<double>(static_cast<size_t>(group_.size())), .reached = std::vector<bool>(parameters_.size()),
+  StepRecord record{.forward_seconds = std::vector<double>(static_cast<size_t>(group_.size())),
+                    .reached = std::vector<bool>(parameters_.size()),
                     .trainable = std::vector<bool>(parameters_.size())};
   for (OwnBatch& own : batches) {
     own.position.phase = phase;
@@ -100,8 +103,8 @@ StepRecord Stepper::run_phase(size_t phase, std::vector<OwnBatch>& batches) {
 
   group_.announce(std::format("the update of step {}", step_));
   record.stops = stop_requested() ? 1 : 0;
- record.saves = wants_save_ ? 1 : 0;
- record.sum_over(group_);
+  record.saves = wants_save_ ? 1 : 0;
+  record.sum_over(group_);
   if (record.weight > 0) learner_.usage->finish_step(learner_.phases[phase].members, record.reached, step_, reporter_);
   parallel.admit(take_newcomers(phase, record.reached));
   record.skipped = record.weight > 0 && !(std::isfinite(record.loss_sum) && finish_gradients(phase, record));
@@ -112,7 +115,7 @@ StepRecord Stepper::run_phase(size_t phase, std::vector<OwnBatch>& batches) {
   } else if (record.weight > 0) {
     if (const auto& scheduler = learner_.phases[phase].scheduler) scheduler->before_update(step_);
     if (const auto& limit = experiment_.trainer.grad_clipping) clamp_gradients(parameters_, *limit);
- learner_.phases[phase].optimizer->step();
+    learner_.phases[phase].optimizer->step();
   }
   clear_gradients(parameters_);
   return record;
@@ -122,8 +125,9 @@ void Stepper::run_batch(const OwnBatch& own, bool is_last, StepRecord& record) {
   const ForwardPass forward = [&] { return learner_.forward(own.batch, own.position); };
   group_.announce(std::format("the forward pass of step {}", step_));
   const auto start = std::chrono::steady_clock::now();
- const Output output = forward();
- record.forward_seconds[static_cast<size_t>(group_.rank())] += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  const Output output = forward();
+  record.forward_seconds[static_cast<size_t>(group_.rank())] +=
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   const bool counts = output.weight > 0;
 
   group_.announce(std::format("the backward pass of step {}", step_));
@@ -140,8 +144,8 @@ void Stepper::run_batch(const OwnBatch& own, bool is_last, StepRecord& record) {
   record.weight += output.weight;
   record.loss_sum += output.loss.item<double>();
   record.losses += 1;
-  const std::vector<bool> reached =
-      learner_.usage->finish_batch(learner_.phases[own.position.phase].members, [&] { return own.batch.origin(); }, step_, group_.rank());
+  const std::vector<bool> reached = learner_.usage->finish_batch(
+      learner_.phases[own.position.phase].members, [&] { return own.batch.origin(); }, step_, group_.rank());
   for (size_t i = 0; i < reached.size(); ++i) {
     record.reached[i] = record.reached[i] || reached[i];
     record.trainable[i] = record.trainable[i] || parameters_[i].requires_grad();

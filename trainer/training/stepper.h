@@ -17,7 +17,8 @@ class Stepper {
 
   /// Runs this rank's share of step `number`, which begins at `position` of the epoch's `plan`. Returns a record for
   /// each phase. The last says whether any rank `wants_save`, or has been asked to stop.
-  std::vector<StepRecord> step(const BatchPlan& plan, const Position& position, int64_t number, bool wants_save = false);
+  std::vector<StepRecord> step(const BatchPlan& plan, const Position& position, int64_t number,
+                               bool wants_save = false);
 
   [[nodiscard]] Json state() const;
   void restore(const Json& state);
@@ -27,11 +28,11 @@ class Stepper {
   struct Reduction {
     std::unique_ptr<DataParallel> parallel;
     std::vector<bool> reduced;
- std::vector<size_t> order;  ///< That of their arrival, which decides the buckets and so the order of summation.
+    std::vector<size_t> order;  ///< That of their arrival, which decides the buckets and so the order of summation.
   };
 
   void start_reduction(size_t phase, std::vector<torch::Tensor> parameters);
- StepRecord run_phase(size_t phase, std::vector<OwnBatch>& batches);
+  StepRecord run_phase(size_t phase, std::vector<OwnBatch>& batches);
   void run_batch(const OwnBatch& own, bool is_last, StepRecord& record);
   /// The active members of a phase that it does not reduce yet, which count as reduced from now on.
   [[nodiscard]] std::vector<torch::Tensor> take_newcomers(size_t phase, const std::vector<bool>& candidates);
@@ -48,8 +49,8 @@ class Stepper {
   std::vector<Reduction> reductions_;
   NonFinitePolicy non_finite_;
   SlowRankWatch slow_ranks_;
- int64_t step_ = 0;
- bool wants_save_ = false;
+  int64_t step_ = 0;
+  bool wants_save_ = false;
 };
 
 }  // namespace trainer

@@ -25,11 +25,14 @@ std::string summary_of(const Learner& learner, const Corpus& corpus, const Group
 /// One node's part in a run.
 class TrainingJob {
  public:
-  TrainingJob(Assignment& assignment, const RunFolder& folder, bool dry_run) : assignment_(assignment), folder_(folder), dry_run_(dry_run) {}
+  TrainingJob(Assignment& assignment, const RunFolder& folder, bool dry_run)
+      : assignment_(assignment), folder_(folder), dry_run_(dry_run) {}
 
   void run(const Placement& placement, Reporter& reporter) {
     const DistributedOptions distributed = assignment_.experiment.distributed.value_or(DistributedOptions());
-    Job job{.timeout_place = distributed.place / "timeout", .log_folder = folder_.path(), .max_restarts = distributed.max_restarts};
+    Job job{.timeout_place = distributed.place / "timeout",
+            .log_folder = folder_.path(),
+            .max_restarts = distributed.max_restarts};
     if (assignment_.experiment.distributed || !placement.is_alone()) job.timeout = distributed.timeout;
     job.prepare = [&](Reporter& voice) { placement.node == 0 ? prepare_primary(voice) : assignment_.load(voice); };
     job.before_restart = [&](Reporter& voice) { find_checkpoint(voice); };
@@ -62,14 +65,16 @@ class TrainingJob {
     assignment_.pretrained.report_to(reporter);
     try {
       Learner learner(assignment_, group, reporter);
-      reporter.say(std::format("{}: {}\n", dry_run_ ? "Ready to train" : "Training", summary_of(learner, assignment_.corpus, group)));
+      reporter.say(std::format("{}: {}\n", dry_run_ ? "Ready to train" : "Training",
+                               summary_of(learner, assignment_.corpus, group)));
       if (!dry_run_) TrainingLoop(assignment_, learner, folder_, group, reporter).run(checkpoint_);
     } catch (const Error&) {
       throw;
     } catch (const std::exception& error) {
       if (!is_out_of_memory(error)) throw;
       throw Error(assignment_.experiment.model.place()
-                      .diagnose(Code::out_of_memory, "there is not enough memory for the model, its gradients and the optimizer")
+                      .diagnose(Code::out_of_memory,
+                                "there is not enough memory for the model, its gradients and the optimizer")
                       .with_note(first_line_of_cause(error))
                       .with_help("use a smaller model, freeze a part with `trainer.no_grad`, or set "
                                  "`distributed.gradient_as_bucket_view`"));
@@ -93,11 +98,14 @@ void record_failure(const Error& error, const RunLog& log) {
 
 }  // namespace
 
-std::optional<Json> train(const Config& config, const Registry& registry, const TrainOptions& options, Reporter& reporter) {
+std::optional<Json> train(const Config& config, const Registry& registry, const TrainOptions& options,
+                          Reporter& reporter) {
   Assignment assignment(config, registry, reporter);
   const Experiment& experiment = assignment.experiment;
-  const Placement placement = experiment.distributed ? place_ranks(*experiment.distributed, options.node_rank)
-                                                     : place_one_rank(experiment.trainer.cuda_device, experiment.trainer.place / "cuda_device", options.node_rank);
+  const Placement placement =
+      experiment.distributed
+          ? place_ranks(*experiment.distributed, options.node_rank)
+          : place_one_rank(experiment.trainer.cuda_device, experiment.trainer.place / "cuda_device", options.node_rank);
   if (placement.node > 0) {
     const RunFolder folder(options.folder, RunFolder::Mode::guest);
     TrainingJob(assignment, folder, options.dry_run).run(placement, reporter);

@@ -17,6 +17,7 @@ struct TrainOptions {
 
 /// Checks `config`, reads the data, and trains on as many ranks as it asks for. Returns the final metrics, except
 /// for a dry run and on other nodes than the first. The caller must not have run a tensor operation: see `supervise`.
-std::optional<Json> train(const Config& config, const Registry& registry, const TrainOptions& options, Reporter& reporter);
+std::optional<Json> train(const Config& config, const Registry& registry, const TrainOptions& options,
+                          Reporter& reporter);
 
 }  // namespace trainer

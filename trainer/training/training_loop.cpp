@@ -31,7 +31,8 @@ class AveragedWeights {
 
 }  // namespace
 
-TrainingLoop::TrainingLoop(const Assignment& assignment, Learner& learner, const RunFolder& folder, Group& group, Reporter& reporter)
+TrainingLoop::TrainingLoop(const Assignment& assignment, Learner& learner, const RunFolder& folder, Group& group,
+                           Reporter& reporter)
     : assignment_(assignment),
       options_(assignment.experiment.trainer),
       learner_(learner),
@@ -57,7 +58,8 @@ void TrainingLoop::run(const std::optional<Checkpoint>& checkpoint) {
     throw;
   }
   if (history_.is_out_of_patience()) {
-    reporter_.say(std::format("Out of patience: {} brought no gain.", counted(position_.epoch - 1 - history_.best_epoch(), "epoch")));
+    reporter_.say(std::format("Out of patience: {} brought no gain.",
+                              counted(position_.epoch - 1 - history_.best_epoch(), "epoch")));
   }
   finish();
 }
@@ -73,17 +75,22 @@ void TrainingLoop::run_epoch() {
 
 void TrainingLoop::train_on(const BatchPlan& plan) {
   const CheckpointOptions& saving = options_.checkpointer;
-  const auto is_multiple = [](int64_t step, std::optional<int64_t> interval) { return interval && step % *interval == 0; };
-  Progress progress{std::format("epoch {}", position_.epoch), steps_for(position_.batch), steps_for(plan.size()), 0, "rows"};
+  const auto is_multiple = [](int64_t step, std::optional<int64_t> interval) {
+    return interval && step % *interval == 0;
+  };
+  Progress progress{std::format("epoch {}", position_.epoch), steps_for(position_.batch), steps_for(plan.size()), 0,
+                    "rows"};
   for (validate_midway(); position_.batch < plan.size(); validate_midway()) {
     if (group_.is_primary()) reporter_.progress(progress);
     const int64_t step = steps_taken() + 1;
     const double unsaved = std::chrono::duration<double>(Clock::now() - last_save_).count();
-    const std::vector<StepRecord> records = stepper_.step(plan, position_, step, unsaved >= saving.save_every_num_seconds.value_or(INFINITY));
+    const std::vector<StepRecord> records =
+        stepper_.step(plan, position_, step, unsaved >= saving.save_every_num_seconds.value_or(INFINITY));
     position_.batch = std::min(plan.size(), position_.batch + learner_.batches_per_step);
     totals_.add(records);
     for (const auto& callback : callbacks_) callback->on_step(view(), loss_of(records));
-    progress = {progress.task, progress.done + 1, progress.total, progress.amount + records.front().rows, progress.unit, totals_.loss()};
+    progress = {progress.task, progress.done + 1, progress.total, progress.amount + records.front().rows,
+                progress.unit, totals_.loss()};
 
     const bool midway = position_.batch < plan.size();
     validation_due_ = midway && is_multiple(step, options_.validate_every_num_steps) && may_validate();
@@ -139,15 +146,18 @@ void TrainingLoop::finish() {
     load_state(state_of(model), WeightsFile(folder_.best_weights()));
   }
   broadcast_state(model, group_);
-  if (const auto& test = assignment_.corpus.test; test && assignment_.experiment.evaluate_on_test) history_.record("test_", score(*test, "test"));
+  if (const auto& test = assignment_.corpus.test; test && assignment_.experiment.evaluate_on_test) {
+    history_.record("test_", score(*test, "test"));
+  }
   write_metrics();
   for (const auto& callback : callbacks_) callback->on_end(view(), history_.metrics());
   reporter_.say(std::format("\nThe weights of epoch {} are in {}", history_.best_epoch(), folder_.archive().string()));
 }
 
 bool TrainingLoop::may_validate() const {
-  return assignment_.corpus.validation &&
-         std::ranges::all_of(callbacks_, [&](const auto& callback) { return callback->allows_validation(position_.epoch); });
+  return assignment_.corpus.validation && std::ranges::all_of(callbacks_, [&](const auto& callback) {
+           return callback->allows_validation(position_.epoch);
+         });
 }
 
 Scores TrainingLoop::validate() {
@@ -168,7 +178,8 @@ void TrainingLoop::save_best() {
   check_replicas(learner_.parameters, steps_taken(), group_);
   if (!group_.is_primary()) return;
   const AveragedWeights averaged(learner_);
-  best_checksum_ = write_safetensors(folder_.best_weights(), state_of(*learner_.model), [this] { group_.announce("the saving of the weights"); });
+  best_checksum_ = write_safetensors(folder_.best_weights(), state_of(*learner_.model),
+                                     [this] { group_.announce("the saving of the weights"); });
 }
 
 void TrainingLoop::write_metrics() {
@@ -185,7 +196,9 @@ int64_t TrainingLoop::steps_taken() const {
   return steps;
 }
 
-double TrainingLoop::epoch_seconds() const { return earlier_seconds_ + std::chrono::duration<double>(Clock::now() - epoch_start_).count(); }
+double TrainingLoop::epoch_seconds() const {
+  return earlier_seconds_ + std::chrono::duration<double>(Clock::now() - epoch_start_).count();
+}
 
 TrainingView TrainingLoop::view() const {
   return {*learner_.model, folder_.path(), reporter_, group_.is_primary(), position_.epoch, steps_taken()};

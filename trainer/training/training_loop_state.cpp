@@ -11,13 +11,14 @@ namespace trainer {
 void TrainingLoop::save_checkpoint() {
   check_replicas(learner_.parameters, steps_taken(), group_);
   Snapshot snapshot = take_snapshot(learner_, group_);
-  Json& loop = snapshot.state["loop"] = {{"epoch_batches", epoch_batches_}, {"batch", position_.batch},
+  Json& loop = snapshot.state["loop"] = {{"epoch_batches", epoch_batches_},   {"batch", position_.batch},
                                          {"validation_due", validation_due_}, {"seconds", epoch_seconds()},
-                                         {"stepper", stepper_.state()}, {"totals", totals_.state()},
-                                         {"history", history_.state()}, {"callbacks", Json::array()}};
+                                         {"stepper", stepper_.state()},       {"totals", totals_.state()},
+                                         {"history", history_.state()},       {"callbacks", Json::array()}};
   for (const auto& callback : callbacks_) loop["callbacks"].push_back(callback->state());
   if (group_.is_primary()) {
-    folder_.checkpoints().save(position_, std::move(snapshot), fingerprint_, best_checksum_, options_.checkpointer.keep_most_recent_by_count,
+    folder_.checkpoints().save(position_, std::move(snapshot), fingerprint_, best_checksum_,
+                               options_.checkpointer.keep_most_recent_by_count,
                                [this] { group_.announce("the saving of a checkpoint"); });
   }
   // The others wait, so that the time to the next save starts together, and nobody ends before this one is whole.
