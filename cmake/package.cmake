@@ -8,7 +8,8 @@ foreach(layer IN LISTS layers)
   set_target_properties(${layer} PROPERTIES EXPORT_NAME ${name})
 endforeach()
 set_target_properties(trainer_library PROPERTIES EXPORT_NAME library)
-set_target_properties(trainer PROPERTIES EXPORT_NAME program INSTALL_RPATH "$ORIGIN/../lib")
+set_target_properties(trainer PROPERTIES EXPORT_NAME program)
+trainer_find_libraries_in(trainer "$ORIGIN/../lib")
 
 install(TARGETS trainer trainer_library ${layers} EXPORT TrainerTargets
   RUNTIME DESTINATION bin

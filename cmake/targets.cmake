@@ -17,13 +17,19 @@ function(trainer_configure target)
   endif()
 endfunction()
 
+# For a target that is installed. The build has the same layout, and uses the same path: to change it on installing,
+# CMake would pad it with an empty entry, and the program would load libraries from its working folder.
+function(trainer_find_libraries_in target folder)
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH "${folder}" BUILD_WITH_INSTALL_RPATH ON)
+endfunction()
+
 # trainer_add_library(NAME [TORCH] SOURCES ... [PUBLIC ...] [PRIVATE ...]) adds the layer `trainer_NAME`.
 # No symbol may stay undefined, so a call into a higher layer fails to link.
 function(trainer_add_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "TORCH" "" "SOURCES;PUBLIC;PRIVATE")
   add_library(trainer_${name} SHARED ${arg_SOURCES})
   target_link_libraries(trainer_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
-  set_target_properties(trainer_${name} PROPERTIES INSTALL_RPATH "$ORIGIN")
+  trainer_find_libraries_in(trainer_${name} "$ORIGIN")
   set_property(GLOBAL APPEND PROPERTY TRAINER_LAYERS trainer_${name})
   target_link_options(trainer_${name} PRIVATE LINKER:--no-undefined)
   target_compile_options(trainer_${name} PRIVATE -fno-semantic-interposition)
@@ -48,9 +54,8 @@ function(trainer_adopt_plugin name)
   trainer_configure(${name} TORCH)
   cmake_path(GET CMAKE_CURRENT_SOURCE_DIR PARENT_PATH parent)
   if(parent STREQUAL "${trainer_SOURCE_DIR}/plugins")
-    set_target_properties(${name} PROPERTIES
-      LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/trainer/plugins"
-      INSTALL_RPATH "$ORIGIN/../..")
+    set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/trainer/plugins")
+    trainer_find_libraries_in(${name} "$ORIGIN/../..")
     add_dependencies(trainer ${name})
     install(TARGETS ${name} LIBRARY DESTINATION lib/trainer/plugins)
   endif()

@@ -38,10 +38,9 @@ std::string Place::path() const { return join(keys_, "."); }
 std::string Place::key() const { return keys_.empty() ? "" : keys_.back(); }
 
 std::string Place::short_name() const {
-  auto first = keys_.end();
-  while (first != keys_.begin() && (--first)->find_first_not_of("0123456789") == std::string::npos) {
-  }
-  return join(Keys(first, keys_.end()), ".");
+  const auto is_name = [](const std::string& key) { return key.find_first_not_of("0123456789") != std::string::npos; };
+  const auto name = std::find_if(keys_.rbegin(), keys_.rend(), is_name);
+  return join(Keys(name == keys_.rend() ? keys_.begin() : name.base() - 1, keys_.end()), ".");
 }
 
 Json Place::value() const {

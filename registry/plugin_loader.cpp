@@ -48,7 +48,7 @@ Diagnostic refusal(const fs::path& file, std::string_view why) {
 
 /// Looks at the bytes, since loading a foreign, damaged or mismatched library runs its code and can crash.
 void vet(const fs::path& file) {
-  std::ifstream stream(file, std::ios::binary);
+  const std::ifstream stream(file, std::ios::binary);
   if (!stream) throw Error(refusal(file, std::format("cannot be read: {}", std::strerror(errno))));
   std::ostringstream buffer;
   buffer << stream.rdbuf();

@@ -31,7 +31,9 @@ TEST_CASE_METHOD(PluginWorkspace, "the example plugin learns on two ranks, and p
 }
 
 TEST_CASE_METHOD(PluginWorkspace, "the example plugin keeps the contract") {
-  CHECK(codes_of(check_contract({example_folder() / "config.jsonnet", {example_plugin()}})) == Strings{});
+  const Strings codes = codes_of(check_contract({example_folder() / "config.jsonnet", {example_plugin()}}));
+  CAPTURE(codes);
+  CHECK(codes.empty());
 }
 
 TEST_CASE("the contract check finds a parameter that does not learn, and state that is not saved") {

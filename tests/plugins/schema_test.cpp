@@ -29,7 +29,8 @@ TEST_CASE_METHOD(PluginWorkspace, "an independent validator accepts every shippe
   REQUIRE(violations.size() == configs.size());
   for (const auto& [name, found] : violations) {
     INFO(name);
-    CHECK(found == Strings{});
+    CAPTURE(found);
+    CHECK(found.empty());
   }
 }
 

@@ -63,7 +63,8 @@ void check_options_are_known(const Json& block, const Json& options) {
   const Json& known = (block.contains("anyOf") ? block["anyOf"][0] : block).at("properties");
   Strings unknown = options;
   std::erase_if(unknown, [&](const std::string& option) { return known.contains(option); });
-  CHECK(unknown == Strings{});
+  CAPTURE(unknown);
+  CHECK(unknown.empty());
 }
 
 template <class Base>

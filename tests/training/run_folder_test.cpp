@@ -53,11 +53,12 @@ TEST_CASE_METHOD(Workspace, "a run is replaced only with --force, and only by on
 TEST_CASE("force spares a folder that is not a run, or that is in use") {
   const Scratch scratch;
   const std::string thesis = scratch.write("documents/thesis.txt", "years of work");
-  CHECK(error_from([&] { const RunFolder folder(scratch / "documents", true); }).code == Code::folder_in_use);
+  CHECK(error_from([&] { const RunFolder folder(scratch / "documents", RunFolder::Mode::force); }).code ==
+        Code::folder_in_use);
   CHECK(text_of(thesis) == "years of work");
 
-  const RunFolder first(scratch / "run", false);
-  CHECK_THAT(error_from([&] { const RunFolder second(scratch / "run", true); }).message,
+  const RunFolder first(scratch / "run", RunFolder::Mode::fresh);
+  CHECK_THAT(error_from([&] { const RunFolder second(scratch / "run", RunFolder::Mode::force); }).message,
              ContainsSubstring("still running"));
 }
 

@@ -24,10 +24,9 @@ std::pair<std::vector<int64_t>, std::vector<int64_t>> gather_rows(const Ragged& 
 Batch::Batch(const Dataset& dataset, Rows rows, torch::Device device) : dataset_(&dataset), rows_(std::move(rows)) {
   using Content = Dataset::Column::Content;
   std::vector<std::shared_ptr<const Layout>> layouts;  // Most features share theirs with another.
-  const auto layout_of = [&](std::vector<int64_t> lengths) {
+  const auto layout_of = [&](const std::vector<int64_t>& lengths) {
     const auto same = std::ranges::find(layouts, lengths, &Layout::lengths);
-    return same != layouts.end() ? *same
-                                 : layouts.emplace_back(std::make_shared<const Layout>(std::move(lengths), device));
+    return same != layouts.end() ? *same : layouts.emplace_back(std::make_shared<const Layout>(lengths, device));
   };
   for (const auto& [name, column] : dataset.columns()) {
     if (column.content == Content::verbatim) continue;
@@ -36,9 +35,9 @@ Batch::Batch(const Dataset& dataset, Rows rows, torch::Device device) : dataset_
     if (column.parts) {
       auto [part_lengths, part_counts] = gather_rows(*column.parts, rows_);
       lengths = std::move(part_lengths);
-      ids.rows = layout_of(std::move(part_counts));
+      ids.rows = layout_of(part_counts);
     }
-    ids.layout = layout_of(std::move(lengths));
+    ids.layout = layout_of(lengths);
     ids.host = index_tensor(values, torch::kCPU);
     if (column.content == Content::reals) ids.host = ids.host.to(torch::kInt32).view(torch::kFloat32);
     ids.values = ids.host.to(device);

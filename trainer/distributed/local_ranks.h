@@ -30,13 +30,13 @@ class LocalRanks {
  private:
   struct Process {
     int rank;
-    pid_t pid;
+    pid_t pid = 0;
     Channel channel;
     StackBox stack;
     size_t log_start;
 
     Process(int rank, Channel channel, size_t log_start)
-        : rank(rank), pid(0), channel(std::move(channel)), log_start(log_start) {}
+        : rank(rank), channel(std::move(channel)), log_start(log_start) {}
     Process(const Process&) = delete;
     Process& operator=(const Process&) = delete;
     ~Process() { end(); }

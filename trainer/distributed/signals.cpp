@@ -7,17 +7,17 @@ namespace trainer {
 namespace {
 
 std::atomic<int> first_signal = 0;
-std::atomic<std::chrono::steady_clock::time_point> first_signal_time;
+std::atomic<int64_t> first_signal_time = 0;
 std::atomic<bool> repeated_signal = false;
 
 void count_signal(int signal) {
   // `timeout` and schedulers send one request to the process and to its group, and so twice.
-  constexpr auto kEcho = std::chrono::milliseconds(50);
-  const auto now = std::chrono::steady_clock::now();
+  constexpr int64_t kEchoMilliseconds = 50;
+  const int64_t now = std::chrono::steady_clock::now().time_since_epoch() / std::chrono::milliseconds(1);
   if (first_signal == 0) {
     first_signal_time = now;
     first_signal = signal;
-  } else if (now - first_signal_time.load() > kEcho) {
+  } else if (now - first_signal_time > kEchoMilliseconds) {
     repeated_signal = true;
   }
 }

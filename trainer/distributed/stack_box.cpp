@@ -26,7 +26,7 @@ StackBox::Content* armed_box = nullptr;
 
 void record_stack(int signal) {
   if (armed_box->count == 0) {
-    armed_box->count = backtrace(armed_box->addresses.data(), std::ssize(armed_box->addresses));
+    armed_box->count = backtrace(armed_box->addresses.data(), static_cast<int>(armed_box->addresses.size()));
   }
   if (signal != kStackSignal) raise(signal);  // The handler has been reset, so this ends the process.
 }
@@ -36,7 +36,8 @@ void record_stack(int signal) {
 StackBox::StackBox() {
   void* memory = mmap(nullptr, sizeof(Content), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) throw std::bad_alloc();
-  content_.reset(new (memory) Content(), [](Content* content) { munmap(content, sizeof(Content)); });
+  content_.reset(std::construct_at(static_cast<Content*>(memory)),
+                 [](Content* content) { munmap(content, sizeof(Content)); });
 }
 
 void StackBox::arm() const {

@@ -72,9 +72,11 @@ class Leader {
   /// Closing a connection with unread messages resets it, and the last order might then never arrive.
   void await_departures() {
     constexpr double kPatience = 2;
-    for (NodeInfo& node : nodes_) {
-      for (double waited = 0; node.link && !node.link->is_closed() && waited < kPatience;) {
-        if (!node.link->receive()) waited += pacer_.wait({node.link->descriptor()});
+    double waited = 0;
+    for (size_t number = 1; number < nodes_.size(); ++number) {
+      Channel& link = nodes_[number].link.value();
+      while (!link.is_closed() && waited < kPatience) {
+        if (!link.receive()) waited += pacer_.wait({link.descriptor()});
       }
     }
   }
@@ -175,9 +177,11 @@ class Leader {
     tell_nodes({Topic::trace, suspects});
     for (const Message& stack : ranks.stacks_of(suspects)) monitor.handle(stack);
     // Asking has woken a stopped rank, so what else the ranks say now would only confuse.
-    for (double waited = 0; waited < kTimeForStacks && !monitor.has_stacks(suspects); waited += pacer_.wait({})) {
-      for (NodeInfo& node : nodes_) {
-        while (const auto message = node.link ? node.link->receive() : std::nullopt) {
+    double waited = 0;
+    while (waited < kTimeForStacks && !monitor.has_stacks(suspects)) {
+      waited += pacer_.wait({});
+      for (size_t number = 1; number < nodes_.size(); ++number) {
+        while (const auto message = nodes_[number].link.value().receive()) {
           if (message->topic == Topic::stack) monitor.handle(*message);
         }
       }
