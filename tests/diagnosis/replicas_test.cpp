@@ -14,7 +14,9 @@ struct Start {
     Vocabulary vocabulary;
     for (const std::string& label : labels) vocabulary.add("labels", label);
     Dataset dataset("data");
-    dataset.add({{{"tokens", Numbers{{4, last_token}}}}}, 1);
+    Instance instance;
+    instance.features = {{"tokens", Numbers{{4, last_token}}}};
+    dataset.add(instance, 1);
     Inventory inventory;
     inventory.add_config(config);
     inventory.add_vocabulary(vocabulary);
