@@ -51,7 +51,7 @@ std::vector<Story> stories() {
        3,
        {"forward-failed"},
        {"index out of range", "rank 1 was in the forward pass of step 3", kRareBatch}},
-      {"huge_row", 3, {"out-of-memory"}, {"8 rows of up to 14 tokens", "at data_loader.batch_size", "rank 1"}},
+      {"huge_row", 3, {"out-of-memory"}, {"8 rows of up to 16 tokens", "at data_loader.batch_size", "rank 1"}},
       {"tied_weights", 0, {}, {}},
       {"frozen_teacher", 0, {}, {}},
       {"straight_through", 0, {}, {}},

@@ -56,7 +56,7 @@ TEST_CASE("each mistake gets one message, with its code, path and remedy") {
       {"data_loader: {batch_sampler: {type: 'bucket', batch_size: 2, shuffle: false, padding_noise: 0.5}}",
        "conflicting-options", "data_loader.batch_sampler.padding_noise", "no effect"},
       {"plugins: ['galery']", "invalid-plugin", "plugins.0", "`gallery`"},
-      {"plugins: ['../plugins/gallery']", "invalid-plugin", "plugins.0", "cannot be read"},
+      {"plugins: ['absent/gallery']", "invalid-plugin", "plugins.0", "cannot be read"},
       {"'trainer.max_skipped_steps': 2", "conflicting-options", "trainer.max_skipped_steps", "no effect"},
       {"'trainer.phases': [{name: 'a', parameters: ['a']}, {name: 'a', parameters: ['b']}]", "conflicting-options",
        "trainer.phases.1.name", "twice"},

@@ -12,6 +12,7 @@ TEST_CASE_METHOD(Workspace, "a run leaves AllenNLP's files, and ours") {
   for (const auto& entry : std::filesystem::recursive_directory_iterator(result.folder)) {
     names.insert(entry.path().lexically_relative(result.folder));
   }
+  CHECK(std::erase_if(names, [](const std::string& name) { return name.starts_with("checkpoints"); }) == 5);
   CHECK(names == std::set<std::string>{".lock", "best.safetensors", "config.json", "diagnostics.jsonl", "meta.json",
                                        "metrics.json", "metrics_epoch_0.json", "metrics_epoch_1.json", "model.tar.gz",
                                        "out.log", "out_worker0.log", "vocabulary", "vocabulary/labels.txt",
