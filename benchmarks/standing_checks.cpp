@@ -28,13 +28,12 @@ double median_milliseconds(const std::function<void()>& action) {
   return times[kRepeats / 2];
 }
 
-/// The gradients are scaled in any case, so the check costs what it adds to that.
+/// The gradients' norms show whether they are finite. Clipping needs them too.
 double finiteness_cost(const std::vector<torch::Tensor>& parameters) {
   for (const torch::Tensor& parameter : parameters) parameter.mutable_grad() = torch::ones_like(parameter);
-  const double checked = median_milliseconds([&] { std::ignore = scale_and_check_gradients(parameters, 0.99); });
-  const double plain = median_milliseconds([&] { scale_gradients(parameters, 0.99); });
+  const double cost = median_milliseconds([&] { std::ignore = read_norms_and_sum(parameters, {}); });
   clear_gradients(parameters);
-  return std::max(checked - plain, 0.0);
+  return cost;
 }
 
 void measure(Assignment& assignment, int64_t check_replicas_every, Group& group, Reporter& reporter) {

@@ -9,6 +9,25 @@ fail() {
   exit 1
 }
 
+# Prints `cuda13`, `cuda12` or `cpu`. CUDA 13 needs driver 580 and Turing; CUDA 12 needs driver 525.
+detect_backend() {
+  nvidia-smi --query-gpu=driver_version,compute_cap --format=csv,noheader 2>/dev/null | awk -F ', ' '
+    $1 + 0 >= 525 { cards++; if ($1 + 0 < 580 || $2 + 0 < 7.5) old = 1 }
+    END { print (cards == 0 ? "cpu" : old ? "cuda12" : "cuda13") }' || true
+}
+
+backend=${TRAINER_BACKEND:-$(detect_backend)}
+case $backend in
+  cpu) toolchain=build toolchain_file=$root/environment.yml preset=pinned build_folder=$root/build ;;
+  cuda12 | cuda13)
+    toolchain=$backend toolchain_file=$root/environment-$backend.yml preset=$backend build_folder=$root/build-$backend
+    # So that it also installs where there is no driver, as on a cluster's login node.
+    CONDA_OVERRIDE_CUDA=$(sed -n 's/^  - cuda-version=//p' "$toolchain_file")
+    export CONDA_OVERRIDE_CUDA
+    ;;
+  *) fail "TRAINER_BACKEND is '$backend', but must be cpu, cuda12 or cuda13" ;;
+esac
+
 download_micromamba() {
   local target=$1 version=2.9.0-0 sha256=366cd9cd8be14df1ab8ed50352a82111082a36686b2d389fdb79a92c3fafb3e3
   local url=https://github.com/mamba-org/micromamba-releases/releases/download/$version/micromamba-linux-64
@@ -66,7 +85,7 @@ ensure_environment() (
 in_toolchain() (
   cd "$root" || exit 1
   unset CFLAGS CXXFLAGS CPPFLAGS LDFLAGS LD_LIBRARY_PATH CMAKE_PREFIX_PATH PYTHONPATH PYTHONHOME
-  PATH=$environments/build/bin:$PATH "$@"
+  PATH=$environments/$toolchain/bin:$PATH "$@"
 )
 
 # One compiler needs up to 3 GB, so memory limits the jobs as well as cores do.
@@ -76,15 +95,15 @@ job_count() {
 
 # build TARGET: brings a CMake target up to date, silently if it already is.
 build() (
-  ensure_environment build "$root/environment.yml" || exit 1
-  exec 9>"$environments/build.lock"
+  ensure_environment "$toolchain" "$toolchain_file" || exit 1
+  exec 9>"$environments/$toolchain.lock"
   flock 9
-  settings=$(cat "$environments/build/.stamp" "$root/CMakePresets.json" && echo "${TRAINER_WERROR:-}")
-  if [ "$settings" != "$(cat "$root/build/.stamp" 2>/dev/null)" ]; then
+  settings=$(cat "$environments/$toolchain/.stamp" "$root/CMakePresets.json" && echo "${TRAINER_WERROR:-}")
+  if [ "$settings" != "$(cat "$build_folder/.stamp" 2>/dev/null)" ]; then
     echo "Configuring the build" >&2
-    in_toolchain cmake --preset pinned --fresh --log-level=ERROR >/dev/null || exit 1
-    echo "$settings" >"$root/build/.stamp"
+    in_toolchain cmake --preset "$preset" --fresh --log-level=ERROR >/dev/null || exit 1
+    echo "$settings" >"$build_folder/.stamp"
   fi
-  if in_toolchain ninja -C build -n "$1" | grep -q 'no work to do'; then exit 0; fi
-  in_toolchain cmake --build build --target "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(job_count)}" >&2
+  if in_toolchain ninja -C "$build_folder" -n "$1" | grep -q 'no work to do'; then exit 0; fi
+  in_toolchain cmake --build "$build_folder" --target "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(job_count)}" >&2
 )

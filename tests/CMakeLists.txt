@@ -28,6 +28,7 @@ add_executable(trainer_tests
   distributed/equivalence_test.cpp distributed/failures_test.cpp distributed/nodes_test.cpp distributed/options_test.cpp
   distributed/supervision_test.cpp
   io/files_test.cpp io/hub_test.cpp io/location_test.cpp
+  kernels/kernels_test.cpp
   nn/checkpoints_test.cpp nn/crf_test.cpp
   optim/optimizers_test.cpp optim/schedulers_test.cpp
   plugins/authoring_test.cpp plugins/gallery_test.cpp plugins/loading_test.cpp plugins/rewrite_test.cpp
@@ -35,8 +36,8 @@ add_executable(trainer_tests
   reference/allennlp_test.cpp reference/oracle_test.cpp reference/transformers_test.cpp
   registry/config_test.cpp registry/fields_test.cpp
   text/piece_models_test.cpp text/tag_scheme_test.cpp text/tokenizers_test.cpp text/vocabulary_test.cpp
-  training/archive_test.cpp training/recovery_test.cpp training/run_folder_test.cpp training/setup_test.cpp
-  training/training_test.cpp)
+  training/archive_test.cpp training/devices_test.cpp training/recovery_test.cpp training/run_folder_test.cpp
+  training/setup_test.cpp training/training_test.cpp)
 trainer_configure(trainer_tests TORCH)
 set_target_properties(trainer_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 15)
 target_link_libraries(trainer_tests PRIVATE
@@ -55,3 +56,7 @@ inline constexpr const char* kAllenNlpPython = "@TRAINER_ALLENNLP_PYTHON@";
 target_include_directories(trainer_tests PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/include")
 
 catch_discover_tests(trainer_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 1200)
+
+# Above, the kernels ran on the machine's best instruction set.
+add_test(NAME "the kernels on portable instructions" COMMAND trainer_tests [kernels])
+set_tests_properties("the kernels on portable instructions" PROPERTIES ENVIRONMENT ATEN_CPU_CAPABILITY=default)

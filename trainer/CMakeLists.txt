@@ -1,6 +1,7 @@
 add_subdirectory(io)
 add_subdirectory(text)
 add_subdirectory(data)
+add_subdirectory(kernels)
 add_subdirectory(metrics)
 add_subdirectory(nn)
 add_subdirectory(optim)

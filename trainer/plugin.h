@@ -9,6 +9,7 @@
 #include "trainer/data/reader.h"
 #include "trainer/data/records.h"
 #include "trainer/data/transformer_indexer.h"
+#include "trainer/kernels/choice.h"
 #include "trainer/metrics/accuracy.h"
 #include "trainer/metrics/f_scores.h"
 #include "trainer/models/model.h"

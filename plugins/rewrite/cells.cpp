@@ -92,7 +92,8 @@ torch::Tensor upsample(const torch::Tensor& cells, const Shapes& shapes) {
     weights.insert(weights.end(), {(1 - down.past) * (1 - right.past), (1 - down.past) * right.past,
                                    down.past * (1 - right.past), down.past * right.past});
   });
-  return (gather_squares(cells, corners) * torch::tensor(weights).to(cells.options()).view({-1, 4, 1})).sum(1);
+  const torch::Tensor shares = send_to(cells.device(), torch::tensor(weights, cells.scalar_type()));
+  return (gather_squares(cells, corners) * shares.view({-1, 4, 1})).sum(1);
 }
 
 }  // namespace trainer::rewrite

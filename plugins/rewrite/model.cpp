@@ -101,7 +101,8 @@ class RewriteModel final : public Model {
     if (!batch.has("grid")) return output;
 
     const Ids& grid = batch.at("grid");
-    output.loss = torch::cross_entropy_loss(logits, grid.values, torch::tensor(class_weights_).to(logits.options()));
+    const torch::Tensor weights = send_to(logits.device(), torch::tensor(class_weights_, logits.scalar_type()));
+    output.loss = torch::cross_entropy_loss(logits, grid.values, weights);
     for (const int64_t label : grid.on_host()) output.weight += class_weights_.at(static_cast<size_t>(label));
     if (is_training() && !options_.enable_training_log) {
       metric_->pass_over();

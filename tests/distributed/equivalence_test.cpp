@@ -39,6 +39,14 @@ TEST_CASE_METHOD(Workspace, "the loss of a batch without weight is dropped, on a
                     train("odd", odd + on_ranks(2)));
 }
 
+TEST_CASE_METHOD(Workspace, "a table of which only the touched rows travel gives the result of dense Adam") {
+  // With an `eps` this large, Adam does not magnify rounding. The decay moves the rows that no step touches.
+  const std::string table = "'model.text_field_embedder.token_embedders.tokens.num_embeddings': 5000,"
+                            "'trainer.optimizer': {type: 'adamw', lr: 0.1, eps: 0.1, weight_decay: 0.1},";
+  check_same_result(train("words", table + "'trainer.num_gradient_accumulation_steps': 3"),
+                    train("words", table + on_ranks(3)));
+}
+
 TEST_CASE_METHOD(Workspace, "two GPUs equal one") {
   if (run({"train", "words.jsonnet", "-s", "probe", "--dry-run", "-o", "{'trainer.cuda_device': 1}"}).status != 0) {
     SKIP("there are not two GPUs");

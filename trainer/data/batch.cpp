@@ -40,7 +40,7 @@ Batch::Batch(const Dataset& dataset, Rows rows, torch::Device device) : dataset_
     ids.layout = layout_of(lengths);
     ids.host = index_tensor(values, torch::kCPU);
     if (column.content == Content::reals) ids.host = ids.host.to(torch::kInt32).view(torch::kFloat32);
-    ids.values = ids.host.to(device);
+    ids.values = send_to(device, ids.host);
     ids.id_count = column.id_count;
     ids.words = column.pretrained_words;
   }

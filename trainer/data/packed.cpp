@@ -18,10 +18,14 @@ torch::Tensor pick_tokens(const Packed& packed, const torch::Tensor& indices) {
 
 }  // namespace
 
+torch::Tensor send_to(torch::Device device, const torch::Tensor& host) {
+  return (device.is_cuda() ? host.pin_memory() : host).to(device, /*non_blocking=*/true);
+}
+
 torch::Tensor index_tensor(const std::vector<int64_t>& values, torch::Device device) {
   const torch::Tensor host = torch::empty({std::ssize(values)}, torch::kInt64);
   std::ranges::copy(values, host.data_ptr<int64_t>());
-  return host.to(device);
+  return send_to(device, host);
 }
 
 Layout::Layout(std::vector<int64_t> sequence_lengths, torch::Device device)

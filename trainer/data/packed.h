@@ -8,6 +8,8 @@
 
 namespace trainer {
 
+/// As `host.to(device)`, without waiting for what a GPU is doing.
+[[nodiscard]] torch::Tensor send_to(torch::Device device, const torch::Tensor& host);
 /// int64 [values]
 [[nodiscard]] torch::Tensor index_tensor(const std::vector<int64_t>& values, torch::Device device);
 

@@ -9,6 +9,7 @@
 
 #include "trainer/diagnosis/operations.h"
 #include "trainer/diagnosis/parameter_names.h"
+#include "trainer/kernels/fused.h"
 #include "trainer/models/failures.h"
 
 namespace trainer {
@@ -138,7 +139,7 @@ class Replay {
   [[nodiscard]] Step step_of(const GraphNode& node) const {
     const auto next = std::ranges::upper_bound(steps_, node.sequence_nr(), {}, &Step::sequence);
     Step step = next == steps_.begin() ? Step() : *(next - 1);
-    if (step.name.empty() || node.name().find("CppNode") != std::string::npos) step.name = node.name();
+    if (step.name.empty() || is_custom_function(node.name())) step.name = node.name();
     return step;
   }
 

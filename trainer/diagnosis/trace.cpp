@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "trainer/kernels/fused.h"
+
 namespace trainer {
 namespace {
 
@@ -20,7 +22,7 @@ void merge_flows(std::vector<int>& flows, const std::vector<int>& other) {
 }
 
 bool comes_from_custom_function(const at::Tensor& tensor) {
-  return tensor.grad_fn() && tensor.grad_fn()->name().find("CppNode") != std::string::npos;
+  return tensor.grad_fn() && is_custom_function(tensor.grad_fn()->name());
 }
 
 }  // namespace

@@ -2,6 +2,7 @@ trainer_add_library(distributed TORCH
   SOURCES
     backends.cpp channel.cpp data_parallel.cpp devices.cpp exit_status.cpp follower.cpp group.cpp local_ranks.cpp
     meeting.cpp monitor.cpp options.cpp placement.cpp rank.cpp signals.cpp sockets.cpp stack_box.cpp supervisor.cpp
+    tables.cpp
   PUBLIC trainer_io
   PRIVATE Threads::Threads cpptrace::cpptrace)
 

@@ -7,6 +7,7 @@
 #include <torch/csrc/distributed/c10d/reducer.hpp>
 
 #include "trainer/distributed/backends.h"
+#include "trainer/distributed/tables.h"
 
 namespace trainer {
 namespace {
@@ -63,6 +64,7 @@ std::vector<std::vector<size_t>> assign_buckets(const std::vector<torch::Tensor>
 }  // namespace
 
 struct DataParallel::Engine {
+  std::vector<torch::Tensor> parameters;  ///< All but the tables.
   std::shared_ptr<c10d::Reducer> reducer;
   std::shared_ptr<c10d::Logger> logger;  ///< The Reducer crashes without one.
 };
@@ -76,11 +78,13 @@ DataParallel::~DataParallel() = default;
 
 void DataParallel::restart() {
   engine_.reset();
-  if (group_.size() == 1 || parameters_.empty()) return;
+  std::vector<torch::Tensor> dense = parameters_;
+  std::erase_if(dense, is_table);
+  if (group_.size() == 1 || dense.empty()) return;
   const auto bucket_bytes = static_cast<int64_t>(std::ceil(options_.bucket_cap_mb * 1024 * 1024));
-  engine_ = std::make_unique<Engine>();
-  engine_->reducer = while_trainable(parameters_, [&] {
-    return make_reducer(parameters_, assign_buckets(parameters_, bucket_bytes), group_.backends_->data,
+  engine_ = std::make_unique<Engine>(dense);
+  engine_->reducer = while_trainable(dense, [&] {
+    return make_reducer(dense, assign_buckets(dense, bucket_bytes), group_.backends_->data,
                         /*expect_sparse_gradients=*/std::vector<bool>(), bucket_bytes,
                         /*find_unused_parameters=*/false, options_.gradient_as_bucket_view,
                         /*param_names=*/std::unordered_map<size_t, std::string>(),
@@ -92,12 +96,16 @@ void DataParallel::restart() {
 }
 
 void DataParallel::backward_and_average(const torch::Tensor& loss) {
-  if (!engine_) {
-    accumulate_gradients(loss);
-    return;
+  engine_ ? backward_and_reduce(loss) : accumulate_gradients(loss);
+  for (const torch::Tensor& parameter : parameters_) {
+    if (group_.size() > 1 && is_table(parameter)) average_touched_rows(parameter, group_);
   }
-  const torch::Tensor root = while_trainable(parameters_, [&] {
-    return TouchAll::apply(loss.defined() ? loss : torch::zeros({}, group_.device()), at::TensorList(parameters_));
+}
+
+void DataParallel::backward_and_reduce(const torch::Tensor& loss) {
+  const torch::Tensor root = while_trainable(engine_->parameters, [&] {
+    return TouchAll::apply(loss.defined() ? loss : torch::zeros({}, group_.device()),
+                           at::TensorList(engine_->parameters));
   });
   engine_->reducer->prepare_for_backward({root});
   group_.enter_collective();

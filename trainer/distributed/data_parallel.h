@@ -28,6 +28,7 @@ class DataParallel {
   struct Engine;
 
   void restart();
+  void backward_and_reduce(const torch::Tensor& loss);
 
   Group& group_;
   std::vector<torch::Tensor> parameters_;

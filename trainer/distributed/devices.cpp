@@ -23,6 +23,7 @@ int64_t count_gpus() {
 
 torch::Device device_for(int64_t id, const Place& place) {
   if (id < 0) return torch::kCPU;
+  if (c10::is_privateuse1_backend_registered()) return {c10::kPrivateUse1, static_cast<torch::DeviceIndex>(id)};
   if (id < count_gpus()) return {torch::kCUDA, static_cast<torch::DeviceIndex>(id)};
   Diagnostic diagnostic = place.diagnose(Code::device_unavailable, std::format("there is no GPU {}", id));
   if (!c10::impl::hasDeviceGuardImpl(torch::kCUDA)) {

@@ -10,6 +10,7 @@ namespace trainer {
 [[nodiscard]] int64_t count_gpus();
 
 /// The CPU for -1, and otherwise that GPU. One that is not there is `device-unavailable`, at `place`.
+/// If a plugin has registered a device with libtorch, as the tests do, that takes the GPUs' place.
 [[nodiscard]] torch::Device device_for(int64_t id, const Place& place = {});
 
 }  // namespace trainer

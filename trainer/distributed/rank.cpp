@@ -2,11 +2,13 @@
 
 #include <ATen/Parallel.h>
 #include <c10/core/DeviceGuard.h>
+#include <malloc.h>
 #include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
+#include <limits>
 
 #include "trainer/distributed/signals.h"
 
@@ -44,6 +46,12 @@ void share_cores(const Placement& placement) {
   at::set_num_threads(std::max(1, cores / static_cast<int>(placement.devices.size())));
 }
 
+/// Each step frees its tensors and makes them again. By default their pages would go back to the system in between.
+void keep_freed_memory() {
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, std::numeric_limits<int>::max());
+}
+
 }  // namespace
 
 void run_rank(const Placement& placement, const Job& job, Rendezvous rendezvous, size_t index, const Channel& channel,
@@ -56,6 +64,7 @@ void run_rank(const Placement& placement, const Job& job, Rendezvous rendezvous,
   try {
     if (!job.log_folder.empty()) redirect_output(job.log_of(rendezvous.rank));
     share_cores(placement);
+    keep_freed_memory();
     // As under torchrun.
     setenv("RANK", std::to_string(rendezvous.rank).c_str(), 1);
     setenv("WORLD_SIZE", std::to_string(rendezvous.size).c_str(), 1);

@@ -1,5 +1,3 @@
-
-
 #include <format>
 
 #include "registry/wording.h"
@@ -58,7 +56,9 @@ class BasicClassifier final : public Model {
   }
 
   Output forward(const Batch& batch) override {
-    const Packed embedded = embedder_->forward(batch.text("tokens"));
+    const TextFeatures text = batch.text("tokens");
+    const bool first_only = !contextualizer_ && encoder_->reads_first_token_only();
+    const Packed embedded = first_only ? embedder_->forward_first(text) : embedder_->forward(text);
     const torch::Tensor encoded = encoder_->forward(contextualizer_ ? contextualizer_->forward(embedded) : embedded);
     const torch::Tensor kept = torch::dropout(encoded, dropout_, is_training());
     const torch::Tensor logits = head_->forward(feedforward_ ? feedforward_->forward(kept) : kept);

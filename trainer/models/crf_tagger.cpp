@@ -1,6 +1,7 @@
 #include <format>
 
 #include "registry/wording.h"
+#include "trainer/kernels/dropout.h"
 #include "trainer/models/tagger.h"
 #include "trainer/nn/crf.h"
 
@@ -59,7 +60,7 @@ class CrfTagger final : public Tagger {
   }
 
   Output forward(const Batch& batch) override {
-    const auto drop = [&](const Packed& x) { return x.with(torch::dropout(x.values, dropout_, is_training())); };
+    const auto drop = [&](const Packed& x) { return x.with(drop_out(x.values, dropout_, is_training())); };
     const Packed states = drop(encoder().forward(drop(embedder().forward(batch.text("tokens")))));
     const Packed logits =
         states.with(head_->forward(feedforward_ ? feedforward_->forward(states.values) : states.values));
@@ -73,7 +74,7 @@ class CrfTagger final : public Tagger {
     output.loss = crf_->loss(logits, gold.values, ignored_tag_ ? gold.values.ne(*ignored_tag_) : torch::Tensor());
     output.weight = 1;
     // The path's tag ranks first, and the others by their scores.
-    update_metrics(logits.values.detach().scatter(1, predicted.to(gold.values.device()).unsqueeze(1), INFINITY),
+    update_metrics(logits.values.detach().scatter(1, send_to(gold.values.device(), predicted).unsqueeze(1), INFINITY),
                    predicted, gold);
     return output;
   }

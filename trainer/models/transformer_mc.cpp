@@ -37,7 +37,7 @@ class MultipleChoiceModel final : public Model {
 
   Output forward(const Batch& batch) override {
     const std::shared_ptr<const Layout> questions = questions_in(batch);
-    const torch::Tensor pooled = pooler_->forward(embedder_->forward(batch.text("alternatives").at("tokens")));
+    const torch::Tensor pooled = pooler_->forward(embedder_->forward_first(batch.text("alternatives").at("tokens")));
     const torch::Tensor logits =
         Packed{head_->forward(pooled).squeeze(1), questions}.padded().masked_fill(~questions->mask, -INFINITY);
     Output output;

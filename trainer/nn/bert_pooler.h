@@ -22,6 +22,7 @@ class BertPooler final : public Seq2VecEncoder {
   BertPooler(const Options& options, const Width& input, const BuildContext& context);
 
   torch::Tensor forward(const Packed& tokens) override;
+  [[nodiscard]] bool reads_first_token_only() const override { return true; }
   [[nodiscard]] Width output_width() const override { return width_; }
   [[nodiscard]] bool is_pretrained() const override { return true; }
 

@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "trainer/kernels/maxima.h"
 #include "trainer/nn/encoders.h"
 #include "trainer/nn/feed_forward.h"
 #include "trainer/nn/layers.h"
@@ -58,23 +59,19 @@ class CnnEncoder final : public Seq2VecEncoder {
   [[nodiscard]] torch::Tensor strongest_response(const torch::nn::Conv1dImpl& filter, const Packed& tokens) const {
     const int64_t size = filter.weight.size(2);
     std::vector<int64_t> members;
-    std::vector<int64_t> owners;
-    int64_t sequence = 0;
+    std::vector<int64_t> counts;
     tokens.layout->for_each([&](int64_t first, int64_t length) {
-      for (int64_t start = first; start + size <= first + length; ++start) {
+      counts.push_back(std::max<int64_t>(length - size + 1, 0));
+      for (int64_t start = first; start < first + counts.back(); ++start) {
         for (int64_t i = 0; i < size; ++i) members.push_back(start + i);
-        owners.push_back(sequence);
       }
-      ++sequence;
     });
     const torch::Device device = tokens.values.device();
     const torch::Tensor windows = tokens.values.index_select(0, index_tensor(members, device))
-                                      .view({std::ssize(owners), size * tokens.values.size(1)});
-    torch::Tensor responses = torch::linear(windows, filter.weight.transpose(1, 2).flatten(1), filter.bias);
-    responses = activation_ ? activation_->forward(responses) : responses.relu();
-    return responses.new_zeros({sequence, responses.size(1)})
-        .scatter_reduce(0, index_tensor(owners, device).unsqueeze(1).expand_as(responses), responses, "amax",
-                        /*include_self=*/false);
+                                      .view({std::ssize(members) / size, size * tokens.values.size(1)});
+    const torch::Tensor responses = torch::linear(windows, filter.weight.transpose(1, 2).flatten(1), filter.bias);
+    return sequence_maxima({activation_ ? activation_->forward(responses) : responses.relu(),
+                            std::make_shared<const Layout>(std::move(counts), device)});
   }
 
   Width width_;

@@ -2,6 +2,9 @@
 
 #include <torch/nn/init.h>
 
+#include "trainer/kernels/choice.h"
+#include "trainer/kernels/partition.h"
+
 namespace trainer {
 namespace {
 
@@ -38,14 +41,25 @@ torch::Tensor Crf::loss(const Packed& logits, const torch::Tensor& tags, const t
   if (logits.layout->longest == 0) return logits.values.sum();
   const torch::Tensor mask = counted.defined() ? logits.with(counted).padded() : logits.layout->mask;
   const torch::Tensor gold = logits.with(tags).padded();
-  const torch::Tensor scores = logits.padded();
+  const torch::Tensor scores = logits.padded().to(transitions_.dtype());
   const torch::Tensor weighted_scores = weighting_ ? scores * weights_ : scores;
   const bool weighs_steps = weighting_ && weighting_ != Weighting::emission;
   const torch::Tensor weighted_steps = weighs_steps ? transitions_ * weights_.unsqueeze(1) : transitions_;
-  const torch::Tensor total = weighting_ == Weighting::lannoy
-                                  ? log_partition(scores, transitions_, gold, mask)
-                                  : log_partition(weighted_scores, weighted_steps, gold, mask);
+  torch::Tensor total;
+  if (weighting_ == Weighting::lannoy) {
+    total = log_partition(scores, transitions_, gold, mask);
+  } else if (!counted.defined() && suits_loops(scores) && suits_log_partitions(weighted_steps)) {
+    total = log_partitions(logits.with_padded(with_boundaries(weighted_scores, mask)), weighted_steps);
+  } else {
+    total = log_partition(weighted_scores, weighted_steps, gold, mask);
+  }
   return ((total - path_score(weighted_scores, weighted_steps, gold, mask)) * mask.any(1)).sum();
+}
+
+torch::Tensor Crf::with_boundaries(const torch::Tensor& scores, const torch::Tensor& mask) const {
+  if (!start_.defined()) return scores;
+  const torch::Tensor places = torch::arange(mask.size(1), mask.device()).unsqueeze(1);
+  return scores + torch::where(places == 0, start_, 0) + torch::where(places == mask.sum(1).view({-1, 1, 1}) - 1, end_, 0);
 }
 
 torch::Tensor Crf::log_partition(const torch::Tensor& scores, const torch::Tensor& steps, const torch::Tensor& tags,

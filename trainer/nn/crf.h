@@ -36,6 +36,8 @@ class Crf final : public torch::nn::Module {
   [[nodiscard]] std::vector<std::vector<ScoredPath>> decode(const Packed& logits, size_t count = 1) const;
 
  private:
+  /// Adds the scores of being first and last to those tokens' own, in [sequences, longest, tags].
+  [[nodiscard]] torch::Tensor with_boundaries(const torch::Tensor& scores, const torch::Tensor& mask) const;
   /// These take [sequences, longest, ...], and give [sequences].
   [[nodiscard]] torch::Tensor log_partition(const torch::Tensor& scores, const torch::Tensor& steps,
                                             const torch::Tensor& tags, const torch::Tensor& mask) const;

@@ -57,6 +57,11 @@ class BasicTextFieldEmbedder final : public TextFieldEmbedder {
     return parts.size() == 1 ? embedded : embedded.with(torch::cat(parts, -1));
   }
 
+  Packed forward_first(const TextFeatures& text) override {
+    if (embedders_.size() > 1 || keys_of(text) != keys_of(embedders_)) return forward(text);
+    return embedders_.begin()->second->forward_first(text.begin()->second);
+  }
+
   [[nodiscard]] Width output_width() const override {
     if (embedders_.size() == 1) return embedders_.begin()->second->output_width();
     Width width{0, place() / "token_embedders"};

@@ -13,6 +13,8 @@ class TokenEmbedder : public Module {
 
   /// [tokens, width]
   virtual Packed forward(const TokenFeatures& features) = 0;
+  /// For a caller that reads only each sequence's first token: the result may lack the others.
+  virtual Packed forward_first(const TokenFeatures& features) { return forward(features); }
   [[nodiscard]] virtual Width output_width() const = 0;
 
  protected:
@@ -29,6 +31,8 @@ class TextFieldEmbedder : public Module {
 
   /// [tokens, width]
   virtual Packed forward(const TextFeatures& text) = 0;
+  /// As that of a `TokenEmbedder`.
+  virtual Packed forward_first(const TextFeatures& text) { return forward(text); }
   [[nodiscard]] virtual Width output_width() const = 0;
 };
 

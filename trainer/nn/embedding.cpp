@@ -7,6 +7,7 @@
 
 #include "registry/wording.h"
 #include "trainer/io/text_file.h"
+#include "trainer/kernels/dropout.h"
 #include "trainer/nn/embedders.h"
 #include "trainer/nn/encoders.h"
 #include "trainer/nn/feed_forward.h"
@@ -182,7 +183,7 @@ class CharacterEncoder final : public TokenEmbedder {
 
   Packed forward(const TokenFeatures& features) override {
     const Ids& characters = input(features, "token_characters", "characters");
-    return {torch::dropout(encoder_->forward(table_->embed(characters)), dropout_, is_training()), characters.rows};
+    return {drop_out(encoder_->forward(table_->embed(characters)), dropout_, is_training()), characters.rows};
   }
 
   [[nodiscard]] Width output_width() const override { return encoder_->output_width(); }

@@ -13,6 +13,8 @@ class Seq2VecEncoder : public Module {
 
   /// From [tokens, input width] to [sequences, output width].
   virtual torch::Tensor forward(const Packed& tokens) = 0;
+  /// If so, a model can spare its embedder the other tokens.
+  [[nodiscard]] virtual bool reads_first_token_only() const { return false; }
   [[nodiscard]] virtual Width output_width() const = 0;
 };
 

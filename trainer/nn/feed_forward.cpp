@@ -4,6 +4,8 @@
 
 #include "trainer/nn/layers.h"
 
+#include "trainer/kernels/dropout.h"
+
 namespace trainer {
 
 void FeedForward::Options::describe(Fields& field) {
@@ -44,7 +46,7 @@ FeedForward::FeedForward(const Options& options, const Width& input)
 
 torch::Tensor FeedForward::forward(torch::Tensor values) const {
   for (const auto& [linear, activation, dropout] : layers_) {
-    values = torch::dropout(activation->forward(linear->forward(values)), dropout, is_training());
+    values = drop_out(activation->forward(linear->forward(values)), dropout, is_training());
   }
   return values;
 }

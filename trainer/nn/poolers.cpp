@@ -54,6 +54,7 @@ class ClsPooler final : public Seq2VecEncoder {
 
   torch::Tensor forward(const Packed& tokens) override { return last_ ? tokens.last_tokens() : tokens.first_tokens(); }
 
+  [[nodiscard]] bool reads_first_token_only() const override { return !last_; }
   [[nodiscard]] Width output_width() const override { return width_; }
 
  private:

@@ -2,6 +2,9 @@
 #include <format>
 #include <numeric>
 
+#include "trainer/kernels/choice.h"
+#include "trainer/kernels/dropout.h"
+#include "trainer/kernels/lstm.h"
 #include "trainer/nn/encoders.h"
 
 namespace trainer {
@@ -85,8 +88,12 @@ class Recurrence final : public torch::nn::Module {
     return {directions() * options_.hidden_size, options_.place / "hidden_size"};
   }
 
-  [[nodiscard]] Packed forward(const Packed& input) const {
+  [[nodiscard]] Packed forward(const Packed& tokens) const {
+    // Under `use_amp`, a CPU still recurs in float32: oneDNN has no LSTM in bfloat16 for most of them.
+    const c10::impl::ExcludeDispatchKeyGuard full_precision(c10::DispatchKey::AutocastCPU);
+    const Packed input = tokens.with(tokens.values.to(weights_.front().dtype()));
     if (input.layout->longest == 0) return input.with(input.values.new_zeros({0, output_width().size}));
+    if (options_.cell == "lstm" && suits_loops(input.values)) return run_fused(input);
     const TimeOrder order(*input.layout);
     const torch::Device device = input.values.device();
     const torch::Tensor states = run(input.values.index_select(0, index_tensor(order.tokens, device)), order);
@@ -94,6 +101,15 @@ class Recurrence final : public torch::nn::Module {
   }
 
  private:
+  [[nodiscard]] Packed run_fused(Packed states) const {
+    const size_t each = weights_.size() / static_cast<size_t>(options_.num_layers);
+    for (size_t first = 0; first < weights_.size(); first += each) {
+      if (first > 0) states.values = drop_out(states.values, options_.dropout, is_training());
+      states.values = lstm_layer(states, torch::TensorList(weights_).slice(first, each), directions());
+    }
+    return states;
+  }
+
   [[nodiscard]] torch::Tensor run(const torch::Tensor& data, const TimeOrder& order) const {
     const torch::Tensor sizes = index_tensor(order.batch_sizes, torch::kCPU);
     const torch::Tensor start =

@@ -4,13 +4,21 @@
 
 #include <format>
 
-#include "trainer/nn/attention.h"
+#include "trainer/kernels/attention.h"
+#include "trainer/kernels/dense.h"
+#include "trainer/kernels/dropout.h"
 #include "trainer/nn/parameters.h"
 
 namespace trainer {
 namespace {
 
 using Family = TransformerConfig::Family;
+
+/// Several linear maps as one product, side by side.
+template <class... Linears>
+torch::Tensor project(const torch::Tensor& input, const Linears&... maps) {
+  return torch::linear(input, torch::cat({maps.weight...}), torch::cat({maps.bias...}));
+}
 
 }  // namespace
 
@@ -27,17 +35,32 @@ class Transformer::Layer final : public torch::nn::Module {
         narrow_(linear("output.dense", "ffn.lin2", config.intermediate_size, config.hidden_size)),
         output_norm_(norm("output.LayerNorm", "output_layer_norm")) {}
 
-  [[nodiscard]] Packed forward(const Packed& input) const {
-    const auto project = [&](const LoadedLinear& linear) { return input.with(linear(input.values)); };
-    const double rate = is_training() ? config_.hidden_dropout_prob : 0;
-    const torch::Tensor attended = attend(project(query_), project(key_), project(value_), config_.num_attention_heads,
-                                          is_training() ? config_.attention_probs_dropout_prob : 0);
-    const torch::Tensor middle =
-        attention_norm_(torch::dropout(mix_(attended), is_distilled() ? 0 : rate, true) + input.values);
-    return input.with(output_norm_(torch::dropout(narrow_(config_.activation(widen_(middle))), rate, true) + middle));
+  [[nodiscard]] torch::Tensor forward(const Packed& input) const {
+    const Packed projections = input.with(project(input.values, query_, key_, value_));
+    return digest(attend(projections, config_.num_attention_heads, attention_dropout()), input.values);
+  }
+
+  /// The same for each sequence's first token alone, which spares five sixths of the work.
+  [[nodiscard]] torch::Tensor forward_first(const Packed& input) const {
+    const torch::Tensor first = input.first_tokens();
+    const Packed projections = input.with(project(input.values, key_, value_));
+    return digest(attend_once(query_(first), projections, config_.num_attention_heads, attention_dropout()), first);
   }
 
  private:
+  /// All that follows attention.
+  [[nodiscard]] torch::Tensor digest(const torch::Tensor& attended, const torch::Tensor& input) const {
+    const double rate = is_training() ? config_.hidden_dropout_prob : 0;
+    const torch::Tensor middle =
+        linear_add_norm(attended, {mix_.weight, mix_.bias}, is_distilled() ? 0 : rate, input,
+                        {attention_norm_.weight, attention_norm_.bias}, config_.layer_norm_eps);
+    const torch::Tensor wide = config_.activation == exact_gelu ? linear_gelu(middle, {widen_.weight, widen_.bias})
+                                                                : config_.activation(widen_(middle));
+    return linear_add_norm(wide, {narrow_.weight, narrow_.bias}, rate, middle, {output_norm_.weight, output_norm_.bias},
+                           config_.layer_norm_eps);
+  }
+
+  [[nodiscard]] double attention_dropout() const { return is_training() ? config_.attention_probs_dropout_prob : 0; }
   [[nodiscard]] bool is_distilled() const { return config_.family == Family::distilbert; }
 
   const LoadedLinear& linear(const char* path, const char* distilled_path, int64_t inputs, int64_t outputs) {
@@ -86,18 +109,29 @@ torch::Tensor Transformer::positions_of(const Packed& token_ids) const {
   return counts.with_padded(counts.padded().cumsum(1)).values * counts.values + config_.pad_token_id;
 }
 
-std::vector<torch::Tensor> Transformer::forward(const Packed& token_ids, const torch::Tensor& type_ids,
-                                                bool all_layers) const {
+torch::Tensor Transformer::embed(const Packed& token_ids, const torch::Tensor& type_ids) const {
   torch::Tensor sum = (*words_)(token_ids.values);
   if (types_) sum = sum + (*types_)(type_ids);
   sum = sum + (*positions_)(positions_of(token_ids));
-  std::vector states = {torch::dropout((*norm_)(sum), config_.hidden_dropout_prob, is_training())};
+  return drop_out((*norm_)(sum), config_.hidden_dropout_prob, is_training());
+}
+
+std::vector<torch::Tensor> Transformer::forward(const Packed& token_ids, const torch::Tensor& type_ids,
+                                                bool all_layers) const {
+  std::vector states = {embed(token_ids, type_ids)};
   for (const auto& layer : layers_) {
-    torch::Tensor next = layer->forward(token_ids.with(states.back())).values;
+    torch::Tensor next = layer->forward(token_ids.with(states.back()));
     if (!all_layers) states.clear();
     states.push_back(std::move(next));
   }
   return states;
+}
+
+torch::Tensor Transformer::forward_first(const Packed& token_ids, const torch::Tensor& type_ids) const {
+  Packed states = token_ids.with(embed(token_ids, type_ids));
+  if (layers_.empty()) return states.first_tokens();
+  for (size_t i = 0; i + 1 < layers_.size(); ++i) states.values = layers_[i]->forward(states);
+  return layers_.back()->forward_first(states);
 }
 
 void Transformer::load_checkpoint(const WeightsFile& checkpoint) const {

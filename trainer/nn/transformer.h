@@ -19,6 +19,8 @@ class Transformer final : public torch::nn::Module {
   /// last are left out unless `all_layers`.
   [[nodiscard]] std::vector<torch::Tensor> forward(const Packed& token_ids, const torch::Tensor& type_ids,
                                                    bool all_layers) const;
+  /// [sequences, hidden]: the last state of each sequence's first token. No sequence may be empty.
+  [[nodiscard]] torch::Tensor forward_first(const Packed& token_ids, const torch::Tensor& type_ids) const;
 
   /// A checkpoint without a pooler will do: ours is then pruned.
   void load_checkpoint(const WeightsFile& checkpoint) const;
@@ -27,6 +29,7 @@ class Transformer final : public torch::nn::Module {
   class Layer;
 
   [[nodiscard]] torch::Tensor positions_of(const Packed& token_ids) const;
+  [[nodiscard]] torch::Tensor embed(const Packed& token_ids, const torch::Tensor& type_ids) const;
 
   TransformerConfig config_;
   std::shared_ptr<LoadedEmbedding> words_;

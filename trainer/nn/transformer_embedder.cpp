@@ -2,6 +2,8 @@
 
 #include <format>
 
+#include "trainer/kernels/choice.h"
+
 namespace trainer {
 namespace {
 
@@ -117,11 +119,27 @@ void TransformerEmbedder::train(bool on) {
   transformer_->train(on && !options_.eval_mode);
 }
 
-Packed TransformerEmbedder::forward(const TokenFeatures& features) {
+std::pair<const Ids&, const Ids&> TransformerEmbedder::inputs(const TokenFeatures& features) const {
   const Ids& tokens = input(features, "token_ids", "pretrained_transformer");
   const Ids& types = input(features, "type_ids", "pretrained_transformer");
   check_fit(tokens.id_count, config_.vocab_size, "word pieces");
   check_fit(types.id_count, config_.type_vocab_size, "token types");
+  return {tokens, types};
+}
+
+Packed TransformerEmbedder::forward_first(const TokenFeatures& features) {
+  const auto [tokens, types] = inputs(features);
+  const std::vector<int64_t>& lengths = tokens.layout->lengths;
+  if (!fast_paths_are_on() || window_for(features) || !layer_weights_.empty() || std::ranges::count(lengths, 0) > 0) {
+    return forward(features);
+  }
+  check_positions(*tokens.layout);
+  return {transformer_->forward_first(tokens, types.values),
+          std::make_shared<const Layout>(std::vector<int64_t>(lengths.size(), 1), tokens.values.device())};
+}
+
+Packed TransformerEmbedder::forward(const TokenFeatures& features) {
+  const auto [tokens, types] = inputs(features);
   const std::optional<int64_t> size = window_for(features);
   if (!size) return tokens.with(encode(tokens, types.values));
 
@@ -145,11 +163,15 @@ std::optional<int64_t> TransformerEmbedder::window_for(const TokenFeatures& feat
 }
 
 torch::Tensor TransformerEmbedder::encode(const Packed& token_ids, const torch::Tensor& type_ids) const {
-  check_fit(token_ids.layout->longest, config_.max_position_embeddings - config_.first_position(), "positions");
+  check_positions(*token_ids.layout);
   const std::vector<torch::Tensor> states = transformer_->forward(token_ids, type_ids, !layer_weights_.empty());
   if (layer_weights_.empty()) return states.back();
   const torch::Tensor shares = torch::cat(layer_weights_).softmax(0);
   return mix_scale_ * torch::stack(torch::TensorList(states).slice(1), 2).matmul(shares);
+}
+
+void TransformerEmbedder::check_positions(const Layout& layout) const {
+  check_fit(layout.longest, config_.max_position_embeddings - config_.first_position(), "positions");
 }
 
 void TransformerEmbedder::check_fit(int64_t needed, int64_t available, std::string_view what) const {

@@ -32,14 +32,18 @@ class TransformerEmbedder final : public TokenEmbedder {
   TransformerEmbedder(const Options& options, const BuildContext& context);
 
   Packed forward(const TokenFeatures& features) override;
+  Packed forward_first(const TokenFeatures& features) override;
   void train(bool on) override;
 
   [[nodiscard]] Width output_width() const override { return {config_.hidden_size, options_.place / "model_name"}; }
   [[nodiscard]] bool is_pretrained() const override { return true; }
 
  private:
+  /// The ids of the tokens and of their types.
+  [[nodiscard]] std::pair<const Ids&, const Ids&> inputs(const TokenFeatures& features) const;
   [[nodiscard]] std::optional<int64_t> window_for(const TokenFeatures& features) const;
   [[nodiscard]] torch::Tensor encode(const Packed& token_ids, const torch::Tensor& type_ids) const;
+  void check_positions(const Layout& layout) const;
   void check_fit(int64_t needed, int64_t available, std::string_view what) const;
 
   Options options_;

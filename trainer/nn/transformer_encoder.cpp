@@ -3,7 +3,9 @@
 
 #include <format>
 
-#include "trainer/nn/attention.h"
+#include "trainer/kernels/attention.h"
+#include "trainer/kernels/dense.h"
+#include "trainer/kernels/dropout.h"
 #include "trainer/nn/encoders.h"
 #include "trainer/nn/feed_forward.h"
 #include "trainer/nn/layers.h"
@@ -56,14 +58,15 @@ class EncoderLayer final : public torch::nn::Module {
 
   [[nodiscard]] Packed forward(const Packed& input) const {
     const double rate = is_training() ? shape_.dropout_prob : 0;
-    const auto drop = [&](const torch::Tensor& x) { return torch::dropout(x, rate, true); };
-    const std::vector<torch::Tensor> parts = torch::linear(input.values, in_weight_, in_bias_).chunk(3, 1);
     const torch::Tensor attended =
-        attend(input.with(parts[0]), input.with(parts[1]), input.with(parts[2]), shape_.num_attention_heads, rate);
-    const torch::Tensor middle = attention_norm_->forward(input.values + drop(mix_->forward(attended)));
-    const torch::Tensor wide = widen_->forward(middle);
-    const torch::Tensor change = narrow_->forward(drop(shape_.activation == "gelu" ? torch::gelu(wide) : wide.relu()));
-    return input.with(output_norm_->forward(middle + drop(change)));
+        attend(input.with(torch::linear(input.values, in_weight_, in_bias_)), shape_.num_attention_heads, rate);
+    const torch::Tensor middle =
+        linear_add_norm(attended, {mix_->weight, mix_->bias}, rate, input.values,
+                        {attention_norm_->weight, attention_norm_->bias}, attention_norm_->options.eps());
+    const torch::Tensor wide = shape_.activation == "gelu" ? linear_gelu(middle, {widen_->weight, widen_->bias})
+                                                           : widen_->forward(middle).relu();
+    return input.with(linear_add_norm(drop_out(wide, rate), {narrow_->weight, narrow_->bias}, rate, middle,
+                                      {output_norm_->weight, output_norm_->bias}, output_norm_->options.eps()));
   }
 
  private:

@@ -6,7 +6,7 @@ namespace trainer {
 namespace {
 
 decltype(TransformerConfig::activation) activation_named(const Json& name) {
-  if (name == "gelu") return [](const torch::Tensor& x) { return torch::gelu(x); };
+  if (name == "gelu") return exact_gelu;
   if (name == "gelu_new" || name == "gelu_pytorch_tanh") {
     return [](const torch::Tensor& x) { return torch::gelu(x, "tanh"); };
   }
@@ -68,6 +68,8 @@ std::string bare_name(const std::string& stored) {
 }
 
 }  // namespace
+
+torch::Tensor exact_gelu(const torch::Tensor& input) { return torch::gelu(input); }
 
 TransformerConfig TransformerConfig::read(const std::string& model, PretrainedStore& pretrained) {
   constexpr double kLargest = 1 << 24;

@@ -8,6 +8,9 @@
 
 namespace trainer {
 
+/// BERT's activation, which has a fused kernel.
+[[nodiscard]] torch::Tensor exact_gelu(const torch::Tensor& input);
+
 /// A pretrained model's `config.json`, under BERT's names and with the defaults of `transformers`.
 struct TransformerConfig {
   /// XLM-RoBERTa is RoBERTa with another tokenizer.

@@ -1,5 +1,7 @@
 #include "trainer/optim/gradients.h"
 
+#include "trainer/kernels/norms.h"
+
 namespace trainer {
 namespace {
 
@@ -13,10 +15,19 @@ std::vector<torch::Tensor> gradients_of(const std::vector<torch::Tensor>& parame
 
 }  // namespace
 
-double gradient_norm(const std::vector<torch::Tensor>& parameters) {
-  const std::vector<torch::Tensor> gradients = gradients_of(parameters);
-  return gradients.empty() ? 0
-                           : torch::stack(torch::_foreach_norm(gradients)).to(torch::kFloat64).norm().item<double>();
+Readings read_norms_and_sum(const std::vector<torch::Tensor>& parameters, const std::vector<torch::Tensor>& scalars) {
+  Readings readings{.norms = std::vector<double>(parameters.size())};
+  std::vector<torch::Tensor> parts;
+  for (const torch::Tensor& scalar : scalars) parts.push_back(scalar.detach().reshape(1).to(torch::kFloat64));
+  if (const auto gradients = gradients_of(parameters); !gradients.empty()) parts.push_back(norms_of(gradients));
+  if (parts.empty()) return readings;
+  const torch::Tensor host = torch::cat(parts).cpu();
+  const auto* next = host.const_data_ptr<double>();
+  for (size_t i = 0; i < scalars.size(); ++i) readings.sum += *next++;
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    if (parameters[i].grad().defined()) readings.norms[i] = *next++;
+  }
+  return readings;
 }
 
 void scale_gradients(const std::vector<torch::Tensor>& parameters, double factor) {

@@ -1,11 +1,13 @@
 #include "trainer/optim/optimizer.h"
 
+#include <sys/mman.h>
 #include <torch/utils.h>
 
 #include <algorithm>
 #include <format>
 
 #include "registry/wording.h"
+#include "trainer/optim/gradients.h"
 
 namespace trainer {
 namespace {
@@ -23,24 +25,38 @@ void check_selector(const GroupSelector& selector, const Parameters& parameters)
   }
 }
 
+/// Large ones take memory only where they are written, which spares the rows of a table that no batch has.
+torch::Tensor lazy_zeros_like(const torch::Tensor& parameter) {
+  constexpr size_t kLarge = size_t{8} << 20U;
+  const size_t size = parameter.nbytes();
+  if (!parameter.is_cpu() || !parameter.is_contiguous() || size < kLarge) return torch::zeros_like(parameter);
+  void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) throw std::bad_alloc();
+  madvise(memory, size, MADV_NOHUGEPAGE);
+  return torch::from_blob(memory, parameter.sizes(), [size](void* start) { munmap(start, size); }, parameter.dtype());
+}
+
 }  // namespace
 
 const torch::Tensor& Optimizer::State::slot(const std::string& name, const torch::Tensor& parameter, double first) {
   torch::Tensor& tensor = tensors[name];
-  if (!tensor.defined()) tensor = torch::full_like(parameter, first);
+  if (!tensor.defined()) tensor = first == 0 ? lazy_zeros_like(parameter) : torch::full_like(parameter, first);
   return tensor;
 }
 
-void Optimizer::step() {
+void Optimizer::step(double gradient_scale) {
   const torch::NoGradGuard no_grad;
   for (size_t group = 0; group < groups_.size(); ++group) {
-    for (const torch::Tensor& parameter : groups_[group].parameters) {
-      if (!parameter.grad().defined()) continue;
-      State& state = state_of(parameter);
-      ++state.steps;
-      update(parameter, group, state);
-    }
+    std::vector<torch::Tensor> reached = groups_[group].parameters;
+    std::erase_if(reached, [](const torch::Tensor& parameter) { return !parameter.grad().defined(); });
+    for (const torch::Tensor& parameter : reached) ++state_of(parameter).steps;
+    update_all(reached, group, gradient_scale);
   }
+}
+
+void Optimizer::update_all(const std::vector<torch::Tensor>& parameters, size_t group, double gradient_scale) {
+  scale_gradients(parameters, gradient_scale);
+  for (const torch::Tensor& parameter : parameters) update(parameter, group, state_of(parameter));
 }
 
 std::vector<std::vector<torch::Tensor>> select_groups(const Parameters& parameters,

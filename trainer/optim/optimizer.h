@@ -29,7 +29,8 @@ class Optimizer : public Component {
   };
 
   /// Updates each parameter that has a gradient. One without keeps its values, and takes no memory for state.
-  void step();
+  /// The gradients count `gradient_scale` times, and may be changed.
+  void step(double gradient_scale = 1);
 
   /// Those of `parameter_groups` in their order, and then the rest.
   [[nodiscard]] std::vector<Group>& groups() { return groups_; }
@@ -38,6 +39,8 @@ class Optimizer : public Component {
  protected:
   /// Runs without autograd.
   virtual void update(const torch::Tensor& parameter, size_t group, State& state) = 0;
+  /// The members of a group that have a gradient. By default, it scales their gradients and calls `update` for each.
+  virtual void update_all(const std::vector<torch::Tensor>& parameters, size_t group, double gradient_scale);
 
  private:
   std::vector<Group> groups_;

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "trainer/kernels/adam.h"
 #include "trainer/optim/optimizer.h"
 
 namespace trainer {
@@ -71,37 +72,43 @@ struct AdamSettings {
   }
 };
 
-/// All three variants run on PyTorch's fused kernels.
 template <AdamKind kVariant>
 class Adam final : public GroupedOptimizer<AdamSettings<kVariant>> {
  public:
   using GroupedOptimizer<AdamSettings<kVariant>>::GroupedOptimizer;
 
  protected:
-  void update(const torch::Tensor& parameter, size_t group, Optimizer::State& state) override {
-    const AdamSettings<kVariant>& adam = this->settings(group);
-    const double rate = this->groups()[group].rate;
-    const torch::Tensor steps = torch::full({}, state.steps, parameter.options().dtype(torch::kFloat32));
-    std::vector<torch::Tensor> largest_square;
-    if (adam.amsgrad) largest_square.push_back(state.slot("largest_square", parameter));
-    const auto run = [&](bool decoupled, double lr, double weight_decay, double eps) {
-      using Kernel = void (*)(at::TensorList, at::TensorList, at::TensorList, at::TensorList, at::TensorList,
-                              at::TensorList, double, double, double, double, double, bool, bool,
-                              const std::optional<at::Tensor>&, const std::optional<at::Tensor>&);
-      const Kernel kernel = decoupled ? static_cast<Kernel>(at::_fused_adamw_) : static_cast<Kernel>(at::_fused_adam_);
-      kernel(parameter, parameter.grad(), state.slot("mean", parameter), state.slot("square", parameter),
-             largest_square, steps, lr, adam.betas[0], adam.betas[1], weight_decay, eps, adam.amsgrad,
-             /*maximize=*/false, {}, {});
-    };
-    if constexpr (kVariant == AdamKind::huggingface) {
-      // It adds `eps` before the bias correction and decays after the update. The kernel always corrects.
-      const double mean_bias = 1 - std::pow(adam.betas[0], state.steps);
-      const double square_bias = std::sqrt(1 - std::pow(adam.betas[1], state.steps));
-      run(true, adam.correct_bias ? rate : rate * mean_bias / square_bias, 0, adam.eps / square_bias);
-      if (adam.weight_decay > 0) parameter.add_(parameter, -rate * adam.weight_decay);
-    } else {
-      run(kVariant == AdamKind::decoupled, rate, adam.weight_decay, adam.eps);
+  void update(const torch::Tensor& parameter, size_t group, Optimizer::State& /*state*/) override {
+    update_all({parameter}, group, 1);
+  }
+
+  void update_all(const std::vector<torch::Tensor>& parameters, size_t group, double gradient_scale) override {
+    std::map<std::pair<int64_t, torch::ScalarType>, AdamTensors> alike;
+    for (const torch::Tensor& parameter : parameters) {
+      Optimizer::State& state = this->state_of(parameter);
+      AdamTensors& tensors = alike[{state.steps, parameter.scalar_type()}];
+      tensors.parameters.push_back(parameter);
+      tensors.means.push_back(state.slot("mean", parameter));
+      tensors.squares.push_back(state.slot("square", parameter));
+      if (this->settings(group).amsgrad) tensors.largest_squares.push_back(state.slot("largest_square", parameter));
     }
+    for (const auto& [key, tensors] : alike) take_adam_step(rule_for(group, key.first), tensors, gradient_scale);
+  }
+
+ private:
+  [[nodiscard]] AdamRule rule_for(size_t group, int64_t steps) {
+    const AdamSettings<kVariant>& adam = this->settings(group);
+    AdamRule rule{.steps = steps, .rate = this->groups()[group].rate, .betas = adam.betas, .epsilon = adam.eps};
+    if constexpr (kVariant == AdamKind::huggingface) {
+      // It adds `eps` before the bias correction and decays after the update. The rule always corrects.
+      rule.late_decay = rule.rate * adam.weight_decay;
+      rule.epsilon /= rule.root_correction();
+      if (!adam.correct_bias) rule.rate *= rule.mean_correction() / rule.root_correction();
+    } else {
+      rule.weight_decay = adam.weight_decay;
+      rule.decoupled = kVariant == AdamKind::decoupled;
+    }
+    return rule;
   }
 };
 

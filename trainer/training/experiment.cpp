@@ -37,8 +37,7 @@ void describe_outdated_trainer_keys(Fields& field) {
     field.ignored(key, "the probe before step 1 takes the place of those checks", "see `trainer.unused_parameters`");
   }
   field.ignored("enable_default_callbacks", "there are none");
-  field.ignored("grad_scaling", "gradients are not scaled");
-  field.lacks("use_amp", false);
+  field.ignored("grad_scaling", "bfloat16 needs no scaling of gradients");
   field.lacks("momentum_scheduler");
 }
 
@@ -92,6 +91,7 @@ void TrainerOptions::describe(Fields& field) {
       .defaults_to("-loss")
       .not_empty();
   field("cuda_device", cuda_device, "A GPU id, or -1 for the CPU. By default, GPU 0 if there is one.").at_least(-1);
+  numerics.describe(field);
   field("optimizer", optimizer, "Updates the weights.").defaults_to("adam");
   field("learning_rate_scheduler", learning_rate_scheduler, "Changes the learning rate.");
   field

@@ -13,6 +13,7 @@
 #include "trainer/text/vocabulary_sources.h"
 #include "trainer/training/callback.h"
 #include "trainer/training/checkpoints.h"
+#include "trainer/training/numerics.h"
 #include "trainer/training/phase.h"
 
 namespace trainer {
@@ -32,6 +33,7 @@ struct TrainerOptions {
   std::optional<int64_t> patience;
   std::vector<SignedMetric> validation_metric;
   std::optional<int64_t> cuda_device;
+  NumericOptions numerics;
   Spec<Optimizer> optimizer;
   std::optional<Spec<Scheduler>> learning_rate_scheduler;
   std::optional<double> grad_norm;  ///< Infinite where the norm is only measured.

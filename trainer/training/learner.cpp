@@ -122,6 +122,7 @@ Learner::Learner(Assignment& assignment, Group& group, Reporter& reporter)
   batches_per_step = static_cast<size_t>(group.size() * options.num_gradient_accumulation_steps);
   length = {options.num_epochs, static_cast<int64_t>((plan.size() + batches_per_step - 1) / batches_per_step)};
 
+  options.numerics.apply(device, options.place);
   torch::manual_seed(static_cast<uint64_t>(experiment.pytorch_seed));
   model = assignment.build_model();
   move_to(*model, device);
@@ -171,6 +172,7 @@ Output Learner::forward(const Batch& batch, const BatchPosition& position) const
     at::Generator generator = at::globalContext().defaultGenerator(seeded);
     generator.set_current_seed(seed);
   }
+  const Autocast autocast(device, experiment.trainer.numerics.use_amp);
   return run_forward(*model, batch, phases[position.phase].name);
 }
 

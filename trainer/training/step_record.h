@@ -24,7 +24,8 @@ struct StepRecord {
 
   // Known after the sum, and the same on all ranks.
   double penalty = 0;
-  double gradient_norm = 0;
+  double gradient_norm = 0;                 ///< Before clipping.
+  std::vector<double> gradient_norms = {};  ///< The same for each parameter.
   bool skipped = false;
 
   void sum_over(Group& group);

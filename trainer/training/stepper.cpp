@@ -95,33 +95,39 @@ StepRecord Stepper::run_phase(size_t phase, std::vector<OwnBatch>& batches) {
   StepRecord record{.forward_seconds = std::vector<double>(static_cast<size_t>(group_.size())),
                     .reached = std::vector<bool>(parameters_.size()),
                     .trainable = std::vector<bool>(parameters_.size())};
+  std::vector<torch::Tensor> losses;
   for (OwnBatch& own : batches) {
     own.position.phase = phase;
-    run_batch(own, &own == &batches.back(), record);
+    run_batch(own, &own == &batches.back(), record, losses);
   }
   if (batches.empty()) parallel.backward_and_average({});
 
   group_.announce(std::format("the update of step {}", step_));
+  Readings readings = read_norms_and_sum(parameters_, losses);
+  record.loss_sum = readings.sum;
   record.stops = stop_requested() ? 1 : 0;
   record.saves = wants_save_ ? 1 : 0;
   record.sum_over(group_);
   if (record.weight > 0) learner_.usage->finish_step(learner_.phases[phase].members, record.reached, step_, reporter_);
-  parallel.admit(take_newcomers(phase, record.reached));
-  record.skipped = record.weight > 0 && !(std::isfinite(record.loss_sum) && finish_gradients(phase, record));
+  if (const std::vector<torch::Tensor> newcomers = take_newcomers(phase, record.reached); !newcomers.empty()) {
+    parallel.admit(newcomers);
+    readings = read_norms_and_sum(parameters_, {});
+  }
+  record.gradient_norms = std::move(readings.norms);
+  const auto scale = record.weight > 0 && std::isfinite(record.loss_sum) ? finish_gradients(phase, record) : std::nullopt;
+  record.skipped = record.weight > 0 && !scale;
   if (record.skipped) {
     buffers.restore();  // They may hold the NaN too.
     non_finite_.handle(batches, step_, learner_.phases[phase].name);
     buffers.restore();
-  } else if (record.weight > 0) {
-    if (const auto& scheduler = learner_.phases[phase].scheduler) scheduler->before_update(step_);
-    if (const auto& limit = experiment_.trainer.grad_clipping) clamp_gradients(parameters_, *limit);
-    learner_.phases[phase].optimizer->step();
+  } else if (scale) {
+    update(phase, *scale);
   }
   clear_gradients(parameters_);
   return record;
 }
 
-void Stepper::run_batch(const OwnBatch& own, bool is_last, StepRecord& record) {
+void Stepper::run_batch(const OwnBatch& own, bool is_last, StepRecord& record, std::vector<torch::Tensor>& losses) {
   const ForwardPass forward = [&] { return learner_.forward(own.batch, own.position); };
   group_.announce(std::format("the forward pass of step {}", step_));
   const auto start = std::chrono::steady_clock::now();
@@ -142,7 +148,7 @@ void Stepper::run_batch(const OwnBatch& own, bool is_last, StepRecord& record) {
   record.rows += static_cast<double>(own.batch.size());
   if (!counts) return;
   record.weight += output.weight;
-  record.loss_sum += output.loss.item<double>();
+  losses.push_back(output.loss.detach().to(group_.device()));
   record.losses += 1;
   const std::vector<bool> reached = learner_.usage->finish_batch(
       learner_.phases[own.position.phase].members, [&] { return own.batch.origin(); }, step_, group_.rank());
@@ -152,26 +158,42 @@ void Stepper::run_batch(const OwnBatch& own, bool is_last, StepRecord& record) {
   }
 }
 
-bool Stepper::finish_gradients(size_t phase, StepRecord& record) const {
+std::optional<double> Stepper::finish_gradients(size_t phase, StepRecord& record) const {
   for (size_t i = 0; i < parameters_.size(); ++i) {
-    if (!record.reached[i]) clear_gradients({parameters_[i]});
+    if (record.reached[i]) continue;
+    clear_gradients({parameters_[i]});
+    record.gradient_norms[i] = 0;
   }
   // The gradients are means over the ranks of weighted sums. One factor makes them weighted means, and clips them.
   double factor = group_.size() / record.weight;
   if (!learner_.model->regularizer().regexes.empty()) {
     scale_gradients(parameters_, std::exchange(factor, 1));
-    record.penalty = add_penalty(phase, record);
+    Readings readings = read_norms_and_sum(parameters_, add_penalties(phase, record));
+    record.penalty = readings.sum;
+    record.gradient_norms = std::move(readings.norms);
   }
-  const std::optional<double> limit = experiment_.trainer.grad_norm;
-  if (!limit) return scale_and_check_gradients(parameters_, factor);
-  record.gradient_norm = factor * gradient_norm(parameters_);
-  scale_gradients(parameters_, factor * std::min(1.0, *limit / (record.gradient_norm + 1e-6)));
-  return std::isfinite(record.gradient_norm);
+  double squares = 0;
+  for (double& norm : record.gradient_norms) {
+    norm *= factor;
+    squares += norm * norm;
+  }
+  record.gradient_norm = std::sqrt(squares);
+  if (!std::isfinite(record.gradient_norm)) return std::nullopt;
+  return factor * std::min(1.0, experiment_.trainer.grad_norm.value_or(INFINITY) / (record.gradient_norm + 1e-6));
+}
+
+void Stepper::update(size_t phase, double gradient_scale) const {
+  if (const auto& scheduler = learner_.phases[phase].scheduler) scheduler->before_update(step_);
+  if (const auto& limit = experiment_.trainer.grad_clipping) {
+    scale_gradients(parameters_, std::exchange(gradient_scale, 1));
+    clamp_gradients(parameters_, *limit);
+  }
+  learner_.phases[phase].optimizer->step(gradient_scale);
 }
 
 /// Every rank adds the same gradient, so it needs no reduction. Frozen and pruned parameters are spared.
-double Stepper::add_penalty(size_t phase, const StepRecord& record) const {
-  torch::Tensor total = torch::zeros({}, group_.device());
+std::vector<torch::Tensor> Stepper::add_penalties(size_t phase, const StepRecord& record) const {
+  std::vector<torch::Tensor> penalties;
   for (size_t i = 0; i < parameters_.size(); ++i) {
     const auto& regularizer = learner_.regularizers[i];
     if (!regularizer || !reductions_[phase].reduced[i] || !record.trainable[i]) continue;
@@ -180,9 +202,9 @@ double Stepper::add_penalty(size_t phase, const StepRecord& record) const {
     const torch::Tensor penalty = regularizer->penalty(values);
     penalty.backward();
     parameters_[i].mutable_grad() = values.grad();
-    total += penalty.detach();
+    penalties.push_back(penalty.detach());
   }
-  return total.item<double>();
+  return penalties;
 }
 
 }  // namespace trainer

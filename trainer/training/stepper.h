@@ -33,12 +33,15 @@ class Stepper {
 
   void start_reduction(size_t phase, std::vector<torch::Tensor> parameters);
   StepRecord run_phase(size_t phase, std::vector<OwnBatch>& batches);
-  void run_batch(const OwnBatch& own, bool is_last, StepRecord& record);
+  /// Appends the batch's loss to `losses`, if it counts.
+  void run_batch(const OwnBatch& own, bool is_last, StepRecord& record, std::vector<torch::Tensor>& losses);
   /// The active members of a phase that it does not reduce yet, which count as reduced from now on.
   [[nodiscard]] std::vector<torch::Tensor> take_newcomers(size_t phase, const std::vector<bool>& candidates);
-  /// Turns the reduced gradients into the step's. Returns whether they are finite.
-  [[nodiscard]] bool finish_gradients(size_t phase, StepRecord& record) const;
-  [[nodiscard]] double add_penalty(size_t phase, const StepRecord& record) const;
+  /// Returns the factor that makes the reduced gradients the step's, or nothing if they are not finite.
+  [[nodiscard]] std::optional<double> finish_gradients(size_t phase, StepRecord& record) const;
+  /// Returns the penalties.
+  [[nodiscard]] std::vector<torch::Tensor> add_penalties(size_t phase, const StepRecord& record) const;
+  void update(size_t phase, double gradient_scale) const;
 
   const Experiment& experiment_;
   const Dataset& dataset_;

@@ -1,5 +1,7 @@
 #include "trainer/training/training_loop.h"
 
+#include <malloc.h>
+
 #include <format>
 
 #include "registry/wording.h"
@@ -134,6 +136,7 @@ void TrainingLoop::conclude_epoch(size_t batches, std::optional<Scores> validati
 }
 
 void TrainingLoop::finish() {
+  malloc_trim(0);  // The steps' memory makes room for the files below.
   Model& model = *learner_.model;
   // The archive comes first, so that a failure on the test data loses nothing.
   if (group_.is_primary()) {
@@ -143,7 +146,7 @@ void TrainingLoop::finish() {
       if (is_pruned(parameter.tensor)) archive.pruned.push_back(parameter.name);
     }
     archive.write(folder_.archive(), [this] { group_.announce("the writing of the archive"); });
-    load_state(state_of(model), WeightsFile(folder_.best_weights()));
+    load_state(state_of(model), WeightsFile(folder_.best_weights().string(), archive.weights));
   }
   broadcast_state(model, group_);
   if (const auto& test = assignment_.corpus.test; test && assignment_.experiment.evaluate_on_test) {

@@ -1,0 +1,83 @@
+"""Times us and the peers in turn, and prints the medians and their ratios as a Markdown table."""
+
+import argparse
+import statistics
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from contestants import predict, train_classifier, train_tagger
+from workloads import Samples, Work
+
+SPEED = "rows/s"
+
+
+@dataclass(frozen=True)
+class Case:
+    title: str
+    unit: str
+    measure: Callable[[Path, bool], float]
+    """Takes an empty folder, and whether it is our turn."""
+
+
+def throughput(title: str, work: Work) -> Case:
+    return Case(title, SPEED, lambda folder, ours: work.rows / train_classifier(work, folder, ours).work_seconds)
+
+
+def cases(samples: Samples) -> dict[str, Case]:
+    def phrases(count: int) -> Work:
+        return Work(samples.phrases(count), count)
+
+    one_step, shuffled, grouped = phrases(32), phrases(960), replace(phrases(1600), grouped=True)
+    pairs = Work(samples.pairs(192), 192, "google-bert/bert-base-uncased", pairs=True)
+    tagged = samples.tagged()
+    return {
+        "shuffled": throughput("MiniLM, SST-2 phrases, shuffled", shuffled),
+        "grouped": throughput("The same, grouped by length", grouped),
+        "ranks": throughput("The same, on two ranks", replace(grouped, ranks=2)),
+        "tagger": Case("BiLSTM-CRF, an epoch", "s", lambda *turn: train_tagger(tagged, *turn).work_seconds),
+        "memory": Case("Peak memory", "MB", lambda *turn: train_classifier(shuffled, *turn, weigh=True).megabytes),
+        "step": Case("A whole run of one step", "s", lambda *turn: train_classifier(one_step, *turn).whole_seconds),
+        "pairs": throughput("bert-base-uncased, SICK, grouped", replace(pairs, grouped=True)),
+        "long": throughput("MiniLM, long texts, grouped", Work(samples.long_texts(48), 48, batch_size=8, grouped=True)),
+        "predict": Case("`predict`", SPEED, lambda *turn: grouped.rows / predict(grouped, one_step, *turn).work_seconds),
+    }
+
+
+def summary(values: list[float], unit: str) -> str:
+    return f"{statistics.median(values):.4g} {unit} ({min(values):.4g}-{max(values):.4g})"
+
+
+def compare(case: Case, repeats: int) -> str:
+    figures: dict[bool, list[float]] = {True: [], False: []}
+    for turn in [True, False] * repeats:
+        with tempfile.TemporaryDirectory() as folder:
+            figures[turn].append(case.measure(Path(folder), turn))
+        print(f"{case.title}, {'ours' if turn else 'peer'}: {figures[turn][-1]:.4g} {case.unit}", file=sys.stderr)
+    ratio = statistics.median(figures[True]) / statistics.median(figures[False])
+    lead = ratio if case.unit == SPEED else 1 / ratio
+    return f"| {case.title} | {summary(figures[True], case.unit)} | {summary(figures[False], case.unit)} | {lead:.2f} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="benchmarks/run", description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder with sst2/, sick/ and wnut17/")
+    parser.add_argument("--repeats", type=int, default=3, choices=range(1, 100), metavar="N")
+    parser.add_argument("--only", nargs="+", metavar="CASE", help="by default, all")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            known = cases(Samples(arguments.data, Path(folder)))
+        except OSError as error:
+            parser.error(f"cannot read {error.filename}: {error.strerror}")
+        if unknown := set(arguments.only or []) - set(known):
+            parser.error(f"there is no case {', '.join(sorted(unknown))}; the cases are {', '.join(known)}")
+        print("| Work | trainer | Peer | Our lead |\n|---|---|---|---|", flush=True)
+        for name in arguments.only or known:
+            print(compare(known[name], arguments.repeats), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,34 @@
+# environment.yml for CUDA 13. libtorch's CMake package asks for the compiler and the headers.
+name: trainer-cuda13
+channels:
+  - conda-forge
+dependencies:
+  - libtorch=2.10.0=cuda130_mkl*
+  - cuda-version=13.0
+  - gxx_linux-64=14
+  - nccl
+  - cuda-nvcc
+  - cuda-cudart-dev
+  - cuda-nvrtc-dev
+  - cuda-nvtx-dev
+  - libcublas-dev
+  - libcufft-dev
+  - libcurand-dev
+  - libcusolver-dev
+  - libcusparse-dev
+  - cmake=4
+  - ninja=1
+  - mold=2
+  - nlohmann_json=3.12
+  - cli11=2.7
+  - catch2=3.16
+  - libarchive=3.8
+  - libcurl=8
+  - libutf8proc=2.11
+  - pcre2=10
+  - zlib=1
+  - cpptrace=1
+  - rapidcheck
+  # Only to fetch Jsonnet's source release while configuring.
+  - python=3.13
+  - pip

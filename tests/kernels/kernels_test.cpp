@@ -1,0 +1,268 @@
+// Each fast path in float32 against plain ATen operations in float64, forward and backward.
+
+#include <ATen/Parallel.h>
+#include <torch/csrc/autograd/autograd.h>
+#include <torch/utils.h>
+
+#include "tests/support/configs.h"
+#include "trainer/diagnosis/trace.h"
+#include "trainer/kernels/adam.h"
+#include "trainer/kernels/attention.h"
+#include "trainer/kernels/choice.h"
+#include "trainer/kernels/dense.h"
+#include "trainer/kernels/dropout.h"
+#include "trainer/kernels/fused.h"
+#include "trainer/kernels/lstm.h"
+#include "trainer/kernels/maxima.h"
+#include "trainer/kernels/norms.h"
+#include "trainer/nn/crf.h"
+
+namespace trainer::test {
+namespace {
+
+using Kernel = std::function<torch::Tensor(const Tensors&)>;
+using Lengths = std::vector<int64_t>;
+
+/// The result, and then the gradient of each input.
+Tensors results_of(const Kernel& kernel, Tensors inputs, torch::ScalarType type) {
+  for (torch::Tensor& input : inputs) input = input.to(type).detach().set_requires_grad(true);
+  torch::manual_seed(1);
+  const torch::Tensor result = kernel(inputs);
+  const torch::Tensor incoming = torch::arange(result.numel(), type).cos().view_as(result);
+  Tensors results = torch::autograd::grad({result}, inputs, {incoming});
+  results.insert(results.begin(), result.detach());
+  return results;
+}
+
+void check_close(const Tensors& actual, const Tensors& expected) {
+  for (size_t i = 0; i < expected.size(); ++i) {
+    CAPTURE(i);
+    REQUIRE(actual.at(i).sizes() == expected[i].sizes());
+    CHECK((actual[i] - expected[i]).abs().max().item<double>() <= 1e-5 * expected[i].abs().max().item<double>());
+  }
+}
+
+void check_kernel(const Kernel& kernel, const Kernel& reference, const Tensors& inputs) {
+  const Tensors fast = results_of(kernel, inputs, torch::kFloat32);
+  const PlainKernels plain;
+  check_close(fast, results_of(reference, inputs, torch::kFloat64));
+}
+
+/// The factors that the next kernel applies after `results_of` has seeded the generator.
+torch::Tensor first_mask(torch::IntArrayRef shape, double rate) {
+  torch::manual_seed(1);
+  return drop_out(torch::ones(shape), rate).to(torch::kFloat64);
+}
+
+std::shared_ptr<const Layout> layout_of(const Lengths& lengths) {
+  return std::make_shared<const Layout>(lengths, torch::kCPU);
+}
+
+/// `mask` is [queries, heads, longest], and `queries` has either each token or one for each sequence.
+torch::Tensor attention_by_hand(const torch::Tensor& queries, const Packed& keys, const torch::Tensor& values,
+                                const torch::Tensor& mask) {
+  const bool once = queries.size(0) != values.size(0);
+  const auto by_head = [&](const torch::Tensor& rows, int64_t first, int64_t count) {
+    return rows.narrow(0, first, count).unflatten(1, {mask.size(1), rows.size(1) / mask.size(1)}).transpose(0, 1);
+  };
+  Tensors results;
+  keys.layout->for_each([&](int64_t first, int64_t length) {
+    const auto [row, rows] = once ? std::pair(std::ssize(results), int64_t{1}) : std::pair(first, length);
+    const torch::Tensor own = by_head(queries, row, rows);
+    const torch::Tensor scores = own.matmul(by_head(keys.values, first, length).mT()) / std::sqrt(own.size(2));
+    const torch::Tensor weights = scores.softmax(2) * mask.narrow(0, row, rows).narrow(2, 0, length).transpose(0, 1);
+    results.push_back(weights.matmul(by_head(values, first, length)).transpose(0, 1).flatten(1));
+  });
+  return torch::cat(results);
+}
+
+}  // namespace
+
+TEST_CASE("fused dropout drops its share, independently of neighbours and of the last draw", "[kernels]") {
+  const double rate = GENERATE(0.1, 0.5);
+  const torch::Tensor first = first_mask({1000, 1003}, rate);
+  const torch::Tensor second = drop_out(torch::ones({1000, 1003}), rate);
+  CHECK_THAT(first.max().item<double>(), WithinRel(1 / (1 - rate), 1e-7));
+  const auto share = [](const torch::Tensor& flags) { return flags.to(torch::kFloat64).mean().item<double>(); };
+  CHECK_THAT(share(first == 0), WithinAbs(rate, 2e-3));  // Four standard deviations.
+  for (const torch::Tensor& other : {second, first.roll(1, 0), first.roll(1, 1), first.roll(16, 1)}) {
+    CHECK_THAT(share((first == 0) & (other == 0)), WithinAbs(rate * rate, 2e-3));
+  }
+  const torch::Tensor mask = first_mask({7, 5}, rate);
+  check_kernel([&](const Tensors& x) { return drop_out(x[0].t(), rate); },
+               [&](const Tensors& x) { return x[0].t() * mask; }, {torch::randn({5, 7})});
+  CHECK(drop_out(torch::ones({9}), 1).equal(torch::zeros({9})));
+}
+
+TEST_CASE("fused GELU equals the plain path", "[kernels]") {
+  torch::manual_seed(0);
+  const int64_t width = GENERATE(1, 37, 64);
+  const Kernel kernel = [](const Tensors& x) { return linear_gelu(x[0], {x[1], x[2]}); };
+  check_kernel(kernel, kernel, {torch::randn({70, 9}), torch::randn({width, 9}), torch::randn({width})});
+  const torch::Tensor x = torch::cat({torch::linspace(-12, 12, 4001), torch::tensor({-1e20F, 1e20F})}).unsqueeze(1);
+  const torch::Tensor result = kernel({x, torch::ones({1, 1}), torch::zeros({1})});
+  CHECK(torch::allclose(result.to(torch::kFloat64), torch::gelu(x.to(torch::kFloat64)), 3e-7, 3e-7));
+}
+
+TEST_CASE("fused dropout, residual and layer norm equal the plain path", "[kernels]") {
+  torch::manual_seed(0);
+  const int64_t width = GENERATE(5, 37, 64);
+  const double rate = GENERATE(0.0, 0.3);
+  const Tensors inputs = {torch::randn({70, 9}),     torch::randn({width, 9}), torch::randn({width}),
+                          torch::randn({70, width}), torch::randn({width}),    torch::randn({width})};
+  const Kernel kernel = [&](const Tensors& x) {
+    return linear_add_norm(x[0], {x[1], x[2]}, rate, x[3], {x[4], x[5]}, 1e-3);
+  };
+  const Kernel with_mask = [&, mask = first_mask({70, width}, rate)](const Tensors& x) {
+    return torch::layer_norm((torch::linear(x[0], x[1], x[2]) * mask) + x[3], width, x[4], x[5], 1e-3);
+  };
+  check_kernel(kernel, rate == 0 ? kernel : with_mask, inputs);
+}
+
+TEST_CASE("packed attention equals the plain path, and the formula under dropout", "[kernels]") {
+  torch::manual_seed(0);
+  const bool once = GENERATE(false, true);
+  const auto layout = layout_of({3, 1, 16, once ? 2 : 0, 71, 33});
+  const int64_t width = 3 * GENERATE(5, 32, 40);
+  const double rate = GENERATE(0.0, 0.3);
+  CAPTURE(once, width, rate);
+  const int64_t tokens = layout->positions.numel();
+  const int64_t queries = once ? layout->size() : tokens;
+  const Kernel kernel = [&](const Tensors& x) {
+    return once ? attend_once(x[0], {torch::cat({x[1], x[2]}, 1), layout}, 3, rate)
+                : attend({torch::cat(x, 1), layout}, 3, rate);
+  };
+  const Kernel by_hand = [&, mask = first_mask({queries, 3, layout->longest}, rate)](const Tensors& x) {
+    return attention_by_hand(x[0], {x[1], layout}, x[2], mask);
+  };
+  check_kernel(kernel, rate == 0 ? kernel : by_hand,
+               {3 * torch::randn({queries, width}), torch::randn({tokens, width}), torch::randn({tokens, width})});
+}
+
+TEST_CASE("the fused LSTM equals libtorch's", "[kernels]") {
+  torch::manual_seed(0);
+  const auto layout = layout_of(GENERATE(Lengths{4, 1, 0, 9, 4, 2, 7, 7, 3}, Lengths{2}));
+  const int64_t width = GENERATE(3, 40);
+  const int64_t directions = GENERATE(1, 2);
+  const bool biased = GENERATE(false, true);
+  Tensors inputs = {torch::randn({layout->positions.numel(), 6})};
+  for (int64_t direction = 0; direction < directions; ++direction) {
+    inputs.insert(inputs.end(), {torch::randn({4 * width, 6}), torch::randn({4 * width, width}) / std::sqrt(width)});
+    if (biased) inputs.insert(inputs.end(), {torch::randn({4 * width}), torch::randn({4 * width})});
+  }
+  const Kernel one_by_one = [&](const Tensors& x) {
+    Tensors states;
+    const torch::Tensor start = x[0].new_zeros({directions, 1, width});
+    layout->for_each([&](int64_t first, int64_t length) {
+      if (length == 0) return;
+      states.push_back(std::get<0>(at::lstm(x[0].narrow(0, first, length).unsqueeze(1), {start, start},
+                                            torch::TensorList(x).slice(1), biased, 1, 0, true, directions == 2, false)));
+    });
+    return torch::cat(states).squeeze(1);
+  };
+  check_kernel([&](const Tensors& x) { return lstm_layer({x[0], layout}, torch::TensorList(x).slice(1), directions); },
+               one_by_one, inputs);
+}
+
+TEST_CASE("the maxima of sequences equal the plain path", "[kernels]") {
+  torch::manual_seed(0);
+  const Kernel kernel = [](const Tensors& x) { return sequence_maxima({x[0], layout_of({3, 0, 1, 40, 0})}); };
+  check_kernel(kernel, kernel, {torch::randn({44, GENERATE(1, 37)})});
+}
+
+TEST_CASE("the CRF's fused likelihood equals the plain path", "[kernels]") {
+  torch::manual_seed(0);
+  const double spread = GENERATE(1, 30, 3000);
+  CAPTURE(spread);
+  Crf crf({.tags = {"a", "b", "c", "d", "e"}, .with_boundaries = GENERATE(false, true)});
+  crf.named_parameters()["transitions"].detach().mul_(spread);
+  const torch::Tensor logits = spread * torch::randn({45, 5});
+  const torch::Tensor tags = torch::randint(5, {45}, torch::kInt64);
+  const auto results = [&](torch::ScalarType type) {
+    crf.to(type);
+    Tensors inputs = crf.parameters();
+    std::erase_if(inputs, [](const torch::Tensor& parameter) { return !parameter.requires_grad(); });
+    inputs.push_back(logits.to(type, false, /*copy=*/true).set_requires_grad(true));
+    const torch::Tensor loss = crf.loss({inputs.back(), layout_of({3, 0, 1, 41})}, tags);
+    Tensors all = torch::autograd::grad({loss}, inputs);
+    all.push_back(loss.detach());
+    return all;
+  };
+  const Tensors fast = results(torch::kFloat32);
+  // The widest transitions do not fit probabilities, and must take the plain path.
+  const PlainKernels plain;
+  check_close(fast, results(spread < 1000 ? torch::kFloat64 : torch::kFloat32));
+}
+
+TEST_CASE("the fused Adam step and the norms equal libtorch's", "[kernels]") {
+  const bool decoupled = GENERATE(false, true);
+  const auto results = [&](torch::ScalarType type) {
+    torch::manual_seed(0);
+    const torch::NoGradGuard no_grad;
+    const torch::Tensor parameter = torch::randn({70001}).to(type);
+    const AdamTensors tensors{{parameter}, {torch::zeros_like(parameter)}, {torch::zeros_like(parameter)}, {}};
+    for (int64_t step = 1; step <= 5; ++step) {
+      parameter.mutable_grad() = (torch::randn({70001}) * (torch::rand({70001}) < 0.5)).to(type);
+      take_adam_step({step, 0.1, {0.8, 0.9}, 1e-3, 0.2, decoupled, 0.05}, tensors, 0.25);
+    }
+    return Tensors{parameter, tensors.means[0], tensors.squares[0], norms_of({parameter, tensors.means[0]})};
+  };
+  check_close(results(torch::kFloat32), results(torch::kFloat64));
+}
+
+TEST_CASE("the kernels pass a NaN on", "[kernels]") {
+  const torch::Tensor x = torch::ones({3, 12});
+  x[1][5] = NAN;
+  const Packed packed{x, layout_of({3})};
+  const torch::Tensor eye = torch::eye(12);
+  const torch::Tensor ones = torch::ones({12});
+  for (const torch::Tensor& result :
+       {linear_gelu(x, {eye, ones}), linear_add_norm(x, {eye, ones}, 0.5, x, {ones, ones}, 1e-5), drop_out(x, 0.99),
+        attend(packed, 2, 0.5), lstm_layer(packed, {eye, torch::ones({12, 3})}, 1), sequence_maxima(packed),
+        norms_of({x})}) {
+    CHECK(result.isnan().any().item<bool>());
+  }
+}
+
+TEST_CASE("the number of threads changes no bit of a kernel's results", "[kernels]") {
+  torch::manual_seed(0);
+  const auto layout = layout_of({30, 5, 17, 48});
+  const Tensors inputs = {torch::randn({100, 24}), torch::randn({8}), torch::randn({32, 8})};
+  const Kernel kernel = [&](const Tensors& x) {
+    const torch::Tensor attended = attend({x[0], layout}, 2, 0.2);
+    const torch::Tensor normal = linear_add_norm(attended, {torch::eye(8), x[1]}, 0.2, attended, {x[1], x[1]}, 1e-5);
+    return lstm_layer({normal, layout}, {x[2].detach(), x[2].detach()}, 1) + x[2][0];
+  };
+  const int threads = at::get_num_threads();
+  at::set_num_threads(1);
+  const Tensors alone = results_of(kernel, inputs, torch::kFloat32);
+  at::set_num_threads(3);
+  const Tensors shared = results_of(kernel, inputs, torch::kFloat32);
+  at::set_num_threads(threads);
+  for (size_t i = 0; i < alone.size(); ++i) CHECK(alone[i].equal(shared[i]));
+}
+
+TEST_CASE("a fused kernel refuses second derivatives, which the plain path has") {
+  const torch::Tensor x = torch::ones({1, 1}).set_requires_grad(true);
+  const auto curvature = [&] {
+    const torch::Tensor y = linear_gelu(x, {torch::ones({1, 1}), torch::zeros({1})}).sum();
+    return torch::autograd::grad({torch::autograd::grad({y}, {x}, {}, true, true)[0].sum()}, {x})[0].item<double>();
+  };
+  CHECK_THROWS_WITH(curvature(), ContainsSubstring("TRAINER_KERNELS=plain"));
+  const PlainKernels plain;
+  CHECK_THAT(curvature(), WithinRel(0.2419707, 1e-5));  // The normal density at 1, times 2 - 1.
+}
+
+TEST_CASE("the probe's trace follows values through a fused kernel, and keeps a cut before it") {
+  const Tensors parameters = {torch::ones({2, 2}).set_requires_grad(true), torch::ones({2}).set_requires_grad(true)};
+  Trace trace(parameters);
+  const torch::Tensor cut = [&] {
+    const torch::NoGradGuard no_grad;
+    return parameters[0] * 2;
+  }();
+  const auto influences = trace.influences_on(linear_gelu(cut, {torch::eye(2), parameters[1]}).sum());
+  CHECK((influences[0].reaches && influences[0].cut));
+  CHECK((influences[1].reaches && !influences[1].cut));
+}
+
+}  // namespace trainer::test

@@ -1,0 +1,138 @@
+#include "trainer/kernels/attention.h"
+
+#include <ATen/SDPBackend.h>
+
+#include "trainer/kernels/choice.h"
+#include "trainer/kernels/dropout.h"
+#include "trainer/kernels/fused.h"
+#include "trainer/kernels/runtime.h"
+
+namespace trainer {
+namespace {
+
+/// The inputs, or their gradients, are the projections and, for `attend_once`, the queries.
+template <class Rows>
+struct Roles {
+  Rows query;
+  Rows key;
+  Rows value;
+
+  Roles(const Tensors& inputs, Rows (*rows_of)(const torch::Tensor&), int64_t width)
+      : query(rows_of(inputs.back())),
+        key(corner(rows_of(inputs.front()), 0, inputs.front().size(1) - (2 * width))),
+        value(corner(key, 0, width)) {}
+};
+
+/// The work on the CPU, head by head.
+struct Heads {
+  std::shared_ptr<const Layout> layout;
+  int64_t heads;
+  int64_t width;  ///< Of all heads.
+  DropMask mask;  ///< Over [queries, heads, longest].
+
+  /// Calls `visit(head, row of its first query, row of its first key, its first column)`.
+  template <class Visitor>
+  void for_each(const Tensors& inputs, const Visitor& visit) const {
+    const Roles roles(inputs, input_rows, width);
+    const auto* starts = layout->starts.const_data_ptr<int64_t>();
+    const bool once = inputs.size() == 2;
+    const int64_t size = width / heads;
+    for_blocks(layout->size() * heads, 1, [&](int64_t index, Interval) {
+      const int64_t sequence = index / heads;
+      const int64_t column = index % heads * size;
+      const int64_t length = layout->lengths[static_cast<size_t>(sequence)];
+      if (length == 0) return;
+      const int64_t token = starts[sequence];
+      const int64_t query = once ? sequence : token;
+      const int64_t padded = in_whole_panels(length);
+      visit(HeadProblem{once ? 1 : length, length, size, corner(roles.query, query, column),
+                        corner(roles.key, token, column), corner(roles.value, token, column), mask,
+                        ((query * heads) + (index % heads)) * layout->longest, heads * layout->longest,
+                        thread_scratch(padded * ((2 * padded) + in_whole_panels(size)))},
+            query, token, column);
+    });
+  }
+
+  [[nodiscard]] torch::Tensor forward(const Tensors& inputs) const {
+    torch::Tensor output = inputs.back().new_empty({inputs.back().size(0), width});
+    const OutputRows rows = output_rows(output);
+    for_each(inputs, [&](const HeadProblem& head, int64_t query, int64_t, int64_t column) {
+      loops().attend(head, corner(rows, query, column));
+    });
+    return output;
+  }
+
+  Tensors operator()(const torch::Tensor& gradient, const Tensors& inputs) const {
+    Tensors results;
+    for (const torch::Tensor& input : inputs) results.push_back(torch::empty_like(input));
+    const Roles to(results, output_rows, width);
+    const InputRows incoming = input_rows(gradient);
+    for_each(inputs, [&](const HeadProblem& head, int64_t query, int64_t token, int64_t column) {
+      loops().attend_backward(head, corner(incoming, query, column), corner(to.query, query, column),
+                              corner(to.key, token, column), corner(to.value, token, column));
+    });
+    return results;
+  }
+};
+
+torch::Tensor attend_in_loops(const Tensors& inputs, Heads heads, double dropout) {
+  return fuse("attention", inputs, [&] {
+    heads.mask = draw_mask(dropout);
+    return Fused{heads.forward(inputs), inputs, heads};
+  });
+}
+
+/// From [sequences, queries, width] to the same. On a GPU, libtorch takes its memory-efficient kernel for this.
+torch::Tensor attend_padded(const torch::Tensor& queries, const torch::Tensor& keys, const torch::Tensor& values,
+                            const Layout& layout, int64_t heads, double dropout) {
+  const auto by_head = [heads](const torch::Tensor& rows) {
+    return rows.unflatten(2, {heads, rows.size(2) / heads}).transpose(1, 2);
+  };
+  const torch::Tensor visible = layout.mask.unsqueeze(1).unsqueeze(1);
+  return torch::scaled_dot_product_attention(by_head(queries), by_head(keys), by_head(values), visible, dropout)
+      .transpose(1, 2)
+      .flatten(2);
+}
+
+/// libtorch knows which cards, types and widths its flash kernel takes. Where it would rather use cuDNN's, that holds
+/// too. `rows` is [tokens, heads, head width].
+bool suits_flash(const torch::Tensor& rows, const Layout& layout, double dropout) {
+  if (!fast_paths_are_on() || !rows.is_cuda() || rows.size(2) % 8 != 0 || rows.numel() == 0 ||
+      std::ranges::count(layout.lengths, 0) > 0) {
+    return false;
+  }
+  const torch::Tensor batch = rows.transpose(0, 1).unsqueeze(0);
+  const auto choice = static_cast<at::SDPBackend>(at::_fused_sdp_choice(batch, batch, batch, {}, dropout));
+  return choice == at::SDPBackend::flash_attention || choice == at::SDPBackend::cudnn_attention;
+}
+
+}  // namespace
+
+torch::Tensor attend(const Packed& projections, int64_t heads, double dropout) {
+  const Layout& layout = *projections.layout;
+  const int64_t width = projections.values.size(1) / 3;
+  if (suits_loops(projections.values)) {
+    return attend_in_loops({projections.values.contiguous()}, {projections.layout, heads, width, {}}, dropout);
+  }
+  if (const Tensors parts = projections.values.unflatten(1, {3, heads, width / heads}).unbind(1);
+      suits_flash(parts[0], layout, dropout)) {
+    const torch::Tensor offsets = torch::constant_pad_nd(layout.starts, {0, 1}, parts[0].size(0)).to(torch::kInt32);
+    return std::get<0>(at::_flash_attention_forward(parts[0], parts[1], parts[2], offsets, offsets, layout.longest,
+                                                    layout.longest, dropout, /*is_causal=*/false,
+                                                    /*return_debug_mask=*/false))
+        .flatten(1);
+  }
+  const Tensors parts = projections.padded().chunk(3, 2);
+  return projections.with_padded(attend_padded(parts[0], parts[1], parts[2], layout, heads, dropout)).values;
+}
+
+torch::Tensor attend_once(const torch::Tensor& queries, const Packed& projections, int64_t heads, double dropout) {
+  if (suits_loops(queries)) {
+    return attend_in_loops({projections.values.contiguous(), queries.contiguous()},
+                           {projections.layout, heads, queries.size(1), {}}, dropout);
+  }
+  const Tensors parts = projections.padded().chunk(2, 2);
+  return attend_padded(queries.unsqueeze(1), parts[0], parts[1], *projections.layout, heads, dropout).squeeze(1);
+}
+
+}  // namespace trainer

@@ -1,0 +1,52 @@
+#include "trainer/kernels/choice.h"
+
+#include <ATen/Version.h>
+#include <ATen/autocast_mode.h>
+
+#include <format>
+
+#include "registry/diagnostic.h"
+#include "trainer/io/files.h"
+
+namespace trainer {
+namespace {
+
+thread_local int plain_scopes = 0;
+
+bool user_wants_fast_paths() {
+  const std::string choice = environment_variable("TRAINER_KERNELS").value_or("fast");
+  if (choice == "fast" || choice == "plain") return choice == "fast";
+  throw Error(Code::out_of_range, std::format("`TRAINER_KERNELS` is `{}`, but must be `fast` or `plain`", choice));
+}
+
+const Loops& choose_loops() {
+#ifdef __x86_64__
+  const std::string capability = at::get_cpu_capability();
+  if (capability == "AVX512") return avx512::loops();
+  if (capability == "AVX2") return avx2::loops();
+#endif
+  return portable::loops();
+}
+
+}  // namespace
+
+bool fast_paths_are_on() {
+  static const bool wanted = user_wants_fast_paths();
+  return wanted && plain_scopes == 0;
+}
+
+bool suits_loops(const torch::Tensor& tensor) {
+  return fast_paths_are_on() && tensor.is_cpu() && tensor.layout() == torch::kStrided &&
+         tensor.scalar_type() == torch::kFloat32 && tensor.numel() > 0 &&
+         !at::autocast::is_autocast_enabled(torch::kCPU);
+}
+
+const Loops& loops() {
+  static const Loops& chosen = choose_loops();
+  return chosen;
+}
+
+PlainKernels::PlainKernels() { ++plain_scopes; }
+PlainKernels::~PlainKernels() { --plain_scopes; }
+
+}  // namespace trainer

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstring>
+
+#include "trainer/kernels/loops/loops.h"
+
+// Arithmetic on the widest vectors of the instruction set. Its name is `TRAINER_INSTRUCTIONS`.
+namespace trainer::TRAINER_INSTRUCTIONS {
+
+#ifdef __AVX512F__
+inline constexpr int64_t kLanes = 16;
+#elif defined(__AVX2__)
+inline constexpr int64_t kLanes = 8;
+#else
+inline constexpr int64_t kLanes = 4;
+#endif
+
+using Floats [[gnu::vector_size(4 * kLanes)]] = float;
+using Integers [[gnu::vector_size(4 * kLanes)]] = int32_t;
+using Words [[gnu::vector_size(4 * kLanes)]] = uint32_t;
+
+inline Floats all(float value) { return value - Floats{}; }
+inline int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+
+/// `count` values of a row, from `first`. The other lanes are loaded as `rest`, and are not stored.
+struct Lanes {
+  int64_t first;
+  int64_t count;
+
+  [[nodiscard, gnu::always_inline]] Floats load(const float* row, float rest = 0) const {
+    Floats values = all(rest);
+    std::memcpy(&values, row + first, static_cast<size_t>(count) * sizeof(float));
+    return values;
+  }
+
+  template <class Value, class Vector>
+  [[gnu::always_inline]] void store(Value* row, Vector values) const {
+    std::memcpy(row + first, &values, static_cast<size_t>(count) * sizeof(Value));
+  }
+
+  [[gnu::always_inline]] void add_to(float* row, Floats values) const { store(row, load(row) + values); }
+};
+
+/// Flattened, so that the count is a constant in all but the last call.
+template <class Visitor>
+[[gnu::flatten]] inline void for_lanes(Interval values, const Visitor& visit) {
+  int64_t first = values.begin;
+  for (; first + kLanes <= values.end; first += kLanes) visit(Lanes{first, kLanes});
+  if (first < values.end) visit(Lanes{first, values.end - first});
+}
+
+inline float total(Floats values) {
+  float sum = 0;
+  for (int lane = 0; lane < kLanes; ++lane) sum += values[lane];
+  return sum;
+}
+
+inline float largest(Floats values) {
+  float most = values[0];
+  for (int lane = 1; lane < kLanes; ++lane) most = values[lane] > most ? values[lane] : most;
+  return most;
+}
+
+inline Floats root(Floats values) {
+  for (int lane = 0; lane < kLanes; ++lane) values[lane] = __builtin_sqrtf(values[lane]);
+  return values;
+}
+
+/// exp(x) as `power * (1 + excess)`, where `power` is a power of two, or 0 below -87. NaN stays NaN.
+struct Exponential {
+  Floats power;
+  Floats excess;
+
+  explicit Exponential(Floats x) {
+    constexpr float kRounder = 12582912;  // 1.5 * 2^23: a sum with it has the nearest integer in its last bits.
+    const Integers vanishes = x < -87.0F;
+    x = vanishes ? Floats{} : x;
+    x = x > 87.0F ? all(87) : x;
+    const Floats shifted = (x * 1.44269504F) + kRounder;
+    const Floats n = shifted - kRounder;
+    const Floats r = (x - (n * 0.693359375F)) + (n * 2.12194440e-4F);  // ln 2 in two parts, the first of them exact.
+    Floats series = (r * (1.0F / 5040)) + (1.0F / 720);
+    series = (((((((series * r) + (1.0F / 120)) * r) + (1.0F / 24)) * r) + (1.0F / 6)) * r) + 0.5F;
+    excess = (series * r * r) + r;
+    power = vanishes ? Floats{} : __builtin_bit_cast(Floats, (__builtin_bit_cast(Words, shifted) + 127U) << 23U);
+  }
+
+  [[nodiscard]] Floats value() const { return (power * excess) + power; }
+  [[nodiscard]] Floats minus_one() const { return (power * excess) + (power - 1); }
+};
+
+inline Floats logistic(Floats x) { return 1 / (1 + Exponential(-x).value()); }
+
+inline Floats tanh(Floats x) {
+  const Floats growth = Exponential(2 * x).minus_one();
+  return growth / (growth + 2);
+}
+
+/// 0 or the mask's scale, for the values from `index` on.
+inline Floats kept(const DropMask& mask, int64_t index) {
+  if (mask.threshold == 0) return all(1);
+  Words hash{};
+  for (uint32_t lane = 0; lane < kLanes; ++lane) hash[lane] = lane;
+  // Wellons's multipliers for a 32-bit mix of low bias. Half of the key enters before each.
+  hash += static_cast<uint32_t>(index) + static_cast<uint32_t>(mask.key);
+  hash = (hash ^ (hash >> 16U)) * 0x7feb352dU;
+  hash = (hash ^ (hash >> 15U) ^ static_cast<uint32_t>(mask.key >> 32U)) * 0x846ca68bU;
+  return (hash ^ (hash >> 16U)) < mask.threshold ? Floats{} : all(mask.scale);
+}
+
+}  // namespace trainer::TRAINER_INSTRUCTIONS

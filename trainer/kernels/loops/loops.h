@@ -1,0 +1,124 @@
+#pragma once
+
+#include <cstdint>
+
+// The inner loops of the CPU kernels: one thread, raw memory, and no libtorch. This folder is compiled once for each
+// instruction set, so it must use no library code that the linker would share between them, such as a container's.
+namespace trainer {
+
+template <class Value>
+struct RowsOf {
+  Value* data = nullptr;
+  int64_t stride = 0;
+
+  [[gnu::always_inline]] Value* operator[](int64_t row) const { return data + (row * stride); }
+};
+using InputRows = RowsOf<const float>;
+using OutputRows = RowsOf<float>;
+
+/// The items from `begin` up to `end`.
+struct Interval {
+  int64_t begin = 0;
+  int64_t end = 0;
+};
+
+/// Dropout as a hash of a value's index. So it needs no memory, and depends on neither threads nor instruction set.
+struct DropMask {
+  uint64_t key = 0;
+  uint32_t threshold = 0;  ///< A hash below it is dropped.
+  float scale = 1;         ///< Of the values that are kept.
+};
+
+/// norm(dropout(input + bias) + residual), over rows of `width` values.
+struct NormProblem {
+  int64_t width = 0;
+  DropMask mask;
+  const float* gain = nullptr;
+  float* standardized = nullptr;    ///< The rows with mean 0 and variance 1. The forward pass writes these two.
+  float* inverse_deviations = nullptr;
+};
+
+/// One head of one sequence.
+struct HeadProblem {
+  int64_t queries = 0;
+  int64_t keys = 0;
+  int64_t width = 0;
+  InputRows query;
+  InputRows key;
+  InputRows value;
+  DropMask mask;
+  int64_t mask_start = 0;   ///< The index in `mask` of the first query's first key.
+  int64_t mask_stride = 0;  ///< From one query to the next.
+  float* scratch = nullptr;
+};
+
+/// One direction of an LSTM layer over some sequences. The rows are tokens.
+struct LstmProblem {
+  int64_t width = 0;
+  int64_t sequences = 0;
+  const int64_t* lengths = nullptr;  ///< Longest first.
+  const int64_t* starts = nullptr;   ///< The token that each sequence reads first.
+  int64_t direction = 1;             ///< 1 or -1: from one token to the next.
+  const float* weight = nullptr;     ///< [4 * width, width]
+  OutputRows gates;                  ///< After their activations. The forward pass writes these two.
+  OutputRows cells;
+  float* scratch = nullptr;
+};
+
+/// One step of any variant of Adam.
+struct AdamStep {
+  float gradient_scale = 1;
+  float penalty = 0;  ///< This much of the weight is added to its gradient.
+  float shrink = 1;   ///< The weight's factor before the update.
+  float mean_share = 0;
+  float square_decay = 0;
+  float square_share = 0;
+  float root_scale = 1;
+  float epsilon = 0;
+  float rate = 0;
+  float late_decay = 0;  ///< This much of the weight is taken from it after the update.
+};
+
+/// No instruction set needs its scratch rows wider than a multiple of this.
+inline constexpr int64_t kWidestPanel = 32;
+
+/// Where a backward loop has `sums`, it adds the gradients of its per-column parameters there.
+struct Loops {
+  void (*drop)(const DropMask& mask, const float* input, float* output, Interval values);
+
+  void (*norm)(const NormProblem& problem, const float* input, const float* bias, const float* residual,
+               const float* shift, float epsilon, float* output, Interval rows);
+  /// `sums` is [3, width]: for the bias, the gain and the shift.
+  void (*norm_backward)(const NormProblem& problem, const float* gradient, float* to_input, float* to_residual,
+                        float* sums, Interval rows);
+
+  void (*gelu)(InputRows input, const float* bias, OutputRows output, Interval rows);
+  void (*gelu_backward)(InputRows input, const float* bias, InputRows gradient, OutputRows to_input, float* sums,
+                        Interval rows);
+
+  void (*attend)(const HeadProblem& head, OutputRows output);
+  void (*attend_backward)(const HeadProblem& head, InputRows gradient, OutputRows to_query, OutputRows to_key,
+                          OutputRows to_value);
+
+  /// `input` is each token's own part of the gates.
+  void (*lstm)(const LstmProblem& problem, InputRows input, OutputRows states);
+  void (*lstm_backward)(const LstmProblem& problem, InputRows gradient, OutputRows to_input);
+
+  /// Each column's largest value in `rows`, of which there is at least one, and its first row.
+  void (*column_maxima)(InputRows input, Interval rows, float* maxima, int32_t* places);
+
+  double (*sum_of_squares)(const float* input, Interval values);
+  void (*adam)(const AdamStep& step, const float* gradient, float* weight, float* mean, float* square, Interval values);
+};
+
+namespace portable {
+const Loops& loops();
+}
+namespace avx2 {
+const Loops& loops();
+}
+namespace avx512 {
+const Loops& loops();
+}
+
+}  // namespace trainer

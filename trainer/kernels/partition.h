@@ -1,0 +1,14 @@
+#pragma once
+
+#include "trainer/data/packed.h"
+
+namespace trainer {
+
+/// Whether `log_partitions` can take these transitions: it multiplies probabilities, which must not vanish.
+[[nodiscard]] bool suits_log_partitions(const torch::Tensor& steps);
+
+/// [sequences]: the logarithm of the sum over all paths of a linear chain, or 0 for an empty sequence. `scores` is
+/// [tokens, tags] and `suits_loops`, and `steps` is [from, to]. Its reference is the recursion in `Crf`.
+[[nodiscard]] torch::Tensor log_partitions(const Packed& scores, const torch::Tensor& steps);
+
+}  // namespace trainer
