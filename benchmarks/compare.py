@@ -26,6 +26,10 @@ def throughput(title: str, work: Work) -> Case:
     return Case(title, SPEED, lambda folder, ours: work.rows / train_classifier(work, folder, ours).work_seconds)
 
 
+def weigh_classifier(work: Work, folder: Path, ours: bool) -> float:
+    return train_classifier(work, folder, ours, weigh=True).megabytes
+
+
 def cases(samples: Samples) -> dict[str, Case]:
     def phrases(count: int) -> Work:
         return Work(samples.phrases(count), count)
@@ -38,11 +42,13 @@ def cases(samples: Samples) -> dict[str, Case]:
         "grouped": throughput("The same, grouped by length", grouped),
         "ranks": throughput("The same, on two ranks", replace(grouped, ranks=2)),
         "tagger": Case("BiLSTM-CRF, an epoch", "s", lambda *turn: train_tagger(tagged, *turn).work_seconds),
-        "memory": Case("Peak memory", "MB", lambda *turn: train_classifier(shuffled, *turn, weigh=True).megabytes),
+        "memory": Case("Peak memory", "MB", lambda *turn: weigh_classifier(shuffled, *turn)),
         "step": Case("A whole run of one step", "s", lambda *turn: train_classifier(one_step, *turn).whole_seconds),
         "pairs": throughput("bert-base-uncased, SICK, grouped", replace(pairs, grouped=True)),
         "long": throughput("MiniLM, long texts, grouped", Work(samples.long_texts(48), 48, batch_size=8, grouped=True)),
-        "predict": Case("`predict`", SPEED, lambda *turn: grouped.rows / predict(grouped, one_step, *turn).work_seconds),
+        "predict": Case(
+            "`predict`", SPEED, lambda *turn: grouped.rows / predict(grouped, one_step, *turn).work_seconds
+        ),
     }
 
 

@@ -48,7 +48,9 @@ def run(command: list[str | Path], folder: Path, variables: dict[str, str], weig
     return Result(time.perf_counter() - start, peak)
 
 
-def train_config(program: list[str | Path], config: str, folder: Path, variables: dict[str, str], weigh: bool) -> Result:
+def train_config(
+    program: list[str | Path], config: str, folder: Path, variables: dict[str, str], weigh: bool
+) -> Result:
     result = run([*program, "train", HERE / config, "-s", folder / "run"], folder, variables, weigh)
     hours, minutes, seconds = json.loads((folder / "run/metrics.json").read_text())["training_duration"].split(":")
     result.work_seconds = (int(hours) * 60 + int(minutes)) * 60 + float(seconds)
@@ -61,7 +63,13 @@ def train_tagger(file: str, folder: Path, ours: bool) -> Result:
 
 
 def run_transformers(command: str, work: Work, folder: Path, weigh: bool = False) -> Result:
-    launcher = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", f"--nproc-per-node={work.ranks}"]
+    launcher = [
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--local-addr=127.0.0.1",
+        f"--nproc-per-node={work.ranks}",
+    ]
     result = run(
         [sys.executable, *launcher * (work.ranks > 1), HERE / "transformers_peer.py", command, work.as_json(), folder],
         folder,
@@ -83,6 +91,8 @@ def predict(work: Work, one_step: Work, folder: Path, ours: bool) -> Result:
     if not ours:
         return run_transformers("predict", work, folder)
     train_classifier(one_step, folder, ours)
-    result = run([TRAINER, "predict", folder / "run/model.tar.gz", work.file, "--output-file", folder / "out"], folder, {})
+    result = run(
+        [TRAINER, "predict", folder / "run/model.tar.gz", work.file, "--output-file", folder / "out"], folder, {}
+    )
     result.work_seconds = result.whole_seconds
     return result

@@ -49,6 +49,7 @@ constexpr auto kCodes = std::to_array<CodeEntry>({
     {Code::invalid_weights, "invalid-weights", kMistake},
     {Code::missing_tensor, "missing-tensor", kMistake},
     {Code::invalid_archive, "invalid-archive", kMistake},
+    {Code::partial_export, "partial-export", kMistake},
     {Code::invalid_plugin, "invalid-plugin", kMistake},
     {Code::contract_broken, "contract-broken", kStopped},
     {Code::folder_in_use, "folder-in-use", kMistake},

@@ -44,6 +44,7 @@ enum class Code {
   invalid_weights,
   missing_tensor,
   invalid_archive,
+  partial_export,
   invalid_plugin,
   contract_broken,
   folder_in_use,

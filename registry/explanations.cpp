@@ -119,6 +119,9 @@ Explanation explanation_of(Code code) {
     case Code::invalid_archive:
       return {"A model archive is damaged, is neither ours nor AllenNLP's, or has a newer format than this program.",
               "Copy it again, or use a newer trainer."};
+    case Code::partial_export:
+      return {"`transformers` has no model that computes the same, so `export` left out all but the transformer.",
+              "For a whole model, train a classifier on `bert_pooler`, or a `simple_tagger` on first word pieces."};
     case Code::invalid_plugin:
       return {
           "A plugin is not installed, is no plugin, was built for another API or libtorch, or claims a name that is "

@@ -2,7 +2,7 @@
 # What the scripts share. They report on standard error, so standard output stays the program's.
 
 root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
-environments=$root/.environments
+environments=$(readlink -m "$root/.environments")
 
 fail() {
   echo "error: $*" >&2

@@ -4,6 +4,7 @@ include(Catch)
 
 set(TRAINER_ALLENNLP_PYTHON "" CACHE FILEPATH "A Python with AllenNLP; comparisons are skipped without it")
 set(TRAINER_REFERENCE_PYTHON "" CACHE FILEPATH "A Python with PyTorch and transformers; comparisons are skipped without it")
+set(TRAINER_TENSORBOARD_PYTHON "" CACHE FILEPATH "A Python with TensorBoard; its test is skipped without it")
 
 # The real command line with a few more components, whose oddities no built-in model has.
 add_executable(trainer_with_fixtures fixtures/main.cpp fixtures/odd_model.cpp fixtures/spy_optimizer.cpp)
@@ -36,8 +37,9 @@ add_executable(trainer_tests
   reference/allennlp_test.cpp reference/oracle_test.cpp reference/transformers_test.cpp
   registry/config_test.cpp registry/fields_test.cpp
   text/piece_models_test.cpp text/tag_scheme_test.cpp text/tokenizers_test.cpp text/vocabulary_test.cpp
-  training/archive_test.cpp training/devices_test.cpp training/recovery_test.cpp training/run_folder_test.cpp
-  training/setup_test.cpp training/training_test.cpp)
+  training/archive_test.cpp training/devices_test.cpp training/export_test.cpp training/recovery_test.cpp
+  training/report_test.cpp training/run_folder_test.cpp training/setup_test.cpp training/tensorboard_test.cpp
+  training/training_test.cpp)
 trainer_configure(trainer_tests TORCH)
 set_target_properties(trainer_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 15)
 target_link_libraries(trainer_tests PRIVATE
@@ -51,6 +53,7 @@ inline constexpr const char* kSourceFolder = "@PROJECT_SOURCE_DIR@";
 inline constexpr const char* kBinaryFolder = "@CMAKE_RUNTIME_OUTPUT_DIRECTORY@";
 inline constexpr const char* kReferencePython = "@TRAINER_REFERENCE_PYTHON@";
 inline constexpr const char* kAllenNlpPython = "@TRAINER_ALLENNLP_PYTHON@";
+inline constexpr const char* kTensorBoardPython = "@TRAINER_TENSORBOARD_PYTHON@";
 }
 ]])
 target_include_directories(trainer_tests PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/include")

@@ -1,4 +1,5 @@
 add_subdirectory(io)
+add_subdirectory(report)
 add_subdirectory(text)
 add_subdirectory(data)
 add_subdirectory(kernels)

@@ -58,6 +58,14 @@ TEST_CASE_METHOD(Workspace, "check needs no data, weights or GPUs") {
   CHECK(outcome.out.empty());
 }
 
+TEST_CASE_METHOD(Workspace, "each command's help has an example, and the version names the back ends") {
+  for (const std::string name :
+       {"train", "evaluate", "predict", "check", "inspect", "export", "describe", "schema", "explain", "new-plugin"}) {
+    CHECK_THAT(run({name, "--help"}).out, ContainsSubstring("Example: trainer " + name));
+  }
+  CHECK_THAT(run({"--version"}).out, ContainsSubstring("\nlibtorch 2.") && ContainsSubstring("back ends: CPU ("));
+}
+
 TEST_CASE_METHOD(Workspace, "a wrong command line exits with 2") {
   const Strings arguments =
       GENERATE(Strings{}, Strings{"trian"}, Strings{"train", "words.jsonnet"}, Strings{"check", "absent.jsonnet"},
@@ -103,6 +111,13 @@ TEST_CASE_METHOD(Workspace, "a terminal gets a progress bar, and a file plain li
   CHECK(Regex(R"(\nepoch +loss +accuracy +val loss +val accuracy +time\n +0( +\d\.\d{4}){4} +0:\d\d  \*\n)")
             .matches(piped));
   CHECK(piped.find_first_of("\r\x1b") == std::string::npos);
+
+  const Strings warned = command({"check", "words.jsonnet", "-o", "{'trainer.max_skipped_steps': 3}"});
+  const Regex colour(R"(\x1b\[[\d;]+m)");
+  const ScopedVariable colours("NO_COLOR", std::nullopt);
+  CHECK(colour.matches(terminal_output(warned, path())));
+  const ScopedVariable no_colours("NO_COLOR", "1");
+  CHECK_FALSE(colour.matches(terminal_output(warned, path())));
 
   arguments.emplace_back("--file-friendly-logging");
   CHECK(terminal_output(command(arguments), path()).find('\x1b') == std::string::npos);

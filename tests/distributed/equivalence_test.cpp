@@ -41,8 +41,9 @@ TEST_CASE_METHOD(Workspace, "the loss of a batch without weight is dropped, on a
 
 TEST_CASE_METHOD(Workspace, "a table of which only the touched rows travel gives the result of dense Adam") {
   // With an `eps` this large, Adam does not magnify rounding. The decay moves the rows that no step touches.
-  const std::string table = "'model.text_field_embedder.token_embedders.tokens.num_embeddings': 5000,"
-                            "'trainer.optimizer': {type: 'adamw', lr: 0.1, eps: 0.1, weight_decay: 0.1},";
+  const std::string table =
+      "'model.text_field_embedder.token_embedders.tokens.num_embeddings': 5000,"
+      "'trainer.optimizer': {type: 'adamw', lr: 0.1, eps: 0.1, weight_decay: 0.1},";
   check_same_result(train("words", table + "'trainer.num_gradient_accumulation_steps': 3"),
                     train("words", table + on_ranks(3)));
 }

@@ -155,8 +155,9 @@ TEST_CASE("the fused LSTM equals libtorch's", "[kernels]") {
     const torch::Tensor start = x[0].new_zeros({directions, 1, width});
     layout->for_each([&](int64_t first, int64_t length) {
       if (length == 0) return;
-      states.push_back(std::get<0>(at::lstm(x[0].narrow(0, first, length).unsqueeze(1), {start, start},
-                                            torch::TensorList(x).slice(1), biased, 1, 0, true, directions == 2, false)));
+      states.push_back(
+          std::get<0>(at::lstm(x[0].narrow(0, first, length).unsqueeze(1), {start, start},
+                               torch::TensorList(x).slice(1), biased, 1, 0, true, directions == 2, false)));
     });
     return torch::cat(states).squeeze(1);
   };

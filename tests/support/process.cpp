@@ -96,6 +96,11 @@ void run_allennlp(const std::string& script, const Strings& arguments) {
   run_python_script(kAllenNlpPython, script, arguments);
 }
 
+void run_tensorboard(const std::string& script, const Strings& arguments) {
+  if (!file_exists(kTensorBoardPython)) SKIP("TRAINER_TENSORBOARD_PYTHON names no Python");
+  run_python_script(kTensorBoardPython, script, arguments);
+}
+
 Outcome run_trainer(const Strings& arguments, const Path& folder) {
   Strings command = {Path(kBinaryFolder) / "trainer"};
   command.insert(command.end(), arguments.begin(), arguments.end());

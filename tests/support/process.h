@@ -40,6 +40,8 @@ void wait_until(const std::function<bool()>& condition);
 void run_reference(const std::string& script, const Strings& arguments);
 /// The same for a script that needs the real AllenNLP.
 void run_allennlp(const std::string& script, const Strings& arguments);
+/// The same for one that needs TensorBoard.
+void run_tensorboard(const std::string& script, const Strings& arguments);
 
 /// Runs the built `trainer` in `folder`.
 [[nodiscard]] Outcome run_trainer(const Strings& arguments, const Path& folder);

@@ -34,7 +34,7 @@ class Workspace : public Scratch {
 
   /// The same with `--recover`, in the run's `folder`.
   [[nodiscard]] Run recover(const std::string& config, const Path& folder, const std::string& overrides,
-              int status = 0) const;
+                            int status = 0) const;
 
   /// Puts the word "rare" into a line of the training data. In `odd.jsonnet`, line 1 is in the first probe batch.
   /// The probe misses line 11, which is in batch 5: on two ranks, rank 1's in step 3.

@@ -75,7 +75,8 @@ struct Devices : Workspace {
       tagged += std::format("the O\n{} B-COLOUR\nsky I-COLOUR\n\nbox O\n\n", colour.substr(0, colour.find(' ')));
       dialogues += std::format("a {0} box\t\tso old\t\tis it old\t\tis a {0} box old\n", colour);
       const Json options = {{{"label", "A"}, {"text", colour}}, {{"label", "B"}, {"text", "a box"}}};
-      choices += to_text({{"id", colour}, {"answerKey", "A"}, {"question", {{"stem", "the sky"}, {"choices", options}}}});
+      choices +=
+          to_text({{"id", colour}, {"answerKey", "A"}, {"question", {{"stem", "the sky"}, {"choices", options}}}});
       choices += "\n";
     }
     write("tagged.txt", tagged);
@@ -163,7 +164,8 @@ TEST_CASE_METHOD(Devices, "a step waits for the device once, apart from decoding
 }
 
 TEST_CASE_METHOD(Devices, "a run on the stand-in device resumes and predicts") {
-  const std::string plugin = std::format("plugins: ['{}'], 'trainer.cuda_device': 0,", PluginWorkspace::fixture("stand_in"));
+  const std::string plugin =
+      std::format("plugins: ['{}'], 'trainer.cuda_device': 0,", PluginWorkspace::fixture("stand_in"));
   const std::string common = plugin + "'trainer.learning_rate_scheduler': null, 'trainer.optimizer': 'adam',";
   const Run first = train("bert", common + "'trainer.num_epochs': 1");
   const Run resumed = recover("bert", first.folder, common);

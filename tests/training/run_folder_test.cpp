@@ -15,8 +15,9 @@ TEST_CASE_METHOD(Workspace, "a run leaves AllenNLP's files, and ours") {
   CHECK(std::erase_if(names, [](const std::string& name) { return name.starts_with("checkpoints"); }) == 5);
   CHECK(names == std::set<std::string>{".lock", "best.safetensors", "config.json", "diagnostics.jsonl", "meta.json",
                                        "metrics.json", "metrics_epoch_0.json", "metrics_epoch_1.json", "model.tar.gz",
-                                       "out.log", "out_worker0.log", "vocabulary", "vocabulary/labels.txt",
-                                       "vocabulary/non_padded_namespaces.txt", "vocabulary/tokens.txt"});
+                                       "out.log", "out_worker0.log", "report.html", "vocabulary",
+                                       "vocabulary/labels.txt", "vocabulary/non_padded_namespaces.txt",
+                                       "vocabulary/tokens.txt"});
   CHECK(json_in(result.folder / "config.json")["trainer"]["optimizer"]["lr"] == 0.05);
   CHECK(json_in(result.folder / "meta.json")["format_version"] == 1);
   CHECK(text_of(result.folder / "out.log") == result.err);

@@ -1,5 +1,7 @@
 trainer_add_library(cli TORCH
-  SOURCES check.cpp cli.cpp describe.cpp evaluate.cpp explain.cpp flags.cpp new_plugin.cpp predict.cpp train.cpp
+  SOURCES
+    check.cpp cli.cpp describe.cpp evaluate.cpp explain.cpp export.cpp flags.cpp inspect.cpp new_plugin.cpp predict.cpp
+    train.cpp
   PUBLIC trainer_training
   PRIVATE CLI11::CLI11)
 

@@ -8,6 +8,7 @@
 #include "registry/plugin_loader.h"
 #include "trainer/cli/commands.h"
 #include "trainer/cli/version.h"
+#include "trainer/distributed/devices.h"
 #include "trainer/distributed/exit_status.h"
 #include "trainer/io/console.h"
 
@@ -46,12 +47,17 @@ int parse_and_run(CLI::App& app, int argc, const char* const* argv) {
 
 int run_cli(Registry registry, int argc, const char* const* argv) {
   CLI::App app("Trains text models from a config, on one process or several.", "trainer");
-  app.set_version_flag("--version", std::format("trainer {} (libtorch {})", kVersion, TORCH_VERSION));
+  app.set_version_flag("--version", [] {
+    return std::format("trainer {}\nlibtorch {}\nback ends: {}", kVersion, TORCH_VERSION, describe_backends());
+  });
+  app.footer("Example: trainer train configs/quickstart.jsonnet -s runs/quickstart");
   app.require_subcommand(0, 1);
   add_train_command(app, registry);
   add_evaluate_command(app, registry);
   add_predict_command(app, registry);
   add_check_command(app, registry);
+  add_inspect_command(app, registry);
+  add_export_command(app, registry);
   add_describe_command(app, registry);
   add_schema_command(app, registry);
   add_explain_command(app);

@@ -16,7 +16,8 @@ void add_train_command(CLI::App& app, const Registry& registry);
 void add_evaluate_command(CLI::App& app, const Registry& registry);
 void add_predict_command(CLI::App& app, const Registry& registry);
 void add_check_command(CLI::App& app, const Registry& registry);
-
+void add_inspect_command(CLI::App& app, const Registry& registry);
+void add_export_command(CLI::App& app, const Registry& registry);
 void add_describe_command(CLI::App& app, const Registry& registry);
 void add_schema_command(CLI::App& app, const Registry& registry);
 void add_explain_command(CLI::App& app);

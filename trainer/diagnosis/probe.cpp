@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "trainer/diagnosis/replay.h"
+#include "trainer/kernels/norms.h"
 #include "trainer/nn/saved_values.h"
 
 namespace trainer {
@@ -12,7 +13,8 @@ constexpr size_t kProbeBatches = 8;
 
 Json as_json(const Usage& usage) {
   const Json cut = usage.cut ? Json::array({usage.cut->how, usage.cut->before, usage.cut->after}) : Json();
-  return {usage.losses, usage.gradients, usage.read, usage.read_elsewhere, usage.reaches_loss, cut, usage.trainable};
+  return {usage.losses, usage.gradients, usage.read,         usage.read_elsewhere, usage.reaches_loss,
+          cut,          usage.trainable, usage.squared_norms};
 }
 
 void merge_usage(Usage& usage, const Json& other) {
@@ -22,6 +24,7 @@ void merge_usage(Usage& usage, const Json& other) {
   usage.read_elsewhere = usage.read_elsewhere || other[3];
   usage.reaches_loss = usage.reaches_loss || other[4];
   usage.trainable = usage.trainable || other[6];
+  usage.squared_norms += other[7].get<double>();
   if (const Json& cut = other[5]; !usage.cut && !cut.is_null()) usage.cut = Cut{cut[0], cut[1], cut[2]};
 }
 
@@ -77,7 +80,10 @@ class Prober {
       usage.trainable = true;
       if (output.weight == 0) continue;
       ++usage.losses;
-      if (gradients[i].defined()) ++usage.gradients;
+      if (gradients[i].defined()) {
+        ++usage.gradients;
+        usage.squared_norms += norms_of({gradients[i]}).square().item<double>();
+      }
       usage.reaches_loss = usage.reaches_loss || influences[i].reaches;
       if (!usage.cut) usage.cut = influences[i].cut;
     }

@@ -23,6 +23,7 @@ struct Usage {
   std::optional<Cut> cut;
   bool trainable = false;  ///< In any pass; a model may switch it on and off.
   bool in_a_phase = false;
+  double squared_norms = 0;  ///< The sum over its gradients.
 };
 
 /// The forward passes that a probe can choose from.

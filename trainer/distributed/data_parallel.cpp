@@ -1,6 +1,7 @@
 #include "trainer/distributed/data_parallel.h"
 
 #include <torch/csrc/autograd/custom_function.h>
+#include <torch/csrc/autograd/engine.h>
 
 #include <algorithm>
 #include <torch/csrc/distributed/c10d/logger.hpp>
@@ -109,7 +110,13 @@ void DataParallel::backward_and_reduce(const torch::Tensor& loss) {
   });
   engine_->reducer->prepare_for_backward({root});
   group_.enter_collective();
+  // The root's hook runs first, so its callback comes before the Reducer's, which waits for the other ranks.
+  auto computed = Group::Clock::now();
+  root.register_hook([&](const torch::Tensor&) {
+    torch::autograd::Engine::get_default_engine().queue_callback([&] { computed = Group::Clock::now(); });
+  });
   root.backward();
+  group_.count_wait(computed);
   // The Reducer notes the order of arrival for a rebuild that never comes. That list would grow without end.
   engine_->reducer->reset_state();
 }

@@ -1,5 +1,6 @@
 #include "trainer/distributed/devices.h"
 
+#include <ATen/Version.h>
 #include <sys/wait.h>
 #include <torch/cuda.h>
 #include <unistd.h>
@@ -19,6 +20,15 @@ int64_t count_gpus() {
     return child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status) : 0;
   }();
   return count;
+}
+
+std::string describe_backends() {
+  std::string text = std::format("CPU ({}), Gloo", at::get_cpu_capability());
+  if (c10::impl::hasDeviceGuardImpl(torch::kCUDA)) text += std::format(", CUDA ({})", counted(count_gpus(), "GPU"));
+#ifdef USE_C10D_NCCL
+  text += ", NCCL";
+#endif
+  return text;
 }
 
 torch::Device device_for(int64_t id, const Place& place) {

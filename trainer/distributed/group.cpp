@@ -30,11 +30,17 @@ void Group::enter_collective() {
   pulse_(heartbeat_);
 }
 
+void Group::count_wait(Clock::time_point start) {
+  waiting_seconds_ += std::chrono::duration<double>(Clock::now() - start).count();
+}
+
 void Group::sum(const torch::Tensor& tensor) {
   if (size_ == 1) return;
   enter_collective();
   std::vector<torch::Tensor> tensors = {tensor};
+  const auto start = Clock::now();
   (tensor.is_cpu() ? backends_->control : backends_->data)->allreduce(tensors)->wait();
+  count_wait(start);
 }
 
 void Group::broadcast(const std::vector<torch::Tensor>& tensors) {
@@ -42,7 +48,9 @@ void Group::broadcast(const std::vector<torch::Tensor>& tensors) {
   if (size_ == 1 || tensors.empty()) return;
   enter_collective();
   const torch::NoGradGuard no_grad;
+  const auto start = Clock::now();
   c10d::broadcast_coalesced(backends_->data, tensors, kBytesAtOnce);
+  count_wait(start);
 }
 
 // Each rank fills its own row of a table of zeros, so the sum holds them all. CBOR keeps every double exact.

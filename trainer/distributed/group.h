@@ -2,6 +2,7 @@
 
 #include <torch/types.h>
 
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <string>
@@ -56,6 +57,9 @@ class Group {
   /// Gives a result to the process that the user started.
   void deliver(const Json& result) const { results_(result); }
 
+  /// How long this rank has been held up in collectives.
+  [[nodiscard]] double waiting_seconds() const { return waiting_seconds_; }
+
   /// Replaces `tensor` by the sum over all ranks.
   void sum(const torch::Tensor& tensor);
   /// Gives all ranks rank 0's values.
@@ -66,7 +70,10 @@ class Group {
  private:
   friend class DataParallel;
 
+  using Clock = std::chrono::steady_clock;
+
   void enter_collective();
+  void count_wait(Clock::time_point start);
 
   int rank_ = 0;
   int size_ = 1;
@@ -74,6 +81,7 @@ class Group {
   Pulse pulse_ = [](const Heartbeat&) {};
   Sink results_ = [](const Json&) {};
   Heartbeat heartbeat_;
+  double waiting_seconds_ = 0;
   std::shared_ptr<Backends> backends_;
 };
 

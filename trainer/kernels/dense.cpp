@@ -59,7 +59,8 @@ torch::Tensor linear_gelu(const torch::Tensor& input, const Affine& linear) {
 torch::Tensor linear_add_norm(const torch::Tensor& input, const Affine& linear, double dropout,
                               const torch::Tensor& residual, const Affine& norm, double epsilon) {
   if (!suits_loops(input)) {
-    const torch::Tensor sum = torch::dropout(torch::linear(input, linear.weight, linear.bias), dropout, true) + residual;
+    const torch::Tensor sum =
+        torch::dropout(torch::linear(input, linear.weight, linear.bias), dropout, true) + residual;
     return torch::layer_norm(sum, norm.weight.sizes(), norm.weight, norm.bias, epsilon);
   }
   const torch::Tensor product = torch::linear(input, linear.weight);

@@ -37,9 +37,9 @@ torch::Tensor drop_out(const torch::Tensor& input, double rate, bool training) {
   if (!suits_loops(input)) return torch::dropout(input, rate, true);
   return fuse("dropout", {input}, [&] {
     const DropMask mask = draw_mask(rate);
-    return Fused{masked(input.contiguous(), mask),
-                 {},
-                 [mask](const torch::Tensor& gradient, const Tensors&) { return Tensors{masked(gradient, mask)}; }};
+    return Fused{masked(input.contiguous(), mask), {}, [mask](const torch::Tensor& gradient, const Tensors&) {
+                   return Tensors{masked(gradient, mask)};
+                 }};
   });
 }
 

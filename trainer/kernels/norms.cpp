@@ -23,7 +23,9 @@ double norm_in_loops(const torch::Tensor& tensor) {
 }  // namespace
 
 torch::Tensor norms_of(const std::vector<torch::Tensor>& tensors) {
-  if (!std::ranges::all_of(tensors, suits_loops)) return torch::stack(torch::_foreach_norm(tensors)).to(torch::kFloat64);
+  if (!std::ranges::all_of(tensors, suits_loops)) {
+    return torch::stack(torch::_foreach_norm(tensors)).to(torch::kFloat64);
+  }
   std::vector<double> norms;
   for (const torch::Tensor& tensor : tensors) norms.push_back(norm_in_loops(tensor.contiguous()));
   return torch::tensor(norms, torch::kFloat64);

@@ -59,7 +59,8 @@ torch::Tensor Crf::loss(const Packed& logits, const torch::Tensor& tags, const t
 torch::Tensor Crf::with_boundaries(const torch::Tensor& scores, const torch::Tensor& mask) const {
   if (!start_.defined()) return scores;
   const torch::Tensor places = torch::arange(mask.size(1), mask.device()).unsqueeze(1);
-  return scores + torch::where(places == 0, start_, 0) + torch::where(places == mask.sum(1).view({-1, 1, 1}) - 1, end_, 0);
+  return scores + torch::where(places == 0, start_, 0) +
+         torch::where(places == mask.sum(1).view({-1, 1, 1}) - 1, end_, 0);
 }
 
 torch::Tensor Crf::log_partition(const torch::Tensor& scores, const torch::Tensor& steps, const torch::Tensor& tags,

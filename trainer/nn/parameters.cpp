@@ -123,7 +123,7 @@ void load_state(const NamedTensors& state, const WeightsFile& file) {
   }
   const torch::NoGradGuard no_grad;
   for (const auto& [name, tensor] : state) {
-    const torch::Tensor stored = file.view(name);
+    const torch::Tensor& stored = file.view(name);
     if (stored.sizes() != tensor.sizes()) {
       throw Error(Code::size_mismatch, std::format("`{}` is {} in `{}`, but {} in the model", name,
                                                    c10::str(stored.sizes()), file.name(), c10::str(tensor.sizes())));

@@ -49,10 +49,10 @@ class Transformer::Layer final : public torch::nn::Module {
 
  private:
   /// All that follows attention.
-  [[nodiscard]] torch::Tensor digest(const torch::Tensor& attended, const torch::Tensor& input) const {
+  [[nodiscard]] torch::Tensor digest(const torch::Tensor& attended, const torch::Tensor& residual) const {
     const double rate = is_training() ? config_.hidden_dropout_prob : 0;
     const torch::Tensor middle =
-        linear_add_norm(attended, {mix_.weight, mix_.bias}, is_distilled() ? 0 : rate, input,
+        linear_add_norm(attended, {mix_.weight, mix_.bias}, is_distilled() ? 0 : rate, residual,
                         {attention_norm_.weight, attention_norm_.bias}, config_.layer_norm_eps);
     const torch::Tensor wide = config_.activation == exact_gelu ? linear_gelu(middle, {widen_.weight, widen_.bias})
                                                                 : config_.activation(widen_(middle));

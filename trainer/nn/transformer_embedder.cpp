@@ -158,8 +158,8 @@ std::optional<int64_t> TransformerEmbedder::window_for(const TokenFeatures& feat
   const int64_t size = features.at("window").on_host().front();
   if (options_.max_length.value_or(size) == size) return size;
   throw Error((options_.place / "max_length")
-                  .diagnose(Code::size_mismatch,
-                            std::format("`max_length` is {}, but the indexer's is {}", *options_.max_length, size)));
+                  .diagnose(Code::size_mismatch, std::format("`max_length` is {}, but the indexer's is {}",
+                                                             options_.max_length.value(), size)));
 }
 
 torch::Tensor TransformerEmbedder::encode(const Packed& token_ids, const torch::Tensor& type_ids) const {

@@ -37,6 +37,8 @@ class TransformerEmbedder final : public TokenEmbedder {
 
   [[nodiscard]] Width output_width() const override { return {config_.hidden_size, options_.place / "model_name"}; }
   [[nodiscard]] bool is_pretrained() const override { return true; }
+  [[nodiscard]] const std::string& model_name() const { return options_.model_name; }
+  [[nodiscard]] const Transformer& transformer() const { return *transformer_; }
 
  private:
   /// The ids of the tokens and of their types.

@@ -45,6 +45,7 @@ Archive archive_of(const Files& members, const std::string& file) {
     archive.pretrained[model] = files_under(members, folder);
   }
   meta.at("plugins").get_to(archive.plugins);
+  meta.value("parameters", Json::array()).get_to(archive.outline);
   return archive;
 }
 
@@ -59,11 +60,9 @@ void Archive::write(const Path& file, const std::function<void()>& on_progress) 
     folders[model] = folder;
     put_folder(members, folder, files);
   }
-  const Json meta = {{"format", kArchiveFormat},
-                     {"format_version", kArchiveFormatVersion},
-                     {"plugins", plugins},
-                     {"pretrained", folders},
-                     {"pruned", pruned}};
+  const Json meta = {{"format", kArchiveFormat}, {"format_version", kArchiveFormatVersion},
+                     {"parameters", outline},    {"plugins", plugins},
+                     {"pretrained", folders},    {"pruned", pruned}};
   members["meta.json"] = Blob(to_text(meta, 2) + "\n");
   write_tar(file, members, on_progress);
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "trainer/io/files.h"
+#include "trainer/report/outline.h"
 
 namespace trainer {
 
@@ -17,6 +18,7 @@ struct Archive {
   std::vector<std::string> pruned = {};          ///< The parameters that `weights` lacks on purpose.
   std::map<std::string, Files> pretrained = {};  ///< The small files of each pretrained model, by `model_name`.
   std::vector<std::string> plugins = {};         ///< The names of those that its reader and model need.
+  Outline outline = {};                          ///< At the end of training. AllenNLP's archives have none.
   std::string weights_name = "weights.safetensors";
 
   /// `on_progress` is called for every few megabytes.

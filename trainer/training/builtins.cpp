@@ -38,8 +38,7 @@ void register_lacking_types(Registry& registry) {
   lack(Optimizer::kKind, "adamax averaged_sgd dense_sparse_adam huggingface_adafactor multi sparse_adam");
   lack(Scheduler::kKind, "combined constant_with_warmup cosine_hard_restarts_with_warmup cosine_with_warmup");
   lack(Callback::kKind,
-       "confidence_checks console_logger mixed_precision_backward null sanity_checks tensorboard track_epoch_callback "
-       "wandb");
+       "confidence_checks console_logger mixed_precision_backward null sanity_checks track_epoch_callback wandb");
 }
 
 }  // namespace
@@ -77,6 +76,7 @@ Registry builtin_registry() {
                          register_step_schedulers,
                          register_epoch_schedulers,
                          register_callbacks,
+                         register_tensorboard,
                          register_lacking_types}) {
     add(registry);
   }

@@ -3,6 +3,7 @@
 #include "trainer/io/files.h"
 #include "trainer/io/reporter.h"
 #include "trainer/models/model.h"
+#include "trainer/optim/optimizer.h"
 
 namespace trainer {
 
@@ -12,8 +13,19 @@ struct TrainingView {
   const Path& folder;  ///< Only the primary rank should write there.
   Reporter& reporter;
   bool is_primary = true;
-  int64_t epoch = 0;  ///< From 0.
-  int64_t step = 0;   ///< The steps taken so far.
+  int64_t epoch = 0;       ///< From 0.
+  int64_t step = 0;        ///< The steps taken so far.
+  bool validated = false;  ///< In `on_epoch`: whether the validation metrics are this epoch's.
+};
+
+/// A phase's update, before it is made. The parameters that it will move have gradients.
+struct Update {
+  int64_t step = 0;  ///< From 1.
+  size_t phase = 0;
+  double rows = 0;  ///< Over all ranks.
+  const std::vector<Optimizer::Group>& groups;
+  double gradient_scale = 1;  ///< The optimizer has yet to multiply the gradients by this.
+  double gradient_norm = 0;   ///< Before clipping.
 };
 
 /// Watches training. Each rank has one, and all get the same values.
@@ -24,6 +36,7 @@ class Callback : public Component {
 
   /// Also when a run is resumed, after `restore`.
   virtual void on_start(const TrainingView& /*view*/) {}
+  virtual void before_update(const TrainingView& /*view*/, const Update& /*update*/) {}
   /// `loss` is the mean over the step's batches.
   virtual void on_step(const TrainingView& /*view*/, double /*loss*/) {}
   /// `metrics` is what `metrics.json` holds.
@@ -39,5 +52,6 @@ class Callback : public Component {
 };
 
 void register_callbacks(Registry& registry);
+void register_tensorboard(Registry& registry);
 
 }  // namespace trainer

@@ -6,6 +6,8 @@
 
 #include "registry/wording.h"
 #include "trainer/diagnosis/replicas.h"
+#include "trainer/report/page.h"
+#include "trainer/training/inspection.h"
 
 namespace trainer {
 namespace {
@@ -100,16 +102,30 @@ ProbeData probe_data(const Learner& learner, const Corpus& corpus, const BatchPl
   return data;
 }
 
-Verdict examine(const Learner& learner, const Corpus& corpus, const std::vector<bool>& exempt,
-                const UnusedParameterOptions& options, Group& group, Reporter& reporter) {
+std::vector<Usage> run_probe(const Learner& learner, const Corpus& corpus, Group& group) {
   const BatchPlan plan = learner.experiment.training_plan(corpus.train, 0);
-  const std::vector<Usage> usage = learner.experiment.data_loader.size_place().blame(
+  std::vector<Usage> usage = learner.experiment.data_loader.size_place().blame(
       [&] { return probe(*learner.model, learner.parameters, probe_data(learner, corpus, plan), group); });
   learner.model->reset_metrics();
-  Verdict verdict = judge(learner.parameters, usage, exempt, options);
+  return usage;
+}
+
+/// Reports the diagnostics, or throws them if one is an error.
+std::vector<Treatment> accept(Verdict verdict, Reporter& reporter) {
   if (has_errors(verdict.diagnostics)) throw Error(std::move(verdict.diagnostics));
   reporter.diagnose_all(verdict.diagnostics);
-  return verdict;
+  return std::move(verdict.treatments);
+}
+
+std::string summary_of(const Learner& learner, const Corpus& corpus, const Group& group) {
+  int64_t weights = 0;
+  for (const OutlineEntry& entry : learner.outline) {
+    weights += entry.state == "frozen" || entry.state == "pruned" ? 0 : entry.size;
+  }
+  return std::format("{} weights, {}, {} of {}, {}", abbreviated(static_cast<double>(weights)),
+                     counted(std::ssize(corpus.train), "row"), counted(learner.length.epochs, "epoch"),
+                     counted(learner.length.steps_per_epoch, "step"),
+                     counted(group.size(), group.device().is_cpu() ? "CPU rank" : "GPU"));
 }
 
 }  // namespace
@@ -136,8 +152,12 @@ Learner::Learner(Assignment& assignment, Group& group, Reporter& reporter)
 
   check_agreement(assignment, *model, group);
   broadcast_state(*model, group);
-  Verdict verdict = examine(*this, assignment.corpus, fixed, options.unused_parameters, group, reporter);
-  usage = std::make_unique<UsageMonitor>(parameters, std::move(verdict.treatments), options.unused_parameters.allow,
+  const std::vector<Usage> probed = run_probe(*this, assignment.corpus, group);
+  const Verdict verdict = judge(parameters, probed, fixed, options.unused_parameters);
+  outline = outline_of(*model, parameters, probed, verdict);
+  summary = summary_of(*this, assignment.corpus, group);
+  if (group.is_primary() || has_errors(verdict.diagnostics)) group.deliver(RunRecord{outline, {}, {}, {}, summary});
+  usage = std::make_unique<UsageMonitor>(parameters, accept(verdict, reporter), options.unused_parameters.allow,
                                          experiment.distributed ? experiment.distributed->strictness() : std::nullopt);
   if (options.moving_average) average.emplace(*options.moving_average, parameters);
 }
@@ -161,7 +181,7 @@ void Learner::begin_epoch(int64_t epoch, const Corpus& corpus, Group& group, Rep
   exempt.flip();
   UnusedParameterOptions options = experiment.trainer.unused_parameters;
   if (options.pretrained == "prune") options.pretrained = "freeze";  // The first probe has pruned what is never read.
-  usage->reconsider(awakened, examine(*this, corpus, exempt, options, group, reporter).treatments);
+  usage->reconsider(awakened, accept(judge(parameters, run_probe(*this, corpus, group), exempt, options), reporter));
 }
 
 Output Learner::forward(const Batch& batch, const BatchPosition& position) const {

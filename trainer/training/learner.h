@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "trainer/diagnosis/usage_monitor.h"
+#include "trainer/report/outline.h"
 #include "trainer/training/assignment.h"
 
 namespace trainer {
@@ -27,7 +28,10 @@ struct Learner {
   std::optional<MovingAverage> average;
   size_t batches_per_step = 0;  ///< Over all ranks.
   TrainingLength length;
+  Outline outline;      ///< As the probe found it.
+  std::string summary;  ///< Of the run, in one line.
 
+  /// Delivers a `RunRecord` with the outline to `group`, even if the probe's verdict is then thrown.
   Learner(Assignment& assignment, Group& group, Reporter& reporter);
 
   /// Tells the model and the schedulers.

@@ -19,8 +19,8 @@ void NumericOptions::apply(torch::Device device, const Place& block) const {
     context.setAllowTF32CuBLAS(tf32);
     context.setAllowTF32CuDNN(tf32);
   } else if (tf32) {
-    block.report((block / "tf32")
-                     .diagnose(Code::conflicting_options, "`tf32` has no effect without a GPU", Severity::warning));
+    block.report(
+        (block / "tf32").diagnose(Code::conflicting_options, "`tf32` has no effect without a GPU", Severity::warning));
   }
   if (!deterministic) return;
   setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8", /*replace=*/0);

@@ -4,7 +4,6 @@
 #include <thread>
 
 #include "registry/regex.h"
-#include "registry/render.h"
 #include "trainer/io/text_file.h"
 
 namespace trainer {
@@ -88,7 +87,8 @@ void RunFolder::make_room(Mode mode) {
                           : "it is in `replaced-run`; move it out of there, or replace it with `--force`");
   }
   if (!started) {
-    static const Regex written_before_step_1(R"(^(config\.json|vocabulary|diagnostics\.jsonl|out(_worker\d+)?\.log)$)");
+    static const Regex written_before_step_1(
+        R"(^(config\.json|vocabulary|diagnostics\.jsonl|report\.html|out(_worker\d+)?\.log)$)");
     for (const Path& entry : entries_of(folder_)) {
       if (written_before_step_1.matches(entry.filename().string())) fs::remove_all(entry);
     }
@@ -128,27 +128,6 @@ void RunFolder::mark_started(const Json& config) const {
   write_meta(true);
   std::error_code ignored;  // What cannot be deleted harms nothing.
   fs::remove_all(replaced_run(), ignored);
-}
-
-RunLog::RunLog(const RunFolder& folder, Reporter& next)
-    : log_(folder.path() / "out.log"), diagnostics_(folder.path() / "diagnostics.jsonl"), next_(next) {
-  append_file(log_, "");
-  append_file(diagnostics_, "");
-}
-
-void RunLog::say(const std::string& line) {
-  next_.say(line);
-  append_file(log_, line + "\n");
-}
-
-void RunLog::diagnose(const Diagnostic& diagnostic) {
-  next_.diagnose(diagnostic);
-  record(diagnostic);
-}
-
-void RunLog::record(const Diagnostic& diagnostic) const {
-  append_file(log_, render(diagnostic) + "\n\n");
-  append_file(diagnostics_, to_text(diagnostic) + "\n");
 }
 
 }  // namespace trainer

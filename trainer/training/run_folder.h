@@ -3,7 +3,6 @@
 #include <string>
 
 #include "trainer/io/files.h"
-#include "trainer/io/reporter.h"
 #include "trainer/text/vocabulary.h"
 #include "trainer/training/archive.h"
 #include "trainer/training/checkpoints.h"
@@ -49,24 +48,6 @@ class RunFolder {
   Path folder_;
   Descriptor lock_;
   std::optional<Json> earlier_config_;
-};
-
-/// Passes everything on, and keeps `out.log` and `diagnostics.jsonl` in a run's folder.
-class RunLog final : public Reporter {
- public:
-  RunLog(const RunFolder& folder, Reporter& next);
-
-  void say(const std::string& line) override;
-  void diagnose(const Diagnostic& diagnostic) override;
-  void progress(const Progress& progress) override { next_.progress(progress); }
-
-  /// Writes a diagnostic to the files alone.
-  void record(const Diagnostic& diagnostic) const;
-
- private:
-  Path log_;
-  Path diagnostics_;
-  Reporter& next_;
 };
 
 }  // namespace trainer

@@ -16,6 +16,8 @@ class SavedModel {
   /// Of its blocks, only the readers, the loaders and the model are the archive's.
   [[nodiscard]] const Experiment& experiment() const { return experiment_; }
   [[nodiscard]] const Json& model_block() const { return config_.value().at("model"); }
+  [[nodiscard]] const Json& reader_block() const { return config_.value().at("dataset_reader"); }
+  [[nodiscard]] const Outline& outline() const { return archive_.outline; }
   [[nodiscard]] const Vocabulary& vocabulary() const { return vocabulary_; }
   [[nodiscard]] const std::map<std::string, Files>& pretrained_files() const { return archive_.pretrained; }
 

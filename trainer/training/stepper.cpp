@@ -11,13 +11,21 @@
 #include "trainer/optim/gradients.h"
 
 namespace trainer {
+namespace {
 
-Stepper::Stepper(const Dataset& dataset, Learner& learner, Group& group, Reporter& reporter)
+double seconds_since(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+}  // namespace
+
+Stepper::Stepper(const Dataset& dataset, Learner& learner, Group& group, Reporter& reporter, UpdateHook before_update)
     : experiment_(learner.experiment),
       dataset_(dataset),
       learner_(learner),
       group_(group),
       reporter_(reporter),
+      before_update_(std::move(before_update)),
       parameters_(tensors_of(learner.parameters)),
       reductions_(learner.phases.size()),
       non_finite_(learner, group, reporter) {
@@ -73,10 +81,13 @@ std::vector<StepRecord> Stepper::step(const BatchPlan& plan, const Position& pos
   wants_save_ = wants_save;
   group_.begin_step(step_);
   if (first == 0) non_finite_.begin_epoch();
+  const auto start = std::chrono::steady_clock::now();
+  const double waited = group_.waiting_seconds();
   std::vector<OwnBatch> batches;
   for (size_t index = first; index < std::min(plan.size(), first + learner_.batches_per_step); ++index) {
     if (group_.owns(index)) batches.push_back({Batch(dataset_, plan[index], group_.device()), {epoch, index}});
   }
+  const double data = seconds_since(start);
   std::vector<StepRecord> records;
   for (size_t phase = 0; phase < learner_.phases.size(); ++phase) {
     records.push_back(experiment_.data_loader.size_place().blame([&] { return run_phase(phase, batches); }));
@@ -86,6 +97,8 @@ std::vector<StepRecord> Stepper::step(const BatchPlan& plan, const Position& pos
   const DistributedOptions distributed = experiment_.distributed.value_or(DistributedOptions());
   if (distributed.broadcast_buffers) group_.broadcast(learner_.model->buffers());
   if (step_ % distributed.check_replicas_every == 0) check_replicas(learner_.parameters, step_, group_);
+  const double waiting = group_.waiting_seconds() - waited;
+  seconds_ = {seconds_[0] + data, seconds_[1] + seconds_since(start) - data - waiting, seconds_[2] + waiting};
   return records;
 }
 
@@ -114,14 +127,15 @@ StepRecord Stepper::run_phase(size_t phase, std::vector<OwnBatch>& batches) {
     readings = read_norms_and_sum(parameters_, {});
   }
   record.gradient_norms = std::move(readings.norms);
-  const auto scale = record.weight > 0 && std::isfinite(record.loss_sum) ? finish_gradients(phase, record) : std::nullopt;
+  const auto scale =
+      record.weight > 0 && std::isfinite(record.loss_sum) ? finish_gradients(phase, record) : std::nullopt;
   record.skipped = record.weight > 0 && !scale;
   if (record.skipped) {
     buffers.restore();  // They may hold the NaN too.
     non_finite_.handle(batches, step_, learner_.phases[phase].name);
     buffers.restore();
   } else if (scale) {
-    update(phase, *scale);
+    update(phase, record, *scale);
   }
   clear_gradients(parameters_);
   return record;
@@ -132,8 +146,7 @@ void Stepper::run_batch(const OwnBatch& own, bool is_last, StepRecord& record, s
   group_.announce(std::format("the forward pass of step {}", step_));
   const auto start = std::chrono::steady_clock::now();
   const Output output = forward();
-  record.forward_seconds[static_cast<size_t>(group_.rank())] +=
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  record.forward_seconds[static_cast<size_t>(group_.rank())] += seconds_since(start);
   const bool counts = output.weight > 0;
 
   group_.announce(std::format("the backward pass of step {}", step_));
@@ -182,13 +195,15 @@ std::optional<double> Stepper::finish_gradients(size_t phase, StepRecord& record
   return factor * std::min(1.0, experiment_.trainer.grad_norm.value_or(INFINITY) / (record.gradient_norm + 1e-6));
 }
 
-void Stepper::update(size_t phase, double gradient_scale) const {
+void Stepper::update(size_t phase, const StepRecord& record, double gradient_scale) const {
   if (const auto& scheduler = learner_.phases[phase].scheduler) scheduler->before_update(step_);
   if (const auto& limit = experiment_.trainer.grad_clipping) {
     scale_gradients(parameters_, std::exchange(gradient_scale, 1));
     clamp_gradients(parameters_, *limit);
   }
-  learner_.phases[phase].optimizer->step(gradient_scale);
+  Optimizer& optimizer = *learner_.phases[phase].optimizer;
+  before_update_({step_, phase, record.rows, optimizer.groups(), gradient_scale, record.gradient_norm});
+  optimizer.step(gradient_scale);
 }
 
 /// Every rank adds the same gradient, so it needs no reduction. Frozen and pruned parameters are spared.

@@ -13,12 +13,19 @@ namespace trainer {
 /// Takes the steps of the job. In each phase: forward, backward, reduce, normalize, regularize, clip and update.
 class Stepper {
  public:
-  Stepper(const Dataset& dataset, Learner& learner, Group& group, Reporter& reporter);
+  using UpdateHook = std::function<void(const Update&)>;
+
+  Stepper(
+      const Dataset& dataset, Learner& learner, Group& group, Reporter& reporter,
+      UpdateHook before_update = [](const Update&) {});
 
   /// Runs this rank's share of step `number`, which begins at `position` of the epoch's `plan`. Returns a record for
   /// each phase. The last says whether any rank `wants_save`, or has been asked to stop.
   std::vector<StepRecord> step(const BatchPlan& plan, const Position& position, int64_t number,
                                bool wants_save = false);
+
+  /// This rank's seconds of data, compute and waiting, in the steps since the last call.
+  [[nodiscard]] std::array<double, 3> take_seconds() { return std::exchange(seconds_, {}); }
 
   [[nodiscard]] Json state() const;
   void restore(const Json& state);
@@ -41,17 +48,19 @@ class Stepper {
   [[nodiscard]] std::optional<double> finish_gradients(size_t phase, StepRecord& record) const;
   /// Returns the penalties.
   [[nodiscard]] std::vector<torch::Tensor> add_penalties(size_t phase, const StepRecord& record) const;
-  void update(size_t phase, double gradient_scale) const;
+  void update(size_t phase, const StepRecord& record, double gradient_scale) const;
 
   const Experiment& experiment_;
   const Dataset& dataset_;
   Learner& learner_;
   Group& group_;
   Reporter& reporter_;
+  UpdateHook before_update_;
   std::vector<torch::Tensor> parameters_;
   std::vector<Reduction> reductions_;
   NonFinitePolicy non_finite_;
   SlowRankWatch slow_ranks_;
+  std::array<double, 3> seconds_ = {};
   int64_t step_ = 0;
   bool wants_save_ = false;
 };

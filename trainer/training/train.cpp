@@ -2,25 +2,15 @@
 
 #include <format>
 
-#include "registry/wording.h"
+#include "trainer/distributed/signals.h"
 #include "trainer/distributed/supervisor.h"
 #include "trainer/models/failures.h"
 #include "trainer/training/recovery.h"
+#include "trainer/training/run_log.h"
 #include "trainer/training/training_loop.h"
 
 namespace trainer {
 namespace {
-
-std::string summary_of(const Learner& learner, const Corpus& corpus, const Group& group) {
-  int64_t weights = 0;
-  for (size_t i = 0; i < learner.parameters.size(); ++i) {
-    weights += learner.usage->is_active(i) ? learner.parameters[i].tensor.numel() : 0;
-  }
-  return std::format("{} weights, {}, {} of {}, {}", abbreviated(static_cast<double>(weights)),
-                     counted(std::ssize(corpus.train), "row"), counted(learner.length.epochs, "epoch"),
-                     counted(learner.length.steps_per_epoch, "step"),
-                     counted(group.size(), group.device().is_cpu() ? "CPU rank" : "GPU"));
-}
 
 /// One node's part in a run.
 class TrainingJob {
@@ -28,7 +18,8 @@ class TrainingJob {
   TrainingJob(Assignment& assignment, const RunFolder& folder, bool dry_run)
       : assignment_(assignment), folder_(folder), dry_run_(dry_run) {}
 
-  void run(const Placement& placement, Reporter& reporter) {
+  /// `log` is node 0's.
+  void run(const Placement& placement, Reporter& reporter, RunLog* log = nullptr) {
     const DistributedOptions distributed = assignment_.experiment.distributed.value_or(DistributedOptions());
     Job job{.timeout_place = distributed.place / "timeout",
             .log_folder = folder_.path(),
@@ -36,6 +27,7 @@ class TrainingJob {
     if (assignment_.experiment.distributed || !placement.is_alone()) job.timeout = distributed.timeout;
     job.prepare = [&](Reporter& voice) { placement.node == 0 ? prepare_primary(voice) : assignment_.load(voice); };
     job.before_restart = [&](Reporter& voice) { find_checkpoint(voice); };
+    if (log != nullptr) job.on_result = [log](const Json& record) { log->show(record); };
     supervise(placement, job, reporter, [&](Group& group, Reporter& voice) { run_rank(group, voice); });
   }
 
@@ -65,8 +57,7 @@ class TrainingJob {
     assignment_.pretrained.report_to(reporter);
     try {
       Learner learner(assignment_, group, reporter);
-      reporter.say(std::format("{}: {}\n", dry_run_ ? "Ready to train" : "Training",
-                               summary_of(learner, assignment_.corpus, group)));
+      reporter.say(std::format("{}: {}\n", dry_run_ ? "Ready to train" : "Training", learner.summary));
       if (!dry_run_) TrainingLoop(assignment_, learner, folder_, group, reporter).run(checkpoint_);
     } catch (const Error&) {
       throw;
@@ -87,15 +78,6 @@ class TrainingJob {
   std::optional<Checkpoint> checkpoint_;
 };
 
-/// Best effort: the failure may well be that the disk is full.
-void record_failure(const Error& error, const RunLog& log) {
-  try {
-    for (const Diagnostic& diagnostic : error.diagnostics()) log.record(diagnostic);
-  } catch (const Error&) {
-    return;
-  }
-}
-
 }  // namespace
 
 std::optional<Json> train(const Config& config, const Registry& registry, const TrainOptions& options,
@@ -113,17 +95,21 @@ std::optional<Json> train(const Config& config, const Registry& registry, const 
   }
 
   const RunFolder folder(options.folder, placement.attempt > 0 ? RunFolder::Mode::recover : options.mode);
-  RunLog log(folder, reporter);
+  RunLog log(folder.path(), reporter);
   if (file_exists(folder.replaced_run())) {
     reporter.say(std::format("The earlier run stays in {} until step 1.", folder.replaced_run().string()));
   }
   log.diagnose_all(assignment.remarks);
   try {
-    TrainingJob(assignment, folder, options.dry_run).run(placement, log);
+    TrainingJob(assignment, folder, options.dry_run).run(placement, log, &log);
   } catch (const Error& error) {
-    record_failure(error, log);
+    log.close("failed", error.diagnostics());
+    throw;
+  } catch (const Interrupted&) {
+    log.close("interrupted");
     throw;
   }
+  log.close(options.dry_run ? "checked" : "finished");
   if (options.dry_run) return std::nullopt;
   return std::optional<Json>(std::in_place, Json::parse(Blob::read(folder.metrics()).view()));
 }

@@ -15,6 +15,8 @@
 namespace trainer {
 namespace {
 
+constexpr std::chrono::seconds kReportInterval(30);
+
 /// While it lives, the model has its moving average as weights, if there is one.
 class AveragedWeights {
  public:
@@ -42,21 +44,30 @@ TrainingLoop::TrainingLoop(const Assignment& assignment, Learner& learner, const
       group_(group),
       reporter_(reporter),
       fingerprint_(group.is_primary() ? fingerprint_of(assignment) : Json()),
-      stepper_(assignment.corpus.train, learner, group, reporter),
+      stepper_(assignment.corpus.train, learner, group, reporter,
+               [this](const Update& update) {
+                 for (const auto& callback : callbacks_) callback->before_update(view(), update);
+               }),
       totals_(learner),
-      history_(options_) {
+      history_(options_),
+      journal_(learner) {
   for (const Spec<Callback>& callback : options_.callbacks) callbacks_.push_back(callback.build());
 }
 
 void TrainingLoop::run(const std::optional<Checkpoint>& checkpoint) {
   resume(checkpoint);
   if (group_.is_primary()) folder_.mark_started(assignment_.config.value());
+  refresh_report();
   for (const auto& callback : callbacks_) callback->on_start(view());
   try {
     while (position_.epoch < learner_.length.epochs && !history_.is_out_of_patience()) run_epoch();
   } catch (const Interrupted&) {
     save_checkpoint();
     reporter_.say(std::format("Stopped after step {}. `--recover` goes on from there.", steps_taken()));
+    refresh_report();
+    throw;
+  } catch (const Error&) {
+    group_.deliver(journal_.record());  // The job ends with the first rank that fails.
     throw;
   }
   if (history_.is_out_of_patience()) {
@@ -90,6 +101,8 @@ void TrainingLoop::train_on(const BatchPlan& plan) {
         stepper_.step(plan, position_, step, unsaved >= saving.save_every_num_seconds.value_or(INFINITY));
     position_.batch = std::min(plan.size(), position_.batch + learner_.batches_per_step);
     totals_.add(records);
+    journal_.add_step(step, records);
+    if (Clock::now() - last_report_ > kReportInterval) refresh_report();
     for (const auto& callback : callbacks_) callback->on_step(view(), loss_of(records));
     progress = {progress.task, progress.done + 1, progress.total, progress.amount + records.front().rows,
                 progress.unit, totals_.loss()};
@@ -126,7 +139,9 @@ void TrainingLoop::conclude_epoch(size_t batches, std::optional<Scores> validati
   if (best) save_best();
   if (group_.is_primary()) write_json(folder_.epoch_metrics(result.epoch), history_.metrics());
   write_metrics();
-  for (const auto& callback : callbacks_) callback->on_epoch(view(), history_.metrics());
+  journal_.add_epoch(result, group_.gather(stepper_.take_seconds()));
+  refresh_report();
+  for (const auto& callback : callbacks_) callback->on_epoch(view(result.validation.has_value()), history_.metrics());
 
   epoch_batches_.push_back(batches);
   position_ = {position_.epoch + 1, 0};
@@ -137,7 +152,7 @@ void TrainingLoop::conclude_epoch(size_t batches, std::optional<Scores> validati
 
 void TrainingLoop::finish() {
   malloc_trim(0);  // The steps' memory makes room for the files below.
-  Model& model = *learner_.model;
+  const Model& model = *learner_.model;
   // The archive comes first, so that a failure on the test data loses nothing.
   if (group_.is_primary()) {
     Archive archive = assignment_.archive_without_weights();
@@ -145,6 +160,7 @@ void TrainingLoop::finish() {
     for (const Parameter& parameter : parameters_of(model)) {
       if (is_pruned(parameter.tensor)) archive.pruned.push_back(parameter.name);
     }
+    archive.outline = journal_.record().outline;
     archive.write(folder_.archive(), [this] { group_.announce("the writing of the archive"); });
     load_state(state_of(model), WeightsFile(folder_.best_weights().string(), archive.weights));
   }
@@ -189,6 +205,11 @@ void TrainingLoop::write_metrics() {
   if (group_.is_primary()) write_json(folder_.metrics(), history_.metrics());
 }
 
+void TrainingLoop::refresh_report() {
+  if (group_.is_primary()) group_.deliver(journal_.record());
+  last_report_ = Clock::now();
+}
+
 int64_t TrainingLoop::steps_for(size_t batches) const {
   return static_cast<int64_t>((batches + learner_.batches_per_step - 1) / learner_.batches_per_step);
 }
@@ -203,8 +224,8 @@ double TrainingLoop::epoch_seconds() const {
   return earlier_seconds_ + std::chrono::duration<double>(Clock::now() - epoch_start_).count();
 }
 
-TrainingView TrainingLoop::view() const {
-  return {*learner_.model, folder_.path(), reporter_, group_.is_primary(), position_.epoch, steps_taken()};
+TrainingView TrainingLoop::view(bool validated) const {
+  return {*learner_.model, folder_.path(), reporter_, group_.is_primary(), position_.epoch, steps_taken(), validated};
 }
 
 }  // namespace trainer

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "trainer/training/history.h"
+#include "trainer/training/journal.h"
 #include "trainer/training/run_folder.h"
 #include "trainer/training/stepper.h"
 
@@ -35,12 +35,13 @@ class TrainingLoop {
   [[nodiscard]] Scores score(const Dataset& dataset, const std::string& task);
   void save_best();
   void write_metrics();
+  void refresh_report();
 
   [[nodiscard]] int64_t steps_for(size_t batches) const;
   /// The steps before `position_`. After a change of the ranks, they are counted as if it had always been so.
   [[nodiscard]] int64_t steps_taken() const;
   [[nodiscard]] double epoch_seconds() const;
-  [[nodiscard]] TrainingView view() const;
+  [[nodiscard]] TrainingView view(bool validated = false) const;
 
   const Assignment& assignment_;
   const TrainerOptions& options_;
@@ -52,6 +53,7 @@ class TrainingLoop {
   Json fingerprint_;
   Clock::time_point epoch_start_ = Clock::now();
   Clock::time_point last_save_ = Clock::now();
+  Clock::time_point last_report_ = Clock::now();
   std::string table_header_;
 
   // What a checkpoint holds, beside the learner.
@@ -63,6 +65,7 @@ class TrainingLoop {
   Stepper stepper_;
   EpochTotals totals_;
   History history_;
+  Journal journal_;
 };
 
 }  // namespace trainer

@@ -11,10 +11,10 @@ namespace trainer {
 void TrainingLoop::save_checkpoint() {
   check_replicas(learner_.parameters, steps_taken(), group_);
   Snapshot snapshot = take_snapshot(learner_, group_);
-  Json& loop = snapshot.state["loop"] = {{"epoch_batches", epoch_batches_},   {"batch", position_.batch},
-                                         {"validation_due", validation_due_}, {"seconds", epoch_seconds()},
-                                         {"stepper", stepper_.state()},       {"totals", totals_.state()},
-                                         {"history", history_.state()},       {"callbacks", Json::array()}};
+  Json& loop = snapshot.state["loop"] = {
+      {"epoch_batches", epoch_batches_}, {"batch", position_.batch},    {"validation_due", validation_due_},
+      {"seconds", epoch_seconds()},      {"stepper", stepper_.state()}, {"totals", totals_.state()},
+      {"history", history_.state()},     {"journal", journal_.state()}, {"callbacks", Json::array()}};
   for (const auto& callback : callbacks_) loop["callbacks"].push_back(callback->state());
   if (group_.is_primary()) {
     folder_.checkpoints().save(position_, std::move(snapshot), fingerprint_, best_checksum_,
@@ -36,6 +36,7 @@ void TrainingLoop::resume(const std::optional<Checkpoint>& checkpoint) {
   validation_due_ = loop.at("validation_due");
   earlier_seconds_ = loop.at("seconds");
   history_.restore(loop.at("history"));
+  journal_.restore(loop.at("journal"));
   totals_.restore(loop.at("totals"));
   for (size_t i = 0; i < callbacks_.size(); ++i) callbacks_[i]->restore(loop.at("callbacks").at(i));
   replay_schedules();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstring>
+#include <numbers>
 
 #include "trainer/kernels/loops/loops.h"
 
@@ -76,9 +77,10 @@ struct Exponential {
     const Integers vanishes = x < -87.0F;
     x = vanishes ? Floats{} : x;
     x = x > 87.0F ? all(87) : x;
-    const Floats shifted = (x * 1.44269504F) + kRounder;
+    const Floats shifted = (x * std::numbers::log2e_v<float>)+kRounder;
     const Floats n = shifted - kRounder;
-    const Floats r = (x - (n * 0.693359375F)) + (n * 2.12194440e-4F);  // ln 2 in two parts, the first of them exact.
+    constexpr float kRoughLn2 = 355.0F / 512;  // Its products with n are exact.
+    const Floats r = (x - (n * kRoughLn2)) - (n * static_cast<float>(std::numbers::ln2 - kRoughLn2));
     Floats series = (r * (1.0F / 5040)) + (1.0F / 720);
     series = (((((((series * r) + (1.0F / 120)) * r) + (1.0F / 24)) * r) + (1.0F / 6)) * r) + 0.5F;
     excess = (series * r * r) + r;

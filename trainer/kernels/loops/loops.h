@@ -34,7 +34,7 @@ struct NormProblem {
   int64_t width = 0;
   DropMask mask;
   const float* gain = nullptr;
-  float* standardized = nullptr;    ///< The rows with mean 0 and variance 1. The forward pass writes these two.
+  float* standardized = nullptr;  ///< The rows with mean 0 and variance 1. The forward pass writes these two.
   float* inverse_deviations = nullptr;
 };
 

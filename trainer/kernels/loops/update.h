@@ -9,7 +9,8 @@ inline double sum_of_squares(const float* input, Interval values) {
   double sum = 0;
   for (int64_t first = values.begin; first < values.end; first += kRun) {
     Floats squares{};
-    for_lanes({first, smaller(first + kRun, values.end)}, [&](Lanes at) { squares += at.load(input) * at.load(input); });
+    for_lanes({first, smaller(first + kRun, values.end)},
+              [&](Lanes at) { squares += at.load(input) * at.load(input); });
     sum += total(squares);
   }
   return sum;

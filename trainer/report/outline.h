@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "registry/diagnostic.h"
+
+namespace trainer {
+
+/// What a run knows of one parameter.
+struct OutlineEntry {
+  std::string name;
+  int64_t size = 0;
+  std::string state;  ///< "trained", "conditional", "frozen", "pruned" or "disconnected".
+  std::optional<double> gradient_norm = std::nullopt;
+};
+
+void to_json(Json& json, const OutlineEntry& entry);
+void from_json(const Json& json, OutlineEntry& entry);
+
+/// A model's parameters, in their order.
+using Outline = std::vector<OutlineEntry>;
+
+/// Gives the parameters that `diagnostics` call disconnected or conditional that state.
+void mark_states(Outline& outline, const std::vector<Diagnostic>& diagnostics);
+
+/// A module, with the sums over its parameters. A module that holds only one other shares its node, and one whose
+/// own parameters all have the same state does not list them.
+struct ModuleTree {
+  std::string name;
+  int64_t size = 0;
+  std::set<std::string> states;
+  std::optional<double> gradient_norm;
+  std::vector<ModuleTree> children;
+
+  [[nodiscard]] static ModuleTree of(const Outline& outline);
+
+  /// Whether a view of `depth` more levels shows the children. It always does where their states differ.
+  [[nodiscard]] bool unfolds(int depth) const { return !children.empty() && (depth > 0 || states.size() > 1); }
+  [[nodiscard]] std::string norm_text() const;
+};
+
+inline constexpr int kUsualDepth = 3;
+
+/// The tree as a table for the terminal.
+[[nodiscard]] std::string tree_text(const ModuleTree& tree, int depth = kUsualDepth);
+
+}  // namespace trainer

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <map>
+
+#include "trainer/report/outline.h"
+
+namespace trainer {
+
+/// What the ranks know of their run. Checkpoints hold it.
+struct RunRecord {
+  /// The mean over some neighbouring steps, and the rates of the last one.
+  struct Point {
+    int64_t step = 0;
+    double loss = 0;
+    std::map<std::string, double> rates;
+  };
+  struct Epoch {
+    std::map<std::string, double> training;
+    std::map<std::string, double> validation;
+  };
+
+  Outline outline;
+  std::vector<Point> points;
+  std::vector<Epoch> epochs;
+  std::vector<std::array<double, 3>> seconds;  ///< By rank: data, compute and waiting.
+  std::string summary;
+};
+
+void to_json(Json& json, const RunRecord& record);
+void from_json(const Json& json, RunRecord& record);
+
+/// A whole HTML page that has no script and loads nothing. `status` is a word such as "finished".
+[[nodiscard]] std::string report_page(const std::string& title, const std::string& status, RunRecord record,
+                                      const std::vector<Diagnostic>& diagnostics);
+
+}  // namespace trainer
