@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <format>
+#include <ranges>
 #include <tuple>
 #include <utility>
 
@@ -39,8 +40,8 @@ std::string Place::key() const { return keys_.empty() ? "" : keys_.back(); }
 
 std::string Place::short_name() const {
   const auto is_name = [](const std::string& key) { return key.find_first_not_of("0123456789") != std::string::npos; };
-  const auto name = std::find_if(keys_.rbegin(), keys_.rend(), is_name);
-  return join(Keys(name == keys_.rend() ? keys_.begin() : name.base() - 1, keys_.end()), ".");
+  const auto after = std::ranges::find_if(std::views::reverse(keys_), is_name).base();
+  return join(Keys(after == keys_.begin() ? after : after - 1, keys_.end()), ".");
 }
 
 Json Place::value() const {

@@ -123,7 +123,7 @@ TEST_CASE("packed attention equals the plain path, and the formula under dropout
   torch::manual_seed(0);
   const bool once = GENERATE(false, true);
   const auto layout = layout_of({3, 1, 16, once ? 2 : 0, 71, 33});
-  const int64_t width = 3 * GENERATE(5, 32, 40);
+  const int64_t width = GENERATE(15, 96, 120);
   const double rate = GENERATE(0.0, 0.3);
   CAPTURE(once, width, rate);
   const int64_t tokens = layout->positions.numel();

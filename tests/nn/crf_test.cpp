@@ -17,7 +17,7 @@ using ScoreTable = std::vector<std::vector<double>>;
 
 ScoreTable score_table(const torch::Tensor& values) {
   const torch::Tensor wide = values.detach().to(torch::kFloat64).contiguous();
-  const double* first = wide.const_data_ptr<double>();
+  const auto* first = wide.const_data_ptr<double>();
   ScoreTable rows;
   for (int64_t row = 0; row < wide.size(0); ++row) {
     rows.emplace_back(first + (row * wide.size(1)), first + ((row + 1) * wide.size(1)));

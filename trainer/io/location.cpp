@@ -60,7 +60,8 @@ void stream_location(const std::string& location, Reporter& reporter, const Byte
   unpack(file, content.view(), Code::invalid_data, [&](const std::string& name) {
     if (is_finder_litter(name)) return ByteSink();
     members.push_back(name);
-    return (wanted.empty() ? members.size() == 1 : name == wanted) ? sink : ByteSink();
+    const bool chosen = wanted.empty() ? members.size() == 1 : name == wanted;
+    return chosen ? sink : ByteSink();
   });
   if (wanted.empty() ? members.size() != 1 : std::ranges::count(members, wanted) != 1) {
     fail_to_choose(file, wanted, members);

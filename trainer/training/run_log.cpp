@@ -51,7 +51,7 @@ void RunLog::close(const std::string& status, const std::vector<Diagnostic>& err
 
 void RunLog::write_report(const std::string& status) const {
   // The curves of a run that is being recovered stay until its ranks have read them from the checkpoint.
-  if (record_.points.empty() && std::filesystem::exists(folder_ / "checkpoints")) return;
+  if (record_.points.empty() && file_exists(folder_ / "checkpoints")) return;
   std::vector<Diagnostic> distinct;
   std::set<std::string> seen;
   std::ranges::copy_if(diagnostics_, std::back_inserter(distinct),
