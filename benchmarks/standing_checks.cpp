@@ -31,7 +31,7 @@ double median_milliseconds(const std::function<void()>& action) {
 /// The gradients' norms show whether they are finite. Clipping needs them too.
 double finiteness_cost(const std::vector<torch::Tensor>& parameters) {
   for (const torch::Tensor& parameter : parameters) parameter.mutable_grad() = torch::ones_like(parameter);
-  const double cost = median_milliseconds([&] { std::ignore = read_norms_and_sum(parameters, {}); });
+  const double cost = median_milliseconds([&] { std::ignore = read_norms_and_scalars(parameters, {}); });
   clear_gradients(parameters);
   return cost;
 }

@@ -32,8 +32,8 @@ add_executable(trainer_tests
   kernels/kernels_test.cpp
   nn/checkpoints_test.cpp nn/crf_test.cpp
   optim/optimizers_test.cpp optim/schedulers_test.cpp
-  plugins/authoring_test.cpp plugins/gallery_test.cpp plugins/loading_test.cpp plugins/rewrite_test.cpp
-  plugins/schema_test.cpp
+  plugins/authoring_test.cpp plugins/gallery_test.cpp plugins/loading_test.cpp
+  plugins/rewrite_labels_test.cpp plugins/rewrite_model_test.cpp plugins/schema_test.cpp
   reference/allennlp_test.cpp reference/oracle_test.cpp reference/transformers_test.cpp
   registry/config_test.cpp registry/fields_test.cpp
   text/piece_models_test.cpp text/tag_scheme_test.cpp text/tokenizers_test.cpp text/vocabulary_test.cpp

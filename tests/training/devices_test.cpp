@@ -150,9 +150,9 @@ TEST_CASE_METHOD(Devices, "the gallery's faults get their diagnoses on the stand
   }
 }
 
-TEST_CASE_METHOD(Devices, "a step waits for the device once, apart from decoding and the regularizer") {
+TEST_CASE_METHOD(Devices, "a step waits for the device once, apart from decoding") {
   // The tagger fetches its tags. The CRF also fetches its transitions and scores.
-  const std::map<std::string, int> more = {{"regularized", 1}, {"tagger", 1}, {"crf", 4}};
+  const std::map<std::string, int> more = {{"tagger", 1}, {"crf", 4}};
   Strings names = built_in_models();
   names.emplace_back("rewrite");
   for (const std::string& name : names) {

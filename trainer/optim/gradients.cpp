@@ -15,15 +15,16 @@ std::vector<torch::Tensor> gradients_of(const std::vector<torch::Tensor>& parame
 
 }  // namespace
 
-Readings read_norms_and_sum(const std::vector<torch::Tensor>& parameters, const std::vector<torch::Tensor>& scalars) {
-  Readings readings{.norms = std::vector<double>(parameters.size())};
+Readings read_norms_and_scalars(const std::vector<torch::Tensor>& parameters,
+                                const std::vector<torch::Tensor>& scalars) {
+  Readings readings{.scalars = std::vector<double>(scalars.size()), .norms = std::vector<double>(parameters.size())};
   std::vector<torch::Tensor> parts;
   for (const torch::Tensor& scalar : scalars) parts.push_back(scalar.detach().reshape(1).to(torch::kFloat64));
   if (const auto gradients = gradients_of(parameters); !gradients.empty()) parts.push_back(norms_of(gradients));
   if (parts.empty()) return readings;
   const torch::Tensor host = torch::cat(parts).cpu();
   const auto* next = host.const_data_ptr<double>();
-  for (size_t i = 0; i < scalars.size(); ++i) readings.sum += *next++;
+  for (double& scalar : readings.scalars) scalar = *next++;
   for (size_t i = 0; i < parameters.size(); ++i) {
     if (parameters[i].grad().defined()) readings.norms[i] = *next++;
   }

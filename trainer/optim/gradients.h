@@ -9,13 +9,13 @@ namespace trainer {
 
 /// What a step needs to know on the host.
 struct Readings {
-  double sum = 0;             ///< Of the scalars.
+  std::vector<double> scalars;
   std::vector<double> norms;  ///< Each parameter's L2 norm of its gradient, or 0.
 };
 
 /// Waits for a GPU only once. `scalars` are on the gradients' device.
-[[nodiscard]] Readings read_norms_and_sum(const std::vector<torch::Tensor>& parameters,
-                                          const std::vector<torch::Tensor>& scalars);
+[[nodiscard]] Readings read_norms_and_scalars(const std::vector<torch::Tensor>& parameters,
+                                              const std::vector<torch::Tensor>& scalars);
 void scale_gradients(const std::vector<torch::Tensor>& parameters, double factor);
 /// Scales them, and in the same pass finds out whether they are all finite.
 [[nodiscard]] bool scale_and_check_gradients(const std::vector<torch::Tensor>& parameters, double factor);

@@ -7,6 +7,9 @@
 #include <array>
 #include <format>
 #include <fstream>
+#include <numeric>
+
+#include "trainer/optim/gradients.h"
 
 namespace trainer {
 namespace {
@@ -14,6 +17,17 @@ namespace {
 double mean_or_zero(double sum, double count) { return count > 0 ? sum / count : 0; }
 
 }  // namespace
+
+void StepRecord::measure(const std::vector<torch::Tensor>& parameters, const std::vector<torch::Tensor>& own_losses,
+                         const std::vector<torch::Tensor>& penalties) {
+  std::vector<torch::Tensor> scalars = own_losses;
+  scalars.insert(scalars.end(), penalties.begin(), penalties.end());
+  Readings readings = read_norms_and_scalars(parameters, scalars);
+  const auto first_penalty = readings.scalars.begin() + std::ssize(own_losses);
+  loss_sum = std::accumulate(readings.scalars.begin(), first_penalty, loss_sum);
+  penalty = std::accumulate(first_penalty, readings.scalars.end(), penalty);
+  gradient_norms = std::move(readings.norms);
+}
 
 void StepRecord::sum_over(Group& group) {
   const std::array scalars = {&weight, &loss_sum, &losses, &rows, &stops, &saves};

@@ -28,6 +28,9 @@ struct StepRecord {
   std::vector<double> gradient_norms = {};  ///< The same for each parameter.
   bool skipped = false;
 
+  /// Sets `gradient_norms`, and adds to `loss_sum` and `penalty`, with one wait for the device.
+  void measure(const std::vector<torch::Tensor>& parameters, const std::vector<torch::Tensor>& own_losses,
+               const std::vector<torch::Tensor>& penalties);
   void sum_over(Group& group);
 };
 

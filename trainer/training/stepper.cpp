@@ -107,7 +107,8 @@ StepRecord Stepper::run_phase(size_t phase, std::vector<OwnBatch>& batches) {
   const SavedValues buffers(learner_.model->buffers());
   StepRecord record{.forward_seconds = std::vector<double>(static_cast<size_t>(group_.size())),
                     .reached = std::vector<bool>(parameters_.size()),
-                    .trainable = std::vector<bool>(parameters_.size())};
+                    .trainable = std::vector<bool>(parameters_.size()),
+                    .gradient_norms = std::vector<double>(parameters_.size())};
   std::vector<torch::Tensor> losses;
   for (OwnBatch& own : batches) {
     own.position.phase = phase;
@@ -116,19 +117,18 @@ StepRecord Stepper::run_phase(size_t phase, std::vector<OwnBatch>& batches) {
   if (batches.empty()) parallel.backward_and_average({});
 
   group_.announce(std::format("the update of step {}", step_));
-  Readings readings = read_norms_and_sum(parameters_, losses);
-  record.loss_sum = readings.sum;
+  // The step waits for the device once, to measure. A regularizer changes the gradients after the record is known.
+  const bool regularized = !learner_.model->regularizer().regexes.empty();
+  if (!regularized) record.measure(parameters_, losses, {});
   record.stops = stop_requested() ? 1 : 0;
   record.saves = wants_save_ ? 1 : 0;
   record.sum_over(group_);
   if (record.weight > 0) learner_.usage->finish_step(learner_.phases[phase].members, record.reached, step_, reporter_);
   if (const std::vector<torch::Tensor> newcomers = take_newcomers(phase, record.reached); !newcomers.empty()) {
     parallel.admit(newcomers);
-    readings = read_norms_and_sum(parameters_, {});
+    if (!regularized) record.measure(parameters_, {}, {});
   }
-  record.gradient_norms = std::move(readings.norms);
-  const auto scale =
-      record.weight > 0 && std::isfinite(record.loss_sum) ? finish_gradients(phase, record) : std::nullopt;
+  const auto scale = record.weight > 0 ? finish_gradients(phase, record, losses) : std::nullopt;
   record.skipped = record.weight > 0 && !scale;
   if (record.skipped) {
     buffers.restore();  // They may hold the NaN too.
@@ -171,7 +171,8 @@ void Stepper::run_batch(const OwnBatch& own, bool is_last, StepRecord& record, s
   }
 }
 
-std::optional<double> Stepper::finish_gradients(size_t phase, StepRecord& record) const {
+std::optional<double> Stepper::finish_gradients(size_t phase, StepRecord& record,
+                                                const std::vector<torch::Tensor>& own_losses) const {
   for (size_t i = 0; i < parameters_.size(); ++i) {
     if (record.reached[i]) continue;
     clear_gradients({parameters_[i]});
@@ -181,9 +182,8 @@ std::optional<double> Stepper::finish_gradients(size_t phase, StepRecord& record
   double factor = group_.size() / record.weight;
   if (!learner_.model->regularizer().regexes.empty()) {
     scale_gradients(parameters_, std::exchange(factor, 1));
-    Readings readings = read_norms_and_sum(parameters_, add_penalties(phase, record));
-    record.penalty = readings.sum;
-    record.gradient_norms = std::move(readings.norms);
+    record.measure(parameters_, own_losses, add_penalties(phase, record));
+    group_.sum(torch::from_blob(&record.loss_sum, {1}, torch::kFloat64));
   }
   double squares = 0;
   for (double& norm : record.gradient_norms) {
@@ -191,7 +191,7 @@ std::optional<double> Stepper::finish_gradients(size_t phase, StepRecord& record
     squares += norm * norm;
   }
   record.gradient_norm = std::sqrt(squares);
-  if (!std::isfinite(record.gradient_norm)) return std::nullopt;
+  if (!std::isfinite(record.loss_sum) || !std::isfinite(record.gradient_norm)) return std::nullopt;
   return factor * std::min(1.0, experiment_.trainer.grad_norm.value_or(INFINITY) / (record.gradient_norm + 1e-6));
 }
 

@@ -44,8 +44,9 @@ class Stepper {
   void run_batch(const OwnBatch& own, bool is_last, StepRecord& record, std::vector<torch::Tensor>& losses);
   /// The active members of a phase that it does not reduce yet, which count as reduced from now on.
   [[nodiscard]] std::vector<torch::Tensor> take_newcomers(size_t phase, const std::vector<bool>& candidates);
-  /// Returns the factor that makes the reduced gradients the step's, or nothing if they are not finite.
-  [[nodiscard]] std::optional<double> finish_gradients(size_t phase, StepRecord& record) const;
+  /// Returns the factor that makes the reduced gradients the step's, or nothing if they or a loss are not finite.
+  [[nodiscard]] std::optional<double> finish_gradients(size_t phase, StepRecord& record,
+                                                       const std::vector<torch::Tensor>& own_losses) const;
   /// Returns the penalties.
   [[nodiscard]] std::vector<torch::Tensor> add_penalties(size_t phase, const StepRecord& record) const;
   void update(size_t phase, const StepRecord& record, double gradient_scale) const;
