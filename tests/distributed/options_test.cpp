@@ -24,7 +24,8 @@ TEST_CASE_METHOD(Workspace, "gradient_as_bucket_view and bucket_cap_mb decide wh
   const auto blocks = [&](const std::string& options) {
     return printed_by(train("bert", on_ranks(2) + "'trainer.optimizer': 'spy'," + options), 0).back();
   };
-  CHECK(blocks("") == 39);  // One for each parameter but the pooler's.
+  // Of 39 gradients, those of a joined product share a block (6 fewer), and so do those of a fused norm (8 fewer).
+  CHECK(blocks("") == 25);
   CHECK(blocks("'distributed.gradient_as_bucket_view': true") == 1);
   const int small = blocks("'distributed.gradient_as_bucket_view': true, 'distributed.bucket_cap_mb': 0.004");
   CHECK((small > 3 && small < 10));

@@ -67,7 +67,8 @@ class Rewriting {
   RewriteBlocks blocks_;
 };
 
-inline constexpr const char* kLampDialogue = "is the blue lamp cheap\t\tyes\t\thow big is it\t\thow big is the blue lamp\n";
+inline constexpr const char* kLampDialogue =
+    "is the blue lamp cheap\t\tyes\t\thow big is it\t\thow big is the blue lamp\n";
 inline constexpr const char* kMarsDialogue =
     "tell me about mars\t\tit is red\t\twhat is the mass\t\twhat is the mass of mars\n";
 inline constexpr const char* kAnnDialogue = "ann met bob ray\t\tdid he like her\t\tdid bob ray like ann\n";

@@ -57,9 +57,10 @@ local layers = { num_layers: 1, hidden_dims: 8, activations: 'prelu', dropout: 0
   rewrite: (import 'configs/task_camrest.jsonnet') {
     train_data_path: 'dialogues.txt',
     validation_data_path: 'dialogues.txt',
-    model+: { feature_sel: 127, unet_down_channel: 4 },
+    // The stand-in's LSTM rounds differently, which would flip the U-Net's ReLUs and maxima.
+    model+: { feature_sel: 127, unet_down_channel: 4, text_encoder: 'pass_through' },
     data_loader: { batch_size: 2 },
-    trainer: words.trainer { optimizer+: { lr: 0.01 } },
+    trainer: words.trainer,
   },
 })";
 

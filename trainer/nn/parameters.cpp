@@ -1,5 +1,6 @@
 #include "trainer/nn/parameters.h"
 
+#include <malloc.h>
 #include <torch/utils.h>
 
 #include <algorithm>
@@ -80,6 +81,7 @@ void prune(const Parameter& parameter) {
   c10::StorageImpl& storage = *parameter.tensor.storage().unsafeGetStorageImpl();
   storage.set_data_ptr_noswap(c10::DataPtr(nullptr, storage.device()));
   storage.release_data_and_set_meta_custom_data_ptr_error_msg_(std::format("{}{}\n", kPrunedMark, parameter.name));
+  malloc_trim(0);  // A rank would otherwise keep the pages for its steps.
 }
 
 bool is_pruned(const torch::Tensor& tensor) {
