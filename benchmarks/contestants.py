@@ -49,17 +49,17 @@ def run(command: list[str | Path], folder: Path, variables: dict[str, str], weig
 
 
 def train_config(
-    program: list[str | Path], config: str, folder: Path, variables: dict[str, str], weigh: bool
+    command: list[str | Path], config: str, folder: Path, variables: dict[str, str], weigh: bool
 ) -> Result:
-    result = run([*program, "train", HERE / config, "-s", folder / "run"], folder, variables, weigh)
+    result = run([*command, HERE / config, "-s", folder / "run"], folder, variables, weigh)
     hours, minutes, seconds = json.loads((folder / "run/metrics.json").read_text())["training_duration"].split(":")
     result.work_seconds = (int(hours) * 60 + int(minutes)) * 60 + float(seconds)
     return result
 
 
 def train_tagger(file: str, folder: Path, ours: bool) -> Result:
-    program: list[str | Path] = [TRAINER] if ours else [ALLENNLP, "-m", "allennlp"]
-    return train_config(program, "tagger.jsonnet", folder, {"TAGGED_FILE": file}, weigh=False)
+    peer: list[str | Path] = [ALLENNLP, "-m", "allennlp", "train", "--include-package=allennlp_models.tagging"]
+    return train_config([TRAINER, "train"] if ours else peer, "tagger.jsonnet", folder, {"TAGGED_FILE": file}, weigh=False)
 
 
 def run_transformers(command: str, work: Work, folder: Path, weigh: bool = False) -> Result:
@@ -83,7 +83,7 @@ def run_transformers(command: str, work: Work, folder: Path, weigh: bool = False
 def train_classifier(work: Work, folder: Path, ours: bool, weigh: bool = False) -> Result:
     if not ours:
         return run_transformers("train", work, folder, weigh)
-    return train_config([TRAINER], "classifier.jsonnet", folder, {"WORK": work.as_json()}, weigh)
+    return train_config([TRAINER, "train"], "classifier.jsonnet", folder, {"WORK": work.as_json()}, weigh)
 
 
 def predict(work: Work, one_step: Work, folder: Path, ours: bool) -> Result:
