@@ -59,7 +59,9 @@ def train_config(
 
 def train_tagger(file: str, folder: Path, ours: bool) -> Result:
     peer: list[str | Path] = [ALLENNLP, "-m", "allennlp", "train", "--include-package=allennlp_models.tagging"]
-    return train_config([TRAINER, "train"] if ours else peer, "tagger.jsonnet", folder, {"TAGGED_FILE": file}, weigh=False)
+    return train_config(
+        [TRAINER, "train"] if ours else peer, "tagger.jsonnet", folder, {"TAGGED_FILE": file}, weigh=False
+    )
 
 
 def run_transformers(command: str, work: Work, folder: Path, weigh: bool = False) -> Result:

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <format>
+#include <numeric>
 
 #include "tests/support/configs.h"
 #include "tests/support/properties.h"
@@ -105,6 +106,23 @@ TEST_CASE("buckets are full, and overlap in length by no more than the noise") {
     for (size_t i = 0; i < ranges.size(); ++i) {
       for (size_t j = 0; j < i; ++j) RC_ASSERT(precedes(ranges[i], ranges[j]) || precedes(ranges[j], ranges[i]));
     }
+  });
+}
+
+TEST_CASE("a step's batches are neighbours in length, unless even_steps is off") {
+  const std::string sampler = GENERATE("type: 'bucket', batch_size: 1", "type: 'max_tokens_sampler', max_tokens: 1");
+  const auto even = options_from<DataLoader>("{batch_sampler: {padding_noise: 0, " + sampler + "}}");
+  const auto free = options_from<DataLoader>("{batch_sampler: {padding_noise: 0, even_steps: false, " + sampler + "}}");
+  check_property([&](int64_t seed) {
+    std::vector<size_t> lengths(*between<size_t>(0, 30));
+    std::iota(lengths.begin(), lengths.end(), 1);
+    const size_t step_size = *between<size_t>(1, 6);
+    const Dataset dataset = with_lengths(lengths);
+    const BatchPlan plan = even.plan(dataset, {seed}, step_size);
+    RC_ASSERT(sorted_rows(plan) == all_rows(dataset));
+    for (size_t i = 0; i < plan.size(); ++i)
+      RC_ASSERT(plan[i].at(0) == plan[i - (i % step_size)].at(0) + (i % step_size));
+    RC_ASSERT(free.plan(dataset, {seed}, step_size) == even.plan(dataset, {seed}, 1));
   });
 }
 

@@ -102,7 +102,7 @@ TEST_CASE_METHOD(Workspace, "a layer that stays out of the loss for an epoch sto
 TEST_CASE_METHOD(Workspace, "a frozen layer that gets a gradient thaws, as if it had been kept") {
   add_rare_word(11);
   const std::string odd = "'model.oddity': 'conditional', 'model.pretrained': true,";
-  const Run thawed = train("odd", odd + on_ranks(2) + GENERATE("", "'distributed.gradient_as_bucket_view': true"));
+  const Run thawed = train("odd", odd + on_ranks(2) + GENERATE("", "'distributed.gradient_as_bucket_view': false"));
   REQUIRE(codes_of(thawed.diagnostics()) == Strings{"unused-pretrained", "thawed-parameters"});
   CHECK_THAT(thawed.diagnostics()[1].message, ContainsSubstring("step 3"));
   check_same_result(thawed, train("odd", odd + on_ranks(2) + with_policy("keep")));

@@ -25,16 +25,16 @@ TEST_CASE_METHOD(Workspace, "gradient_as_bucket_view and bucket_cap_mb decide wh
     return printed_by(train("bert", on_ranks(2) + "'trainer.optimizer': 'spy'," + options), 0).back();
   };
   // Of 39 gradients, those of a joined product share a block (6 fewer), and so do those of a fused norm (8 fewer).
-  CHECK(blocks("") == 25);
-  CHECK(blocks("'distributed.gradient_as_bucket_view': true") == 1);
-  const int small = blocks("'distributed.gradient_as_bucket_view': true, 'distributed.bucket_cap_mb': 0.004");
+  CHECK(blocks("'distributed.gradient_as_bucket_view': false") == 25);
+  CHECK(blocks("") == 1);
+  const int small = blocks("'distributed.bucket_cap_mb': 0.004");
   CHECK((small > 3 && small < 10));
 }
 
 TEST_CASE_METHOD(Workspace, "the bucket options leave the result as it is") {
   check_same_result(
       train("bert", on_ranks(3)),
-      train("bert", on_ranks(3) + "'distributed.gradient_as_bucket_view': true, 'distributed.bucket_cap_mb': 0.004"));
+      train("bert", on_ranks(3) + "'distributed.gradient_as_bucket_view': false, 'distributed.bucket_cap_mb': 0.004"));
 }
 
 TEST_CASE_METHOD(Workspace, "broadcast_buffers gives each rank rank 0's buffers between steps") {

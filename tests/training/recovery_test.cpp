@@ -37,6 +37,13 @@ void spin_until(const std::function<bool()>& condition, const Process& job) {
   }
 }
 
+void copy_at_batch_six(const Path& folder, const Path& copy) {
+  fs::copy(folder, copy, fs::copy_options::recursive);
+  for (const std::string& name : checkpoint_names(folder)) {
+    if (name != "e0_b6.safetensors") fs::remove(copy / "checkpoints" / name);
+  }
+}
+
 void damage(const Path& file) {
   std::string bytes = text_of(file);
   bytes.at(bytes.size() / 2) ^= 1;
@@ -99,13 +106,21 @@ TEST_CASE_METHOD(Workspace, "a run that is killed at 20 random moments ends as a
 TEST_CASE_METHOD(Workspace, "a run on three ranks goes on in one process with tripled accumulation") {
   const std::string common = std::string(kEveryStep) + "'trainer.checkpointer.keep_most_recent_by_count': null,";
   const Run whole = train("bert", common + on_ranks(3));
-  fs::copy(whole.folder, path() / "resumed", fs::copy_options::recursive);
-  for (const std::string& name : checkpoint_names(whole.folder)) {
-    if (name != "e0_b6.safetensors") fs::remove(path() / "resumed/checkpoints" / name);
-  }
+  copy_at_batch_six(whole.folder, path() / "resumed");
   const Run resumed = recover("bert", path() / "resumed", common + "'trainer.num_gradient_accumulation_steps': 3");
   CHECK_THAT(resumed.err, ContainsSubstring("Going on after step 2,"));
   check_same_result(whole, resumed);
+}
+
+TEST_CASE_METHOD(Workspace, "an epoch that goes on with steps of another size still has each row once") {
+  // Nothing is learned, so the epoch's loss depends only on which batches it has.
+  const std::string common =
+      std::string(kEveryStep) +
+      "'trainer.checkpointer.keep_most_recent_by_count': null, 'trainer.num_epochs': 1,"
+      "'trainer.optimizer.lr': 0, data_loader: {batch_sampler: {type: 'bucket', batch_size: 4}},";
+  const Run whole = train("words", common + "'trainer.num_gradient_accumulation_steps': 3");
+  copy_at_batch_six(whole.folder, path() / "resumed");
+  check_same_result(whole, recover("words", path() / "resumed", common + on_ranks(2)));
 }
 
 TEST_CASE_METHOD(Workspace, "recovery allows more epochs, and passes over a damaged checkpoint") {

@@ -10,10 +10,12 @@ namespace {
 struct LengthOrder {
   std::vector<std::string> sorting_keys;
   double padding_noise = 0.1;
+  bool even_steps = true;
 
   void describe(Fields& field) {
     field("sorting_keys", sorting_keys, "The fields whose lengths count. By default, the longest.");
     field("padding_noise", padding_noise, "Blurs each length by up to this share, so that batches vary.").at_least(0);
+    field("even_steps", even_steps, "Gives a step batches of similar length, so that no rank waits for a longer one.");
   }
 
   /// For each field that counts, each row's length.
@@ -43,6 +45,20 @@ struct LengthOrder {
     const auto key_of = [&](size_t row) { return std::span(keys).subspan(row * columns.size(), columns.size()); };
     std::ranges::stable_sort(rows, std::ranges::lexicographical_compare, key_of);
     return rows;
+  }
+
+  /// Takes batches in the order of their lengths. With `even_steps`, neighbours stay together in a step.
+  [[nodiscard]] BatchPlan shuffle(BatchPlan sorted, size_t step_size, Random& random) const {
+    const size_t run = even_steps ? step_size : 1;
+    std::vector<size_t> starts;
+    for (size_t start = 0; start < sorted.size(); start += run) starts.push_back(start);
+    random.shuffle(starts);
+    BatchPlan plan(sorted.size());
+    auto next = sorted.begin();
+    for (const size_t start : starts) {
+      for (size_t i = start; i < std::min(start + run, plan.size()); ++i) plan[i] = std::move(*next++);
+    }
+    return plan;
   }
 };
 
@@ -74,11 +90,11 @@ class BucketSampler final : public BatchSampler {
     if (!options_.shuffle) options_.order.padding_noise = 0;
   }
 
-  [[nodiscard]] BatchPlan plan(const Dataset& dataset, Random random) const override {
+  [[nodiscard]] BatchPlan plan(const Dataset& dataset, Random random, size_t step_size) const override {
     const Rows rows = options_.order.sort(all_rows(dataset), options_.order.lengths(dataset, place()), random);
     BatchPlan plan = cut_into_batches(rows, options_.batch_size, options_.drop_last);
-    if (options_.shuffle) random.shuffle(plan);
-    return plan;
+    if (!options_.shuffle) return plan;
+    return options_.order.shuffle(std::move(plan), step_size, random);
   }
 
  private:
@@ -102,7 +118,7 @@ class MaxTokensSampler final : public BatchSampler {
 
   explicit MaxTokensSampler(Options options) : options_(std::move(options)) {}
 
-  [[nodiscard]] BatchPlan plan(const Dataset& dataset, Random random) const override {
+  [[nodiscard]] BatchPlan plan(const Dataset& dataset, Random random, size_t step_size) const override {
     const auto columns = options_.order.lengths(dataset, place());
     BatchPlan plan;
     int64_t longest = 0;
@@ -116,8 +132,7 @@ class MaxTokensSampler final : public BatchSampler {
       }
       plan.back().push_back(row);
     }
-    random.shuffle(plan);
-    return plan;
+    return options_.order.shuffle(std::move(plan), step_size, random);
   }
 
  private:

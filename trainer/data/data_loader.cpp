@@ -51,8 +51,8 @@ void DataLoader::check() const {
   }
 }
 
-BatchPlan DataLoader::plan(const Dataset& dataset, Random random) const {
-  if (batch_sampler) return batch_sampler->build()->plan(dataset, random);
+BatchPlan DataLoader::plan(const Dataset& dataset, Random random, size_t step_size) const {
+  if (batch_sampler) return batch_sampler->build()->plan(dataset, random, step_size);
   Rows rows = all_rows(dataset);
   if (shuffle) random.shuffle(rows);
   return cut_into_batches(rows, batch_size.value_or(1), drop_last);

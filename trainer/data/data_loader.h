@@ -12,7 +12,8 @@ namespace trainer {
 
 /// The rows of one batch.
 using Rows = std::vector<size_t>;
-/// The batches of one pass over a dataset, for the whole job. It does not depend on the number of ranks.
+/// The batches of one pass over a dataset, for the whole job. A step takes the next `step_size` of them, which
+/// is ranks × accumulation.
 using BatchPlan = std::vector<Rows>;
 
 class BatchSampler : public Component {
@@ -21,7 +22,7 @@ class BatchSampler : public Component {
   using Factory = FactoryOf<BatchSampler>;
 
   /// A pure function of its arguments. Schedules take each epoch to have as many batches as the first.
-  [[nodiscard]] virtual BatchPlan plan(const Dataset& dataset, Random random) const = 0;
+  [[nodiscard]] virtual BatchPlan plan(const Dataset& dataset, Random random, size_t step_size) const = 0;
 };
 
 void register_batch_samplers(Registry& registry);
@@ -45,7 +46,7 @@ struct DataLoader {
   /// Where the size of a batch is set.
   [[nodiscard]] Place size_place() const { return (batch_sampler ? place / "batch_sampler" : place) / "batch_size"; }
 
-  [[nodiscard]] BatchPlan plan(const Dataset& dataset, Random random) const;
+  [[nodiscard]] BatchPlan plan(const Dataset& dataset, Random random, size_t step_size = 1) const;
   /// As `plan`, but with every row, whatever `drop_last` says: a score must cover its file.
   [[nodiscard]] BatchPlan plan_all(const Dataset& dataset, Random random) const;
 };

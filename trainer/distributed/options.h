@@ -24,7 +24,7 @@ struct DistributedOptions {
   std::optional<Accelerator> ddp_accelerator;
   bool broadcast_buffers = true;
   double bucket_cap_mb = 25;
-  bool gradient_as_bucket_view = false;
+  bool gradient_as_bucket_view = true;
   double timeout = 1800;
   int64_t max_restarts = 0;
   int64_t num_nodes = 1;

@@ -47,7 +47,8 @@ void share_cores(const Placement& placement) {
 }
 
 /// Each step frees its tensors and makes them again. By default their pages would go back to the system in between.
-void keep_freed_memory() {
+void tune_memory() {
+  setenv("THP_MEM_ALLOC_ENABLE", "1", /*replace=*/0);  // libtorch then asks for huge pages for its large tensors.
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, std::numeric_limits<int>::max());
 }
@@ -64,7 +65,7 @@ void run_rank(const Placement& placement, const Job& job, Rendezvous rendezvous,
   try {
     if (!job.log_folder.empty()) redirect_output(job.log_of(rendezvous.rank));
     share_cores(placement);
-    keep_freed_memory();
+    tune_memory();
     // As under torchrun.
     setenv("RANK", std::to_string(rendezvous.rank).c_str(), 1);
     setenv("WORLD_SIZE", std::to_string(rendezvous.size).c_str(), 1);

@@ -185,8 +185,8 @@ const Spec<DatasetReader>& Experiment::evaluation_reader() const {
   return validation_dataset_reader ? *validation_dataset_reader : dataset_reader;
 }
 
-BatchPlan Experiment::training_plan(const Dataset& dataset, int64_t epoch) const {
-  return data_loader.plan(dataset, {random_seed, numpy_seed, epoch});
+BatchPlan Experiment::training_plan(const Dataset& dataset, int64_t epoch, size_t step_size) const {
+  return data_loader.plan(dataset, {random_seed, numpy_seed, epoch}, step_size);
 }
 
 BatchPlan Experiment::evaluation_plan(const Dataset& dataset) const {

@@ -82,7 +82,7 @@ struct Experiment {
   [[nodiscard]] const Spec<DatasetReader>& evaluation_reader() const;
 
   /// The job's batches in one epoch, counted from 0.
-  [[nodiscard]] BatchPlan training_plan(const Dataset& dataset, int64_t epoch) const;
+  [[nodiscard]] BatchPlan training_plan(const Dataset& dataset, int64_t epoch, size_t step_size = 1) const;
   /// The same at every call, so that validation and `evaluate` agree.
   [[nodiscard]] BatchPlan evaluation_plan(const Dataset& dataset) const;
   [[nodiscard]] const DataLoader& evaluation_loader() const {

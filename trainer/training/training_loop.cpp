@@ -78,7 +78,9 @@ void TrainingLoop::run(const std::optional<Checkpoint>& checkpoint) {
 }
 
 void TrainingLoop::run_epoch() {
-  const BatchPlan plan = assignment_.experiment.training_plan(assignment_.corpus.train, position_.epoch);
+  if (position_.batch == 0) planned_step_size_ = learner_.batches_per_step;
+  const BatchPlan plan =
+      assignment_.experiment.training_plan(assignment_.corpus.train, position_.epoch, planned_step_size_);
   if (position_.batch == 0) learner_.begin_epoch(position_.epoch, assignment_.corpus, group_, reporter_);
   train_on(plan);
   learner_.usage->finish_epoch();

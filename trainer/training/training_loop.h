@@ -59,6 +59,7 @@ class TrainingLoop {
   // What a checkpoint holds, beside the learner.
   Position position_;
   std::vector<size_t> epoch_batches_;  ///< Of each finished epoch.
+  size_t planned_step_size_ = 1;       ///< An epoch keeps its plan, also if it is resumed on other ranks.
   bool validation_due_ = false;
   double earlier_seconds_ = 0;  ///< Of this epoch, before the run was resumed.
   std::optional<uint32_t> best_checksum_;

@@ -15,6 +15,7 @@ void TrainingLoop::save_checkpoint() {
       {"epoch_batches", epoch_batches_}, {"batch", position_.batch},    {"validation_due", validation_due_},
       {"seconds", epoch_seconds()},      {"stepper", stepper_.state()}, {"totals", totals_.state()},
       {"history", history_.state()},     {"journal", journal_.state()}, {"callbacks", Json::array()}};
+  loop["planned_step_size"] = planned_step_size_;
   for (const auto& callback : callbacks_) loop["callbacks"].push_back(callback->state());
   if (group_.is_primary()) {
     folder_.checkpoints().save(position_, std::move(snapshot), fingerprint_, best_checksum_,
@@ -33,6 +34,7 @@ void TrainingLoop::resume(const std::optional<Checkpoint>& checkpoint) {
   const Json& loop = snapshot.state.at("loop");
   loop.at("epoch_batches").get_to(epoch_batches_);
   position_ = {std::ssize(epoch_batches_), loop.at("batch")};
+  planned_step_size_ = loop.at("planned_step_size");
   validation_due_ = loop.at("validation_due");
   earlier_seconds_ = loop.at("seconds");
   history_.restore(loop.at("history"));
