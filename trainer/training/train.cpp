@@ -67,8 +67,7 @@ class TrainingJob {
                       .diagnose(Code::out_of_memory,
                                 "there is not enough memory for the model, its gradients and the optimizer")
                       .with_note(first_line_of_cause(error))
-                      .with_help("use a smaller model, freeze a part with `trainer.no_grad`, or set "
-                                 "`distributed.gradient_as_bucket_view`"));
+                      .with_help("use a smaller model, or freeze a part with `trainer.no_grad`"));
     }
   }
 
