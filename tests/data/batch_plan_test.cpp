@@ -120,8 +120,9 @@ TEST_CASE("a step's batches are neighbours in length, unless even_steps is off")
     const Dataset dataset = with_lengths(lengths);
     const BatchPlan plan = even.plan(dataset, {seed}, step_size);
     RC_ASSERT(sorted_rows(plan) == all_rows(dataset));
-    for (size_t i = 0; i < plan.size(); ++i)
+    for (size_t i = 0; i < plan.size(); ++i) {
       RC_ASSERT(plan[i].at(0) == plan[i - (i % step_size)].at(0) + (i % step_size));
+    }
     RC_ASSERT(free.plan(dataset, {seed}, step_size) == even.plan(dataset, {seed}, 1));
   });
 }
