@@ -6,12 +6,12 @@
 
 #include "trainer/diagnosis/replicas.h"
 
-#include "trainer/distributed/supervisor.h"
+#include "trainer/launch/supervisor.h"
 
 #include "trainer/io/console.h"
-#include "trainer/optim/gradients.h"
-#include "trainer/training/builtins.h"
-#include "trainer/training/stepper.h"
+#include "trainer/engine/gradients.h"
+#include "trainer/api/builtins.h"
+#include "trainer/training/train_step.h"
 
 namespace trainer {
 namespace {
@@ -36,12 +36,12 @@ double finiteness_cost(const std::vector<torch::Tensor>& parameters) {
   return cost;
 }
 
-void measure(Assignment& assignment, int64_t check_replicas_every, Group& group, Reporter& reporter) {
-  Learner learner(assignment, group, reporter);
-  Stepper stepper(assignment.corpus.train, learner, group, reporter);
+void measure(RunInputs& inputs, int64_t check_replicas_every, Group& group, Reporter& reporter) {
+  TrainState learner(inputs, group, reporter);
+  TrainStep stepper(inputs.data.train, learner, group, reporter);
   int64_t epoch = 0;
   const double step = median_milliseconds([&] {
-    stepper.step(assignment.experiment.training_plan(assignment.corpus.train, epoch), {epoch, 0}, epoch + 1);
+    stepper.step(inputs.experiment.training_plan(inputs.data.train, epoch), {epoch, 0}, epoch + 1);
     ++epoch;
   });
 
@@ -49,7 +49,7 @@ void measure(Assignment& assignment, int64_t check_replicas_every, Group& group,
     for (const char* activity : {"forward", "backward", "reduction", "update"}) group.announce(activity);
     learner.usage->begin_batch();
     const std::vector<bool>& members = learner.phases.front().members;
-    StepRecord record{.reached = learner.usage->finish_batch(members, {}, 1, group.rank()), .trainable = members};
+    ControlRecord record{.reached = learner.usage->finish_batch(members, {}, 1, group.rank()), .trainable = members};
     record.sum_over(group);
     learner.usage->finish_step(members, record.reached, 1, reporter);
   };
@@ -73,14 +73,14 @@ void measure(Assignment& assignment, int64_t check_replicas_every, Group& group,
 
 void run(const std::string& file, const std::vector<std::string>& overrides, Reporter& console) {
   const Config config(read_source(file), overrides);
-  Assignment assignment(config, builtin_registry(), console);
-  assignment.load(console);
+  RunInputs inputs(config, builtin_registry(), console);
+  inputs.load(console);
   DistributedOptions alone;
   alone.cuda_devices = {-1};
-  const DistributedOptions distributed = assignment.experiment.distributed.value_or(alone);
+  const DistributedOptions distributed = inputs.experiment.distributed.value_or(alone);
   supervise(place_ranks(distributed), {}, console, [&](Group& group, Reporter& reporter) {
-    assignment.pretrained.report_to(reporter);
-    measure(assignment, distributed.check_replicas_every, group, reporter);
+    inputs.pretrained.report_to(reporter);
+    measure(inputs, distributed.check_replicas_every, group, reporter);
   });
 }
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <format>
 
-#include "registry/wording.h"
+#include "trainer/base/wording.h"
 
 namespace trainer {
 namespace {

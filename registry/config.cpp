@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "registry/overrides.h"
-#include "registry/wording.h"
+#include "trainer/base/wording.h"
 
 namespace trainer {
 namespace {

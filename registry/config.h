@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "registry/diagnostic.h"
-#include "registry/json.h"
+#include "trainer/base/diagnostic.h"
+#include "trainer/base/json.h"
 #include "registry/positions.h"
 
 namespace trainer {

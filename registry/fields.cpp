@@ -5,7 +5,7 @@
 #include <format>
 #include <set>
 
-#include "registry/wording.h"
+#include "trainer/base/wording.h"
 
 namespace trainer {
 namespace {
@@ -32,8 +32,8 @@ Field& Field::one_of(std::vector<std::string> choices) {
   return *this;
 }
 
-Field& Field::lacking(std::vector<std::string> choices) {
-  lacking_ = std::move(choices);
+Field& Field::unsupported(std::vector<std::string> choices) {
+  unsupported_ = std::move(choices);
   return *this;
 }
 
@@ -79,7 +79,7 @@ void Field::check_range(const Node& node) const {
   if (choices_.empty() || !node.value.is_string()) return;
   const auto choice = node.value.get<std::string>();
   if (std::ranges::find(choices_, choice) != choices_.end()) return;
-  if (std::ranges::count(lacking_, choice) > 0) {
+  if (std::ranges::count(unsupported_, choice) > 0) {
     node.place.report(node.place.diagnose(Code::unsupported,
                                           std::format("AllenNLP has the {} `{}`, and trainer does not", name, choice)));
     return;
@@ -99,7 +99,7 @@ void Fields::ignored(const std::string& name, const std::string& reason, const s
   }).offered_ = false;
 }
 
-void Fields::lacks(const std::string& name, const Json& harmless) {
+void Fields::unsupported(const std::string& name, const Json& harmless) {
   const std::string message = std::format("AllenNLP has the option `{}`, and trainer does not", name);
   custom(name, message, &any_value, [message, harmless](const Node& node) {
     const Json& value = node.value;

@@ -29,7 +29,9 @@ class Field {
   Field& below(double bound) { return bounded({"below", "exclusiveMaximum", bound, std::less()}); }
   Field& one_of(std::vector<std::string> choices);
   /// Values that AllenNLP takes beside those of `one_of`. They are `unsupported`.
-  Field& lacking(std::vector<std::string> choices);
+  Field& unsupported(std::vector<std::string> choices);
+  /// An earlier name of `unsupported`.
+  Field& lacking(std::vector<std::string> choices) { return unsupported(std::move(choices)); }
   Field& not_empty();
 
  private:
@@ -58,7 +60,7 @@ class Field {
   std::optional<Json> default_;
   std::vector<Bound> bounds_;
   std::vector<std::string> choices_;
-  std::vector<std::string> lacking_;
+  std::vector<std::string> unsupported_;
 };
 
 /// The options of one block. A struct lists its members once, in `void describe(Fields& field)`.
@@ -79,7 +81,9 @@ class Fields {
   /// A key of older or foreign configs that has no effect. It gets an `ignored-key` note with the `reason`.
   void ignored(const std::string& name, const std::string& reason, const std::string& help = {});
   /// An option that AllenNLP has and this component lacks. Any value but null and `harmless` is `unsupported`.
-  void lacks(const std::string& name, const Json& harmless = nullptr);
+  void unsupported(const std::string& name, const Json& harmless = nullptr);
+  /// An earlier name of `unsupported`.
+  void lacks(const std::string& name, const Json& harmless = nullptr) { unsupported(name, harmless); }
 
   /// For a block that only overrides another.
   void make_all_optional();

@@ -15,7 +15,7 @@ extern "C" {
 #include <sstream>
 
 #include "registry/regex.h"
-#include "registry/wording.h"
+#include "trainer/base/wording.h"
 
 namespace trainer {
 namespace {

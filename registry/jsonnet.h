@@ -4,8 +4,8 @@
 #include <map>
 #include <string>
 
-#include "registry/diagnostic.h"
-#include "registry/json.h"
+#include "trainer/base/diagnostic.h"
+#include "trainer/base/json.h"
 
 namespace trainer {
 

@@ -11,7 +11,7 @@
 #include <sstream>
 
 #include "registry/plugin_api.h"
-#include "registry/wording.h"
+#include "trainer/base/wording.h"
 
 namespace trainer {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "registry/diagnostic.h"
+#include "trainer/base/diagnostic.h"
 #include "registry/jsonnet.h"
 
 namespace trainer {

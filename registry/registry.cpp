@@ -3,7 +3,7 @@
 #include <format>
 
 #include "registry/plugin_loader.h"
-#include "registry/wording.h"
+#include "trainer/base/wording.h"
 
 namespace trainer {
 namespace {
@@ -32,7 +32,7 @@ void Registry::add_entry(const Kind& kind, std::string name, Entry entry) {
                   .with_help("register it under another name"));
 }
 
-void Registry::add_lacking(const Kind& kind, const std::vector<std::string>& names) {
+void Registry::add_unsupported(const Kind& kind, const std::vector<std::string>& names) {
   families_[std::string(kind.name)].lacking.insert(names.begin(), names.end());
 }
 

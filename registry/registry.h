@@ -84,7 +84,9 @@ class Registry {
   }
 
   /// Names types that AllenNLP has, so that a config with one is told just that. A plugin may still add them.
-  void add_lacking(const Kind& kind, const std::vector<std::string>& names);
+  void add_unsupported(const Kind& kind, const std::vector<std::string>& names);
+  /// An earlier name of `add_unsupported`.
+  void add_lacking(const Kind& kind, const std::vector<std::string>& names) { add_unsupported(kind, names); }
 
   /// Checks a component's block. Returns the kind's `Factory`, or nothing if the type is not known.
   [[nodiscard]] std::any read(const Kind& kind, const Node& node) const;

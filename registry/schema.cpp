@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <format>
 
-#include "registry/wording.h"
+#include "trainer/base/wording.h"
 
 namespace trainer::schema {
 namespace {

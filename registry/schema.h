@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "registry/json.h"
+#include "trainer/base/json.h"
 
 // Pieces of JSON Schema (2020-12). Each has a `title`, which names the type for people.
 namespace trainer::schema {

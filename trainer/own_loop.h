@@ -2,4 +2,4 @@
 
 // The stable header for a training loop of your own, with our data parallelism and diagnoses.
 
-#include "trainer/training/parallel_training.h"
+#include "trainer/api/parallel_training.h"

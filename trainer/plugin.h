@@ -5,9 +5,9 @@
 #include <torch/version.h>
 
 #include "registry/plugin_api.h"
-#include "registry/wording.h"
+#include "trainer/base/wording.h"
 #include "trainer/data/reader.h"
-#include "trainer/data/records.h"
+#include "trainer/data/readers/records.h"
 #include "trainer/data/transformer_indexer.h"
 #include "trainer/kernels/choice.h"
 #include "trainer/metrics/accuracy.h"
@@ -19,7 +19,7 @@
 #include "trainer/optim/scheduler.h"
 #include "trainer/text/unicode.h"
 #include "trainer/text/vocabulary_sources.h"
-#include "trainer/training/callback.h"
+#include "trainer/experiment/callback.h"
 
 /// Defines the function through which a plugin adds its components, once in the plugin:
 /// `TRAINER_PLUGIN(registry) { registry.add<Model, MyModel>("mine", "..."); }`

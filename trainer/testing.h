@@ -2,5 +2,5 @@
 
 // The stable header for a plugin's tests.
 
-#include "registry/render.h"
-#include "trainer/training/contract.h"
+#include "trainer/base/render.h"
+#include "trainer/api/contract.h"

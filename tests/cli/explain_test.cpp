@@ -1,4 +1,4 @@
-#include "registry/explanations.h"
+#include "trainer/base/explanations.h"
 #include "tests/support/paths.h"
 #include "tests/support/runs.h"
 

@@ -1,6 +1,6 @@
 #include "tests/data/reading.h"
 #include "trainer/data/label_checks.h"
-#include "trainer/training/corpus.h"
+#include "trainer/experiment/datasets.h"
 
 namespace trainer::test {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <format>
 
-#include "registry/wording.h"
+#include "trainer/base/wording.h"
 #include "tests/support/configs.h"
 #include "trainer/data/reader.h"
 

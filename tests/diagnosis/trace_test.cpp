@@ -4,7 +4,7 @@
 
 #include <format>
 
-#include "registry/render.h"
+#include "trainer/base/render.h"
 #include "tests/support/scratch.h"
 #include "trainer/diagnosis/replay.h"
 #include "trainer/diagnosis/verdict.h"

@@ -1,6 +1,6 @@
 #include "tests/support/runs.h"
 #include "tests/support/tiny_bert.h"
-#include "trainer/training/archive.h"
+#include "trainer/experiment/archive.h"
 
 namespace trainer::test {
 namespace {

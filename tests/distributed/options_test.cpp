@@ -1,6 +1,6 @@
 #include <format>
 
-#include "registry/wording.h"
+#include "trainer/base/wording.h"
 #include "tests/support/runs.h"
 
 namespace trainer::test {

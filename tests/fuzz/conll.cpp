@@ -1,4 +1,4 @@
-#include "trainer/data/conll.h"
+#include "trainer/data/readers/conll.h"
 
 #include "tests/fuzz/readers.h"
 

@@ -1,4 +1,4 @@
-#include "trainer/data/csv.h"
+#include "trainer/data/readers/csv.h"
 
 #include "tests/fuzz/readers.h"
 

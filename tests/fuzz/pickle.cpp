@@ -1,5 +1,5 @@
 #include "tests/fuzz/weights.h"
-#include "trainer/nn/torch_file.h"
+#include "trainer/weights/torch_file.h"
 
 namespace trainer::fuzz {
 

@@ -1,4 +1,4 @@
-#include "trainer/nn/safetensors.h"
+#include "trainer/weights/safetensors.h"
 
 #include "tests/fuzz/weights.h"
 

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "registry/diagnostic.h"
+#include "trainer/base/diagnostic.h"
 
 namespace trainer::fuzz {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tests/fuzz/target.h"
-#include "trainer/nn/weights_file.h"
+#include "trainer/weights/weights_file.h"
 
 namespace trainer::fuzz {
 

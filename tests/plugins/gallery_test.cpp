@@ -1,7 +1,7 @@
 #include <format>
 #include <set>
 
-#include "registry/render.h"
+#include "trainer/base/render.h"
 #include "tests/support/paths.h"
 #include "tests/support/runs.h"
 

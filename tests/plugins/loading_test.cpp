@@ -4,7 +4,7 @@
 #include "registry/plugin_loader.h"
 #include "tests/plugins/fixtures/workspace.h"
 #include "trainer/io/tar.h"
-#include "trainer/training/builtins.h"
+#include "trainer/api/builtins.h"
 
 namespace trainer::test {
 namespace {

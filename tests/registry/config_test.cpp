@@ -1,4 +1,4 @@
-#include "registry/render.h"
+#include "trainer/base/render.h"
 #include "tests/support/configs.h"
 
 namespace trainer::test {

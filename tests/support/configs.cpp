@@ -1,6 +1,6 @@
 #include "tests/support/configs.h"
 
-#include "trainer/training/experiment.h"
+#include "trainer/experiment/experiment.h"
 
 namespace trainer::test {
 

@@ -2,7 +2,7 @@
 
 #include "registry/registry.h"
 #include "tests/support/scratch.h"
-#include "trainer/training/builtins.h"
+#include "trainer/api/builtins.h"
 
 namespace trainer::test {
 

@@ -5,7 +5,7 @@
 
 #include <format>
 
-#include "registry/wording.h"
+#include "trainer/base/wording.h"
 #include "tests/support/scratch.h"
 #include "trainer/io/text_file.h"
 

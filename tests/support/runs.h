@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tests/support/process.h"
-#include "trainer/nn/safetensors.h"
+#include "trainer/weights/safetensors.h"
 
 namespace trainer::test {
 

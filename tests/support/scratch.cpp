@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "registry/wording.h"
+#include "trainer/base/wording.h"
 
 namespace trainer::test {
 namespace {

@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "trainer/io/files.h"
-#include "trainer/io/reporter.h"
+#include "trainer/base/reporter.h"
 
 namespace trainer::test {
 

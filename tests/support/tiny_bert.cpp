@@ -3,7 +3,7 @@
 #include <format>
 
 #include "trainer/nn/parameters.h"
-#include "trainer/nn/transformer.h"
+#include "trainer/transformers/transformer.h"
 
 namespace trainer::test {
 

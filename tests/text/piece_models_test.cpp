@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "registry/wording.h"
+#include "trainer/base/wording.h"
 #include "tests/support/properties.h"
 #include "trainer/text/piece_model.h"
 #include "trainer/text/unicode.h"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "registry/regex.h"
-#include "registry/wording.h"
+#include "trainer/base/wording.h"
 #include "tests/support/scratch.h"
 
 namespace trainer::test {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <format>
 
-#include "registry/wording.h"
+#include "trainer/base/wording.h"
 #include "tests/support/configs.h"
 #include "tests/support/properties.h"
 #include "tests/support/tiny_bert.h"

@@ -2,7 +2,7 @@
 
 #include "trainer/cli/commands.h"
 #include "trainer/io/console.h"
-#include "trainer/training/experiment.h"
+#include "trainer/experiment/experiment.h"
 
 namespace trainer {
 namespace {

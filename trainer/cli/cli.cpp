@@ -8,8 +8,8 @@
 #include "registry/plugin_loader.h"
 #include "trainer/cli/commands.h"
 #include "trainer/cli/version.h"
-#include "trainer/distributed/devices.h"
-#include "trainer/distributed/exit_status.h"
+#include "trainer/launch/devices.h"
+#include "trainer/launch/exit_status.h"
 #include "trainer/io/console.h"
 
 namespace trainer {

@@ -6,7 +6,7 @@
 
 #include "registry/registry.h"
 #include "trainer/io/files.h"
-#include "trainer/training/inference.h"
+#include "trainer/inference/inference.h"
 
 // Each `add_*_command` adds a subcommand that runs during parsing. It fails by throwing an `Error`, or a
 // `CLI::RuntimeError` with the exit status if it has already said why.

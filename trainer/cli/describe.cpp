@@ -6,7 +6,7 @@
 #include "registry/plugin_loader.h"
 #include "trainer/cli/commands.h"
 #include "trainer/io/console.h"
-#include "trainer/training/experiment.h"
+#include "trainer/experiment/experiment.h"
 
 namespace trainer {
 namespace {

@@ -1,8 +1,8 @@
 #include <format>
 #include <iostream>
 
-#include "registry/explanations.h"
-#include "registry/wording.h"
+#include "trainer/base/explanations.h"
+#include "trainer/base/wording.h"
 #include "trainer/cli/commands.h"
 
 namespace trainer {

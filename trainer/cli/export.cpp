@@ -1,4 +1,4 @@
-#include "trainer/training/export.h"
+#include "trainer/inference/export.h"
 
 #include "trainer/cli/commands.h"
 #include "trainer/io/console.h"

@@ -3,7 +3,7 @@
 
 #include "trainer/cli/commands.h"
 #include "trainer/io/console.h"
-#include "trainer/training/inspection.h"
+#include "trainer/inference/inspection.h"
 
 namespace trainer {
 namespace {

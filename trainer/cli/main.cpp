@@ -2,7 +2,7 @@
 #include <cstdlib>
 
 #include "trainer/cli/cli.h"
-#include "trainer/training/builtins.h"
+#include "trainer/api/builtins.h"
 
 int main(int argc, char** argv) {
   const int status = trainer::run_cli(trainer::builtin_registry(), argc, argv);

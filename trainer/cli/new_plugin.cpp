@@ -8,7 +8,7 @@
 #include "trainer/cli/example_plugin.h"
 #include "trainer/io/files.h"
 #include "trainer/models/model.h"
-#include "trainer/training/builtins.h"
+#include "trainer/api/builtins.h"
 
 namespace trainer {
 namespace {

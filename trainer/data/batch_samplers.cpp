@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <format>
 
-#include "registry/wording.h"
+#include "trainer/base/wording.h"
 #include "trainer/data/data_loader.h"
 
 namespace trainer {

@@ -22,7 +22,7 @@ Rows all_rows(const Dataset& dataset) {
 }
 
 void DataLoader::describe(Fields& field) {
-  field("type", type, "AllenNLP's names for this loader.").one_of({"multiprocess", "simple"}).lacking({"multitask"});
+  field("type", type, "AllenNLP's names for this loader.").one_of({"multiprocess", "simple"}).unsupported({"multitask"});
   field("batch_size", batch_size, "Rows in a batch, on each rank.").at_least(1);
   field("shuffle", shuffle, "Takes the rows in a new order each epoch.");
   field("drop_last", drop_last, "Leaves a last, smaller batch out of training.");
@@ -32,8 +32,8 @@ void DataLoader::describe(Fields& field) {
   for (const char* key : {"num_workers", "start_method", "max_instances_in_memory", "quiet"}) {
     field.ignored(key, "data is read once, before training, and kept in four bytes a token");
   }
-  field.lacks("batches_per_epoch");
-  field.lacks("collate_fn", "allennlp");
+  field.unsupported("batches_per_epoch");
+  field.unsupported("collate_fn", "allennlp");
 }
 
 void DataLoader::check() const {

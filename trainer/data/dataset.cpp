@@ -5,7 +5,7 @@
 #include <format>
 #include <numeric>
 
-#include "registry/wording.h"
+#include "trainer/base/wording.h"
 
 namespace trainer {
 namespace {

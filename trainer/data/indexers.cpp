@@ -34,8 +34,8 @@ class SingleIdIndexer final : public TokenIndexer {
     void describe(Fields& field) {
       words.describe(field);
       field("lowercase_tokens", lowercase_tokens, "Lowers each token first.");
-      field.lacks("feature_name", "text");
-      field.lacks("default_value");
+      field.unsupported("feature_name", "text");
+      field.unsupported("default_value");
     }
   };
 

@@ -2,7 +2,7 @@
 
 #include <format>
 
-#include "registry/wording.h"
+#include "trainer/base/wording.h"
 #include "trainer/io/location.h"
 
 namespace trainer {

@@ -4,7 +4,7 @@
 
 #include "trainer/diagnosis/replay.h"
 #include "trainer/kernels/norms.h"
-#include "trainer/nn/saved_values.h"
+#include "trainer/diagnosis/saved_values.h"
 
 namespace trainer {
 namespace {

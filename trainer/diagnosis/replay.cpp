@@ -8,7 +8,7 @@
 #include <set>
 
 #include "trainer/diagnosis/operations.h"
-#include "trainer/diagnosis/parameter_names.h"
+#include "trainer/diagnosis/parameter_set.h"
 #include "trainer/kernels/fused.h"
 #include "trainer/models/failures.h"
 

@@ -4,8 +4,8 @@
 #include <format>
 #include <set>
 
-#include "registry/wording.h"
-#include "trainer/diagnosis/parameter_names.h"
+#include "trainer/base/wording.h"
+#include "trainer/diagnosis/parameter_set.h"
 #include "trainer/io/hash.h"
 
 namespace trainer {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "registry/diagnostic.h"
+#include "trainer/base/diagnostic.h"
 
 namespace trainer {
 

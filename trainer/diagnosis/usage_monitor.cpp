@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <format>
 
-#include "trainer/diagnosis/parameter_names.h"
+#include "trainer/diagnosis/parameter_set.h"
 
 namespace trainer {
 

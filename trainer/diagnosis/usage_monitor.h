@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "trainer/diagnosis/verdict.h"
-#include "trainer/io/reporter.h"
+#include "trainer/base/reporter.h"
 
 namespace trainer {
 

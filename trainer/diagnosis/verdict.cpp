@@ -4,7 +4,7 @@
 #include <format>
 #include <set>
 
-#include "trainer/diagnosis/parameter_names.h"
+#include "trainer/diagnosis/parameter_set.h"
 
 namespace trainer {
 namespace {

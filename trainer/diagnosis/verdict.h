@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "trainer/diagnosis/parameter_names.h"
+#include "trainer/diagnosis/parameter_set.h"
 #include "trainer/diagnosis/probe.h"
 
 namespace trainer {

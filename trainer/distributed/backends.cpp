@@ -8,7 +8,7 @@
 #include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
 #endif
 
-#include "registry/diagnostic.h"
+#include "trainer/base/diagnostic.h"
 
 namespace trainer {
 namespace {

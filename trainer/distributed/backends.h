@@ -3,8 +3,8 @@
 #include <torch/csrc/distributed/c10d/ProcessGroup.hpp>
 
 #include "trainer/distributed/group.h"
-#include "trainer/distributed/placement.h"
-#include "trainer/distributed/sockets.h"
+#include "trainer/launch/placement.h"
+#include "trainer/launch/sockets.h"
 
 namespace trainer {
 

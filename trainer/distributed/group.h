@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "registry/json.h"
+#include "trainer/base/json.h"
 
 namespace trainer {
 

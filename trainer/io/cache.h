@@ -3,7 +3,7 @@
 #include <string>
 
 #include "trainer/io/files.h"
-#include "trainer/io/reporter.h"
+#include "trainer/base/reporter.h"
 
 namespace trainer {
 

@@ -8,7 +8,7 @@
 #include <format>
 #include <iostream>
 
-#include "registry/render.h"
+#include "trainer/base/render.h"
 #include "trainer/io/files.h"
 
 namespace trainer {

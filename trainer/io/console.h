@@ -3,7 +3,7 @@
 #include <chrono>
 #include <string>
 
-#include "trainer/io/reporter.h"
+#include "trainer/base/reporter.h"
 
 namespace trainer {
 

@@ -12,7 +12,7 @@
 #include <cstring>
 #include <format>
 
-#include "registry/diagnostic.h"
+#include "trainer/base/diagnostic.h"
 
 namespace trainer {
 namespace {

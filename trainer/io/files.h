@@ -9,7 +9,7 @@
 #include <string_view>
 #include <utility>
 
-#include "registry/json.h"
+#include "trainer/base/json.h"
 
 // Failures are `unreadable-file` or `unwritable-file` errors that name the file and the cause.
 namespace trainer {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "trainer/io/files.h"
-#include "trainer/io/reporter.h"
+#include "trainer/base/reporter.h"
 
 // Requests honour the usual proxy and certificate variables. Broken connections and the statuses that mean
 // "try again" are retried with growing pauses; what still fails is `download-failed`.

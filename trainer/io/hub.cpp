@@ -4,7 +4,7 @@
 #include <fstream>
 
 #include "registry/regex.h"
-#include "registry/wording.h"
+#include "trainer/base/wording.h"
 #include "trainer/io/cache.h"
 #include "trainer/io/text_file.h"
 

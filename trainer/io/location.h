@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "trainer/io/reporter.h"
+#include "trainer/base/reporter.h"
 #include "trainer/io/text_file.h"
 #include "trainer/io/unpack.h"
 

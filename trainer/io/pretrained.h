@@ -8,7 +8,7 @@
 
 #include "trainer/io/files.h"
 #include "trainer/io/hub.h"
-#include "trainer/io/reporter.h"
+#include "trainer/base/reporter.h"
 
 namespace trainer {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "registry/diagnostic.h"
-#include "registry/json.h"
+#include "trainer/base/diagnostic.h"
+#include "trainer/base/json.h"
 #include "trainer/io/files.h"
 
 namespace trainer {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "registry/diagnostic.h"
+#include "trainer/base/diagnostic.h"
 #include "trainer/io/files.h"
 
 // Compressed files (gzip, bzip2, xz, zstd) and archives (tar, zip). No member's name is ever used as a path.

@@ -5,7 +5,7 @@
 
 #include <format>
 
-#include "registry/diagnostic.h"
+#include "trainer/base/diagnostic.h"
 #include "trainer/io/files.h"
 
 namespace trainer {

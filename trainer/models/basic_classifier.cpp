@@ -1,6 +1,6 @@
 #include <format>
 
-#include "registry/wording.h"
+#include "trainer/base/wording.h"
 #include "trainer/metrics/accuracy.h"
 #include "trainer/models/model.h"
 #include "trainer/nn/embedders.h"

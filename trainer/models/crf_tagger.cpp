@@ -1,6 +1,6 @@
 #include <format>
 
-#include "registry/wording.h"
+#include "trainer/base/wording.h"
 #include "trainer/kernels/dropout.h"
 #include "trainer/models/tagger.h"
 #include "trainer/nn/crf.h"

@@ -2,9 +2,9 @@
 
 #include "trainer/metrics/accuracy.h"
 #include "trainer/models/model.h"
-#include "trainer/nn/bert_pooler.h"
+#include "trainer/transformers/bert_pooler.h"
 #include "trainer/nn/feed_forward.h"
-#include "trainer/nn/transformer_embedder.h"
+#include "trainer/transformers/transformer_embedder.h"
 
 namespace trainer {
 namespace {

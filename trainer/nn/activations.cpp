@@ -17,7 +17,7 @@ struct ActivationSettings {
       if (!names[i].second) option.required();
     }
     if (!names.empty() && names.front().first == "min_val") {
-      for (const char* old_name : {"min_value", "max_value"}) field.lacks(old_name);
+      for (const char* old_name : {"min_value", "max_value"}) field.unsupported(old_name);
     }
     field.ignored("inplace", "activations never overwrite their input");
   }
@@ -45,7 +45,7 @@ class ParametricRelu final : public Activation {
     void describe(Fields& field) {
       field("num_parameters", num_parameters, "1, or the input's width.").at_least(1);
       field("init", init, "The first slope.");
-      for (const char* key : {"device", "dtype"}) field.lacks(key);
+      for (const char* key : {"device", "dtype"}) field.unsupported(key);
     }
   };
 

@@ -1,6 +1,6 @@
 #include <format>
 
-#include "registry/wording.h"
+#include "trainer/base/wording.h"
 #include "trainer/nn/embedders.h"
 
 namespace trainer {

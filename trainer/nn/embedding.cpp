@@ -5,7 +5,7 @@
 #include <charconv>
 #include <format>
 
-#include "registry/wording.h"
+#include "trainer/base/wording.h"
 #include "trainer/io/text_file.h"
 #include "trainer/kernels/dropout.h"
 #include "trainer/nn/embedders.h"
@@ -89,10 +89,10 @@ class Embedding final : public TokenEmbedder {
             "First values, in GloVe's text format. Other words are drawn like them.");
       field("trainable", trainable, "Whether the vectors learn.");
       field("scale_grad_by_freq", scale_grad_by_freq, "Divides a vector's gradient by its word's count in the batch.");
-      field.lacks("weight");
-      field.lacks("max_norm");
-      field.lacks("norm_type", 2);
-      field.lacks("sparse", false);
+      field.unsupported("weight");
+      field.unsupported("max_norm");
+      field.unsupported("norm_type", 2);
+      field.unsupported("sparse", false);
     }
   };
 

@@ -7,7 +7,7 @@
 #include <format>
 #include <unordered_set>
 
-#include "registry/wording.h"
+#include "trainer/base/wording.h"
 
 namespace trainer {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "trainer/nn/module.h"
-#include "trainer/nn/weights_file.h"
+#include "trainer/weights/weights_file.h"
 
 namespace trainer {
 

@@ -29,7 +29,7 @@ struct RecurrentOptions {
     field("dropout", dropout, "Applied between layers.").at_least(0).below(1);
     field("bidirectional", bidirectional, "Also reads backwards, which doubles the output's width.");
     if (cell == "rnn") field("nonlinearity", nonlinearity, "The activation.").one_of({"tanh", "relu"});
-    field.lacks("stateful", false);
+    field.unsupported("stateful", false);
   }
 
   void check() const {

@@ -45,12 +45,12 @@ class EncoderLayer final : public torch::nn::Module {
     const auto attention = add_layer<torch::nn::Module>(*this, "self_attn");
     in_weight_ = attention->register_parameter("in_proj_weight", torch::empty({3 * width, width}));
     in_bias_ = attention->register_parameter("in_proj_bias", torch::zeros({3 * width}));
-    mix_ = add_layer<torch::nn::LinearImpl>(*attention, "out_proj", width, width);
-    widen_ = add_layer<torch::nn::LinearImpl>(*this, "linear1", width, shape.feedforward_hidden_dim);
-    narrow_ = add_layer<torch::nn::LinearImpl>(*this, "linear2", shape.feedforward_hidden_dim, width);
+    out_proj_ = add_layer<torch::nn::LinearImpl>(*attention, "out_proj", width, width);
+    up_proj_ = add_layer<torch::nn::LinearImpl>(*this, "linear1", width, shape.feedforward_hidden_dim);
+    down_proj_ = add_layer<torch::nn::LinearImpl>(*this, "linear2", shape.feedforward_hidden_dim, width);
     attention_norm_ = add_layer<torch::nn::LayerNormImpl>(*this, "norm1", std::vector{width});
     output_norm_ = add_layer<torch::nn::LayerNormImpl>(*this, "norm2", std::vector{width});
-    torch::nn::init::zeros_(mix_->bias);
+    torch::nn::init::zeros_(out_proj_->bias);
     for (const torch::Tensor& parameter : parameters()) {
       if (parameter.dim() > 1) torch::nn::init::xavier_uniform_(parameter);
     }
@@ -61,11 +61,11 @@ class EncoderLayer final : public torch::nn::Module {
     const torch::Tensor attended =
         attend(input.with(torch::linear(input.values, in_weight_, in_bias_)), shape_.num_attention_heads, rate);
     const torch::Tensor middle =
-        linear_add_norm(attended, {mix_->weight, mix_->bias}, rate, input.values,
+        linear_add_norm(attended, {out_proj_->weight, out_proj_->bias}, rate, input.values,
                         {attention_norm_->weight, attention_norm_->bias}, attention_norm_->options.eps());
-    const torch::Tensor wide = shape_.activation == "gelu" ? linear_gelu(middle, {widen_->weight, widen_->bias})
-                                                           : widen_->forward(middle).relu();
-    return input.with(linear_add_norm(drop_out(wide, rate), {narrow_->weight, narrow_->bias}, rate, middle,
+    const torch::Tensor wide = shape_.activation == "gelu" ? linear_gelu(middle, {up_proj_->weight, up_proj_->bias})
+                                                           : up_proj_->forward(middle).relu();
+    return input.with(linear_add_norm(drop_out(wide, rate), {down_proj_->weight, down_proj_->bias}, rate, middle,
                                       {output_norm_->weight, output_norm_->bias}, output_norm_->options.eps()));
   }
 
@@ -73,9 +73,9 @@ class EncoderLayer final : public torch::nn::Module {
   EncoderShape shape_;
   torch::Tensor in_weight_;
   torch::Tensor in_bias_;
-  Linear mix_;
-  Linear widen_;
-  Linear narrow_;
+  Linear out_proj_;
+  Linear up_proj_;
+  Linear down_proj_;
   std::shared_ptr<torch::nn::LayerNormImpl> attention_norm_;
   std::shared_ptr<torch::nn::LayerNormImpl> output_norm_;
 };

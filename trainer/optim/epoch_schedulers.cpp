@@ -24,7 +24,7 @@ class StepwiseDecay final : public Scheduler {
         field("milestones", milestones, "The epochs, from 0, that begin with a reduction.").required().at_least(0);
       }
       if (name != "constant") field("gamma", gamma, "Multiplies the rate.").at_least(0);
-      field.lacks("last_epoch", -1);
+      field.unsupported("last_epoch", -1);
     }
   };
 
@@ -59,7 +59,7 @@ class CosineWithRestarts final : public Scheduler {
       field("t_mul", t_mul, "Multiplies a cycle's length at each restart.").above(0);
       field("eta_min", eta_min, "The rate that a cycle falls towards.").at_least(0);
       field("eta_mul", eta_mul, "Multiplies the highest rate at each restart.").at_least(0);
-      field.lacks("last_epoch", -1);
+      field.unsupported("last_epoch", -1);
     }
   };
 

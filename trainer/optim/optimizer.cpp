@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <format>
 
-#include "registry/wording.h"
-#include "trainer/optim/gradients.h"
+#include "trainer/base/wording.h"
+#include "trainer/engine/gradients.h"
 
 namespace trainer {
 namespace {

@@ -16,7 +16,7 @@ struct LengthOptions {
   void describe(Fields& field) {
     field("num_epochs", num_epochs, "By default, the trainer's.").at_least(1);
     field("num_steps_per_epoch", num_steps_per_epoch, "By default, the true number.").at_least(1);
-    field.lacks("last_epoch", -1);
+    field.unsupported("last_epoch", -1);
   }
 
   [[nodiscard]] TrainingLength applied_to(const TrainingLength& length) const {
@@ -76,7 +76,7 @@ class Noam final : public Scheduler {
       field("model_size", model_size, "The rate is divided by its square root.").required().at_least(1);
       field("warmup_steps", warmup_steps, "The step of the highest rate.").required().at_least(1);
       field("factor", factor, "Multiplies the rate.").at_least(0);
-      field.lacks("last_epoch", -1);
+      field.unsupported("last_epoch", -1);
     }
   };
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <format>
 
-#include "registry/wording.h"
+#include "trainer/base/wording.h"
 
 namespace trainer {
 namespace {

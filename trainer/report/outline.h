@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "registry/diagnostic.h"
+#include "trainer/base/diagnostic.h"
 
 namespace trainer {
 

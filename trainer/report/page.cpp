@@ -4,8 +4,8 @@
 #include <cmath>
 #include <format>
 
-#include "registry/render.h"
-#include "registry/wording.h"
+#include "trainer/base/render.h"
+#include "trainer/base/wording.h"
 #include "trainer/report/chart.h"
 #include "trainer/report/html.h"
 #include "trainer/report/style.h"

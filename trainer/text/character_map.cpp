@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "registry/diagnostic.h"
+#include "trainer/base/diagnostic.h"
 #include "trainer/text/unicode.h"
 
 namespace trainer {

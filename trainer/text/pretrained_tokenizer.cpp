@@ -10,7 +10,7 @@ void TokenizerChanges::describe(Fields& field) {
   field("do_lower_case", do_lower_case, "Whether WordPiece lowers the text.");
   field("add_prefix_space", add_prefix_space, "Whether byte-level BPE takes the first word to follow a space.");
   field.ignored("use_fast", "there is one tokenizer, which gives the fast one's ids");
-  field.lacks("additional_special_tokens");
+  field.unsupported("additional_special_tokens");
 }
 
 PretrainedTokenizer::PretrainedTokenizer(Definition definition) : definition_(std::move(definition)) {

@@ -68,7 +68,7 @@ struct CharacterOptions {
   void describe(Fields& field) {
     brackets.describe(field);
     field("lowercase_characters", lowercase_characters, "Lowers the text first.");
-    field.lacks("byte_encoding");
+    field.unsupported("byte_encoding");
   }
 };
 

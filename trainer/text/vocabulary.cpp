@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <format>
 
-#include "registry/diagnostic.h"
-#include "registry/wording.h"
+#include "trainer/base/diagnostic.h"
+#include "trainer/base/wording.h"
 
 namespace trainer {
 namespace {

@@ -3,7 +3,7 @@
 #include <format>
 #include <unordered_set>
 
-#include "registry/wording.h"
+#include "trainer/base/wording.h"
 #include "trainer/io/cache.h"
 #include "trainer/io/unpack.h"
 #include "trainer/text/pretrained_tokenizer.h"

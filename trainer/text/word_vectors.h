@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "trainer/io/reporter.h"
+#include "trainer/base/reporter.h"
 
 namespace trainer {
 

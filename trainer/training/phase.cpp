@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <format>
 
-#include "registry/wording.h"
-#include "trainer/training/experiment.h"
+#include "trainer/base/wording.h"
+#include "trainer/experiment/experiment.h"
 
 namespace trainer {
 namespace {

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "trainer/report/event_file.h"
-#include "trainer/training/callback.h"
+#include "trainer/experiment/callback.h"
 
 namespace trainer {
 namespace {

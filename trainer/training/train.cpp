@@ -2,11 +2,11 @@
 
 #include <format>
 
-#include "trainer/distributed/signals.h"
-#include "trainer/distributed/supervisor.h"
+#include "trainer/launch/signals.h"
+#include "trainer/launch/supervisor.h"
 #include "trainer/models/failures.h"
-#include "trainer/training/recovery.h"
-#include "trainer/training/run_log.h"
+#include "trainer/run/fingerprint.h"
+#include "trainer/run/run_log.h"
 #include "trainer/training/training_loop.h"
 
 namespace trainer {
@@ -15,17 +15,17 @@ namespace {
 /// One node's part in a run.
 class TrainingJob {
  public:
-  TrainingJob(Assignment& assignment, const RunFolder& folder, bool dry_run)
-      : assignment_(assignment), folder_(folder), dry_run_(dry_run) {}
+  TrainingJob(RunInputs& inputs, const RunFolder& folder, bool dry_run)
+      : inputs_(inputs), folder_(folder), dry_run_(dry_run) {}
 
   /// `log` is node 0's.
   void run(const Placement& placement, Reporter& reporter, RunLog* log = nullptr) {
-    const DistributedOptions distributed = assignment_.experiment.distributed.value_or(DistributedOptions());
+    const DistributedOptions distributed = inputs_.experiment.distributed.value_or(DistributedOptions());
     Job job{.timeout_place = distributed.place / "timeout",
             .log_folder = folder_.path(),
             .max_restarts = distributed.max_restarts};
-    if (assignment_.experiment.distributed || !placement.is_alone()) job.timeout = distributed.timeout;
-    job.prepare = [&](Reporter& voice) { placement.node == 0 ? prepare_primary(voice) : assignment_.load(voice); };
+    if (inputs_.experiment.distributed || !placement.is_alone()) job.timeout = distributed.timeout;
+    job.prepare = [&](Reporter& voice) { placement.node == 0 ? prepare_primary(voice) : inputs_.load(voice); };
     job.before_restart = [&](Reporter& voice) { find_checkpoint(voice); };
     if (log != nullptr) job.on_result = [log](const Json& record) { log->show(record); };
     supervise(placement, job, reporter, [&](Group& group, Reporter& voice) { run_rank(group, voice); });
@@ -34,36 +34,36 @@ class TrainingJob {
  private:
   void prepare_primary(Reporter& reporter) {
     if (const auto earlier = folder_.earlier_config()) {
-      check_same_config(*earlier, assignment_.config);
+      check_same_config(*earlier, inputs_.config);
     } else {
-      folder_.write_config(assignment_.config.value());
+      folder_.write_config(inputs_.config.value());
     }
-    assignment_.load(reporter);
+    inputs_.load(reporter);
     if (folder_.earlier_config()) find_checkpoint(reporter);
-    if (!checkpoint_) folder_.write_vocabulary(assignment_.corpus.vocabulary);
+    if (!checkpoint_) folder_.write_vocabulary(inputs_.data.vocabulary);
   }
 
   void find_checkpoint(Reporter& reporter) {
     folder_.discard_partial_files();
     checkpoint_ = folder_.checkpoints().newest(reporter);
     if (checkpoint_) {
-      check_same_run(checkpoint_->fingerprint, assignment_);
+      check_same_run(checkpoint_->fingerprint, inputs_);
     } else {
       reporter.say("There is no checkpoint yet, so training starts from the beginning.");
     }
   }
 
   void run_rank(Group& group, Reporter& reporter) {
-    assignment_.pretrained.report_to(reporter);
+    inputs_.pretrained.report_to(reporter);
     try {
-      Learner learner(assignment_, group, reporter);
+      TrainState learner(inputs_, group, reporter);
       reporter.say(std::format("{}: {}\n", dry_run_ ? "Ready to train" : "Training", learner.summary));
-      if (!dry_run_) TrainingLoop(assignment_, learner, folder_, group, reporter).run(checkpoint_);
+      if (!dry_run_) TrainingLoop(inputs_, learner, folder_, group, reporter).run(checkpoint_);
     } catch (const Error&) {
       throw;
     } catch (const std::exception& error) {
       if (!is_out_of_memory(error)) throw;
-      throw Error(assignment_.experiment.model.place()
+      throw Error(inputs_.experiment.model.place()
                       .diagnose(Code::out_of_memory,
                                 "there is not enough memory for the model, its gradients and the optimizer")
                       .with_note(first_line_of_cause(error))
@@ -71,7 +71,7 @@ class TrainingJob {
     }
   }
 
-  Assignment& assignment_;
+  RunInputs& inputs_;
   const RunFolder& folder_;
   bool dry_run_;
   std::optional<Checkpoint> checkpoint_;
@@ -81,15 +81,15 @@ class TrainingJob {
 
 std::optional<Json> train(const Config& config, const Registry& registry, const TrainOptions& options,
                           Reporter& reporter) {
-  Assignment assignment(config, registry, reporter);
-  const Experiment& experiment = assignment.experiment;
+  RunInputs inputs(config, registry, reporter);
+  const Experiment& experiment = inputs.experiment;
   const Placement placement =
       experiment.distributed
           ? place_ranks(*experiment.distributed, options.node_rank)
           : place_one_rank(experiment.trainer.cuda_device, experiment.trainer.place / "cuda_device", options.node_rank);
   if (placement.node > 0) {
     const RunFolder folder(options.folder, RunFolder::Mode::guest);
-    TrainingJob(assignment, folder, options.dry_run).run(placement, reporter);
+    TrainingJob(inputs, folder, options.dry_run).run(placement, reporter);
     return std::nullopt;
   }
 
@@ -98,9 +98,9 @@ std::optional<Json> train(const Config& config, const Registry& registry, const 
   if (file_exists(folder.replaced_run())) {
     reporter.say(std::format("The earlier run stays in {} until step 1.", folder.replaced_run().string()));
   }
-  log.diagnose_all(assignment.remarks);
+  log.diagnose_all(inputs.remarks);
   try {
-    TrainingJob(assignment, folder, options.dry_run).run(placement, log, &log);
+    TrainingJob(inputs, folder, options.dry_run).run(placement, log, &log);
   } catch (const Error& error) {
     log.close("failed", error.diagnostics());
     throw;

@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "registry/registry.h"
-#include "trainer/io/reporter.h"
-#include "trainer/training/run_folder.h"
+#include "trainer/base/reporter.h"
+#include "trainer/run/run_folder.h"
 
 namespace trainer {
 

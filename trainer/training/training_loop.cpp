@@ -4,13 +4,13 @@
 
 #include <format>
 
-#include "registry/wording.h"
+#include "trainer/base/wording.h"
 #include "trainer/diagnosis/replicas.h"
-#include "trainer/distributed/signals.h"
-#include "trainer/nn/safetensors.h"
-#include "trainer/training/epoch_table.h"
-#include "trainer/training/evaluation.h"
-#include "trainer/training/recovery.h"
+#include "trainer/launch/signals.h"
+#include "trainer/weights/safetensors.h"
+#include "trainer/run/epoch_table.h"
+#include "trainer/inference/evaluation.h"
+#include "trainer/run/fingerprint.h"
 
 namespace trainer {
 namespace {
@@ -20,7 +20,7 @@ constexpr std::chrono::seconds kReportInterval(30);
 /// While it lives, the model has its moving average as weights, if there is one.
 class AveragedWeights {
  public:
-  explicit AveragedWeights(const Learner& learner) : average_(learner.average) { exchange(); }
+  explicit AveragedWeights(const TrainState& learner) : average_(learner.average) { exchange(); }
   AveragedWeights(const AveragedWeights&) = delete;
   AveragedWeights& operator=(const AveragedWeights&) = delete;
   ~AveragedWeights() { exchange(); }
@@ -35,28 +35,28 @@ class AveragedWeights {
 
 }  // namespace
 
-TrainingLoop::TrainingLoop(const Assignment& assignment, Learner& learner, const RunFolder& folder, Group& group,
+TrainingLoop::TrainingLoop(const RunInputs& inputs, TrainState& learner, const RunFolder& folder, Group& group,
                            Reporter& reporter)
-    : assignment_(assignment),
-      options_(assignment.experiment.trainer),
+    : inputs_(inputs),
+      options_(inputs.experiment.trainer),
       learner_(learner),
       folder_(folder),
       group_(group),
       reporter_(reporter),
-      fingerprint_(group.is_primary() ? fingerprint_of(assignment) : Json()),
-      stepper_(assignment.corpus.train, learner, group, reporter,
+      fingerprint_(group.is_primary() ? fingerprint_of(inputs) : Json()),
+      stepper_(inputs.data.train, learner, group, reporter,
                [this](const Update& update) {
                  for (const auto& callback : callbacks_) callback->before_update(view(), update);
                }),
       totals_(learner),
       history_(options_),
-      journal_(learner) {
+      recorder_(learner) {
   for (const Spec<Callback>& callback : options_.callbacks) callbacks_.push_back(callback.build());
 }
 
 void TrainingLoop::run(const std::optional<Checkpoint>& checkpoint) {
   resume(checkpoint);
-  if (group_.is_primary()) folder_.mark_started(assignment_.config.value());
+  if (group_.is_primary()) folder_.mark_started(inputs_.config.value());
   refresh_report();
   for (const auto& callback : callbacks_) callback->on_start(view());
   try {
@@ -67,7 +67,7 @@ void TrainingLoop::run(const std::optional<Checkpoint>& checkpoint) {
     refresh_report();
     throw;
   } catch (const Error&) {
-    group_.deliver(journal_.record());  // The job ends with the first rank that fails.
+    group_.deliver(recorder_.record());  // The job ends with the first rank that fails.
     throw;
   }
   if (history_.is_out_of_patience()) {
@@ -80,8 +80,8 @@ void TrainingLoop::run(const std::optional<Checkpoint>& checkpoint) {
 void TrainingLoop::run_epoch() {
   if (position_.batch == 0) planned_step_size_ = learner_.batches_per_step;
   const BatchPlan plan =
-      assignment_.experiment.training_plan(assignment_.corpus.train, position_.epoch, planned_step_size_);
-  if (position_.batch == 0) learner_.begin_epoch(position_.epoch, assignment_.corpus, group_, reporter_);
+      inputs_.experiment.training_plan(inputs_.data.train, position_.epoch, planned_step_size_);
+  if (position_.batch == 0) learner_.begin_epoch(position_.epoch, inputs_.data, group_, reporter_);
   train_on(plan);
   learner_.usage->finish_epoch();
   conclude_epoch(plan.size(), may_validate() ? std::optional(validate()) : std::nullopt);
@@ -99,11 +99,11 @@ void TrainingLoop::train_on(const BatchPlan& plan) {
     if (group_.is_primary()) reporter_.progress(progress);
     const int64_t step = steps_taken() + 1;
     const double unsaved = std::chrono::duration<double>(Clock::now() - last_save_).count();
-    const std::vector<StepRecord> records =
+    const std::vector<ControlRecord> records =
         stepper_.step(plan, position_, step, unsaved >= saving.save_every_num_seconds.value_or(INFINITY));
     position_.batch = std::min(plan.size(), position_.batch + learner_.batches_per_step);
     totals_.add(records);
-    journal_.add_step(step, records);
+    recorder_.add_step(step, records);
     if (Clock::now() - last_report_ > kReportInterval) refresh_report();
     for (const auto& callback : callbacks_) callback->on_step(view(), loss_of(records));
     progress = {progress.task, progress.done + 1, progress.total, progress.amount + records.front().rows,
@@ -141,7 +141,7 @@ void TrainingLoop::conclude_epoch(size_t batches, std::optional<Scores> validati
   if (best) save_best();
   if (group_.is_primary()) write_json(folder_.epoch_metrics(result.epoch), history_.metrics());
   write_metrics();
-  journal_.add_epoch(result, group_.gather(stepper_.take_seconds()));
+  recorder_.add_epoch(result, group_.gather(stepper_.take_seconds()));
   refresh_report();
   for (const auto& callback : callbacks_) callback->on_epoch(view(result.validation.has_value()), history_.metrics());
 
@@ -157,17 +157,17 @@ void TrainingLoop::finish() {
   const Model& model = *learner_.model;
   // The archive comes first, so that a failure on the test data loses nothing.
   if (group_.is_primary()) {
-    Archive archive = assignment_.archive_without_weights();
+    Archive archive = inputs_.archive_without_weights();
     archive.weights = Blob::read(folder_.best_weights());
     for (const Parameter& parameter : parameters_of(model)) {
       if (is_pruned(parameter.tensor)) archive.pruned.push_back(parameter.name);
     }
-    archive.outline = journal_.record().outline;
+    archive.outline = recorder_.record().outline;
     archive.write(folder_.archive(), [this] { group_.announce("the writing of the archive"); });
     load_state(state_of(model), WeightsFile(folder_.best_weights().string(), archive.weights));
   }
   broadcast_state(model, group_);
-  if (const auto& test = assignment_.corpus.test; test && assignment_.experiment.evaluate_on_test) {
+  if (const auto& test = inputs_.data.test; test && inputs_.experiment.evaluate_on_test) {
     history_.record("test_", score(*test, "test"));
   }
   write_metrics();
@@ -176,21 +176,21 @@ void TrainingLoop::finish() {
 }
 
 bool TrainingLoop::may_validate() const {
-  return assignment_.corpus.validation && std::ranges::all_of(callbacks_, [&](const auto& callback) {
+  return inputs_.data.validation && std::ranges::all_of(callbacks_, [&](const auto& callback) {
            return callback->allows_validation(position_.epoch);
          });
 }
 
 Scores TrainingLoop::validate() {
   const AveragedWeights averaged(learner_);
-  Scores scores = score(assignment_.corpus.validation.value(), "validation");
+  Scores scores = score(inputs_.data.validation.value(), "validation");
   // As in AllenNLP: the share of the regularizer in the loss, which validation leaves out.
   if (!learner_.model->regularizer().regexes.empty()) scores["reg_loss"] = 0;
   return scores;
 }
 
 Scores TrainingLoop::score(const Dataset& dataset, const std::string& task) {
-  const Experiment& experiment = assignment_.experiment;
+  const Experiment& experiment = inputs_.experiment;
   return experiment.evaluation_loader().size_place().blame(
       [&] { return evaluate(*learner_.model, dataset, experiment.evaluation_plan(dataset), task, group_, reporter_); });
 }
@@ -208,7 +208,7 @@ void TrainingLoop::write_metrics() {
 }
 
 void TrainingLoop::refresh_report() {
-  if (group_.is_primary()) group_.deliver(journal_.record());
+  if (group_.is_primary()) group_.deliver(recorder_.record());
   last_report_ = Clock::now();
 }
 

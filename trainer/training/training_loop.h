@@ -2,16 +2,16 @@
 
 #include <chrono>
 
-#include "trainer/training/journal.h"
-#include "trainer/training/run_folder.h"
-#include "trainer/training/stepper.h"
+#include "trainer/run/report_recorder.h"
+#include "trainer/run/run_folder.h"
+#include "trainer/training/train_step.h"
 
 namespace trainer {
 
 /// One rank's part in training: the epochs, then the archive and the test score. Rank 0 writes the files.
 class TrainingLoop {
  public:
-  TrainingLoop(const Assignment& assignment, Learner& learner, const RunFolder& folder, Group& group,
+  TrainingLoop(const RunInputs& inputs, TrainState& learner, const RunFolder& folder, Group& group,
                Reporter& reporter);
 
   /// Goes on from the primary rank's `checkpoint`, if it has one. Asked to stop, it saves and throws `Interrupted`.
@@ -43,9 +43,9 @@ class TrainingLoop {
   [[nodiscard]] double epoch_seconds() const;
   [[nodiscard]] TrainingView view(bool validated = false) const;
 
-  const Assignment& assignment_;
+  const RunInputs& inputs_;
   const TrainerOptions& options_;
-  Learner& learner_;
+  TrainState& learner_;
   const RunFolder& folder_;
   Group& group_;
   Reporter& reporter_;
@@ -63,10 +63,10 @@ class TrainingLoop {
   bool validation_due_ = false;
   double earlier_seconds_ = 0;  ///< Of this epoch, before the run was resumed.
   std::optional<uint32_t> best_checksum_;
-  Stepper stepper_;
+  TrainStep stepper_;
   EpochTotals totals_;
   History history_;
-  Journal journal_;
+  ReportRecorder recorder_;
 };
 
 }  // namespace trainer

@@ -3,7 +3,7 @@
 #include <format>
 
 #include "trainer/diagnosis/replicas.h"
-#include "trainer/training/learner_state.h"
+#include "trainer/training/train_state_snapshot.h"
 #include "trainer/training/training_loop.h"
 
 namespace trainer {
@@ -14,7 +14,7 @@ void TrainingLoop::save_checkpoint() {
   Json& loop = snapshot.state["loop"] = {
       {"epoch_batches", epoch_batches_}, {"batch", position_.batch},    {"validation_due", validation_due_},
       {"seconds", epoch_seconds()},      {"stepper", stepper_.state()}, {"totals", totals_.state()},
-      {"history", history_.state()},     {"journal", journal_.state()}, {"callbacks", Json::array()}};
+      {"history", history_.state()},     {"journal", recorder_.state()}, {"callbacks", Json::array()}};
   loop["planned_step_size"] = planned_step_size_;
   for (const auto& callback : callbacks_) loop["callbacks"].push_back(callback->state());
   if (group_.is_primary()) {
@@ -38,7 +38,7 @@ void TrainingLoop::resume(const std::optional<Checkpoint>& checkpoint) {
   validation_due_ = loop.at("validation_due");
   earlier_seconds_ = loop.at("seconds");
   history_.restore(loop.at("history"));
-  journal_.restore(loop.at("journal"));
+  recorder_.restore(loop.at("journal"));
   totals_.restore(loop.at("totals"));
   for (size_t i = 0; i < callbacks_.size(); ++i) callbacks_[i]->restore(loop.at("callbacks").at(i));
   replay_schedules();

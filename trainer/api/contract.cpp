@@ -1,0 +1,120 @@
+#include "trainer/api/contract.h"
+
+#include <cstdlib>
+#include <format>
+
+#include "registry/plugin_loader.h"
+#include "trainer/diagnosis/parameter_set.h"
+#include "trainer/api/builtins.h"
+#include "trainer/inference/evaluation.h"
+#include "trainer/training/training_loop.h"
+
+namespace trainer {
+namespace {
+
+/// Keeps the diagnostics, and drops the rest.
+struct Notebook final : Reporter {
+  std::vector<Diagnostic> diagnostics;
+
+  void say(const std::string& /*line*/) override {}
+  void diagnose(const Diagnostic& diagnostic) override { diagnostics.push_back(diagnostic); }
+  void progress(const Progress& /*progress*/) override {}
+};
+
+struct TemporaryFolder {
+  std::string path = std::filesystem::temp_directory_path() / "trainer-contract-XXXXXX";
+
+  TemporaryFolder() {
+    if (mkdtemp(path.data()) == nullptr) throw Error(Code::unwritable_file, std::format("cannot make `{}`", path));
+  }
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path, ignored);
+  }
+};
+
+/// A gradient must have reached it, and its values must have moved: weight decay alone is no learning.
+std::vector<Diagnostic> find_idle_parameters(const TrainState& learner, const std::vector<torch::Tensor>& first_values) {
+  const TrainerOptions& options = learner.experiment.trainer;
+  std::vector<bool> idle;
+  for (size_t i = 0; const Parameter& parameter : learner.parameters) {
+    const bool active = learner.usage->is_active(i);
+    const bool exempt = !parameter.tensor.requires_grad() || (parameter.pretrained && !active) ||
+                        any_matches(options.unused_parameters.allow, parameter.name);
+    idle.push_back(!exempt && (!active || parameter.tensor.equal(first_values[i])));
+    ++i;
+  }
+  std::vector<Diagnostic> errors;
+  for (const ParameterSet& set : group_by_component(learner.parameters, idle)) {
+    errors.push_back(
+        set.diagnose(Code::contract_broken, set.subject() + " did not learn", Severity::error)
+            .with_help(std::format("let it reach the loss, remove it, or add {} to `trainer.no_grad`", set.regexes())));
+  }
+  return errors;
+}
+
+std::vector<Json> predictions_of(Model& model, const Experiment& experiment, const Vocabulary& vocabulary,
+                                 PretrainedStore& pretrained) {
+  constexpr int64_t kBatchSize = 8;
+  const std::string location = experiment.validation_data_path.value_or(experiment.train_data_path);
+  Dataset dataset = read_dataset(*experiment.evaluation_reader().build(pretrained), location, Purpose::prediction,
+                                 pretrained.reporter());
+  dataset.index(vocabulary);
+  Group alone(torch::kCPU);
+  std::vector<Json> rows;
+  predict(model, dataset, kBatchSize, alone, pretrained.reporter(), [&](const Json& row) { rows.push_back(row); });
+  return rows;
+}
+
+std::vector<Diagnostic> run_contract(const ContractOptions& options) {
+  Registry registry = builtin_registry();
+  for (const std::string& plugin : options.plugins) load_plugin(plugin, registry);
+  Notebook notebook;
+  const Config config(read_source(options.config), options.overrides);
+  RunInputs inputs(config, registry, notebook);
+  inputs.load(notebook);
+
+  const TemporaryFolder temporary;
+  const RunFolder folder(temporary.path, RunFolder::Mode::fresh);
+  Group alone(torch::kCPU);
+  TrainState learner(inputs, alone, notebook);
+  std::vector<torch::Tensor> first_values;
+  for (const Parameter& parameter : learner.parameters) {
+    first_values.push_back(is_pruned(parameter.tensor) ? torch::Tensor() : parameter.tensor.detach().clone());
+  }
+  TrainingLoop(inputs, learner, folder, alone, notebook).run(std::nullopt);
+  std::vector<Diagnostic> errors = find_idle_parameters(learner, first_values);
+
+  const SavedModel saved(folder.archive(), {}, inputs.registry, notebook);
+  PretrainedStore archived(notebook);
+  archived.adopt(saved.pretrained_files());
+  const auto before =
+      predictions_of(*learner.model, inputs.experiment, inputs.data.vocabulary, inputs.pretrained);
+  const auto after =
+      predictions_of(*saved.build(saved.vocabulary(), archived), inputs.experiment, saved.vocabulary(), archived);
+  if (const auto [trained, loaded] = std::ranges::mismatch(before, after); trained != before.end()) {
+    errors.push_back(
+        learner.model->place()
+            .diagnose(Code::contract_broken,
+                      std::format("the saved model predicts otherwise for row {}", trained - before.begin() + 1))
+            .with_note("trained: " + to_text(*trained).substr(0, 300))
+            .with_note("loaded: " + to_text(*loaded).substr(0, 300))
+            .with_help(
+                "register each tensor as a parameter or a buffer, and use randomness only while `is_training()`"));
+  }
+  return errors;
+}
+
+}  // namespace
+
+std::vector<Diagnostic> check_contract(const ContractOptions& options) {
+  try {
+    return run_contract(options);
+  } catch (const Error& error) {
+    return error.diagnostics();
+  }
+}
+
+}  // namespace trainer

@@ -1,0 +1,239 @@
+#include "trainer/base/explanations.h"
+
+namespace trainer {
+namespace {
+
+constexpr std::string_view kUnfinishedReduction =
+    "Expected to have finished reduction in the prior iteration before starting a new one";
+
+}  // namespace
+
+// A switch, so that the compiler names a code that has no case.
+Explanation explanation_of(Code code) {
+  switch (code) {
+    case Code::invalid_config:
+      return {"Jsonnet could not evaluate the config, or its value is not an object.",
+              "Mend the line that the message shows. `std.extVar` needs an environment variable of that name."};
+    case Code::invalid_override:
+      return {
+          "The text of `--overrides` is not a Jsonnet object, or one of its dotted keys leads into a number or past "
+          "the end of a list.",
+          "Write an object such as {\"trainer.num_epochs\": 3}, in single quotes for the shell."};
+    case Code::replaced_block:
+      return {"An object in `--overrides` replaces a whole block, and so drops the keys that it does not repeat.",
+              "Use a dotted key to change one value and keep the rest."};
+    case Code::unknown_key:
+      return {"A block has a key that its component does not declare.",
+              "Correct the spelling, move the key to its block, or remove it.",
+              {"Extra parameters passed to"}};
+    case Code::unknown_type:
+      return {"No component of the kind that is expected here has this name.",
+              "Correct the spelling, or list the plugin that has it in `plugins`.",
+              {"is not a registered name for"}};
+    case Code::wrong_type:
+      return {"A value is of another type than its option takes. A string never becomes a number or a boolean.",
+              "Write the type that the message names. `std.parseJson` converts an environment variable."};
+    case Code::missing_key:
+      return {"An option without a default is absent, or one option needs another.",
+              "Add the key that the message names."};
+    case Code::out_of_range:
+      return {"A value has the right type, but is not one that its option allows.",
+              "Choose a value within the bounds, or among the choices, that the message gives."};
+    case Code::invalid_regex:
+      return {"A pattern is not a regular expression in the dialect of Python.",
+              "Mend it. A backslash is written twice in a Jsonnet string."};
+    case Code::conflicting_options:
+      return {"Two options contradict each other, or one leaves the other without effect.",
+              "Keep the one that you mean."};
+    case Code::allennlp_difference:
+      return {"The config leaves something to a default that differs from that of AllenNLP.", "Write the option out."};
+    case Code::ignored_key:
+      return {"The key belongs to an older AllenNLP, or tunes something that trainer does not need.",
+              "Remove it, or use the replacement that the note names."};
+    case Code::unsupported:
+      return {"AllenNLP has this type or option, and trainer does not.",
+              "Leave it out, choose another type, or add the type in a plugin."};
+    case Code::size_mismatch:
+      return {
+          "A width or a count in the config is not that of the module before it, of the data or of the stored weights.",
+          "Leave the width out, so that it is taken from its source, or correct it.",
+          {"mat1 and mat2 shapes cannot be multiplied", "size mismatch for"}};
+    case Code::input_mismatch:
+      return {"The reader does not give what the model reads: a field, an indexer or a namespace differs.",
+              "Give the indexers and the embedders the same keys and types, and all pretrained parts the same "
+              "`model_name`.",
+              {"Mismatched token keys"}};
+    case Code::unknown_metric:
+      return {"`validation_metric` names a metric that the model does not report.",
+              "Choose one of those that the message lists."};
+    case Code::unknown_phase:
+      return {"`trainer.phases` names a phase that the model does not declare.",
+              "Choose one that the model lists in `phases()`. Two losses in one model need phases, each with its own "
+              "reduction.",
+              {"Expected to mark a variable ready only once"}};
+    case Code::unmatched_regex:
+      return {"A regex for parameters matches none of them.",
+              "Compare it with the names in the message. A regex matches anywhere in a name."};
+    case Code::plateau_mode:
+      return {
+          "`reduce_on_plateau` sees the signed `validation_metric`, which rises as the model improves, but it is told "
+          "to expect a fall.",
+          "Write `mode: 'max'`, also for `-loss`."};
+    case Code::unreadable_file:
+      return {"A file is absent or cannot be opened.",
+              "Check the path, which is relative to the working folder, and the permissions."};
+    case Code::unwritable_file:
+      return {"A file cannot be written. What stood under its name before is still whole.",
+              "Make room on the disk, or choose another folder."};
+    case Code::invalid_data:
+      return {"A row of a data file is not in the format of the reader, or has a label that the model does not know.",
+              "Mend the line that the message names, or tell the reader which keys or columns to use."};
+    case Code::similar_labels:
+      return {
+          "Two labels differ only in case, width, the encoding of accents or a final full stop, and so are two "
+          "classes.",
+          "If they mean the same, spell them the same."};
+    case Code::unseen_label:
+      return {"A label of the validation or test data is in no training row, so the model cannot learn it.",
+              "Correct its spelling, or add training rows for it."};
+    case Code::truncated_text:
+      return {"Some texts are longer than a limit in the config or the reader, and their ends were cut off.",
+              "Raise the limit, or give the indexer and the embedder `max_length`, which reads long texts in windows."};
+    case Code::skipped_rows:
+      return {"The format leaves some rows out, such as pairs without an agreed label.", "None is needed."};
+    case Code::download_failed:
+      return {"A model or a data file could not be fetched, even after several tries.",
+              "Check the name, the proxy and certificate variables, and `HF_TOKEN`; or give a local path."};
+    case Code::invalid_pretrained:
+      return {"A pretrained model lacks a file, or has an architecture or a tokenizer that is not supported.",
+              "Use a BERT, RoBERTa, XLM-RoBERTa or DistilBERT, with its configuration, weights and tokenizer files."};
+    case Code::invalid_weights:
+      return {"A file of weights is damaged, or holds tensors for another model.",
+              "Fetch or copy it again. A Git LFS pointer needs `git lfs pull`."};
+    case Code::missing_tensor:
+      return {
+          "A checkpoint lacks a tensor that the model needs. Only the pooler of `bert_pooler` then starts from random "
+          "values, with a warning.",
+          "Use a whole checkpoint. `cls_pooler` needs no weights.",
+          {"Missing key(s) in state_dict"}};
+    case Code::invalid_archive:
+      return {"A model archive is damaged, is neither ours nor AllenNLP's, or has a newer format than this program.",
+              "Copy it again, or use a newer trainer."};
+    case Code::partial_export:
+      return {"`transformers` has no model that computes the same, so `export` left out all but the transformer.",
+              "For a whole model, train a classifier on `bert_pooler`, or a `simple_tagger` on first word pieces."};
+    case Code::invalid_plugin:
+      return {
+          "A plugin is not installed, is no plugin, was built for another API or libtorch, or claims a name that is "
+          "taken.",
+          "Check the name in `plugins`, and build the plugin against this version."};
+    case Code::contract_broken:
+      return {"A parameter did not learn, or the saved model predicts otherwise than the trained one.",
+              "Keep all learned state in registered parameters and buffers, and let every parameter reach the loss."};
+    case Code::folder_in_use:
+      return {"The folder for a run holds another run, a running job, or files that are not ours.",
+              "Choose another folder. `--recover` goes on with a run that has ended, and `--force` replaces it."};
+    case Code::invalid_checkpoint:
+      return {"A checkpoint does not match its checksum, or has a format that is newer than this program.",
+              "`--recover` goes back to an older one by itself. If none is left, start again with `--force`."};
+    case Code::run_changed:
+      return {"The config or the data is not what the checkpoint was made with.",
+              "Undo the change, or start a new run from the weights with `from_archive`."};
+    case Code::invalid_launch:
+      return {
+          "The nodes disagree about the job, a port is taken, or the launcher starts other processes than the config "
+          "has devices for.",
+          "Give each node the same config and a `--node-rank` of its own."};
+    case Code::device_unavailable:
+      return {"The config asks for a GPU that this process cannot see, or libtorch was built without CUDA.",
+              "Check `CUDA_VISIBLE_DEVICES` and the ids. -1 is the CPU.",
+              {"invalid device ordinal"}};
+    case Code::unused_pretrained:
+      return {"Part of a pretrained model, such as the pooler of BERT, has no bearing on the loss. This is harmless.",
+              "Nothing: it is frozen. `trainer.unused_parameters.pretrained: 'prune'` also frees its memory.",
+              {kUnfinishedReduction}};
+    case Code::unused_parameters:
+      return {
+          "No probe batch used a layer, which is often left over from an edit; or, with `find_unused_parameters: "
+          "false`, one batch did not.",
+          "Remove the layer, or add it to `trainer.unused_parameters.allow` if only some batches use it.",
+          {kUnfinishedReduction, "Parameter indices which did not receive grad"}};
+    case Code::disconnected_parameters:
+      return {
+          "A module runs but cannot learn: its gradient is cut by `detach`, `.data()`, a no-grad region or integers, "
+          "or its result is left out of the loss, or no phase trains it.",
+          "Remove the cut that the message names. If the module is meant to stay as it is, add it to "
+          "`trainer.no_grad`. `find_unused_parameters` only hides this.",
+          {kUnfinishedReduction, "element 0 of tensors does not require grad and does not have a grad_fn"}};
+    case Code::conditional_parameters:
+      return {
+          "Only some batches use these parameters, as with routed experts or LayerDrop. They train correctly, and rest "
+          "in the other steps.",
+          "Nothing. `trainer.unused_parameters.allow` silences the note.",
+          {kUnfinishedReduction}};
+    case Code::thawed_parameters:
+      return {
+          "A frozen parameter got a gradient, or the model made it trainable. All ranks train it from that step on.",
+          "Nothing. `trainer.unused_parameters.allow` silences the note."};
+    case Code::pruned_parameters:
+      return {"The model read a parameter that was pruned because no probe batch had read it.",
+              "Use `trainer.unused_parameters.pretrained: 'freeze'`."};
+    case Code::non_finite:
+      return {"A loss or a gradient is NaN or infinite. The weights have not been touched by it.",
+              "Mend the operation or the rows that the message names, or lower the learning rate. "
+              "`trainer.on_non_finite: 'skip'` leaves such steps out, on all ranks together.",
+              {"nan loss encountered", "returned nan values in its"}};
+    case Code::replicas_differ:
+      return {
+          "A parameter has other values on one rank than on the rest, so something beside the optimizer writes to it. "
+          "PyTorch does not notice this.",
+          "Keep state that the forward pass changes in a buffer."};
+    case Code::ranks_disagree:
+      return {"The ranks have different configs, vocabularies, data or parameter shapes.",
+              "Build the model from the config and the vocabulary alone, and give all ranks the same files.",
+              {"appears not to match sizes of the same param in process 0", "DDP expects same model across all ranks"}};
+    case Code::modified_in_place:
+      return {
+          "The model overwrites a tensor that an earlier operation saved for its gradient. Buffers are never the cause "
+          "here: they are broadcast only between steps.",
+          "Use the form of the operation without the final underscore, or clone the tensor first.",
+          {"one of the variables needed for gradient computation has been modified by an inplace operation"}};
+    case Code::out_of_memory:
+      return {"A pass over one batch needs more memory than the device has.",
+              "Lower `batch_size`, and raise `trainer.num_gradient_accumulation_steps` by the same factor; or cut long "
+              "texts.",
+              {"CUDA out of memory", "DefaultCPUAllocator: can't allocate memory"}};
+    case Code::forward_failed:
+      return {"The forward pass of the model threw an exception.", "Look at the rows that the message names."};
+    case Code::backward_failed:
+      return {"The backward pass of the model threw an exception.",
+              "Look at any custom autograd function, and for tensors that the model keeps from one batch to the next.",
+              {"Trying to backward through the graph a second time"}};
+    case Code::rank_died:
+      return {
+          "The process of a rank ended by a signal or an exit of its own. Signal 9 may come from the kernel, when "
+          "memory runs out.",
+          "Read its stack and the end of its `out_workerN.log`. `--recover` or `distributed.max_restarts` goes on.",
+          {"Connection closed by peer", "ChildFailedError"}};
+    case Code::rank_stalled:
+      return {
+          "No rank made progress for `distributed.timeout` seconds. The others were waiting for the one that is named.",
+          "Look at its phase and its stack. If that really takes so long, raise the timeout.",
+          {"Watchdog caught collective operation timeout"}};
+    case Code::slow_rank:
+      return {"One rank needs more than twice the time of the others, step after step, and they wait for it.",
+              "Look for other work on its machine or GPU."};
+    case Code::node_missing:
+      return {"A node did not join the job within `distributed.timeout`.",
+              "Start it, and check that it can reach `primary_address` and `primary_port`."};
+    case Code::node_lost:
+      return {"The connection to a node closed, or was silent for `distributed.timeout`.",
+              "Check that machine and the network, and go on with `--recover`."};
+    case Code::internal_error:
+      return {"Something happened that trainer did not foresee.",
+              "Report it, with the config and the log that the message names."};
+  }
+  return {};
+}
+
+}  // namespace trainer

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "trainer/base/diagnostic.h"
+
+namespace trainer {
+
+/// The diagnostic as rustc would print it, without a final newline. `color` adds terminal escapes.
+[[nodiscard]] std::string render(const Diagnostic& diagnostic, bool color = false);
+
+}  // namespace trainer

@@ -1,0 +1,161 @@
+// Readers of multiple-choice questions. They give the list of texts "alternatives", and "correct_alternative".
+
+#include <cstring>
+#include <format>
+
+#include "trainer/base/wording.h"
+#include "trainer/data/reader.h"
+#include "trainer/data/readers/records.h"
+#include "trainer/data/transformer_indexer.h"
+#include "trainer/text/transformer_tokenizer.h"
+
+namespace trainer {
+namespace {
+
+struct Question {
+  std::string stem;
+  std::vector<std::string> alternatives;
+  std::string answer = {};  ///< The number of the right one.
+};
+
+using QuestionSink = std::function<void(const Question&, int line)>;
+using QuestionFormat = void (*)(const TextFile&, Reading&, const QuestionSink&);
+
+class ChoiceReader final : public DatasetReader {
+ public:
+  struct Options {
+    std::string model_name = "roberta-large";
+    int64_t length_limit = 512;
+
+    void describe(Fields& field) {
+      field("transformer_model_name", model_name, "A name on the Hugging Face hub, or a folder.").not_empty();
+      field("length_limit", length_limit, "In pieces, for the stem with one alternative. The stem is cut first.")
+          .at_least(5);
+    }
+  };
+
+  ChoiceReader(const Options& options, PretrainedStore& pretrained, QuestionFormat format)
+      : format_(format),
+        tokenizer_({options.model_name}, pretrained),
+        room_(static_cast<size_t>(options.length_limit) - tokenizer_.special_tokens_in_pair()) {
+    indexers_["tokens"] =
+        std::make_shared<TransformerIndexer>(TransformerIndexer::Options{options.model_name}, pretrained);
+  }
+
+ protected:
+  void parse(const TextFile& file, Reading& reading) const override {
+    const QuestionSink add = [&](const Question& question, int line) {
+      if (trimmed(question.stem).empty()) reading.doubt(line, "with an empty text");
+      reading.add(line, [&] { return instance_of(question, reading.predicting()); });
+    };
+    const std::string_view start = trimmed(file.text);
+    const bool for_predictor = start.substr(0, start.find('\n')).find("\"alternatives\"") != std::string_view::npos;
+    if (reading.predicting() && for_predictor) {
+      for_each_json_line(file, [&](const Json& row, int line) {
+        add({json_value(row, {{"prefix"}}), json_strings(row, "alternatives")}, line);
+      });
+    } else {
+      format_(file, reading, add);
+    }
+  }
+
+ private:
+  [[nodiscard]] Instance instance_of(const Question& question, bool predicting) const {
+    if (question.alternatives.empty()) throw Error(Code::invalid_data, "the question has no alternatives");
+    const Tokens whole_stem = tokenizer_.tokenize_bare(question.stem);
+    Instance instance;
+    std::vector<Tokens> pairs;
+    for (const std::string& text : question.alternatives) {
+      Tokens stem = whole_stem;
+      Tokens alternative = tokenizer_.tokenize_bare(text);
+      instance.was_cut = instance.was_cut || stem.size() + alternative.size() > room_;
+      truncate(alternative, room_);
+      truncate(stem, room_ - alternative.size());
+      pairs.push_back(tokenizer_.join(stem, alternative));
+    }
+    instance.add_texts("alternatives", pairs, indexers_);
+    if (!predicting) {
+      instance.features["correct_alternative"] =
+          Numbers{{label_number(question.answer, static_cast<int32_t>(pairs.size()) - 1)}};
+    }
+    return instance;
+  }
+
+  QuestionFormat format_;
+  TransformerTokenizer tokenizer_;
+  size_t room_;
+  TokenIndexers indexers_;
+};
+
+/// The labels of `X.jsonl`, from `X-labels.lst`.
+std::vector<std::string> piqa_labels(const TextFile& file, const Reading& reading) {
+  const size_t suffix = file.name.rfind(".jsonl");
+  if (suffix == std::string::npos) {
+    reading.fail(0, "the name must have `.jsonl`, since that of its labels' file is made from it");
+  }
+  const TextFile list = reading.open(std::string(file.name).replace(suffix, std::strlen(".jsonl"), "-labels.lst"));
+  std::vector<std::string> labels;
+  list.for_each_line([&](std::string_view text, int line) {
+    if (trimmed(text).empty()) return;
+    at_line(list.name, line, [&] { labels.push_back(std::to_string(label_number(trimmed(text), 1))); });
+  });
+  int64_t questions = 0;
+  for_each_json_line(file, [&](const Json&, int) { ++questions; });
+  if (questions != std::ssize(labels)) {
+    reading.fail(0, std::format("the file has {}, but `{}` has {}", counted(questions, "question"), list.name,
+                                counted(std::ssize(labels), "label")));
+  }
+  return labels;
+}
+
+void read_piqa(const TextFile& file, Reading& reading, const QuestionSink& add) {
+  const auto labels = reading.predicting() ? std::vector<std::string>() : piqa_labels(file, reading);
+  size_t index = 0;
+  read_json_records(file, {{{"goal"}}, {{"sol1"}}, {{"sol2"}}}, [&](const std::vector<std::string>& values, int line) {
+    add({values[0], {values[1], values[2]}, labels.empty() ? "" : labels[index++]}, line);
+  });
+}
+
+void read_swag(const TextFile& file, Reading& reading, const QuestionSink& add) {
+  std::vector<RecordKey> keys = {{{"startphrase"}}, {{"ending0"}}, {{"ending1"}}, {{"ending2"}}, {{"ending3"}}};
+  if (!reading.predicting()) keys.push_back({{"label"}, "", true});
+  read_csv_records(file, keys, std::nullopt, std::nullopt, reading,
+                   [&](const std::vector<std::string>& values, int line) {
+                     add({values[0], {values.begin() + 1, values.begin() + 5}, values.back()}, line);
+                   });
+}
+
+void read_commonsenseqa(const TextFile& file, Reading& reading, const QuestionSink& add) {
+  for_each_json_line(file, [&](const Json& row, int line) {
+    const Json body = row.value("question", Json());
+    if (!body.is_object() || !body.value("choices", Json()).is_array()) {
+      reading.fail(line, "`question` must be an object with `stem` and a list of `choices`");
+    }
+    Question question{json_value(body, {{"stem"}}), {}};
+    const std::string key = reading.predicting() ? "" : json_value(row, {{"answerKey"}, "", true});
+    for (const Json& choice : body.at("choices")) {
+      if (question.answer.empty() && json_value(choice, {{"label"}, "", true}) == key) {
+        question.answer = std::to_string(question.alternatives.size());
+      }
+      question.alternatives.push_back(json_value(choice, {{"text"}}));
+    }
+    if (!key.empty() && question.answer.empty()) reading.fail(line, std::format("no choice has the label `{}`", key));
+    add(question, line);
+  });
+}
+
+}  // namespace
+
+void register_choice_readers(Registry& registry) {
+  const auto add = [&](const char* name, const char* doc, QuestionFormat format) {
+    registry.add_made<DatasetReader, ChoiceReader::Options>(
+        name, doc, [format](const ChoiceReader::Options& options, PretrainedStore& pretrained) {
+          return std::make_shared<ChoiceReader>(options, pretrained, format);
+        });
+  };
+  add("piqa", "`X.jsonl` with `goal`, `sol1` and `sol2`, and `X-labels.lst` with 0 or 1 a line.", read_piqa);
+  add("swag", "A CSV file with `startphrase`, `ending0` to `ending3`, and `label`.", read_swag);
+  add("commonsenseqa", "JSON lines with `question.stem`, `question.choices` and `answerKey`.", read_commonsenseqa);
+}
+
+}  // namespace trainer

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "trainer/io/files.h"
+#include "trainer/base/reporter.h"
+#include "trainer/models/model.h"
+#include "trainer/optim/optimizer.h"
+
+namespace trainer {
+
+/// What a callback can see of the run.
+struct TrainingView {
+  const Model& model;
+  const Path& folder;  ///< Only the primary rank should write there.
+  Reporter& reporter;
+  bool is_primary = true;
+  int64_t epoch = 0;       ///< From 0.
+  int64_t step = 0;        ///< The steps taken so far.
+  bool validated = false;  ///< In `on_epoch`: whether the validation metrics are this epoch's.
+};
+
+/// A phase's update, before it is made. The parameters that it will move have gradients.
+struct Update {
+  int64_t step = 0;  ///< From 1.
+  size_t phase = 0;
+  double rows = 0;  ///< Over all ranks.
+  const std::vector<Optimizer::Group>& groups;
+  double gradient_scale = 1;  ///< The optimizer has yet to multiply the gradients by this.
+  double gradient_norm = 0;   ///< Before clipping.
+};
+
+/// Watches training. Each rank has one, and all get the same values.
+class Callback : public Component {
+ public:
+  static constexpr Kind kKind{"callback"};
+  using Factory = FactoryOf<Callback>;
+
+  /// Also when a run is resumed, after `restore`.
+  virtual void on_start(const TrainingView& /*view*/) {}
+  virtual void before_update(const TrainingView& /*view*/, const Update& /*update*/) {}
+  /// `loss` is the mean over the step's batches.
+  virtual void on_step(const TrainingView& /*view*/, double /*loss*/) {}
+  /// `metrics` is what `metrics.json` holds.
+  virtual void on_epoch(const TrainingView& /*view*/, const Json& /*metrics*/) {}
+  virtual void on_end(const TrainingView& /*view*/, const Json& /*metrics*/) {}
+
+  /// Any callback can veto an epoch's validation. The answer must be the same on all ranks.
+  [[nodiscard]] virtual bool allows_validation(int64_t /*epoch*/) const { return true; }
+
+  /// What a checkpoint keeps of the primary rank's callback. All ranks get it back.
+  [[nodiscard]] virtual Json state() const { return {}; }
+  virtual void restore(const Json& /*state*/) {}
+};
+
+void register_callbacks(Registry& registry);
+void register_tensorboard(Registry& registry);
+
+}  // namespace trainer

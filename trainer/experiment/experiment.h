@@ -1,0 +1,99 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "trainer/data/data_loader.h"
+#include "trainer/data/reader.h"
+#include "trainer/diagnosis/verdict.h"
+#include "trainer/launch/options.h"
+#include "trainer/models/model.h"
+#include "trainer/optim/moving_average.h"
+#include "trainer/text/vocabulary_sources.h"
+#include "trainer/experiment/callback.h"
+#include "trainer/run/checkpoints.h"
+#include "trainer/experiment/numerics.h"
+#include "trainer/training/phase.h"
+
+namespace trainer {
+
+/// One term of `validation_metric`, such as "-loss".
+struct SignedMetric {
+  Place place;
+  std::string name;
+  double sign = 1;
+};
+
+/// The `trainer` block.
+struct TrainerOptions {
+  Place place;
+  std::string type = "gradient_descent";
+  int64_t num_epochs = 20;
+  std::optional<int64_t> patience;
+  std::vector<SignedMetric> validation_metric;
+  std::optional<int64_t> cuda_device;
+  NumericOptions numerics;
+  Spec<Optimizer> optimizer;
+  std::optional<Spec<Scheduler>> learning_rate_scheduler;
+  std::optional<double> grad_norm;  ///< Infinite where the norm is only measured.
+  std::optional<double> grad_clipping;
+  std::optional<MovingAverage::Options> moving_average;
+  std::optional<int64_t> validate_every_num_steps;
+  CheckpointOptions checkpointer;
+  std::vector<Spec<Callback>> callbacks;
+  bool should_log_learning_rate = false;
+  int64_t num_gradient_accumulation_steps = 1;
+  std::vector<Regex> no_grad;
+  UnusedParameterOptions unused_parameters;
+  std::vector<PhaseOptions> phases;
+  std::string on_non_finite = "stop";
+  int64_t max_skipped_steps = 10;
+
+  void describe(Fields& field);
+  void check() const;
+};
+
+/// A whole config, checked but not built.
+struct Experiment {
+  Place place;
+  std::vector<std::string> plugins;
+  Spec<DatasetReader> dataset_reader;
+  std::optional<Spec<DatasetReader>> validation_dataset_reader;
+  std::string train_data_path;
+  std::optional<std::string> validation_data_path;
+  std::optional<std::string> test_data_path;
+  bool evaluate_on_test = false;
+  std::optional<std::vector<std::string>> datasets_for_vocab_creation;
+  Spec<VocabularySource> vocabulary;
+  Spec<Model> model;
+  DataLoader data_loader;
+  std::optional<DataLoader> validation_data_loader;
+  TrainerOptions trainer;
+  std::optional<DistributedOptions> distributed;
+  int64_t random_seed = 13370;
+  int64_t numpy_seed = 1337;
+  int64_t pytorch_seed = 133;
+
+  void describe(Fields& field);
+  void check() const;
+
+  /// For all but the training data.
+  [[nodiscard]] const Spec<DatasetReader>& evaluation_reader() const;
+
+  /// The job's batches in one epoch, counted from 0.
+  [[nodiscard]] BatchPlan training_plan(const Dataset& dataset, int64_t epoch, size_t step_size = 1) const;
+  /// The same at every call, so that validation and `evaluate` agree.
+  [[nodiscard]] BatchPlan evaluation_plan(const Dataset& dataset) const;
+  [[nodiscard]] const DataLoader& evaluation_loader() const {
+    return validation_data_loader ? *validation_data_loader : data_loader;
+  }
+};
+
+/// Adds the components of the config's `plugins` to `registry`. One that cannot be loaded is thrown.
+void load_plugins_of(const Config& config, Registry& registry);
+
+/// Loads them, and reads the config. Its mistakes wait in `Config::take_findings`.
+[[nodiscard]] Experiment read_experiment(const Config& config, Registry& registry);
+
+}  // namespace trainer

@@ -1,0 +1,77 @@
+#include "trainer/inference/evaluation.h"
+
+#include "trainer/launch/signals.h"
+#include "trainer/diagnosis/saved_values.h"
+
+namespace trainer {
+
+Scores collect_scores(Model& model, Group& group) {
+  const std::vector<Json> states = group.gather(model.metric_states());
+  model.reset_metrics();
+  for (const Json& state : states) model.merge_metrics(state);
+  Scores scores = model.scores();
+  model.reset_metrics();
+  return scores;
+}
+
+Scores evaluate(Model& model, const Dataset& dataset, const BatchPlan& plan, const std::string& task, Group& group,
+                Reporter& reporter) {
+  const torch::NoGradGuard no_grad;
+  const SavedValues own_buffers(model.buffers());
+  const Json running = model.metric_states();
+  group.broadcast(model.buffers());
+  model.reset_metrics();
+  model.eval();
+
+  // Each batch's loss, and whether it has one, so that the sum's order does not depend on the ranks. Then the stops.
+  std::vector<double> losses((2 * plan.size()) + 1);
+  Progress progress{.task = task, .total = std::ssize(plan), .unit = "rows"};
+  for (size_t index = 0; index < plan.size() && losses.back() == 0; ++index) {
+    if (group.is_primary()) reporter.progress(progress);
+    if (group.owns(index)) {
+      group.announce("the " + task);
+      const Output output = run_forward(model, Batch(dataset, plan[index], group.device()));
+      if (output.weight > 0) losses[2 * index] = output.loss.item<double>();
+      if (output.weight > 0) losses[(2 * index) + 1] = 1;
+    }
+    ++progress.done;
+    progress.amount += static_cast<double>(plan[index].size());
+    if (stop_requested()) losses.back() = 1;
+  }
+  if (group.is_primary()) reporter.progress(progress);
+
+  model.train();
+  own_buffers.restore();
+  const torch::Tensor table = torch::from_blob(losses.data(), {std::ssize(losses)}, torch::kFloat64);
+  group.sum(table);
+  Scores scores = collect_scores(model, group);
+  model.merge_metrics(running);
+  if (losses.back() > 0) throw Interrupted();
+  const torch::Tensor sums = table.narrow(0, 0, table.size(0) - 1).view({std::ssize(plan), 2}).sum(0);
+  scores["loss"] = (sums[0] / sums[1].clamp_min(1)).item<double>();
+  return scores;
+}
+
+void predict(Model& model, const Dataset& dataset, int64_t batch_size, Group& group, Reporter& reporter,
+             const std::function<void(const Json&)>& sink) {
+  const torch::NoGradGuard no_grad;
+  model.eval();
+  const BatchPlan plan = cut_into_batches(all_rows(dataset), batch_size, false);
+  Progress progress{.task = "prediction", .total = std::ssize(dataset), .unit = "rows"};
+  for (size_t first = 0; first < plan.size(); first += static_cast<size_t>(group.size())) {
+    Json own = Json::array();
+    if (const size_t index = first + static_cast<size_t>(group.rank()); index < plan.size()) {
+      group.announce("the prediction");
+      const Batch batch(dataset, plan[index], group.device());
+      own = model.decode(batch, run_forward(model, batch));
+    }
+    for (const Json& rows : group.gather(own)) {
+      progress.done += std::ssize(rows);
+      if (group.is_primary()) std::ranges::for_each(rows, sink);
+    }
+    progress.amount = static_cast<double>(progress.done);
+    if (group.is_primary()) reporter.progress(progress);
+  }
+}
+
+}  // namespace trainer

@@ -1,0 +1,57 @@
+#include "trainer/inference/inference.h"
+
+#include "trainer/launch/supervisor.h"
+#include "trainer/experiment/datasets.h"
+#include "trainer/inference/evaluation.h"
+#include "trainer/experiment/saved_model.h"
+
+namespace trainer {
+
+bool run_inference(const InferenceOptions& options, Purpose purpose, Registry registry, Reporter& reporter,
+                   const std::function<void(const Json&)>& sink) {
+  constexpr int64_t kDefaultBatchSize = 32;
+  std::optional<SavedModel> saved;
+  PretrainedStore pretrained(reporter);
+  Dataset dataset("");
+  Job job{.on_result = sink};
+  job.prepare = [&](Reporter& voice) {
+    saved.emplace(options.archive, options.overrides, registry, voice);
+    pretrained.adopt(saved->pretrained_files());
+    dataset = read_dataset(*saved->experiment().evaluation_reader().build(pretrained), options.input, purpose, voice);
+    dataset.index(saved->vocabulary());
+  };
+
+  const auto work = [&](Group& group, Reporter& voice, const std::function<void(const Json&)>& deliver) {
+    pretrained.report_to(voice);
+    const auto weights =
+        options.weights_file ? std::optional(open_weights(*options.weights_file, voice)) : std::nullopt;
+    const std::shared_ptr<Model> model = saved.value().build(saved.value().vocabulary(), pretrained, weights);
+    move_to(*model, group.device());
+    if (purpose == Purpose::prediction) {
+      predict(*model, dataset, options.batch_size.value_or(kDefaultBatchSize), group, voice, deliver);
+      return;
+    }
+    const BatchPlan plan = options.batch_size ? cut_into_batches(all_rows(dataset), *options.batch_size, false)
+                                              : saved.value().experiment().evaluation_plan(dataset);
+    const Scores scores = evaluate(*model, dataset, plan, "evaluation", group, voice);
+    if (group.is_primary()) deliver(scores);
+  };
+
+  DistributedOptions devices;
+  devices.cuda_devices = options.cuda_devices;
+  devices.check();
+  const Placement placement = place_ranks(devices);
+  if (placement.is_alone()) {
+    job.prepare(reporter);
+    Group alone(placement.devices.front());
+    work(alone, reporter, sink);
+    return true;
+  }
+  job.timeout = devices.timeout;
+  supervise(placement, job, reporter, [&](Group& group, Reporter& voice) {
+    work(group, voice, [&](const Json& result) { group.deliver(result); });
+  });
+  return placement.node == 0;
+}
+
+}  // namespace trainer

@@ -1,0 +1,157 @@
+#include "trainer/launch/local_ranks.h"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <format>
+#include <fstream>
+#include <system_error>
+#include <thread>
+
+#include "trainer/base/wording.h"
+#include "trainer/launch/rank.h"
+#include "trainer/io/text_file.h"
+
+namespace trainer {
+namespace {
+
+/// How many processes the kernel has killed for memory: in our control group, or else on the machine.
+int64_t count_memory_kills() {
+  std::string membership;
+  std::getline(std::ifstream("/proc/self/cgroup"), membership);
+  const std::string group = membership.starts_with("0::") ? membership.substr(3) : "/none";
+  for (const std::string& file : {"/sys/fs/cgroup" + group + "/memory.events", std::string("/proc/vmstat")}) {
+    std::ifstream counters(file);
+    std::string name;
+    for (int64_t count = 0; counters >> name >> count;) {
+      if (name == "oom_kill") return count;
+    }
+  }
+  return 0;
+}
+
+std::vector<std::string> last_lines(const Path& log, size_t start) {
+  constexpr size_t kMostLines = 5;
+  constexpr size_t kMostBytes = 1500;
+  if (!file_exists(log)) return {};
+  const Blob content = Blob::read(log);
+  const size_t size = content.view().size();
+  const std::string_view end =
+      trimmed(content.view().substr(std::clamp(start, size - std::min(size, kMostBytes), size)));
+  std::vector<std::string> lines = end.empty() ? std::vector<std::string>() : split(end, '\n');
+  if (lines.size() > kMostLines) lines.erase(lines.begin(), lines.end() - kMostLines);
+  return lines;
+}
+
+}  // namespace
+
+int LocalRanks::Process::end() {
+  int status = 0;
+  if (pid > 0 && kill(pid, SIGKILL) == 0) waitpid(pid, &status, 0);
+  pid = 0;
+  return status;
+}
+
+LocalRanks::LocalRanks(const Placement& placement, const Job& job, const Rendezvous& rendezvous, const RankMain& main)
+    : job_(job), earlier_memory_kills_(count_memory_kills()) {
+  const pid_t supervisor = getpid();
+  std::fflush(nullptr);
+  for (size_t index = 0; index < placement.devices.size(); ++index) {
+    const int rank = rendezvous.rank + static_cast<int>(index);
+    auto [near_end, far_end] = Channel::make_pair();
+    std::error_code no_log;
+    const size_t logged = std::filesystem::file_size(job.log_of(rank), no_log);
+    Process& process = processes_.emplace_back(rank, std::move(near_end), no_log ? 0 : logged);
+    process.pid = fork();
+    if (process.pid < 0) throw std::system_error(errno, std::generic_category(), "cannot start a rank");
+    if (process.pid > 0) continue;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != supervisor) _exit(1);
+    process.stack.arm();
+    run_rank(placement, job, rendezvous, index, far_end, main);
+  }
+}
+
+// All at once, so that none has the time to complain of another's end.
+LocalRanks::~LocalRanks() {
+  for (const Process& process : processes_) {
+    if (process.pid > 0) kill(process.pid, SIGKILL);
+  }
+}
+
+std::vector<int> LocalRanks::descriptors() const {
+  std::vector<int> open;
+  for (const Process& process : processes_) {
+    if (process.pid > 0) open.push_back(process.channel.descriptor());
+  }
+  return open;
+}
+
+std::vector<Message> LocalRanks::collect() {
+  constexpr int kMostAtOnce = 1000;
+  std::vector<Message> messages;
+  for (Process& process : processes_) {
+    if (process.pid == 0) continue;
+    // A child of the rank's own may hold the channel open.
+    siginfo_t exited{};
+    waitid(P_PID, static_cast<id_t>(process.pid), &exited, WEXITED | WNOHANG | WNOWAIT);
+    for (int count = 0; count < kMostAtOnce; ++count) {
+      std::optional<Message> message = process.channel.receive();
+      if (!message) break;
+      messages.push_back({message->topic, std::move(message->content), process.rank});
+    }
+    if (process.channel.is_closed() || exited.si_pid != 0) messages.push_back(exit_report(process, process.end()));
+  }
+  return messages;
+}
+
+Message LocalRanks::exit_report(Process& process, int status) const {
+  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  const std::string cause = signal != 0 ? std::format("was ended by signal {} ({})", signal, strsignal(signal))
+                                        : std::format("exited with status {}", WEXITSTATUS(status));
+  const Path log = job_.log_of(process.rank);
+  return {Topic::death,
+          {{"cause", cause},
+           {"signal", signal},
+           {"out_of_memory", signal == SIGKILL && count_memory_kills() > earlier_memory_kills_},
+           {"log", log.string()},
+           {"last_lines", last_lines(log, process.log_start)},
+           {"stack", process.stack.frames()}},
+          process.rank};
+}
+
+void LocalRanks::ask_to_stop() const {
+  for (const Process& process : processes_) {
+    if (process.pid > 0) kill(process.pid, SIGTERM);
+  }
+}
+
+std::vector<int> LocalRanks::stopped() const {
+  std::vector<int> ranks;
+  for (const Process& process : processes_) {
+    siginfo_t info{};
+    if (process.pid > 0) waitid(P_PID, static_cast<id_t>(process.pid), &info, WSTOPPED | WNOHANG | WNOWAIT);
+    if (info.si_pid != 0) ranks.push_back(process.rank);
+  }
+  return ranks;
+}
+
+std::vector<Message> LocalRanks::stacks_of(const std::vector<int>& ranks) const {
+  std::vector<const Process*> asked;
+  for (const Process& process : processes_) {
+    if (process.pid == 0 || std::ranges::count(ranks, process.rank) == 0) continue;
+    SharedBacktrace::request(process.pid);
+    asked.push_back(&process);
+  }
+  const auto has_answered = [](const Process* process) { return process->stack.is_filled(); };
+  for (int waited = 0; waited < 100 && !std::ranges::all_of(asked, has_answered); ++waited) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  std::vector<Message> stacks;
+  for (const Process* process : asked) stacks.push_back({Topic::stack, process->stack.frames(), process->rank});
+  return stacks;
+}
+
+}  // namespace trainer

@@ -1,0 +1,233 @@
+#include "trainer/launch/monitor.h"
+
+#include <algorithm>
+#include <array>
+#include <format>
+
+#include "trainer/base/wording.h"
+
+namespace trainer {
+namespace {
+
+std::string ranks_named(const std::vector<int>& ranks) {
+  std::vector<std::string> numbers;
+  for (const int rank : ranks) numbers.push_back(std::to_string(rank));
+  return (ranks.size() == 1 ? "rank " : "ranks ") + join(numbers, ", ");
+}
+
+std::string block_of(const std::string& heading, std::vector<std::string> lines) {
+  constexpr size_t kMostLines = 16;
+  // These only pass a call on.
+  std::erase_if(lines, [](const std::string& line) {
+    return line.starts_with("std::_Function_handler") || line.starts_with("c10::impl::");
+  });
+  lines.resize(std::min(lines.size(), kMostLines));
+  return heading + "\n" + join(lines, "\n");
+}
+
+bool is_broken_connection(const Diagnostic& failure) {
+  static const Regex words("(?i)gloo|nccl|connection (closed|reset)|broken pipe");
+  return (failure.code == Code::internal_error || failure.code == Code::backward_failed) &&
+         words.matches(failure.message);
+}
+
+}  // namespace
+
+Monitor::Monitor(const Job& job, const std::vector<NodeInfo>& nodes, Reporter& reporter, std::set<std::string>& shown)
+    : job_(job), nodes_(nodes), reporter_(reporter), shown_(shown), nodes_heard_(nodes.size()) {
+  for (size_t node = 0; node < nodes.size(); ++node) {
+    ranks_.insert(ranks_.end(), static_cast<size_t>(nodes[node].ranks), {node});
+  }
+}
+
+void Monitor::handle(const Message& message) {
+  constexpr double kTimeForConsequences = 0.5;
+  Rank& rank = ranks_.at(static_cast<size_t>(message.rank));
+  const Json& content = message.content;
+  if (message.topic != Topic::stack) rank.heard = now_;
+  switch (message.topic) {
+    case Topic::heartbeat:
+      rank.heartbeat = content;
+      break;
+    case Topic::line:
+      reporter_.say(content);
+      break;
+    case Topic::diagnostic:
+      if (shown_.insert(to_text(content)).second) reporter_.diagnose(content);
+      break;
+    case Topic::progress:
+      reporter_.progress(content);
+      break;
+    case Topic::result:
+      job_.on_result(content);
+      break;
+    case Topic::failure:
+      take_failure(content, message.rank);
+      break;
+    case Topic::interruption:
+      interruption_ = std::max(interruption_.value_or(0), content.get<int>());
+      rank.finished = true;
+      break;
+    case Topic::success:
+      rank.finished = true;
+      break;
+    case Topic::stack:
+      rank.stack = content.get<std::vector<std::string>>();
+      break;
+    case Topic::death:
+      if (!death_) decision_time_ = now_ + kTimeForConsequences;
+      if (!death_) death_ = message;
+      break;
+    default:
+      break;
+  }
+}
+
+void Monitor::take_failure(std::vector<Diagnostic> failure, int rank) {
+  constexpr double kTimeForTheCause = 3;
+  Rank& own = ranks_.at(static_cast<size_t>(rank));
+  Diagnostic& first = failure.front();
+  own.lost_a_peer = is_broken_connection(first);
+  if (death_ || (!failure_.empty() && (own.lost_a_peer || !failure_may_be_a_consequence_))) return;
+
+  // These need not be the same on all ranks.
+  constexpr std::array kLocal = {Code::forward_failed, Code::backward_failed, Code::modified_in_place,
+                                 Code::out_of_memory, Code::internal_error};
+  if (std::ranges::count(kLocal, first.code) > 0) {
+    first.ranks = {rank};
+    first.with_note(std::format("rank {} was in {}", rank, own.heartbeat.activity));
+  }
+  if (first.code == Code::internal_error && !job_.log_folder.empty()) {
+    first.with_note(std::format("`{}` has the details", job_.log_of(rank).string()));
+  }
+  if (own.node != 0) first.with_note("this comes from " + nodes_[own.node].name(own.node));
+  failure_ = std::move(failure);
+  failure_may_be_a_consequence_ = own.lost_a_peer;
+  decision_time_ = now_ + (own.lost_a_peer ? kTimeForTheCause : 0);
+}
+
+void Monitor::hear_node(size_t node, const std::vector<int>& stopped) {
+  nodes_heard_.at(node) = now_;
+  for (int number = 0; Rank& rank : ranks_) {
+    if (rank.node == node) rank.stopped = std::ranges::count(stopped, number) > 0;
+    ++number;
+  }
+}
+
+bool Monitor::has_stepped() const {
+  return std::ranges::any_of(ranks_, [](const Rank& rank) { return rank.heartbeat.step > 0; });
+}
+
+bool Monitor::is_finished() const { return std::ranges::all_of(ranks_, &Rank::finished); }
+
+bool Monitor::has_been_quiet() const {
+  return job_.timeout && now_ - std::ranges::max(ranks_, {}, &Rank::heard).heard >= *job_.timeout;
+}
+
+std::optional<std::vector<Diagnostic>> Monitor::failure() const {
+  if (now_ >= decision_time_) {
+    const bool death_came_first = death_ && (failure_.empty() || failure_may_be_a_consequence_);
+    return death_came_first ? std::vector{diagnose_death(*death_)} : failure_;
+  }
+  // Where the ranks are quiet too, a node that has been silent for most of that time is the cause.
+  const auto quietest = std::ranges::min_element(nodes_heard_);
+  if (!job_.timeout || now_ - *quietest < *job_.timeout * (has_been_quiet() ? 0.75 : 1) || now_ - *quietest < 1) {
+    return std::nullopt;
+  }
+  return std::vector{diagnose_loss(static_cast<size_t>(quietest - nodes_heard_.begin()),
+                                   std::format("nothing has come from it for {:.0f} s", now_ - *quietest))};
+}
+
+Diagnostic Monitor::diagnose_death(const Message& death) const {
+  const Rank& dead = ranks_.at(static_cast<size_t>(death.rank));
+  const Json& facts = death.content;
+  Diagnostic diagnostic(Code::rank_died, std::format("rank {} {}", death.rank, facts.at("cause").get<std::string>()));
+  diagnostic.ranks = {death.rank};
+  const std::string& activity = dead.heartbeat.activity;
+  const bool says_step = dead.heartbeat.step == 0 || activity.find("step ") != std::string::npos;
+  diagnostic.with_note(std::format("it was on `{}`, in {}{}", nodes_[dead.node].host, activity,
+                                   says_step ? "" : std::format(" after step {}", dead.heartbeat.step)));
+  if (facts.at("out_of_memory") == true) {
+    diagnostic.with_note("it ran out of memory: the kernel's count of such kills has risen")
+        .with_help("lower `batch_size` or the number of ranks, or give the job more memory");
+  }
+  if (!facts.at("last_lines").empty()) {
+    diagnostic.with_note(
+        block_of(std::format("`{}` ends with:", facts.at("log").get<std::string>()), facts.at("last_lines")));
+  }
+  if (!facts.at("stack").empty()) diagnostic.with_note(block_of("its stack:", facts.at("stack")));
+  std::vector<int> broken;
+  for (int number = 0; const Rank& rank : ranks_) {
+    if (rank.lost_a_peer) broken.push_back(number);
+    ++number;
+  }
+  if (!broken.empty()) {
+    diagnostic.with_note(std::format("as a consequence, {} lost the connection", ranks_named(broken)));
+  }
+  return diagnostic;
+}
+
+Diagnostic Monitor::diagnose_loss(size_t node, const std::string& cause) const {
+  Diagnostic diagnostic(Code::node_lost, std::format("{} is lost: {}", nodes_[node].name(node), cause));
+  for (int i = 0; i < nodes_[node].ranks; ++i) diagnostic.ranks.push_back(nodes_[node].first_rank + i);
+  return diagnostic.with_note(table());
+}
+
+std::vector<int> Monitor::stall_suspects() const {
+  const auto is_stopped = [&](const Rank& rank) {
+    return rank.stopped && job_.timeout && now_ - rank.heard >= *job_.timeout;
+  };
+  if (std::isfinite(decision_time_) || (!has_been_quiet() && std::ranges::none_of(ranks_, is_stopped))) return {};
+  // A stopped process is the cause. Otherwise it is whoever has not reached the collective that the others are in.
+  const auto lead = [](const Rank& rank) {
+    if (rank.finished) return std::numeric_limits<int64_t>::max();
+    return rank.stopped ? -1 : rank.heartbeat.collectives;
+  };
+  const int64_t least = lead(std::ranges::min(ranks_, {}, lead));
+  std::vector<int> suspects;
+  for (int number = 0; const Rank& rank : ranks_) {
+    if (lead(rank) == least) suspects.push_back(number);
+    ++number;
+  }
+  return suspects;
+}
+
+bool Monitor::has_stacks(const std::vector<int>& ranks) const {
+  return std::ranges::all_of(ranks, [&](int rank) { return ranks_.at(static_cast<size_t>(rank)).stack.has_value(); });
+}
+
+Diagnostic Monitor::diagnose_stall(std::vector<int> suspects) const {
+  // All ranks enter a backward pass as one collective. There, only the stack tells who works and who waits.
+  const auto stack_of = [&](int rank) {
+    return ranks_.at(static_cast<size_t>(rank)).stack.value_or(std::vector<std::string>());
+  };
+  const auto is_waiting = [&](int rank) { return join(stack_of(rank), "\n").find("c10d::") != std::string::npos; };
+  if (!std::ranges::all_of(suspects, is_waiting)) std::erase_if(suspects, is_waiting);
+
+  Diagnostic diagnostic = job_.timeout_place.diagnose(
+      Code::rank_stalled, std::format("{} made no progress for {} s", ranks_named(suspects), job_.timeout.value_or(0)));
+  diagnostic.ranks = suspects;
+  diagnostic.with_note(table());
+  const int first = suspects.front();
+  if (!stack_of(first).empty()) {
+    diagnostic.with_note(block_of(std::format("the stack of rank {}:", first), stack_of(first)));
+  }
+  if (ranks_.at(static_cast<size_t>(first)).stopped) {
+    return diagnostic.with_note(std::format("a signal has stopped rank {}", first));
+  }
+  return diagnostic.with_help("if that work really takes so long, raise `distributed.timeout`");
+}
+
+std::string Monitor::table() const {
+  size_t width = std::strlen("host");
+  for (const NodeInfo& node : nodes_) width = std::max(width, node.host.size());
+  std::string text = std::format("the ranks:\nrank  {:{}}    step  last heartbeat  phase", "host", width);
+  for (int number = 0; const Rank& rank : ranks_) {
+    text += std::format("\n{:>4}  {:{}}  {:>6}  {:>8.1f} s ago  {}{}", number++, nodes_[rank.node].host, width,
+                        rank.heartbeat.step, now_ - rank.heard, rank.finished ? "finished" : rank.heartbeat.activity,
+                        rank.stopped ? ", stopped" : "");
+  }
+  return text;
+}
+
+}  // namespace trainer

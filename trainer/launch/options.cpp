@@ -1,0 +1,74 @@
+#include "trainer/launch/options.h"
+
+#include <algorithm>
+#include <format>
+
+namespace trainer {
+namespace {
+
+constexpr const char* kFindUnused = "find_unused_parameters";
+
+}  // namespace
+
+void DistributedOptions::Accelerator::describe(Fields& field) {
+  field("type", type, "PyTorch's data parallelism.").one_of({"torch"}).unsupported({"fairscale_fsdp"});
+  field(kFindUnused, find_unused_parameters, "The same as `distributed.find_unused_parameters`.");
+}
+
+void DistributedOptions::describe(Fields& field) {
+  constexpr double kLongestTimeout = 1e6;  // Below that of the process groups.
+  field("cuda_devices", cuda_devices, "A GPU id for each rank, or -1 for each rank on the CPU.")
+      .required()
+      .not_empty()
+      .at_least(-1);
+  field(kFindUnused, find_unused_parameters,
+        "True unless given. False stops at a batch that leaves a parameter without a gradient.");
+  field("ddp_accelerator", ddp_accelerator, "AllenNLP's spelling of `find_unused_parameters`.");
+  field("broadcast_buffers", broadcast_buffers, "Gives all ranks rank 0's buffers after each step.");
+  field("bucket_cap_mb", bucket_cap_mb, "How many MiB of gradients are reduced at once.").above(0).at_most(1e6);
+  field("gradient_as_bucket_view", gradient_as_bucket_view,
+        "Keeps gradients in the buckets, which saves a copy of them.");
+  field("check_replicas_every", check_replicas_every, "The steps between comparisons of the ranks' weights.")
+      .at_least(1);
+  field("timeout", timeout, "The seconds without progress after which the job stops.")
+      .above(0)
+      .at_most(kLongestTimeout);
+  field("max_restarts", max_restarts,
+        "How often the ranks restart from the last checkpoint, after one has died or stalled.")
+      .at_least(0);
+  field("num_nodes", num_nodes, "The machines, each of which has `cuda_devices` and is started with its `--node-rank`.")
+      .at_least(1)
+      .at_most(1e6);
+  field("primary_address", primary_address, "The name or IPv4 address at which the others reach node 0.").not_empty();
+  field("primary_port", primary_port, "The port on which node 0 waits for them.").at_least(1).at_most(65535);
+}
+
+void DistributedOptions::check() const {
+  const Place devices = place / "cuda_devices";
+  for (auto id = cuda_devices.begin(); id != cuda_devices.end() && devices.is_valid(); ++id) {
+    const Place item = devices / static_cast<size_t>(id - cuda_devices.begin());
+    if ((*id < 0) != (cuda_devices.front() < 0)) {
+      place.report(item.diagnose(Code::conflicting_options, "the ranks must be all on GPUs or all on the CPU"));
+    } else if (*id >= 0 && std::find(cuda_devices.begin(), id, *id) != id) {
+      place.report(item.diagnose(Code::conflicting_options,
+                                 std::format("GPU {} is named twice, and ranks cannot share one", *id)));
+    }
+  }
+  const std::optional<bool> nested = ddp_accelerator ? ddp_accelerator->find_unused_parameters : std::nullopt;
+  if (nested && find_unused_parameters && nested != find_unused_parameters) {
+    place.report((place / kFindUnused)
+                     .diagnose(Code::conflicting_options,
+                               std::format("this contradicts `{}`", (place / "ddp_accelerator" / kFindUnused).path()))
+                     .with_help("keep one of the two"));
+  }
+}
+
+std::optional<Place> DistributedOptions::strictness() const {
+  if (find_unused_parameters == false) return place / kFindUnused;
+  if (ddp_accelerator && ddp_accelerator->find_unused_parameters == false) {
+    return place / "ddp_accelerator" / kFindUnused;
+  }
+  return std::nullopt;
+}
+
+}  // namespace trainer

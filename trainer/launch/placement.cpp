@@ -1,0 +1,157 @@
+#include "trainer/launch/placement.h"
+
+#include <charconv>
+#include <format>
+
+#include "trainer/base/wording.h"
+#include "trainer/launch/devices.h"
+#include "trainer/io/files.h"
+
+namespace trainer {
+namespace {
+
+/// A process that `torchrun` or `srun` started.
+struct Launch {
+  Placement placement;
+  int local_rank = 0;
+  bool one_for_each_machine = false;
+};
+
+/// The first of these variables that is set.
+std::optional<int64_t> number_in(std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    const std::optional<std::string> text = environment_variable(name);
+    if (!text) continue;
+    int64_t number = -1;
+    const std::string_view digits = *text;
+    if (std::from_chars(digits.begin(), digits.end(), number).ptr == digits.end() && number >= 0) return number;
+    throw Error(Code::invalid_launch, std::format("the variable `{}` must be a number, but is `{}`", name, *text));
+  }
+  return std::nullopt;
+}
+
+int int_in(std::initializer_list<const char*> names, int fallback) {
+  return static_cast<int>(number_in(names).value_or(fallback));
+}
+
+std::optional<Launch> from_torchrun() {
+  const auto address = environment_variable("MASTER_ADDR");
+  if (!address || !environment_variable("RANK") || int_in({"WORLD_SIZE"}, 1) < 2) return std::nullopt;
+  const int nodes = int_in({"WORLD_SIZE"}, 1);
+  const int local = int_in({"LOCAL_WORLD_SIZE"}, 0);
+  return Launch{{.node = int_in({"RANK"}, 0),
+                 .nodes = nodes,
+                 .address = local == nodes ? kLoopback : *address,
+                 .port = static_cast<uint16_t>(int_in({"MASTER_PORT"}, 0)),
+                 .has_launcher = true,
+                 .port_is_launchers = environment_variable("TORCHELASTIC_USE_AGENT_STORE") == "True",
+                 .nodes_on_machine = std::max(local, 1),
+                 .attempt = int_in({"TORCHELASTIC_RESTART_COUNT"}, 0)},
+                int_in({"LOCAL_RANK"}, 0),
+                local == 1};
+}
+
+std::optional<Launch> from_srun(const DistributedOptions& options) {
+  // A batch script and an interactive shell have most of the variables too, but no step, or one with a special id.
+  constexpr int64_t kFirstSpecialStep = 0xFFFFFFF0;
+  const auto step = number_in({"SLURM_STEP_ID", "SLURM_STEPID"});
+  const int tasks = int_in({"SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"}, 1);
+  if (!step || *step >= kFirstSpecialStep || tasks < 2) return std::nullopt;
+
+  const int machines = std::max(int_in({"SLURM_STEP_NUM_NODES", "SLURM_NNODES", "SLURM_JOB_NUM_NODES"}, 1), 1);
+  std::string hosts = environment_variable("SLURM_JOB_NODELIST").value_or(kLoopback);
+  hosts = environment_variable("SLURM_STEP_NODELIST").value_or(environment_variable("SLURM_NODELIST").value_or(hosts));
+  const std::string address = options.primary_address != kLoopback ? options.primary_address : first_slurm_host(hosts);
+  // Below the ports that the system hands out, and another for each step.
+  const int64_t own_port = 20000 + (((number_in({"SLURM_JOB_ID"}).value_or(0) * 31) + *step) % 10000);
+  return Launch{
+      {.node = int_in({"SLURM_PROCID"}, 0),
+       .nodes = tasks,
+       .address = environment_variable("MASTER_ADDR").value_or(machines == 1 ? kLoopback : address),
+       .port = static_cast<uint16_t>(number_in({"MASTER_PORT"}).value_or(options.primary_port.value_or(own_port))),
+       .has_launcher = true,
+       .nodes_on_machine = (tasks + machines - 1) / machines},
+      int_in({"SLURM_LOCALID"}, 0),
+      tasks == machines};
+}
+
+/// Nothing if `node_rank` says that the user starts the nodes.
+std::optional<Launch> find_launch(const DistributedOptions& options, std::optional<int> node_rank) {
+  if (node_rank) return std::nullopt;
+  std::optional<Launch> launch = from_torchrun();
+  if (!launch) launch = from_srun(options);
+  if (launch && (launch->placement.node >= launch->placement.nodes || launch->placement.port == 0)) {
+    throw Error(Code::invalid_launch,
+                std::format("the launcher's variables say rank {} of {}, on port {}", launch->placement.node,
+                            launch->placement.nodes, launch->placement.port));
+  }
+  return launch;
+}
+
+/// A launcher may show each process its own GPU alone.
+torch::Device launched_device(int64_t id, const Place& place) {
+  return device_for(id > 0 && count_gpus() == 1 && environment_variable("SLURM_LOCALID") ? 0 : id, place);
+}
+
+void check_node_rank(int node, const Place& place, int64_t nodes) {
+  if (node < nodes) return;
+  throw Error(place
+                  .diagnose(Code::invalid_launch,
+                            std::format("`--node-rank` is {}, but the job has {}", node, counted(nodes, "node")))
+                  .with_help("they count from 0, up to `distributed.num_nodes`"));
+}
+
+}  // namespace
+
+Placement place_ranks(const DistributedOptions& options, std::optional<int> node_rank) {
+  const std::vector<int64_t>& ids = options.cuda_devices;
+  const Place list = options.place / "cuda_devices";
+  const std::optional<Launch> launch = find_launch(options, node_rank);
+  Placement placement = launch ? launch->placement
+                               : Placement{.node = node_rank.value_or(0),
+                                           .nodes = static_cast<int>(options.num_nodes),
+                                           .address = options.primary_address,
+                                           .port = static_cast<uint16_t>(options.primary_port.value_or(0))};
+  if (launch && !launch->one_for_each_machine) {
+    const auto index = static_cast<size_t>(ids.front() < 0 ? 0 : launch->local_rank);
+    if (index >= ids.size()) {
+      throw Error(list.diagnose(Code::invalid_launch,
+                                std::format("the launcher starts more processes on this machine than the {} here",
+                                            counted(std::ssize(ids), "GPU"))));
+    }
+    placement.devices = {launched_device(ids[index], list / index)};
+    return placement;
+  }
+  check_node_rank(placement.node, options.place / "num_nodes", placement.nodes);
+  if (placement.nodes > 1 && placement.port == 0) {
+    throw Error(
+        (options.place / "num_nodes")
+            .diagnose(Code::missing_key, "several nodes need `primary_port`, unless `torchrun` or `srun` starts them"));
+  }
+  for (const int64_t id : ids) placement.devices.push_back(device_for(id, list / placement.devices.size()));
+  return placement;
+}
+
+Placement place_one_rank(std::optional<int64_t> cuda_device, const Place& place, std::optional<int> node_rank) {
+  check_node_rank(node_rank.value_or(0), place.root(), 1);
+  const int64_t id = cuda_device ? *cuda_device : std::min<int64_t>(count_gpus() - 1, 0);
+  const std::optional<Launch> launch = find_launch({}, node_rank);
+  Placement placement = launch ? launch->placement : Placement();
+  placement.devices = {launch && id >= 0 ? launched_device(id + launch->local_rank, place) : device_for(id, place)};
+  return placement;
+}
+
+std::string first_slurm_host(const std::string& list) {
+  std::string host;
+  for (size_t at = 0; at < list.size() && list[at] != ','; ++at) {
+    if (list[at] != '[') {
+      host += list[at];
+      continue;
+    }
+    host += list.substr(at + 1, list.find_first_of("-,]", at) - at - 1);
+    at = std::min(list.find(']', at), list.size());
+  }
+  return host;
+}
+
+}  // namespace trainer

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <torch/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "trainer/launch/options.h"
+
+namespace trainer {
+
+inline constexpr const char* kLoopback = "127.0.0.1";
+
+/// Where this process stands in the job. A node is one process with its ranks: usually a machine, but under a launcher
+/// that starts a process for each rank, one of those.
+struct Placement {
+  std::vector<torch::Device> devices = {};  ///< One for each of this node's ranks.
+  int node = 0;
+  int nodes = 1;
+  std::string address = kLoopback;  ///< Of node 0.
+  uint16_t port = 0;
+  bool has_launcher = false;
+  bool port_is_launchers = false;  ///< torchrun's own store is there, and node 0 leaves its real port in that.
+  int nodes_on_machine = 1;
+  int attempt = 0;  ///< How often the launcher has restarted the job.
+
+  [[nodiscard]] bool is_alone() const { return nodes == 1 && devices.size() == 1; }
+};
+
+/// The variables of `torchrun` or `srun` come first, and then the config with `node_rank`. What does not fit is
+/// `invalid-launch` or `device-unavailable`.
+[[nodiscard]] Placement place_ranks(const DistributedOptions& options, std::optional<int> node_rank = std::nullopt);
+/// The same for a config without `distributed`. `place` is that of `cuda_device`.
+[[nodiscard]] Placement place_one_rank(std::optional<int64_t> cuda_device, const Place& place,
+                                       std::optional<int> node_rank);
+
+/// The first name of a list such as "gpu[03-05,9],login".
+[[nodiscard]] std::string first_slurm_host(const std::string& list);
+
+}  // namespace trainer

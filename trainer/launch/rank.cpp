@@ -1,0 +1,91 @@
+#include "trainer/launch/rank.h"
+
+#include <ATen/Parallel.h>
+#include <c10/core/DeviceGuard.h>
+#include <malloc.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <limits>
+
+#include "trainer/launch/signals.h"
+
+namespace trainer {
+namespace {
+
+class ChannelReporter final : public Reporter {
+ public:
+  ChannelReporter(const Channel& channel, bool primary) : channel_(channel), primary_(primary) {}
+
+  void say(const std::string& line) override {
+    if (primary_) channel_.send({Topic::line, line});
+  }
+  void diagnose(const Diagnostic& diagnostic) override { channel_.send({Topic::diagnostic, diagnostic}); }
+  void progress(const Progress& progress) override { channel_.send({Topic::progress, progress}); }
+
+ private:
+  const Channel& channel_;
+  bool primary_;
+};
+
+void redirect_output(const Path& log) {
+  const Descriptor file = open_for_append(log);
+  dup2(file.get(), STDOUT_FILENO);
+  dup2(file.get(), STDERR_FILENO);
+  std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);  // So that a rank's last lines are there when it dies.
+}
+
+/// Ranks that each took all cores would spend their time waiting for one another's threads.
+void share_cores(const Placement& placement) {
+  if (environment_variable("OMP_NUM_THREADS")) return;
+  cpu_set_t allowed;
+  int cores = at::get_num_threads() / placement.nodes_on_machine;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) cores = std::min(cores, CPU_COUNT(&allowed));
+  at::set_num_threads(std::max(1, cores / static_cast<int>(placement.devices.size())));
+}
+
+/// Each step frees its tensors and makes them again. By default their pages would go back to the system in between.
+void tune_memory() {
+  setenv("THP_MEM_ALLOC_ENABLE", "1", /*replace=*/0);  // libtorch then asks for huge pages for its large tensors.
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, std::numeric_limits<int>::max());
+}
+
+}  // namespace
+
+void run_rank(const Placement& placement, const Job& job, Rendezvous rendezvous, size_t index, const Channel& channel,
+              const RankMain& main) {
+  rendezvous.rank += static_cast<int>(index);
+  const torch::Device device = placement.devices[index];
+  ChannelReporter reporter(channel, rendezvous.rank == 0);
+  std::optional<Group> group;  // Outlives a failure, and so do its connections.
+  Message outcome{Topic::success, {}};
+  try {
+    if (!job.log_folder.empty()) redirect_output(job.log_of(rendezvous.rank));
+    share_cores(placement);
+    tune_memory();
+    // As under torchrun.
+    setenv("RANK", std::to_string(rendezvous.rank).c_str(), 1);
+    setenv("WORLD_SIZE", std::to_string(rendezvous.size).c_str(), 1);
+    const c10::DeviceGuard current_device(device);
+    group.emplace(
+        rendezvous, device, [&](const Heartbeat& heartbeat) { channel.send({Topic::heartbeat, heartbeat}); },
+        [&](const Json& result) { channel.send({Topic::result, result}); });
+    main(*group, reporter);
+  } catch (const Interrupted& interruption) {
+    outcome = {Topic::interruption, interruption.signal};
+  } catch (const Error& error) {
+    outcome = {Topic::failure, error.diagnostics()};
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    const std::string report = error.what();
+    outcome = {Topic::failure, std::vector{Diagnostic(Code::internal_error, report.substr(0, report.find('\n')))}};
+  }
+  std::fflush(nullptr);
+  channel.send(outcome);
+  while (true) pause();
+}
+
+}  // namespace trainer

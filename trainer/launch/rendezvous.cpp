@@ -1,0 +1,144 @@
+#include "trainer/launch/rendezvous.h"
+
+#include <chrono>
+#include <format>
+#include <list>
+
+#include "trainer/base/wording.h"
+#include "trainer/distributed/backends.h"
+
+namespace trainer {
+namespace {
+
+constexpr const char* kGreeting = "trainer node, protocol 1";
+
+class Deadline {
+ public:
+  explicit Deadline(double seconds)
+      : end_(std::chrono::steady_clock::now() + std::chrono::milliseconds(std::llround(seconds * 1000))) {}
+
+  [[nodiscard]] bool has_passed() const { return std::chrono::steady_clock::now() > end_; }
+
+ private:
+  std::chrono::steady_clock::time_point end_;
+};
+
+double patience_of(const Job& job) { return job.timeout.value_or(DistributedOptions().timeout); }
+
+class NodeRendezvous {
+ public:
+  NodeRendezvous(const Placement& placement, const Job& job)
+      : placement_(placement), job_(job), nodes_(static_cast<size_t>(placement.nodes)) {
+    nodes_.front() = {host_name(), 0, static_cast<int>(placement.devices.size())};
+  }
+
+  std::vector<NodeInfo> run(Reporter& reporter) && {
+    if (absent().empty()) return std::move(nodes_);
+    const Listener listener(is_loopback(placement_.address), placement_.port_is_launchers ? 0 : placement_.port);
+    if (placement_.port_is_launchers) publish_port(placement_, listener.port);
+    if (!placement_.has_launcher) {
+      reporter.say(
+          std::format("Waiting on port {} for {}.", listener.port, counted(placement_.nodes - 1, "more node")));
+    }
+    for (const Deadline deadline(patience_of(job_)); !absent().empty(); wait_for_input({listener.socket.get()}, 0.02)) {
+      if (deadline.has_passed()) fail(diagnose_absence());
+      while (auto connection = listener.accept()) {
+        give_up_after(*connection, patience_of(job_));
+        strangers_.emplace_back(std::move(*connection));
+      }
+      strangers_.remove_if([this](Channel& stranger) { return admit(stranger); });
+    }
+    for (size_t i = 1; i < nodes_.size(); ++i) nodes_[i].first_rank = nodes_[i - 1].first_rank + nodes_[i - 1].ranks;
+    return std::move(nodes_);
+  }
+
+ private:
+  [[nodiscard]] std::vector<std::string> absent() const {
+    std::vector<std::string> numbers;
+    for (size_t i = 1; i < nodes_.size(); ++i) {
+      if (!nodes_[i].link) numbers.push_back(std::to_string(i));
+    }
+    return numbers;
+  }
+
+  /// Returns whether it is done with the connection. One from another program is dropped.
+  bool admit(Channel& stranger) {
+    const std::optional<Message> hello = stranger.receive();
+    if (!hello) return stranger.is_closed();
+    const Json& about = hello->content;
+    if (hello->topic != Topic::hello || !about.is_object() || about.value("greeting", Json()) != kGreeting) return true;
+    const size_t number = about.at("node");
+    const std::string host = about.at("host");
+    if (about.at("nodes") != nodes_.size() || nodes_.at(number).link) {
+      const Diagnostic conflict(
+          Code::invalid_launch,
+          about.at("nodes") == nodes_.size()
+              ? std::format("`{}` and `{}` both are node {}", nodes_.at(number).host, host, number)
+              : std::format("`{}` expects {} nodes, and node 0 expects {}", host, to_text(about.at("nodes")),
+                            nodes_.size()));
+      stranger.send({Topic::end, {{"failure", std::vector{conflict}}}});
+      fail(conflict);
+    }
+    nodes_[number] = {host, 0, about.at("ranks"), std::move(stranger)};
+    return true;
+  }
+
+  [[nodiscard]] Diagnostic diagnose_absence() const {
+    const std::vector<std::string> numbers = absent();
+    return job_.timeout_place
+        .diagnose(Code::node_missing,
+                  std::format("{} {} did not arrive within {} s", numbers.size() == 1 ? "node" : "nodes",
+                              join(numbers, ", "), patience_of(job_)))
+        .with_note(
+            std::format("node 0, `{}`, was waiting at {}:{}", nodes_.front().host, placement_.address, placement_.port))
+        .with_help("start each node with its `--node-rank`, and check that it can reach that address");
+  }
+
+  [[noreturn]] void fail(const Diagnostic& diagnostic) const {
+    for (const NodeInfo& node : nodes_) {
+      if (node.link) node.link->send({Topic::end, {{"failure", std::vector{diagnostic}}}});
+    }
+    throw Error(diagnostic);
+  }
+
+  const Placement& placement_;
+  const Job& job_;
+  std::vector<NodeInfo> nodes_;
+  std::list<Channel> strangers_;
+};
+
+}  // namespace
+
+std::string NodeInfo::name(size_t number) const {
+  const std::string held =
+      ranks == 1 ? std::format("rank {}", first_rank) : std::format("ranks {}-{}", first_rank, first_rank + ranks - 1);
+  return std::format("node {} ({}, {})", number, host, held);
+}
+
+std::vector<NodeInfo> gather_nodes(const Placement& placement, const Job& job, Reporter& reporter) {
+  return NodeRendezvous(placement, job).run(reporter);
+}
+
+Channel join_primary(const Placement& placement, const Job& job) {
+  std::string cause = "it has not left its port with the launcher";
+  for (const Deadline deadline(patience_of(job)); !deadline.has_passed(); wait_for_input({}, 0.1)) {
+    const std::optional<uint16_t> port = placement.port_is_launchers ? published_port(placement) : placement.port;
+    std::optional<Descriptor> connection = port ? connect_to(placement.address, *port, cause) : std::nullopt;
+    if (!connection) continue;
+    give_up_after(*connection, patience_of(job));
+    Channel link(std::move(*connection));
+    link.send({Topic::hello,
+               {{"greeting", kGreeting},
+                {"node", placement.node},
+                {"nodes", placement.nodes},
+                {"ranks", placement.devices.size()},
+                {"host", host_name()}}});
+    return link;
+  }
+  throw Error(job.timeout_place
+                  .diagnose(Code::node_missing, std::format("node 0 did not answer at {}:{} within {} s",
+                                                            placement.address, placement.port, patience_of(job)))
+                  .with_note("the last try: " + cause));
+}
+
+}  // namespace trainer

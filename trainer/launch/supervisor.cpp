@@ -1,0 +1,213 @@
+#include "trainer/launch/supervisor.h"
+
+#include <format>
+
+#include "trainer/distributed/backends.h"
+#include "trainer/launch/follower.h"
+#include "trainer/launch/local_ranks.h"
+#include "trainer/launch/monitor.h"
+#include "trainer/launch/poll_timer.h"
+#include "trainer/launch/signals.h"
+
+namespace trainer {
+namespace {
+
+/// The supervisor of node 0, which takes all decisions.
+class Leader {
+ public:
+  Leader(const Placement& placement, const Job& job, Reporter& reporter, const RankMain& main)
+      : placement_(placement),
+        job_(job),
+        reporter_(reporter),
+        main_(main),
+        nodes_(gather_nodes(placement, job, reporter)) {}
+
+  void run() {
+    try {
+      job_.prepare(reporter_);
+      await_nodes();
+      const SignalWatch signals;
+      for (int64_t restarts = 0; !attempt(restarts); ++restarts) {
+        tell_nodes({Topic::restart});
+        job_.before_restart(reporter_);
+        await_nodes();
+      }
+      tell_nodes({Topic::end, Json::object()});
+      await_departures();
+    } catch (const Error& error) {
+      tell_nodes({Topic::end, {{"failure", error.diagnostics()}}});
+      throw;
+    } catch (const Interrupted& interruption) {
+      tell_nodes({Topic::end, {{"signal", interruption.signal}}});
+      throw;
+    }
+  }
+
+ private:
+  void tell_nodes(const Message& message) const {
+    for (const NodeInfo& node : nodes_) {
+      if (node.link) node.link->send(message);
+    }
+  }
+
+  /// Reading data may take any time. A machine that vanishes meanwhile shows in its connection.
+  void await_nodes() {
+    for (size_t number = 1; number < nodes_.size(); ++number) {
+      Channel& link = nodes_[number].link.value();
+      for (std::optional<Message> message; !message || message->topic != Topic::ready; message = link.receive()) {
+        if (message && message->topic == Topic::failure && message->rank < 0) {
+          std::vector<Diagnostic> failure = message->content;
+          failure.front().with_note("this comes from " + nodes_[number].name(number));
+          throw Error(failure);
+        }
+        if (link.is_closed()) {
+          throw Error(Code::node_lost, std::format("{} is lost: {}", nodes_[number].name(number), link.cause()));
+        }
+        if (stop_requested()) throw Interrupted();
+        if (!message) wait_for_input({link.descriptor()}, 0.1);
+      }
+    }
+  }
+
+  /// Closing a connection with unread messages resets it, and the last order might then never arrive.
+  void await_departures() {
+    constexpr double kPatience = 2;
+    double waited = 0;
+    for (size_t number = 1; number < nodes_.size(); ++number) {
+      Channel& link = nodes_[number].link.value();
+      while (!link.is_closed() && waited < kPatience) {
+        if (!link.receive()) waited += poll_timer_.wait({link.descriptor()});
+      }
+    }
+  }
+
+  /// Returns whether the job is done. False asks for a restart.
+  bool attempt(int64_t restarts) {
+    try {
+      run_ranks();
+      return true;
+    } catch (Error& error) {
+      Diagnostic& failure = error.diagnostics().front();
+      const bool may_pass = failure.code == Code::rank_died || failure.code == Code::rank_stalled;
+      if (!may_pass || restarts == job_.max_restarts || stop_signal_ != 0) throw;
+      // A rank that was killed may be luckier next time. The same crash in the same place will come again.
+      const bool was_killed =
+          failure.code == Code::rank_stalled || failure.message.find("signal 9") != std::string::npos;
+      const std::string crash = was_killed ? "" : failure.message + failure.notes.front();
+      if (!crash.empty() && crash == last_crash_) {
+        failure.with_note("it did just the same before, so the ranks are not restarted again");
+        throw;
+      }
+      last_crash_ = crash;
+      failure.severity = Severity::warning;
+      reporter_.diagnose(
+          failure.with_note(std::format("the ranks restart, for time {} of {}", restarts + 1, job_.max_restarts)));
+      return false;
+    }
+  }
+
+  /// The address at which the other machines know this one, or loopback.
+  [[nodiscard]] std::string outer_address() const {
+    for (const NodeInfo& node : nodes_) {
+      if (node.link && !is_loopback(own_address(node.link->descriptor()))) return own_address(node.link->descriptor());
+    }
+    return kLoopback;
+  }
+
+  void run_ranks() {
+    const std::string address = outer_address();
+    const int size = nodes_.back().first_rank + nodes_.back().ranks;
+    Listener listener(is_loopback(address), 0);
+    for (const NodeInfo& node : nodes_) {
+      if (node.link) {
+        node.link->send(
+            {Topic::start, {{"port", listener.port}, {"address", address}, {"rank", node.first_rank}, {"size", size}}});
+      }
+    }
+    c10::intrusive_ptr<c10d::Store>
+        store;  // It outlives the ranks, but starts after the forks, because it has a thread.
+    LocalRanks ranks(placement_, job_, {kLoopback, listener.port, address, 0, size}, main_);
+    if (size > 1) store = host_store(std::move(listener));
+
+    Monitor monitor(job_, nodes_, reporter_, shown_);
+    while (!monitor.is_finished()) {
+      listen(ranks, monitor);
+      if (const auto failure = monitor.failure()) throw Error(*failure);
+      if (const std::vector<int> suspects = monitor.stall_suspects(); !suspects.empty()) {
+        throw Error(examine_stall(suspects, ranks, monitor));
+      }
+      if (stop_is_urgent()) throw Interrupted();
+      if (stop_requested()) pass_on_stop(Interrupted().signal, ranks, monitor);
+    }
+    if (const auto signal = monitor.interruption()) throw Interrupted(stop_signal_ != 0 ? stop_signal_ : *signal);
+  }
+
+  void listen(LocalRanks& ranks, Monitor& monitor) {
+    std::vector<int> descriptors = ranks.descriptors();
+    for (const NodeInfo& node : nodes_) {
+      if (node.link) descriptors.push_back(node.link->descriptor());
+    }
+    monitor.advance(poll_timer_.wait(descriptors));
+    for (const Message& message : ranks.collect()) monitor.handle(message);
+    for (size_t number = 1; number < nodes_.size(); ++number) {
+      Channel& link = nodes_[number].link.value();
+      while (const std::optional<Message> message = link.receive()) {
+        if (message->topic == Topic::ping) monitor.hear_node(number, message->content);
+        if (message->topic == Topic::stop) pass_on_stop(message->content, ranks, monitor);
+        if (message->rank >= 0) monitor.handle(*message);
+      }
+      if (link.is_closed()) throw Error(monitor.diagnose_loss(number, link.cause()));
+    }
+    if (!poll_timer_.is_time_to_ping()) return;
+    monitor.hear_node(0, ranks.stopped());
+    tell_nodes({Topic::ping});
+  }
+
+  void pass_on_stop(int signal, const LocalRanks& ranks, const Monitor& monitor) {
+    if (stop_signal_ != 0) return;
+    stop_signal_ = signal;
+    if (!monitor.has_stepped()) throw Interrupted(signal);  // There is nothing to save.
+    reporter_.say("Finishing the step, and saving a checkpoint. A second signal stops at once.");
+    ranks.ask_to_stop();
+    tell_nodes({Topic::stop});
+  }
+
+  [[nodiscard]] Diagnostic examine_stall(const std::vector<int>& suspects, const LocalRanks& ranks, Monitor& monitor) {
+    constexpr double kTimeForStacks = 4;
+    tell_nodes({Topic::trace, suspects});
+    for (const Message& stack : ranks.stacks_of(suspects)) monitor.handle(stack);
+    // Asking has woken a stopped rank, so what else the ranks say now would only confuse.
+    double waited = 0;
+    while (waited < kTimeForStacks && !monitor.has_stacks(suspects)) {
+      waited += poll_timer_.wait({});
+      for (size_t number = 1; number < nodes_.size(); ++number) {
+        while (const auto message = nodes_[number].link.value().receive()) {
+          if (message->topic == Topic::stack) monitor.handle(*message);
+        }
+      }
+    }
+    return monitor.diagnose_stall(suspects);
+  }
+
+  const Placement& placement_;
+  const Job& job_;
+  Reporter& reporter_;
+  const RankMain& main_;
+  std::vector<NodeInfo> nodes_;
+  PollTimer poll_timer_;
+  std::set<std::string> shown_;
+  std::string last_crash_;
+  int stop_signal_ = 0;
+};
+
+}  // namespace
+
+void supervise(const Placement& placement, const Job& job, Reporter& reporter, const RankMain& main) {
+  if (placement.node > 0) {
+    follow_primary(placement, job, reporter, main);
+  } else {
+    Leader(placement, job, reporter, main).run();
+  }
+}
+
+}  // namespace trainer

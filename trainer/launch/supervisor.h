@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "trainer/distributed/group.h"
+#include "trainer/launch/placement.h"
+#include "trainer/io/files.h"
+#include "trainer/base/reporter.h"
+
+namespace trainer {
+
+struct Job {
+  std::optional<double> timeout = std::nullopt;  ///< The seconds without progress that end the job.
+  Place timeout_place = {};
+  Path log_folder = {};  ///< If set, it gets `out_workerN.log`, with whatever rank N prints by itself.
+  int64_t max_restarts = 0;
+
+  /// Runs on each node once all have met, before the ranks start: they share what it loads.
+  std::function<void(Reporter&)> prepare = [](Reporter&) {};
+  /// These run on node 0. `on_result` gets what a rank gives to `Group::deliver`.
+  std::function<void(Reporter&)> before_restart = [](Reporter&) {};
+  std::function<void(const Json&)> on_result = [](const Json&) {};
+
+  [[nodiscard]] Path log_of(int rank) const {
+    return log_folder.empty() ? Path() : log_folder / ("out_worker" + std::to_string(rank) + ".log");
+  }
+};
+
+/// What every rank runs. Only rank 0's lines reach the user, and each distinct diagnostic does so once.
+using RankMain = std::function<void(Group&, Reporter&)>;
+
+/// The job failed, and another process has told the user on the same terminal.
+struct ReportedElsewhere : std::exception {
+  int exit_status;
+
+  explicit ReportedElsewhere(int exit_status) : exit_status(exit_status) {}
+};
+
+/// Forks this node's ranks, and returns when all of the job's have finished. Node 0 speaks for them all through
+/// `reporter`. The first failure ends all of them, and is thrown on each node; a signal gives `Interrupted`.
+/// No rank outlives this call or this process.
+///
+/// The caller must not have run a tensor operation, since neither a thread pool nor CUDA survives a fork.
+void supervise(const Placement& placement, const Job& job, Reporter& reporter, const RankMain& main);
+
+}  // namespace trainer

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "registry/fields.h"
+#include "trainer/base/reporter.h"
+#include "trainer/weights/weights_file.h"
+
+namespace trainer {
+
+/// The `trainer.checkpointer` block.
+struct CheckpointOptions {
+  std::string type = "default";
+  bool save_completed_epochs = true;
+  std::optional<double> save_every_num_seconds;
+  std::optional<int64_t> save_every_num_batches;
+  std::optional<int64_t> keep_most_recent_by_count = 2;
+
+  void describe(Fields& field);
+};
+
+/// A place in the batch plan: the next batch to train on.
+struct Position {
+  int64_t epoch = 0;
+  size_t batch = 0;
+
+  auto operator<=>(const Position&) const = default;
+};
+
+/// All that a run needs to go on.
+struct Snapshot {
+  NamedTensors tensors;
+  Json state;
+};
+
+/// A checkpoint that is whole.
+struct Checkpoint {
+  Path file;
+  Position position;
+  Json fingerprint;  ///< Of the config and the data.
+  std::optional<uint32_t> best_checksum;
+
+  /// Its tensors share the file's memory.
+  [[nodiscard]] Snapshot load() const;
+};
+
+/// The `checkpoints` folder of a run. Since a later epoch replaces the run's best weights, each checkpoint has a link
+/// to those of its own time. Only `save` and `Checkpoint::load` run tensor operations.
+class Checkpoints {
+ public:
+  Checkpoints(Path folder, Path best_weights) : folder_(std::move(folder)), best_weights_(std::move(best_weights)) {}
+
+  /// Writes atomically, and then deletes all but the newest `kept`.
+  void save(const Position& position, Snapshot snapshot, const Json& fingerprint, std::optional<uint32_t> best_checksum,
+            std::optional<int64_t> kept, const std::function<void()>& on_progress) const;
+
+  /// The newest that is whole, with a warning for each newer one. Nothing if there is none at all, and
+  /// `invalid-checkpoint` if all are damaged. This changes no file.
+  [[nodiscard]] std::optional<Checkpoint> newest(Reporter& reporter) const;
+
+  /// Puts the run's best weights back to those of `checkpoint`, and sets newer checkpoints aside as `.damaged`.
+  void return_to(const Checkpoint& checkpoint) const;
+
+ private:
+  [[nodiscard]] std::vector<Position> positions() const;
+  [[nodiscard]] Path file_for(const Position& position, std::string_view ending = "") const;
+
+  Path folder_;
+  Path best_weights_;
+};
+
+}  // namespace trainer

@@ -1,0 +1,81 @@
+#include "trainer/run/fingerprint.h"
+
+#include <format>
+
+#include "trainer/base/wording.h"
+#include "trainer/diagnosis/replicas.h"
+
+namespace trainer {
+namespace {
+
+constexpr const char* kAllowedChanges =
+    "`--recover` allows more epochs, and another number of ranks or accumulation steps";
+
+/// Without the keys that may change.
+Json lasting_part(Json config, bool keeps_distributed) {
+  for (const char* key : {"num_epochs", "num_gradient_accumulation_steps", "cuda_device"}) config["trainer"].erase(key);
+  if (!keeps_distributed) {
+    config.erase("distributed");
+    return config;
+  }
+  for (const char* key : {"cuda_devices", "num_nodes", "primary_address", "primary_port", "timeout", "max_restarts"}) {
+    config["distributed"].erase(key);
+  }
+  return config;
+}
+
+void add_differences(const Json& before, const Json& now, const Place& place, std::vector<Diagnostic>& found) {
+  if (before == now) return;
+  if (before.is_object() && now.is_object()) {
+    Json all = before;
+    all.update(now);
+    for (const auto& [key, value] : all.items()) {
+      add_differences(before.value(key, Json()), now.value(key, Json()), place / key, found);
+    }
+    return;
+  }
+  const auto shown = [](const Json& value) { return value.is_null() ? "absent" : to_text(value); };
+  found.push_back(place.diagnose(Code::run_changed,
+                                 std::format("`{}` was {}, and is now {}", place.path(), shown(before), shown(now))));
+}
+
+}  // namespace
+
+Json fingerprint_of(const RunInputs& inputs) {
+  return {{"config", inputs.config.value()}, {"data", inventory_of(inputs.data).entries()}};
+}
+
+void check_same_config(const Json& before, const Config& config) {
+  const Json& now = config.value();
+  const bool both_distributed =
+      before.value("distributed", Json()).is_object() && now.value("distributed", Json()).is_object();
+  std::vector<Diagnostic> found;
+  add_differences(lasting_part(before, both_distributed), lasting_part(now, both_distributed), config.root(), found);
+  const auto epochs = [](const Json& whole) {
+    return whole.at("trainer").value("num_epochs", Json(TrainerOptions().num_epochs));
+  };
+  if (epochs(now) < epochs(before)) {
+    add_differences(epochs(before), epochs(now), config.root() / "trainer" / "num_epochs", found);
+  }
+  if (found.empty()) return;
+  found.back().with_help(kAllowedChanges);
+  throw Error(found);
+}
+
+void check_same_run(const Json& before, const RunInputs& inputs) {
+  check_same_config(before.at("config"), inputs.config);
+  const Json& then = before.at("data");
+  const Json now = inventory_of(inputs.data).entries();
+  if (then == now) return;
+  Diagnostic diagnostic(Code::run_changed, "the data is not what the checkpoint was trained on");
+  Json all = then;
+  all.update(now);
+  for (const auto& [name, any] : all.items()) {
+    const std::string was = then.value(name, "absent");
+    const std::string is = now.value(name, "absent");
+    if (was != is) diagnostic.with_note(std::format("{} was {}, and is now {}", name, was, is));
+  }
+  throw Error(diagnostic.with_help("put the files back, or start a new run from these weights with `from_archive`"));
+}
+
+}  // namespace trainer

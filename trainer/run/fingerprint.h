@@ -1,0 +1,16 @@
+#pragma once
+
+#include "trainer/experiment/run_inputs.h"
+
+// What may change between a checkpoint and the run that goes on from it.
+namespace trainer {
+
+/// The config, and a description of the data and the vocabulary.
+[[nodiscard]] Json fingerprint_of(const RunInputs& inputs);
+
+/// Throws `run-changed` with each difference, unless it is more epochs, or how and where the batches are shared out.
+void check_same_config(const Json& before, const Config& config);
+/// The same for a whole fingerprint.
+void check_same_run(const Json& before, const RunInputs& inputs);
+
+}  // namespace trainer

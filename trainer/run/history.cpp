@@ -1,0 +1,72 @@
+#include "trainer/run/history.h"
+
+#include <cmath>
+#include <format>
+
+namespace trainer {
+namespace {
+
+/// As Python prints a `timedelta`.
+std::string duration_text(double seconds) {
+  const auto minutes = static_cast<int64_t>(seconds / 60);
+  return std::format("{}:{:02}:{:09.6f}", minutes / 60, minutes % 60, std::fmod(seconds, 60));
+}
+
+}  // namespace
+
+bool History::offer(const Scores& validation, int64_t epoch) {
+  record("validation_", validation);
+  const double score = score_of(validation);
+  if (best_score_ && !std::isnan(*best_score_) && !(score > *best_score_)) return false;
+  best_score_ = score;
+  record("best_validation_", validation);
+  metrics_["best_epoch"] = epoch;
+  return true;
+}
+
+bool History::add(const EpochResult& result) {
+  seconds_ += result.seconds;
+  metrics_["epoch"] = result.epoch;
+  metrics_["training_duration"] = duration_text(seconds_);
+  record("training_", result.training);
+  scores_.push_back(result.validation ? std::optional(score_of(*result.validation)) : std::nullopt);
+
+  const bool best = result.validation ? offer(*result.validation, result.epoch) : !best_score_;
+  if (best) metrics_["best_epoch"] = result.epoch;
+  if (result.validation) ++epochs_since_best_;
+  if (best_epoch() == result.epoch) epochs_since_best_ = 0;
+  return best;
+}
+
+Json History::state() const {
+  Json scores = Json::array();
+  for (const std::optional<double>& score : scores_) scores.push_back(score ? Json(*score) : Json());
+  return {{"metrics", metrics_},
+          {"scores", scores},
+          {"best_score", best_score_ ? Json(*best_score_) : Json()},
+          {"epochs_since_best", epochs_since_best_},
+          {"seconds", seconds_}};
+}
+
+void History::restore(const Json& state) {
+  const auto number = [](const Json& value) {
+    return value.is_null() ? std::nullopt : std::optional(value.get<double>());
+  };
+  metrics_ = state.at("metrics");
+  for (const Json& score : state.at("scores")) scores_.push_back(number(score));
+  best_score_ = number(state.at("best_score"));
+  epochs_since_best_ = state.at("epochs_since_best");
+  seconds_ = state.at("seconds");
+}
+
+void History::record(const std::string& prefix, const Scores& scores) {
+  for (const auto& [name, score] : scores) metrics_[prefix + name] = score;
+}
+
+double History::score_of(const Scores& validation) const {
+  double score = 0;
+  for (const SignedMetric& metric : options_.validation_metric) score += metric.sign * validation.at(metric.name);
+  return score;
+}
+
+}  // namespace trainer

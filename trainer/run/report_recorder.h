@@ -1,0 +1,38 @@
+#pragma once
+
+#include "trainer/report/page.h"
+#include "trainer/run/history.h"
+#include "trainer/engine/control_record.h"
+
+namespace trainer {
+
+/// Keeps what the report shows. It is the same on all ranks, so any of them can deliver it when it fails.
+class ReportRecorder {
+ public:
+  explicit ReportRecorder(const TrainState& learner);
+
+  void add_step(int64_t step, const std::vector<ControlRecord>& records);
+  /// `seconds` has each rank's data, compute and waiting since the last call.
+  void add_epoch(const EpochResult& result, const std::vector<Json>& seconds);
+
+  [[nodiscard]] RunRecord record() const;
+
+  [[nodiscard]] Json state() const;
+  void restore(const Json& state);
+
+ private:
+  void add_point(int64_t step, double loss);
+
+  const TrainState& learner_;
+  RunRecord record_;
+  int64_t steps_in_point_ = 1;
+  int64_t steps_in_last_point_ = 0;
+
+  // Over the updates of the last epoch that has any.
+  bool epoch_is_over_ = true;
+  double updates_ = 0;
+  std::vector<double> gradients_;  ///< By parameter: in how many of them it had one.
+  std::vector<double> squared_norms_;
+};
+
+}  // namespace trainer
