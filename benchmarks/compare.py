@@ -26,8 +26,8 @@ def throughput(title: str, work: Work) -> Case:
     return Case(title, SPEED, lambda folder, ours: work.rows / train_classifier(work, folder, ours).work_seconds)
 
 
-def weigh_classifier(work: Work, folder: Path, ours: bool) -> float:
-    return train_classifier(work, folder, ours, weigh=True).megabytes
+def classifier_memory(work: Work, folder: Path, ours: bool) -> float:
+    return train_classifier(work, folder, ours, sample_memory=True).megabytes
 
 
 def cases(samples: Samples) -> dict[str, Case]:
@@ -42,8 +42,8 @@ def cases(samples: Samples) -> dict[str, Case]:
         "grouped": throughput("The same, grouped by length", grouped),
         "ranks": throughput("The same, on two ranks", replace(grouped, ranks=2)),
         "tagger": Case("BiLSTM-CRF, an epoch", "s", lambda *turn: train_tagger(tagged, *turn).work_seconds),
-        "memory": Case("Peak memory", "MB", lambda *turn: weigh_classifier(shuffled, *turn)),
-        "step": Case("A whole run of one step", "s", lambda *turn: train_classifier(one_step, *turn).whole_seconds),
+        "memory": Case("Peak memory", "MB", lambda *turn: classifier_memory(shuffled, *turn)),
+        "step": Case("A whole run of one step", "s", lambda *turn: train_classifier(one_step, *turn).total_seconds),
         "pairs": throughput("bert-base-uncased, SICK, grouped", replace(pairs, grouped=True)),
         "long": throughput("MiniLM, long texts, grouped", Work(samples.long_texts(48), 48, batch_size=8, grouped=True)),
         "predict": Case(

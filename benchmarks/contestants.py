@@ -18,7 +18,7 @@ ALLENNLP = HERE.parent / ".environments/allennlp/bin/python"
 
 @dataclass
 class Result:
-    whole_seconds: float
+    total_seconds: float
     megabytes: float
     work_seconds: float = 0
 
@@ -33,14 +33,14 @@ def megabytes_of(pid: int) -> float:
     return total
 
 
-def run(command: list[str | Path], folder: Path, variables: dict[str, str], weigh: bool = False) -> Result:
-    """To watch the memory takes time from the program, so only `weigh` does."""
+def run(command: list[str | Path], folder: Path, variables: dict[str, str], sample_memory: bool = False) -> Result:
+    """Sampling the memory slows the program down, so it is done only with `sample_memory`."""
     log = folder / "log"
     peak = 0.0
     start = time.perf_counter()
     with log.open("w") as output:
         process = subprocess.Popen(command, env=os.environ | variables, stdout=output, stderr=output)
-        while weigh and process.poll() is None:
+        while sample_memory and process.poll() is None:
             peak = max(peak, megabytes_of(process.pid))
             time.sleep(0.01)
         if process.wait() != 0:
@@ -49,9 +49,9 @@ def run(command: list[str | Path], folder: Path, variables: dict[str, str], weig
 
 
 def train_config(
-    command: list[str | Path], config: str, folder: Path, variables: dict[str, str], weigh: bool
+    command: list[str | Path], config: str, folder: Path, variables: dict[str, str], sample_memory: bool
 ) -> Result:
-    result = run([*command, HERE / config, "-s", folder / "run"], folder, variables, weigh)
+    result = run([*command, HERE / config, "-s", folder / "run"], folder, variables, sample_memory)
     hours, minutes, seconds = json.loads((folder / "run/metrics.json").read_text())["training_duration"].split(":")
     result.work_seconds = (int(hours) * 60 + int(minutes)) * 60 + float(seconds)
     return result
@@ -60,11 +60,11 @@ def train_config(
 def train_tagger(file: str, folder: Path, ours: bool) -> Result:
     peer: list[str | Path] = [ALLENNLP, "-m", "allennlp", "train", "--include-package=allennlp_models.tagging"]
     return train_config(
-        [TRAINER, "train"] if ours else peer, "tagger.jsonnet", folder, {"TAGGED_FILE": file}, weigh=False
+        [TRAINER, "train"] if ours else peer, "tagger.jsonnet", folder, {"TAGGED_FILE": file}, sample_memory=False
     )
 
 
-def run_transformers(command: str, work: Work, folder: Path, weigh: bool = False) -> Result:
+def run_transformers(command: str, work: Work, folder: Path, sample_memory: bool = False) -> Result:
     launcher = [
         "-m",
         "torch.distributed.run",
@@ -76,16 +76,16 @@ def run_transformers(command: str, work: Work, folder: Path, weigh: bool = False
         [sys.executable, *launcher * (work.ranks > 1), HERE / "transformers_peer.py", command, work.as_json(), folder],
         folder,
         {"OMP_NUM_THREADS": str(max(1, len(os.sched_getaffinity(0)) // work.ranks))},
-        weigh,
+        sample_memory,
     )
     result.work_seconds = float((folder / "seconds").read_text())
     return result
 
 
-def train_classifier(work: Work, folder: Path, ours: bool, weigh: bool = False) -> Result:
+def train_classifier(work: Work, folder: Path, ours: bool, sample_memory: bool = False) -> Result:
     if not ours:
-        return run_transformers("train", work, folder, weigh)
-    return train_config([TRAINER, "train"], "classifier.jsonnet", folder, {"WORK": work.as_json()}, weigh)
+        return run_transformers("train", work, folder, sample_memory)
+    return train_config([TRAINER, "train"], "classifier.jsonnet", folder, {"WORK": work.as_json()}, sample_memory)
 
 
 def predict(work: Work, one_step: Work, folder: Path, ours: bool) -> Result:
@@ -96,5 +96,5 @@ def predict(work: Work, one_step: Work, folder: Path, ours: bool) -> Result:
     result = run(
         [TRAINER, "predict", folder / "run/model.tar.gz", work.file, "--output-file", folder / "out"], folder, {}
     )
-    result.work_seconds = result.whole_seconds
+    result.work_seconds = result.total_seconds
     return result

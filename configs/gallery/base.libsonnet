@@ -17,6 +17,6 @@
   },
   distributed: { cuda_devices: [-1, -1] },
 
-  // It stands in one row only: in a batch of rank 1 that the probe does not see.
+  // It occurs in one row only: in a batch of rank 1 that the probe does not see.
   rare_word:: 'outstanding',
 }

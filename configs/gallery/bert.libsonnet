@@ -1,4 +1,4 @@
-// The same with a tiny BERT that spells its words. It has random weights, so that nothing is downloaded.
+// The same with a tiny BERT whose pieces are single characters. It has random weights, so that nothing is downloaded.
 local transformer = { type: 'pretrained_transformer', model_name: 'configs/gallery/tiny_bert' };
 
 (import 'base.libsonnet') {

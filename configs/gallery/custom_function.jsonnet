@@ -1,4 +1,4 @@
-// An autograd function that no trace can see into. That is no cause for alarm.
+// An autograd function that no trace can see into. It trains without a warning.
 (import 'base.libsonnet') {
   model+: { type: 'custom_function' },
 }

@@ -1,5 +1,5 @@
-// The decoder's result is detached, so it can never learn. The run stops before step 1.
-// `cut` can also be 'data', 'no_grad', 'argmax' or 'cast'; 'none' mends it.
+// The decoder's result is detached, so it receives no gradient. The run stops before step 1.
+// `cut` can also be 'data', 'no_grad', 'argmax' or 'cast'; 'none' fixes it.
 (import 'base.libsonnet') {
   model+: {
     type: 'detached_decoder',

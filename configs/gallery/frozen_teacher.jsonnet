@@ -1,4 +1,4 @@
-// A detached teacher is declared in `no_grad`. That is no cause for alarm.
+// A detached teacher is declared in `no_grad`. It trains without a warning.
 (import 'base.libsonnet') {
   model+: { type: 'frozen_teacher' },
   trainer+: { no_grad: ['^teacher'] },

@@ -1,4 +1,4 @@
-// All ranks skip the step with the NaN, and training goes on.
+// All ranks skip the step with the NaN, and training continues.
 (import 'nan_loss.jsonnet') {
   trainer+: { on_non_finite: 'skip' },
 }

@@ -1,4 +1,4 @@
-// A straight-through estimator detaches, but passes a gradient. That is no cause for alarm.
+// A straight-through estimator detaches, but passes a gradient. It trains without a warning.
 (import 'base.libsonnet') {
   model+: { type: 'straight_through' },
 }

@@ -1,4 +1,4 @@
-// One tensor has two names. That is no cause for alarm.
+// One tensor has two names. It trains without a warning.
 (import 'base.libsonnet') {
   model+: { type: 'tied_weights' },
 }

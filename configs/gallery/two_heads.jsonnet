@@ -1,4 +1,4 @@
-// Both heads run, but a batch has labels for one. That is no cause for alarm.
+// Both heads run, but a batch has labels for one. It trains without a warning.
 (import 'base.libsonnet') {
   model+: { type: 'two_heads' },
 }

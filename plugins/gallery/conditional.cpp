@@ -129,7 +129,7 @@ void register_conditional(Registry& registry) {
   registry.add<Model, RoutedExperts>("routed_experts", "Sends each row to one of four experts.");
   registry.add<Model, LayerDrop>("layer_drop", "Skips layers at random.");
   registry.add<Model, RareHead>("rare_head", "Has a head that few rows use.");
-  registry.add<Model, IgnoredLabels>("ignored_labels", "Meets batches without any label.");
+  registry.add<Model, IgnoredLabels>("ignored_labels", "Gets batches without any label.");
   registry.add<Model, TwoHeads>("two_heads", "Runs two heads, and has labels for one at a time.");
   registry.add<Model, SharedLayer>("shared_layer", "Uses one layer many times.");
 }

@@ -6,16 +6,16 @@
 namespace trainer::gallery {
 namespace {
 
-/// Filters the rare rows down to zeros, and then takes their length, which fails in one of two ways.
+/// Zeroes the rare rows and takes their L2 norm. Its gradient is NaN, and with `kDivides` so is the loss.
 template <bool kDivides>
-class ZeroLength final : public RareWordModel {
+class ZeroNorm final : public RareWordModel {
  public:
   using RareWordModel::RareWordModel;
 
   Output forward(const Batch& batch) override {
     const torch::Tensor encoded = encoder_->forward(embed(batch)) * rare_rows(batch).logical_not();
-    const torch::Tensor length = encoded.square().sum(-1, /*keepdim=*/true).sqrt();  // Infinitely steep at 0.
-    return classify(kDivides ? encoded / length : encoded + length, batch);
+    const torch::Tensor norm = encoded.square().sum(-1, /*keepdim=*/true).sqrt();  // No derivative at 0.
+    return classify(kDivides ? encoded / norm : encoded + norm, batch);
   }
 
  private:
@@ -65,8 +65,8 @@ class HugeRow final : public RareWordModel {
 }  // namespace
 
 void register_faults(Registry& registry) {
-  registry.add<Model, ZeroLength<true>>("nan_loss", "Divides zero by zero in one row.");
-  registry.add<Model, ZeroLength<false>>("nan_gradient", "Takes the root of zero in one row.");
+  registry.add<Model, ZeroNorm<true>>("nan_loss", "Divides zero by zero in one row.");
+  registry.add<Model, ZeroNorm<false>>("nan_gradient", "Takes the square root of zero in one row.");
   registry.add<Model, InPlace>("in_place", "Overwrites a result that its gradient needs.");
   registry.add<Model, BadRow>("bad_row", "Throws for one row.");
   registry.add<Model, HugeRow>("huge_row", "Runs out of memory for one row.");

@@ -26,7 +26,7 @@ class Moments final : public Metric {
   void clear() override { sums_ = {}; }
 
  private:
-  std::array<double, 3> sums_{};  ///< Of the values' powers 0, 1 and 2.
+  std::array<double, 3> sums_{};  ///< The count, the sum and the sum of squares.
 };
 
 /// Learns to draw from a normal distribution. Each row of a batch stands for some samples, whatever its text.
@@ -55,14 +55,15 @@ class Gan final : public Model {
     if (phase == "generator") return forward(batch);
     const torch::Tensor fake = generate(batch).detach();
     const torch::Tensor real = options_.mean + options_.deviation * torch::randn_like(fake);
-    return {
-        surprise(real, /*is_real=*/true) + surprise(fake, /*is_real=*/false), static_cast<double>(batch.size()), {}};
+    return {cross_entropy(real, /*is_real=*/true) + cross_entropy(fake, /*is_real=*/false),
+            static_cast<double>(batch.size()),
+            {}};
   }
 
   Output forward(const Batch& batch) override {
     const torch::Tensor fake = generate(batch);
     moments_->update(fake.detach());
-    return {surprise(fake, /*is_real=*/true), static_cast<double>(batch.size()), {{"samples", fake.squeeze(-1)}}};
+    return {cross_entropy(fake, /*is_real=*/true), static_cast<double>(batch.size()), {{"samples", fake.squeeze(-1)}}};
   }
 
  private:
@@ -75,7 +76,7 @@ class Gan final : public Model {
   }
 
   /// The discriminator's cross-entropy.
-  [[nodiscard]] torch::Tensor surprise(const torch::Tensor& samples, bool is_real) const {
+  [[nodiscard]] torch::Tensor cross_entropy(const torch::Tensor& samples, bool is_real) const {
     return torch::softplus(discriminator_->forward(samples) * (is_real ? -1 : 1)).mean();
   }
 

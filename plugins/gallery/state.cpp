@@ -10,7 +10,7 @@
 namespace trainer::gallery {
 namespace {
 
-/// How far apart the last values are that the ranks were given.
+/// The range, over all ranks, of each rank's last value.
 class SpreadOverRanks final : public Metric {
  public:
   void set(double value) { values_ = {value}; }

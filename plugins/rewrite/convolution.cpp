@@ -20,8 +20,8 @@ torch::Tensor patches_of(const torch::Tensor& cells, const torch::Tensor& neighb
   return with_zero_cell(cells).index_select(0, neighbours).view({cells.size(0), -1});
 }
 
-/// Autograd would keep each layer's patches, nine times its input, and scatter their gradient. Being neighbours is
-/// mutual, so the backward pass here is one more gather, with the kernel turned around.
+/// Autograd would keep each layer's patches, nine times its input, and scatter their gradient. The neighbour
+/// relation is symmetric, so the backward pass here is one more gather, with the kernel flipped.
 struct Convolve : torch::autograd::Function<Convolve> {
   static torch::Tensor forward(AutogradContext* context, const torch::Tensor& cells, const torch::Tensor& weight,
                                const torch::Tensor& neighbours) {
@@ -41,9 +41,9 @@ struct Convolve : torch::autograd::Function<Convolve> {
     const torch::Tensor patches = patches_of(gradients.front(), saved[2]);
     // Under autocast, the gradient may have another type than the inputs.
     const torch::Tensor cells = saved[0].to(patches.scalar_type());
-    const torch::Tensor turned = saved[1].to(patches.scalar_type()).flip({2, 3}).permute({2, 3, 0, 1});
-    const torch::Tensor of_turned = patches.t().mm(cells).view(turned.sizes());
-    return {patches.mm(turned.flatten(0, 2)), of_turned.permute({2, 3, 0, 1}).flip({2, 3}).contiguous(), {}};
+    const torch::Tensor flipped = saved[1].to(patches.scalar_type()).flip({2, 3}).permute({2, 3, 0, 1});
+    const torch::Tensor grad_flipped = patches.t().mm(cells).view(flipped.sizes());
+    return {patches.mm(flipped.flatten(0, 2)), grad_flipped.permute({2, 3, 0, 1}).flip({2, 3}).contiguous(), {}};
   }
 };
 

@@ -4,7 +4,7 @@
 
 namespace trainer::rewrite {
 
-/// A 3x3 convolution of packed grids, with zeros around each. Its parameters are shaped and drawn as `Conv2d`'s.
+/// A 3x3 convolution of packed grids, with zeros around each. Its parameters are shaped and initialized as `Conv2d`'s.
 class Convolution final : public torch::nn::Module {
  public:
   Convolution(int64_t inputs, int64_t outputs);

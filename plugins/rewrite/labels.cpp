@@ -83,7 +83,7 @@ class Haystack {
 /// The rows to copy `added` from, or none.
 std::vector<Range> sources_of(Phrase added, const Haystack& context, bool all_pieces) {
   if (added.empty()) return {};
-  if (const auto whole = context.last(added)) return {*whole};
+  if (const auto exact = context.last(added)) return {*exact};
   const std::vector<Match> pieces = align(added, context.words());
   if (pieces.empty()) return {};
   if (pieces.size() == 1 || !all_pieces) {

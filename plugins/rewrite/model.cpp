@@ -13,8 +13,8 @@ class TextMetric final : public SummingMetric<> {
     for (const auto& [name, value] : totals_of(current, prediction, target)) add(name, value);
   }
 
-  /// An epoch whose batches were passed over has no scores, rather than zeros.
-  void pass_over() { add("passed_over", 1); }
+  /// An epoch whose batches were skipped has no scores, rather than zeros.
+  void skip() { add("passed_over", 1); }
 
   [[nodiscard]] Scores scores() const override {
     return sum("passed_over") > 0 ? Scores() : text_scores(state().get<Totals>());
@@ -54,7 +54,7 @@ class RewriteModel final : public Model {
 
     void describe(Fields& field) {
       field("word_embedder", word_embedder, "Has one token embedder: `bert` with `use_bert`, or else `tokens`.");
-      field("text_encoder", text_encoder, "Gives each vector its context.");
+      field("text_encoder", text_encoder, "Contextualizes the token vectors.");
       field("inp_drop_rate", inp_drop_rate, "Dropout before the encoder, with one mask a sequence.")
           .at_least(0)
           .below(1);
@@ -105,7 +105,7 @@ class RewriteModel final : public Model {
     output.loss = torch::cross_entropy_loss(logits, grid.values, weights);
     for (const int64_t label : grid.on_host()) output.weight += class_weights_.at(static_cast<size_t>(label));
     if (is_training() && !options_.enable_training_log) {
-      metric_->pass_over();
+      metric_->skip();
       return output;
     }
     const std::vector<Sentence> targets = batch.verbatim("target");

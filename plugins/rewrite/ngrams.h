@@ -24,7 +24,7 @@ using Ngrams = std::map<Sentence, size_t>;
   return static_cast<double>(std::ranges::count_if(a, [&](const auto& entry) { return b.contains(entry.first); }));
 }
 
-/// 0 where `whole` is.
-[[nodiscard]] inline double share(double part, double whole) { return whole == 0 ? 0 : part / whole; }
+/// 0 if `total` is 0.
+[[nodiscard]] inline double ratio(double part, double total) { return total == 0 ? 0 : part / total; }
 
 }  // namespace trainer::rewrite

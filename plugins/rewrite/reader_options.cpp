@@ -47,7 +47,7 @@ void ReaderOptions::describe(Fields& field) {
   field("enable_unparse", enable_unparse, "False marks no edits in an example that deletes without replacing.");
   field("label_columns", label_columns, "`searched` may put an edit at another occurrence of its words, as published.")
       .one_of({"aligned", "searched"});
-  field("loading_ratio", loading_ratio, "Reads only this leading share of `train_data_path`.").above(0).at_most(1);
+  field("loading_ratio", loading_ratio, "Reads only this leading fraction of `train_data_path`.").above(0).at_most(1);
   field.ignored("language", "the word pieces are those of the model's embedder `bert`",
                 "remove it; that embedder's `model_name` chooses the language");
   for (const char* key : {"load_cache", "save_cache"}) field.ignored(key, "the reader keeps no cache", "remove it");

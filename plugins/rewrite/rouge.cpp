@@ -7,8 +7,8 @@
 namespace trainer::rewrite {
 namespace {
 
-/// A dot inside a word cuts it too.
-std::vector<Sentence> cut_at_dots(Phrase words) {
+/// A dot inside a word splits it too.
+std::vector<Sentence> split_at_dots(Phrase words) {
   std::vector<Sentence> pieces(1);
   for (const std::string& word : words) {
     for (size_t start = 0; start < word.size();) {
@@ -23,7 +23,7 @@ std::vector<Sentence> cut_at_dots(Phrase words) {
 
 Ngrams ngrams_without_dots(Phrase words, size_t order) {
   Sentence joined;
-  for (const Sentence& piece : cut_at_dots(words)) joined.insert(joined.end(), piece.begin(), piece.end());
+  for (const Sentence& piece : split_at_dots(words)) joined.insert(joined.end(), piece.begin(), piece.end());
   return ngrams_of(joined, order);
 }
 
@@ -53,13 +53,13 @@ void add_common_words(Phrase target, Phrase prediction, std::set<std::string>& c
 double rouge_n(Phrase prediction, Phrase target, size_t order) {
   const Ngrams predicted = ngrams_without_dots(prediction, order);
   const Ngrams wanted = ngrams_without_dots(target, order);
-  return share(2 * count_shared(predicted, wanted), static_cast<double>(predicted.size() + wanted.size()));
+  return ratio(2 * count_shared(predicted, wanted), static_cast<double>(predicted.size() + wanted.size()));
 }
 
 double rouge_l(Phrase prediction, Phrase target) {
   std::set<std::string> common;
-  const std::vector<Sentence> predicted_pieces = cut_at_dots(prediction);
-  for (const Sentence& wanted : cut_at_dots(target)) {
+  const std::vector<Sentence> predicted_pieces = split_at_dots(prediction);
+  for (const Sentence& wanted : split_at_dots(target)) {
     for (const Sentence& predicted : predicted_pieces) add_common_words(wanted, predicted, common);
   }
   if (common.empty()) return 0;

@@ -54,9 +54,9 @@ double bleu(const Totals& totals, size_t orders) {
   double product = 1;
   for (size_t order = 1; order <= orders; ++order) {
     product *=
-        share(total_of(totals, numbered("bleu_shared", order)), total_of(totals, numbered("bleu_predicted", order)));
+        ratio(total_of(totals, numbered("bleu_shared", order)), total_of(totals, numbered("bleu_predicted", order)));
   }
-  const double shortfall = share(total_of(totals, "wanted_words"), total_of(totals, "predicted_words")) - 1;
+  const double shortfall = ratio(total_of(totals, "wanted_words"), total_of(totals, "predicted_words")) - 1;
   const double weight = orders == 3 ? 0.33 : 1 / static_cast<double>(orders);  // Rounded in the published scores.
   return std::exp(-std::max(shortfall, 0.0)) * std::pow(product, weight);
 }
@@ -77,15 +77,15 @@ Totals totals_of(Phrase current, Phrase prediction, Phrase target) {
 std::map<std::string, double> text_scores(const Totals& totals) {
   std::map<std::string, double> scores;
   for (const char* name : {"EM", "_ROUGE1", "_ROUGE2", "ROUGE"}) {
-    scores[name] = share(total_of(totals, name), total_of(totals, "examples"));
+    scores[name] = ratio(total_of(totals, name), total_of(totals, "examples"));
   }
   for (size_t order = 1; order <= kRestorationOrders; ++order) {
     const double shared = total_of(totals, numbered("restored_shared", order));
     const double wanted = total_of(totals, numbered("restored_wanted", order));
     const double predicted = total_of(totals, numbered("restored_predicted", order));
-    scores[numbered("_P", order)] = share(shared, predicted);
-    scores[numbered("_R", order)] = share(shared, wanted);
-    scores[numbered("F", order)] = share(2 * shared, predicted + wanted);
+    scores[numbered("_P", order)] = ratio(shared, predicted);
+    scores[numbered("_R", order)] = ratio(shared, wanted);
+    scores[numbered("F", order)] = ratio(2 * shared, predicted + wanted);
   }
   for (size_t order = 1; order <= kBleuOrders; ++order) {
     scores[numbered(order == kBleuOrders ? "BLEU" : "_BLEU", order)] = bleu(totals, order);

@@ -4,7 +4,7 @@
 
 namespace trainer::rewrite {
 
-/// Gives each cell of packed grids its logits, from three scales. No grid sees another, but through BatchNorm's
+/// Gives each cell of packed grids its logits, from three scales. Grids interact only through BatchNorm's
 /// statistics in training.
 class UNet final : public torch::nn::Module {
  public:

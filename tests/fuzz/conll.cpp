@@ -16,7 +16,7 @@ void run(const std::string& bytes) {
     expect(!sentence.empty(), "a sentence has a token");
     for (const CsvRow& row : sentence) {
       expect(!before || (row.line > before->line && row.cells.size() == before->cells.size()),
-             "rows are in order, and have as many cells");
+             "rows are in order, and have the same number of cells");
       before = row;
     }
   });

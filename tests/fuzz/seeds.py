@@ -1,4 +1,4 @@
-"""Writes the first inputs of each fuzz target: seeds.py FOLDER."""
+"""Writes the seed inputs of each fuzz target: seeds.py FOLDER."""
 
 import collections
 import io

@@ -12,9 +12,9 @@ namespace trainer::fuzz {
 /// Each target defines this. It may throw an `Error`; any other exception is a finding.
 void run(const std::string& bytes);
 
-inline void expect(bool holds, const char* promise) {
+inline void expect(bool holds, const char* invariant) {
   if (holds) return;
-  std::fprintf(stderr, "broken promise: %s\n", promise);
+  std::fprintf(stderr, "broken invariant: %s\n", invariant);
   std::abort();
 }
 

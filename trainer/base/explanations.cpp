@@ -13,7 +13,7 @@ Explanation explanation_of(Code code) {
   switch (code) {
     case Code::invalid_config:
       return {"Jsonnet could not evaluate the config, or its value is not an object.",
-              "Mend the line that the message shows. `std.extVar` needs an environment variable of that name."};
+              "Fix the line that the message shows. `std.extVar` needs an environment variable of that name."};
     case Code::invalid_override:
       return {
           "The text of `--overrides` is not a Jsonnet object, or one of its dotted keys leads into a number or past "
@@ -31,7 +31,7 @@ Explanation explanation_of(Code code) {
               "Correct the spelling, or list the plugin that has it in `plugins`.",
               {"is not a registered name for"}};
     case Code::wrong_type:
-      return {"A value is of another type than its option takes. A string never becomes a number or a boolean.",
+      return {"A value does not have the type that its option takes. A string never becomes a number or a boolean.",
               "Write the type that the message names. `std.parseJson` converts an environment variable."};
     case Code::missing_key:
       return {"An option without a default is absent, or one option needs another.",
@@ -41,7 +41,7 @@ Explanation explanation_of(Code code) {
               "Choose a value within the bounds, or among the choices, that the message gives."};
     case Code::invalid_regex:
       return {"A pattern is not a regular expression in the dialect of Python.",
-              "Mend it. A backslash is written twice in a Jsonnet string."};
+              "Fix it. A backslash is written twice in a Jsonnet string."};
     case Code::conflicting_options:
       return {"Two options contradict each other, or one leaves the other without effect.",
               "Keep the one that you mean."};
@@ -83,11 +83,11 @@ Explanation explanation_of(Code code) {
       return {"A file is absent or cannot be opened.",
               "Check the path, which is relative to the working folder, and the permissions."};
     case Code::unwritable_file:
-      return {"A file cannot be written. What stood under its name before is still whole.",
-              "Make room on the disk, or choose another folder."};
+      return {"A file cannot be written. Any earlier file of that name is intact.",
+              "Free some disk space, or choose another folder."};
     case Code::invalid_data:
       return {"A row of a data file is not in the format of the reader, or has a label that the model does not know.",
-              "Mend the line that the message names, or tell the reader which keys or columns to use."};
+              "Fix the line that the message names, or tell the reader which keys or columns to use."};
     case Code::similar_labels:
       return {
           "Two labels differ only in case, width, the encoding of accents or a final full stop, and so are two "
@@ -97,10 +97,10 @@ Explanation explanation_of(Code code) {
       return {"A label of the validation or test data is in no training row, so the model cannot learn it.",
               "Correct its spelling, or add training rows for it."};
     case Code::truncated_text:
-      return {"Some texts are longer than a limit in the config or the reader, and their ends were cut off.",
+      return {"Some texts are longer than a limit in the config or the reader, and were truncated.",
               "Raise the limit, or give the indexer and the embedder `max_length`, which reads long texts in windows."};
     case Code::skipped_rows:
-      return {"The format leaves some rows out, such as pairs without an agreed label.", "None is needed."};
+      return {"The format calls for skipping some rows, such as pairs without an agreed label.", "None is needed."};
     case Code::download_failed:
       return {"A model or a data file could not be fetched, even after several tries.",
               "Check the name, the proxy and certificate variables, and `HF_TOKEN`; or give a local path."};
@@ -114,28 +114,28 @@ Explanation explanation_of(Code code) {
       return {
           "A checkpoint lacks a tensor that the model needs. Only the pooler of `bert_pooler` then starts from random "
           "values, with a warning.",
-          "Use a whole checkpoint. `cls_pooler` needs no weights.",
+          "Use a complete checkpoint. `cls_pooler` needs no weights.",
           {"Missing key(s) in state_dict"}};
     case Code::invalid_archive:
       return {"A model archive is damaged, is neither ours nor AllenNLP's, or has a newer format than this program.",
               "Copy it again, or use a newer trainer."};
     case Code::partial_export:
-      return {"`transformers` has no model that computes the same, so `export` left out all but the transformer.",
-              "For a whole model, train a classifier on `bert_pooler`, or a `simple_tagger` on first word pieces."};
+      return {"`transformers` has no equivalent model, so `export` wrote only the transformer.",
+              "To export all of it, train a classifier on `bert_pooler`, or a `simple_tagger` on first word pieces."};
     case Code::invalid_plugin:
       return {
           "A plugin is not installed, is no plugin, was built for another API or libtorch, or claims a name that is "
           "taken.",
           "Check the name in `plugins`, and build the plugin against this version."};
     case Code::contract_broken:
-      return {"A parameter did not learn, or the saved model predicts otherwise than the trained one.",
+      return {"A parameter did not learn, or the saved model predicts differently from the trained one.",
               "Keep all learned state in registered parameters and buffers, and let every parameter reach the loss."};
     case Code::folder_in_use:
       return {"The folder for a run holds another run, a running job, or files that are not ours.",
-              "Choose another folder. `--recover` goes on with a run that has ended, and `--force` replaces it."};
+              "Choose another folder. `--recover` resumes a run that has ended, and `--force` replaces it."};
     case Code::invalid_checkpoint:
       return {"A checkpoint does not match its checksum, or has a format that is newer than this program.",
-              "`--recover` goes back to an older one by itself. If none is left, start again with `--force`."};
+              "`--recover` falls back to an older one by itself. If none is left, start again with `--force`."};
     case Code::run_changed:
       return {"The config or the data is not what the checkpoint was made with.",
               "Undo the change, or start a new run from the weights with `from_archive`."};
@@ -149,7 +149,7 @@ Explanation explanation_of(Code code) {
               "Check `CUDA_VISIBLE_DEVICES` and the ids. -1 is the CPU.",
               {"invalid device ordinal"}};
     case Code::unused_pretrained:
-      return {"Part of a pretrained model, such as the pooler of BERT, has no bearing on the loss. This is harmless.",
+      return {"Part of a pretrained model, such as the pooler of BERT, does not affect the loss. This is harmless.",
               "Nothing: it is frozen. `trainer.unused_parameters.pretrained: 'prune'` also frees its memory.",
               {kUnfinishedReduction}};
     case Code::unused_parameters:
@@ -160,15 +160,15 @@ Explanation explanation_of(Code code) {
           {kUnfinishedReduction, "Parameter indices which did not receive grad"}};
     case Code::disconnected_parameters:
       return {
-          "A module runs but cannot learn: its gradient is cut by `detach`, `.data()`, a no-grad region or integers, "
-          "or its result is left out of the loss, or no phase trains it.",
+          "A module runs but receives no gradient: the graph is cut by `detach`, `.data()`, a no-grad region or "
+          "integers, or its result is left out of the loss, or no phase trains it.",
           "Remove the cut that the message names. If the module is meant to stay as it is, add it to "
           "`trainer.no_grad`. `find_unused_parameters` only hides this.",
           {kUnfinishedReduction, "element 0 of tensors does not require grad and does not have a grad_fn"}};
     case Code::conditional_parameters:
       return {
-          "Only some batches use these parameters, as with routed experts or LayerDrop. They train correctly, and rest "
-          "in the other steps.",
+          "Only some batches use these parameters, as with routed experts or LayerDrop. They train correctly, and are "
+          "not updated in the other steps.",
           "Nothing. `trainer.unused_parameters.allow` silences the note.",
           {kUnfinishedReduction}};
     case Code::thawed_parameters:
@@ -180,12 +180,12 @@ Explanation explanation_of(Code code) {
               "Use `trainer.unused_parameters.pretrained: 'freeze'`."};
     case Code::non_finite:
       return {"A loss or a gradient is NaN or infinite. The weights have not been touched by it.",
-              "Mend the operation or the rows that the message names, or lower the learning rate. "
-              "`trainer.on_non_finite: 'skip'` leaves such steps out, on all ranks together.",
+              "Fix the operation or the rows that the message names, or lower the learning rate. "
+              "`trainer.on_non_finite: 'skip'` skips such steps, on all ranks together.",
               {"nan loss encountered", "returned nan values in its"}};
     case Code::replicas_differ:
       return {
-          "A parameter has other values on one rank than on the rest, so something beside the optimizer writes to it. "
+          "A parameter has other values on one rank than on the rest, so something besides the optimizer writes to it. "
           "PyTorch does not notice this.",
           "Keep state that the forward pass changes in a buffer."};
     case Code::ranks_disagree:
@@ -200,8 +200,8 @@ Explanation explanation_of(Code code) {
           {"one of the variables needed for gradient computation has been modified by an inplace operation"}};
     case Code::out_of_memory:
       return {"A pass over one batch needs more memory than the device has.",
-              "Lower `batch_size`, and raise `trainer.num_gradient_accumulation_steps` by the same factor; or cut long "
-              "texts.",
+              "Lower `batch_size`, and raise `trainer.num_gradient_accumulation_steps` by the same factor; or truncate "
+              "long texts.",
               {"CUDA out of memory", "DefaultCPUAllocator: can't allocate memory"}};
     case Code::forward_failed:
       return {"The forward pass of the model threw an exception.", "Look at the rows that the message names."};
@@ -213,7 +213,7 @@ Explanation explanation_of(Code code) {
       return {
           "The process of a rank ended by a signal or an exit of its own. Signal 9 may come from the kernel, when "
           "memory runs out.",
-          "Read its stack and the end of its `out_workerN.log`. `--recover` or `distributed.max_restarts` goes on.",
+          "Read its stack and the end of its `out_workerN.log`. Resume with `--recover` or `distributed.max_restarts`.",
           {"Connection closed by peer", "ChildFailedError"}};
     case Code::rank_stalled:
       return {
@@ -228,9 +228,9 @@ Explanation explanation_of(Code code) {
               "Start it, and check that it can reach `primary_address` and `primary_port`."};
     case Code::node_lost:
       return {"The connection to a node closed, or was silent for `distributed.timeout`.",
-              "Check that machine and the network, and go on with `--recover`."};
+              "Check that machine and the network, and resume with `--recover`."};
     case Code::internal_error:
-      return {"Something happened that trainer did not foresee.",
+      return {"An unexpected error occurred in trainer.",
               "Report it, with the config and the log that the message names."};
   }
   return {};

@@ -8,7 +8,7 @@
 namespace trainer {
 namespace {
 
-/// The code of that name, or else those that replace an error of PyTorch's which `query` quotes or is part of.
+/// The code named `query`, or else the codes whose PyTorch error text contains `query` or is contained in it.
 std::vector<Code> codes_for(const std::string& query) {
   std::vector<Code> codes;
   for (const Code code : all_codes()) {

@@ -2,8 +2,8 @@
 #include <limits>
 
 #include "trainer/cli/commands.h"
-#include "trainer/io/console.h"
 #include "trainer/inference/inspection.h"
+#include "trainer/io/console.h"
 
 namespace trainer {
 namespace {
@@ -20,7 +20,7 @@ void add_inspect_command(CLI::App& app, const Registry& registry) {
   struct Flags {
     std::string input;
     std::vector<std::string> overrides;
-    int depth = kUsualDepth;
+    int depth = kDefaultDepth;
   };
   const auto flags = std::make_shared<Flags>();
   CLI::App& command = *app.add_subcommand("inspect", "Print a model's modules, with their sizes, gradients and states");
@@ -29,7 +29,8 @@ void add_inspect_command(CLI::App& app, const Registry& registry) {
       ->required()
       ->type_name("PATH");
   command
-      .add_option("--depth", flags->depth, "The levels to show. Modules whose parts differ in state are always opened")
+      .add_option("--depth", flags->depth,
+                  "The levels to show. Modules whose parts differ in state are always expanded")
       ->capture_default_str()
       ->check(CLI::Range(0, std::numeric_limits<int>::max()).description(""));
   add_overrides_flag(command, flags->overrides);

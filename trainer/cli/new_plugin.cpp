@@ -4,16 +4,16 @@
 #include <iostream>
 
 #include "registry/plugin_loader.h"
+#include "trainer/api/builtins.h"
 #include "trainer/cli/commands.h"
 #include "trainer/cli/example_plugin.h"
 #include "trainer/io/files.h"
 #include "trainer/models/model.h"
-#include "trainer/api/builtins.h"
 
 namespace trainer {
 namespace {
 
-/// The name is also a CMake target's, and CMake, libtorch and we have these.
+/// A plugin's name is also its CMake target's. CMake, libtorch and trainer already define these targets.
 bool is_reserved_target(const std::string& name) {
   static const Regex reserved(
       "^(all|clean|depend|help|install|package|package_source|preinstall|test|(edit|rebuild)_cache|"
@@ -27,7 +27,7 @@ void check_plugin_name(const std::string& name) {
   };
   static const Regex well_formed(R"(^[a-z][a-z0-9_]{0,63}\z)");
   if (!well_formed.matches(name)) {
-    refuse("cannot be a plugin's name", "use up to 64 small letters, digits and `_`, starting with a letter");
+    refuse("cannot be a plugin's name", "use up to 64 lowercase letters, digits and `_`, starting with a letter");
   }
   const char* rename = "choose another name";
   if (is_reserved_target(name)) refuse("is the name of a target that every build has", rename);

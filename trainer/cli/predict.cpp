@@ -17,9 +17,9 @@ void add_predict_command(CLI::App& app, const Registry& registry) {
 
   command.callback([flags, &registry] {
     const bool to_file = !flags->output_file.empty();
-    // A bar would be drawn over the predictions.
+    // A progress bar would be drawn over the predictions.
     Console console(flags->plain || (!to_file && isatty(STDOUT_FILENO) != 0));
-    // Made at the first row, since under a launcher only one of the processes gets any.
+    // Created at the first row, since under a launcher only one process receives the predictions.
     std::optional<AtomicFile> file;
     const auto open = [&]() -> AtomicFile& { return file ? *file : file.emplace(flags->output_file); };
     const bool has_results =

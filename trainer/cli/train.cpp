@@ -27,7 +27,7 @@ void add_train_command(CLI::App& app, const Registry& registry) {
   command
       .add_flag_callback(
           "-r,--recover", [flags] { flags->options.mode = RunFolder::Mode::recover; },
-          "Go on from the folder's last checkpoint")
+          "Resume from the folder's last checkpoint")
       ->excludes(force);
   command.add_option("--node-rank", flags->options.node_rank, "This machine's number, from 0, in a job on several")
       ->check(CLI::NonNegativeNumber.description(""));

@@ -12,8 +12,8 @@ struct WordOptions {
 
   void describe(Fields& field) {
     field("namespace", name_space, "Where the vocabulary keeps these words.").not_empty();
-    field("start_tokens", start_tokens, "Put before each text.");
-    field("end_tokens", end_tokens, "Put after each text.");
+    field("start_tokens", start_tokens, "Prepended to each text.");
+    field("end_tokens", end_tokens, "Appended to each text.");
     field.ignored("token_min_padding_length", "encoders take texts of any length");
   }
 
@@ -33,7 +33,7 @@ class SingleIdIndexer final : public TokenIndexer {
 
     void describe(Fields& field) {
       words.describe(field);
-      field("lowercase_tokens", lowercase_tokens, "Lowers each token first.");
+      field("lowercase_tokens", lowercase_tokens, "Lowercases each token first.");
       field.unsupported("feature_name", "text");
       field.unsupported("default_value");
     }

@@ -6,14 +6,14 @@
 namespace trainer {
 namespace {
 
-/// Appends the values of `part` to `whole`, as one more run.
+/// Appends the values of `part` to `feature`, as one more sub-sequence.
 template <class Values>
-void append_part(Feature& whole, const Values& part) {
+void append_part(Feature& feature, const Values& part) {
   if constexpr (requires { part.parts; }) {
     if (!part.parts) {
-      auto* joined = std::get_if<Values>(&whole);
+      auto* joined = std::get_if<Values>(&feature);
       if (joined == nullptr || !joined->parts) {
-        joined = &whole.emplace<Values>(part);
+        joined = &feature.emplace<Values>(part);
       } else {
         joined->values.insert(joined->values.end(), part.values.begin(), part.values.end());
       }

@@ -9,53 +9,53 @@
 namespace trainer {
 namespace {
 
-struct LabelSightings {
+struct LabelOccurrences {
   int64_t count = 0;
-  std::string file;  ///< Of the first.
+  std::string file;  ///< Of the first occurrence.
   int line = 0;
 };
 
 /// By namespace and label.
-using LabelCensus = std::map<std::pair<std::string, std::string>, LabelSightings>;
+using LabelCounts = std::map<std::pair<std::string, std::string>, LabelOccurrences>;
 
-void count_column(const Dataset& dataset, const Dataset::Column& column, LabelCensus& census) {
+void count_column(const Dataset& dataset, const Dataset::Column& column, LabelCounts& counts) {
   for (size_t row = 0; row < dataset.size(); ++row) {
     for (const int32_t id : column.row(row)) {
-      LabelSightings& seen = census[{column.name_space, column.strings.strings()[static_cast<size_t>(id)]}];
+      LabelOccurrences& seen = counts[{column.name_space, column.strings.strings()[static_cast<size_t>(id)]}];
       if (seen.count++ == 0) seen = {1, dataset.file(), dataset.line(row)};
     }
   }
 }
 
-void count_labels(const Dataset& dataset, LabelCensus& census) {
+void count_labels(const Dataset& dataset, LabelCounts& counts) {
   for (const auto& [key, column] : dataset.columns()) {
     const bool is_target = column.name_space.ends_with("labels") || key == "tags";
-    if (is_target && !column.name_space.empty() && !column.pretrained_words) count_column(dataset, column, census);
+    if (is_target && !column.name_space.empty() && !column.pretrained_words) count_column(dataset, column, counts);
   }
 }
 
-std::string look_of(const std::string& label) {
-  static const Regex whole_number(R"(^\+?0*(\d+)[.,]0+$)");
-  if (const auto number = whole_number.captures(label); !number.empty()) return number[1];
-  std::string look = unicode::fold(label);
-  if (look.size() > 1 && look.ends_with('.')) look.pop_back();
-  return look;
+std::string normalized_label(const std::string& label) {
+  static const Regex integer(R"(^\+?0*(\d+)[.,]0+$)");
+  if (const auto number = integer.captures(label); !number.empty()) return number[1];
+  std::string folded = unicode::fold(label);
+  if (folded.size() > 1 && folded.ends_with('.')) folded.pop_back();
+  return folded;
 }
 
 }  // namespace
 
 std::vector<Diagnostic> find_similar_labels(const std::vector<const Dataset*>& datasets) {
   constexpr size_t kMostWarnings = 5;
-  LabelCensus census;
-  for (const Dataset* dataset : datasets) count_labels(*dataset, census);
-  std::vector<std::pair<LabelCensus::key_type, LabelSightings>> by_frequency(census.begin(), census.end());
+  LabelCounts counts;
+  for (const Dataset* dataset : datasets) count_labels(*dataset, counts);
+  std::vector<std::pair<LabelCounts::key_type, LabelOccurrences>> by_frequency(counts.begin(), counts.end());
   std::ranges::stable_sort(by_frequency, std::greater(), [](const auto& entry) { return entry.second.count; });
 
-  std::map<LabelCensus::key_type, std::string> usual_spellings;
+  std::map<LabelCounts::key_type, std::string> usual_spellings;
   std::vector<Diagnostic> warnings;
   for (const auto& [key, seen] : by_frequency) {
     const auto& [name_space, label] = key;
-    const auto [usual, is_new] = usual_spellings.try_emplace({name_space, look_of(label)}, label);
+    const auto [usual, is_new] = usual_spellings.try_emplace({name_space, normalized_label(label)}, label);
     if (is_new || warnings.size() == kMostWarnings) continue;
     warnings.push_back(Diagnostic(Code::similar_labels,
                                   std::format("`{}` and `{}` are two classes", label, usual->second), Severity::warning)
@@ -69,8 +69,8 @@ std::vector<Diagnostic> find_similar_labels(const std::vector<const Dataset*>& d
 }
 
 std::vector<Diagnostic> find_unseen_labels(const Dataset& training, const Dataset& held_out) {
-  LabelCensus known;
-  LabelCensus unseen;
+  LabelCounts known;
+  LabelCounts unseen;
   count_labels(training, known);
   count_labels(held_out, unseen);
   std::erase_if(unseen, [&](const auto& entry) { return known.contains(entry.first); });

@@ -8,7 +8,7 @@
 namespace trainer {
 namespace {
 
-/// Ends a reader's loop, so that no reader has to know of `max_instances`.
+/// Thrown to end a reader's loop, so that no reader has to handle `max_instances`.
 struct EnoughInstances : std::exception {};
 
 }  // namespace
@@ -35,15 +35,15 @@ TextFile Reading::open(const std::string& location) const { return read_text(loc
 void Reading::report_tallies() const {
   const auto note = [&](Code code, const Tally& tally, const std::string& message) {
     Diagnostic diagnostic(code, message, code == Code::invalid_data ? Severity::warning : Severity::note);
-    if (tally.count > 1) diagnostic.with_note("this line has the first");
+    if (tally.count > 1) diagnostic.with_note("this is the first of them");
     reporter_.diagnose(diagnostic.in(dataset_.file(), tally.first_line));
   };
   if (cut_.count > 0) {
     note(Code::truncated_text, cut_,
-         std::format("the length limit cuts {} of {}", cut_.count, counted(std::ssize(dataset_), "text")));
+         std::format("the length limit truncates {} of {}", cut_.count, counted(std::ssize(dataset_), "text")));
   }
   for (const auto& [reason, tally] : skipped_) {
-    note(Code::skipped_rows, tally, std::format("the reader leaves out {} {}", counted(tally.count, "row"), reason));
+    note(Code::skipped_rows, tally, std::format("the reader skips {} {}", counted(tally.count, "row"), reason));
   }
   for (const auto& [reason, tally] : doubted_) {
     note(Code::invalid_data, tally, std::format("the reader keeps {} {}", counted(tally.count, "row"), reason));
@@ -54,7 +54,7 @@ void DatasetReader::CommonOptions::describe(Fields& field) {
   field("max_instances", max_instances, "Reads only this many instances of a file, except to predict.").at_least(1);
   field.ignored("lazy", "data is read once, and kept in four bytes a token", "remove it; `max_instances` reads less");
   for (const char* key : {"manual_distributed_sharding", "manual_multiprocess_sharding"}) {
-    field.ignored(key, "ranks share out batches, not files");
+    field.ignored(key, "the ranks divide the batches among them, not the files");
   }
 }
 

@@ -47,7 +47,7 @@ Features TransformerIndexer::index(const Tokens& tokens) const {
   std::vector<int32_t> ids;
   std::vector<int32_t> types;
   for (const Token& token : tokens) {
-    // Ids from another model's tokenizer would train without a complaint, and learn little.
+    // Ids from another model's tokenizer would train without an error, but poorly.
     if (!token.id || *token.id >= std::ssize(pieces) || pieces[static_cast<size_t>(*token.id)] != token.text) {
       throw Error(
           place()
@@ -60,7 +60,7 @@ Features TransformerIndexer::index(const Tokens& tokens) const {
     ids.push_back(*token.id);
     types.push_back(token.type_id);
   }
-  return features_of(std::move(ids), std::move(types), ", or the tokenizer to cut them");
+  return features_of(std::move(ids), std::move(types), ", or the tokenizer to truncate them");
 }
 
 Features MismatchedIndexer::index(const Tokens& tokens) const {

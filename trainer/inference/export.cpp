@@ -3,9 +3,9 @@
 #include <format>
 
 #include "trainer/base/wording.h"
-#include "trainer/weights/safetensors.h"
-#include "trainer/transformers/transformer_embedder.h"
 #include "trainer/experiment/saved_model.h"
+#include "trainer/transformers/transformer_embedder.h"
+#include "trainer/weights/safetensors.h"
 
 namespace trainer {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 struct HubHead {
   std::string class_suffix = "Model";
   std::map<std::string, std::string> layers = {};
-  std::string obstacle = {};  ///< Why there is none.
+  std::string limitation = {};  ///< Why no such class fits, or empty.
 };
 
 Json block_at(const Json& block, const char* key) { return block.is_object() ? block.value(key, Json()) : Json(); }
@@ -22,7 +22,7 @@ Json block_at(const Json& block, const char* key) { return block.is_object() ? b
 Json type_of(const Json& block) { return block.is_object() ? block_at(block, "type") : block; }
 
 /// `embedder` is the block of the model's only token embedder, or null.
-std::string obstacle_in(const Json& model, const Json& embedder, bool distilled) {
+std::string limitation_of(const Json& model, const Json& embedder, bool distilled) {
   const Json type = type_of(model);
   if (type == "transformer_mc") return distilled ? "DistilBERT's head there has a ReLU in place of the tanh" : "";
   if (type != "basic_classifier" && type != "simple_tagger") return "it has no model like " + to_text(type);
@@ -40,12 +40,12 @@ std::string obstacle_in(const Json& model, const Json& embedder, bool distilled)
   return distilled ? "DistilBERT's head there has a ReLU in place of the tanh" : "";
 }
 
-/// `family` is the prefix of the transformer's weights under a head.
+/// `family` is the prefix of the transformer's parameter names in a model with a head.
 HubHead head_for(const Json& model, const std::string& family) {
   const Json embedders = block_at(block_at(model, "text_field_embedder"), "token_embedders");
-  const std::string obstacle =
-      obstacle_in(model, embedders.size() == 1 ? embedders.front() : Json(), family == "distilbert");
-  if (!obstacle.empty()) return {.obstacle = obstacle};
+  const std::string limitation =
+      limitation_of(model, embedders.size() == 1 ? embedders.front() : Json(), family == "distilbert");
+  if (!limitation.empty()) return {.limitation = limitation};
   if (type_of(model) == "simple_tagger") {
     return {"ForTokenClassification", {{"tag_projection_layer._module", "classifier"}}};
   }
@@ -100,7 +100,7 @@ void collect_tokenizer_changes(const Json& block, Json& changes) {
   for (const Json& inner : block) collect_tokenizer_changes(inner, changes);
 }
 
-/// The tokenizer is that of `model`, unless the reader took another's.
+/// The tokenizer is that of `model`, unless the reader uses another model's.
 void write_tokenizer(const Path& folder, const SavedModel& saved, const std::string& model, PretrainedStore& store) {
   std::ignore = saved.experiment().evaluation_reader().build(store);
   Files files = store.remembered().at(model);
@@ -149,9 +149,9 @@ void export_model(const std::string& archive, const Path& folder, Registry regis
   write_tokenizer(folder, saved, embedder->model_name(), store);
   write_safetensors(folder / "model.safetensors", weights);
   write_json(folder / "config.json", config);
-  if (!head.obstacle.empty()) {
+  if (!head.limitation.empty()) {
     reporter.diagnose(Diagnostic(Code::partial_export, "only the fine-tuned transformer is exported", Severity::note)
-                          .with_note("`transformers` has no equal of the whole model: " + head.obstacle));
+                          .with_note("`transformers` has no equivalent of the full model: " + head.limitation));
   }
   reporter.say(std::format("{} holds a {}.", folder.string(), name));
 }

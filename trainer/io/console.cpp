@@ -28,7 +28,7 @@ double fraction_of(const Progress& progress) {
   return std::clamp(static_cast<double>(progress.done) / static_cast<double>(progress.total), 0.0, 1.0);
 }
 
-std::string figures_of(const Progress& first, const Progress& now, double seconds) {
+std::string stats_of(const Progress& first, const Progress& now, double seconds) {
   std::string text = now.total > 0 ? std::format("{:3.0f}%", std::floor(100 * fraction_of(now)))
                                    : std::format("{:.0f} {}", now.amount, now.unit);
   if (now.loss) text += std::format("  loss {:.4f}", *now.loss);
@@ -39,13 +39,13 @@ std::string figures_of(const Progress& first, const Progress& now, double second
 }
 
 /// Never wider than the terminal, since a wrapped line cannot be drawn over.
-std::string bar_line(const Progress& progress, const std::string& figures) {
+std::string bar_line(const Progress& progress, const std::string& stats) {
   const int width = terminal_width() - 1;
-  const int room = std::min(30, width - static_cast<int>(progress.task.size() + figures.size()) - 2);
-  if (room < 5 || progress.total <= 0) return (progress.task + " " + figures).substr(0, static_cast<size_t>(width));
+  const int bar_width = std::min(30, width - static_cast<int>(progress.task.size() + stats.size()) - 2);
+  if (bar_width < 5 || progress.total <= 0) return (progress.task + " " + stats).substr(0, static_cast<size_t>(width));
   std::string bar;
-  for (int i = 0; i < room; ++i) bar += i < fraction_of(progress) * room ? "━" : "─";
-  return std::format("{} {} {}", progress.task, bar, figures);
+  for (int i = 0; i < bar_width; ++i) bar += i < fraction_of(progress) * bar_width ? "━" : "─";
+  return std::format("{} {} {}", progress.task, bar, stats);
 }
 
 }  // namespace
@@ -81,19 +81,19 @@ void Console::progress(const Progress& progress) {
   }
   if (now - shown_ < (interactive_ ? kBarInterval : kLineInterval)) return;
   shown_ = now;
-  const std::string figures = figures_of(first_, progress, std::chrono::duration<double>(now - started_).count());
+  const std::string stats = stats_of(first_, progress, std::chrono::duration<double>(now - started_).count());
   if (interactive_) {
-    std::cerr << "\r" + bar_line(progress, figures) + "\x1b[K";
+    std::cerr << "\r" + bar_line(progress, stats) + "\x1b[K";
     bar_visible_ = true;
   } else {
-    say(progress.task + ": " + figures);
+    say(progress.task + ": " + stats);
   }
 }
 
 std::string clock_time(double seconds) {
-  const int64_t whole = std::llround(seconds);
-  if (whole < 3600) return std::format("{}:{:02}", whole / 60, whole % 60);
-  return std::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+  const int64_t rounded = std::llround(seconds);
+  if (rounded < 3600) return std::format("{}:{:02}", rounded / 60, rounded % 60);
+  return std::format("{}:{:02}:{:02}", rounded / 3600, rounded / 60 % 60, rounded % 60);
 }
 
 }  // namespace trainer

@@ -114,7 +114,8 @@ void AtomicFile::commit(const std::function<void()>& on_progress) {
   constexpr unsigned kWriteAndWait = SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
   const off_t size = lseek(descriptor_.get(), 0, SEEK_END);
   for (off_t done = 0; done + kFlushedAtOnce < size; done += kFlushedAtOnce) {
-    // It takes a write error away from `fsync`. Where it is not available, that does all the work.
+    // The kernel reports a write-back error (EIO, ENOSPC, EDQUOT) only once, so `fsync` would succeed if we ignored
+    // it here. Other errors mean that the call is not supported, and `fsync` then does all the flushing.
     if (sync_file_range(descriptor_.get(), done, kFlushedAtOnce, kWriteAndWait) != 0 &&
         (errno == EIO || errno == ENOSPC || errno == EDQUOT)) {
       fail_to_write(target_);

@@ -17,8 +17,8 @@ namespace trainer {
 namespace {
 
 constexpr long kConnectSeconds = 15;
-constexpr long kSilenceSeconds = 300;  // A caching mirror may fetch a whole file before it answers.
-constexpr std::chrono::milliseconds kFirstPause(250);
+constexpr long kStallSeconds = 300;  // A caching mirror may fetch a whole file before it answers.
+constexpr std::chrono::milliseconds kFirstBackoff(250);
 
 /// One attempt at a request.
 class Transfer {
@@ -30,7 +30,7 @@ class Transfer {
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
     set(CURLOPT_LOW_SPEED_LIMIT, 1L);
-    set(CURLOPT_LOW_SPEED_TIME, kSilenceSeconds);
+    set(CURLOPT_LOW_SPEED_TIME, kStallSeconds);
     set(CURLOPT_HEADERFUNCTION, &Transfer::on_header);
     set(CURLOPT_HEADERDATA, this);
     if (!request.token.empty()) {
@@ -53,7 +53,7 @@ class Transfer {
     perform();
   }
 
-  /// Passes the body from `offset` on to `sink`, with the size of all that is to come (negative if unknown).
+  /// Passes the body, starting at `offset`, to `sink`, with its Content-Length (negative if unknown).
   void get(int64_t offset, std::function<void(std::string_view, int64_t)> sink) {
     sink_ = std::move(sink);
     set(CURLOPT_FOLLOWLOCATION, 1L);
@@ -112,7 +112,7 @@ class Transfer {
     try {
       self.sink_({data, size}, length);
       return size;
-    } catch (...) {  // It must not pass through C.
+    } catch (...) {  // An exception must not unwind through libcurl.
       self.sink_failure_ = std::current_exception();
       return 0;
     }
@@ -126,14 +126,14 @@ class Transfer {
   std::exception_ptr sink_failure_;
 };
 
-/// After a failed attempt (counted from 1): pauses if another may help, and throws otherwise.
-void pause_or_give_up(const Request& request, const Transfer& transfer, int attempt) {
+/// After a failed attempt (counted from 1): sleeps if a retry may help, and throws otherwise.
+void back_off_or_throw(const Request& request, const Transfer& transfer, int attempt) {
   if (attempt >= request.attempts || !transfer.is_transient()) {
     Diagnostic diagnostic(Code::download_failed, std::format("cannot fetch {}: {}", request.url, transfer.reason()));
     if (attempt > 1) diagnostic.with_note(std::format("it was tried {} times", attempt));
     throw Error(diagnostic);
   }
-  std::this_thread::sleep_for(kFirstPause * (1U << static_cast<unsigned>(attempt - 1)));
+  std::this_thread::sleep_for(kFirstBackoff * (1U << static_cast<unsigned>(attempt - 1)));
 }
 
 void download(const Request& request, const Path& target, Reporter& reporter) {
@@ -156,7 +156,7 @@ void download(const Request& request, const Path& target, Reporter& reporter) {
     } else if (transfer.completed()) {
       break;
     } else {
-      pause_or_give_up(request, transfer, attempt);
+      back_off_or_throw(request, transfer, attempt);
     }
   }
   file.commit();
@@ -169,7 +169,7 @@ Response http_head(const Request& request) {
     Transfer transfer(request);
     transfer.head();
     if (transfer.completed() && !transfer.is_transient()) return transfer.response();
-    pause_or_give_up(request, transfer, attempt);
+    back_off_or_throw(request, transfer, attempt);
   }
 }
 
@@ -178,7 +178,7 @@ void download_once(const Request& request, const Path& target, const Path& lock,
     if (const auto held = try_lock(lock)) {
       if (!file_exists(target)) download(request, target, reporter);
     } else {
-      std::this_thread::sleep_for(kFirstPause);
+      std::this_thread::sleep_for(kFirstBackoff);
     }
   }
 }

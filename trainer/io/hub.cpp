@@ -21,7 +21,7 @@ Path expand_home(const std::string& path) {
 
 std::string origin_of(const std::string& url) { return url.substr(0, url.find('/', url.find("//") + 2)); }
 
-/// Follows redirects until a response describes the file. The hub's own redirect to a file's storage does.
+/// Follows redirects until a response has the file's metadata, as the hub's redirect to its storage does.
 Response describe_file(Request request) {
   constexpr int kMostRedirects = 8;
   Response response = http_head(request);
@@ -36,7 +36,7 @@ Response describe_file(Request request) {
   return response;
 }
 
-/// A header that becomes a file name in the cache.
+/// A header's value, validated because it becomes a file name in the cache.
 std::string identifier_in(const Response& response, const std::string& header, const std::string& url) {
   static const Regex identifier(R"re(^(?:W/)?"?([\w-]+)"?$)re");
   const auto found = response.headers.find(header);
@@ -46,8 +46,9 @@ std::string identifier_in(const Response& response, const std::string& header, c
                   .with_help("check that `HF_ENDPOINT` and any proxy lead to a Hugging Face hub"));
 }
 
-/// Saves a request next time. A shared cache may be read-only, and serves all the same.
-void note_absence(const Path& marker) {
+/// Records that the hub has no such file, which saves a request next time. Errors are ignored, because a shared
+/// cache may be read-only.
+void mark_missing(const Path& marker) {
   std::error_code ignored;
   std::filesystem::create_directories(marker.parent_path(), ignored);
   const std::ofstream touch(marker);
@@ -117,15 +118,15 @@ std::string HubModel::latest_commit(int attempts) const {
 
 std::optional<Path> HubModel::file(const std::string& name, Reporter& reporter) const {
   Path link = folder_ / "snapshots" / commit_ / name;
-  const Path absence = folder_ / ".no_exist" / commit_ / name;
+  const Path missing_marker = folder_ / ".no_exist" / commit_ / name;
   if (file_exists(link)) return link;
-  if (settings_.offline || file_exists(absence)) return std::nullopt;
+  if (settings_.offline || file_exists(missing_marker)) return std::nullopt;
 
   const Request request = request_for(commit_, name);
   const Response response = describe_file(request);
   if (response.status == 404) {
     // Only the hub's own answer, which names the commit, proves that the file will never be there.
-    if (response.headers.contains("x-repo-commit")) note_absence(absence);
+    if (response.headers.contains("x-repo-commit")) mark_missing(missing_marker);
     return std::nullopt;
   }
   if (response.status >= 400) {
@@ -138,7 +139,7 @@ std::optional<Path> HubModel::file(const std::string& name, Reporter& reporter) 
   download_once(request, blob, settings_.cache / ".locks" / folder_.filename() / (etag + ".lock"), reporter);
 
   create_folder(link.parent_path());
-  std::error_code failure;  // Another process may have made the link; without links, the blob serves.
+  std::error_code failure;  // Another process may have made the link; without symlinks, the blob is used.
   std::filesystem::create_symlink(blob.lexically_relative(link.parent_path()), link, failure);
   return file_exists(link) ? link : blob;
 }

@@ -20,7 +20,7 @@ std::pair<std::string, std::string> split_location(const std::string& location) 
   return {location.substr(0, mark), location.substr(mark + 1)};
 }
 
-bool is_finder_litter(const std::string& member) {
+bool is_macos_metadata(const std::string& member) {
   const std::string name = Path(member).filename();
   return member.starts_with("__MACOSX/") || name.starts_with("._") || name == ".DS_Store";
 }
@@ -58,7 +58,7 @@ void stream_location(const std::string& location, Reporter& reporter, const Byte
   }
   std::vector<std::string> members;
   unpack(file, content.view(), Code::invalid_data, [&](const std::string& name) {
-    if (is_finder_litter(name)) return ByteSink();
+    if (is_macos_metadata(name)) return ByteSink();
     members.push_back(name);
     const bool chosen = wanted.empty() ? members.size() == 1 : name == wanted;
     return chosen ? sink : ByteSink();

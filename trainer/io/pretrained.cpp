@@ -59,10 +59,11 @@ std::optional<PretrainedFile> PretrainedStore::map_file(const std::string& model
 
 std::vector<PretrainedFile> PretrainedStore::weights(const std::string& model) {
   for (const std::string file : {"model.safetensors", "pytorch_model.bin"}) {
-    if (auto whole = map_file(model, file)) return {std::move(*whole)};
+    if (auto single = map_file(model, file)) return {std::move(*single)};
     if (const auto index = map_file(model, file + ".index.json")) return shards(model, *index);
   }
-  throw Error(missing(model, "model.safetensors").with_note("nor has it `pytorch_model.bin`, or an index of shards"));
+  throw Error(
+      missing(model, "model.safetensors").with_note("it also has no `pytorch_model.bin`, and no index of shards"));
 }
 
 std::vector<PretrainedFile> PretrainedStore::shards(const std::string& model, const PretrainedFile& index) {
@@ -87,7 +88,7 @@ std::vector<PretrainedFile> PretrainedStore::shards(const std::string& model, co
 Diagnostic PretrainedStore::missing(const std::string& model, const std::string& file) const {
   Diagnostic diagnostic(Code::invalid_pretrained, std::format("the pretrained model `{}` has no `{}`", model, file));
   if (const auto hub = hub_models_.find(model); hub != hub_models_.end() && hub->second.offline()) {
-    diagnostic.with_note("only the cache was searched, because the hub is off-line");
+    diagnostic.with_note("only the cache was searched, because the hub is offline");
   }
   return diagnostic;
 }

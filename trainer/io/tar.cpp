@@ -21,10 +21,10 @@ using Handle = std::unique_ptr<archive, decltype(&archive_free)>;
 
 std::string cause_of(const Handle& handle) {
   const char* cause = archive_error_string(handle.get());
-  return cause == nullptr ? "it is cut short" : cause;
+  return cause == nullptr ? "it is truncated" : cause;
 }
 
-/// Where libarchive's output goes. An exception waits here, since it must not pass through C.
+/// Where libarchive's output goes. An exception is stored here, since it must not unwind through libarchive.
 struct TarSink {
   AtomicFile file;
   std::exception_ptr failure = nullptr;

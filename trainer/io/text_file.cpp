@@ -39,7 +39,7 @@ std::string as_utf8(std::string bytes) {
   const std::string_view view = bytes;
   if (view.starts_with("\xFF\xFE")) return from_utf16(view.substr(2), true);
   if (view.starts_with("\xFE\xFF")) return from_utf16(view.substr(2), false);
-  // Without a mark, UTF-16 shows in a start that has zeros, and only in every other byte.
+  // Without a byte-order mark, UTF-16 is detected by zeros in every other byte of the first 64.
   std::array<size_t, 2> zeros{};
   const size_t sample = std::min<size_t>(view.size(), 64);
   for (size_t i = 0; i < sample; ++i) zeros.at(i % 2) += view[i] == '\0' ? 1 : 0;
@@ -47,7 +47,7 @@ std::string as_utf8(std::string bytes) {
   return bytes;
 }
 
-/// Files that were joined end to end have a byte-order mark at the start of other lines too.
+/// Concatenated files have a byte-order mark at the start of other lines too.
 void drop_byte_order_marks(std::string& text) {
   constexpr std::string_view kMark = "\xEF\xBB\xBF";
   if (text.find(kMark) == std::string::npos) return;

@@ -34,7 +34,7 @@ class GzipSource {
     self.stream_.avail_out = kUnpackedAtOnce;
     while (self.stream_.avail_out > 0 && !self.finished_) {
       if (self.advance()) continue;
-      archive_set_error(reader, EIO, "%s", self.stream_.msg == nullptr ? "it is cut short" : self.stream_.msg);
+      archive_set_error(reader, EIO, "%s", self.stream_.msg == nullptr ? "it is truncated" : self.stream_.msg);
       return ARCHIVE_FATAL;
     }
     return static_cast<la_ssize_t>(kUnpackedAtOnce - self.stream_.avail_out);
@@ -48,7 +48,7 @@ class GzipSource {
     const int status = inflate(&stream_, Z_NO_FLUSH);
     rest_.remove_prefix(offered - stream_.avail_in);
     if (status != Z_STREAM_END) return status == Z_OK;
-    // Files that were joined end to end go on. Only zeros may follow the last.
+    // Another gzip member may follow, as in concatenated files. Only zeros may follow the last.
     finished_ = rest_.find_first_not_of('\0') == std::string_view::npos;
     return inflateReset(&stream_) == Z_OK;
   }
@@ -59,7 +59,7 @@ class GzipSource {
   bool finished_ = false;
 };
 
-/// libarchive gives names in the thread's locale, and no name at all where that cannot spell it.
+/// libarchive gives names in the thread's locale, and no name at all if that locale cannot encode it.
 class Utf8Locale {
  public:
   Utf8Locale() = default;
@@ -107,7 +107,7 @@ class Unpacker {
       const bool bare = archive_format(reader) == ARCHIVE_FORMAT_RAW;
       if (const ByteSink sink = open(bare ? "" : Path(member).lexically_normal().string())) copy_member(sink);
     }
-    // The checksum comes last.
+    // Read to the end, where gzip's checksum is verified.
     for (const void* rest = nullptr; gzip_;) {
       const la_ssize_t count = check(GzipSource::read(reader, gzip_.get(), &rest));
       if (count == 0) break;
@@ -136,7 +136,7 @@ class Unpacker {
     const char* cause = archive_error_string(reader_.get());
     throw Error(Diagnostic(code_, "the file is damaged, and cannot be unpacked")
                     .in(name_)
-                    .with_note(cause == nullptr ? "it is cut short" : cause));
+                    .with_note(cause == nullptr ? "it is truncated" : cause));
   }
 
   const std::string& name_;

@@ -10,13 +10,13 @@
 // Compressed files (gzip, bzip2, xz, zstd) and archives (tar, zip). No member's name is ever used as a path.
 namespace trainer {
 
-/// Takes the next bytes.
+/// Receives the next chunk of bytes.
 using ByteSink = std::function<void(std::string_view)>;
 
 [[nodiscard]] bool is_packed(std::string_view bytes);
 
 /// Gives each regular member of `packed` to the sink that `open` returns for its name, or skips it if that is empty.
-/// A compressed file that is no archive has one member, named "". Damage throws `code`, and so does content of more
+/// A compressed file that is not an archive has one member, named "". Damage throws `code`, and so does content of more
 /// than both 256 MiB and 200 times the packed size.
 void unpack(const std::string& name, std::string_view packed, Code code,
             const std::function<ByteSink(const std::string& member)>& open);

@@ -15,19 +15,19 @@ AdamStep step_of(const AdamRule& rule, double gradient_scale) {
           .mean_share = single(1 - rule.betas[0]),
           .square_decay = single(rule.betas[1]),
           .square_share = single(1 - rule.betas[1]),
-          .root_scale = single(1 / rule.root_correction()),
+          .root_scale = single(1 / rule.bias_correction2_sqrt()),
           .epsilon = single(rule.epsilon),
-          .rate = single(rule.rate / rule.mean_correction()),
+          .rate = single(rule.rate / rule.bias_correction1()),
           .late_decay = single(rule.late_decay)};
 }
 
 void step_in_loops(const AdamStep& step, const AdamTensors& tensors, const Tensors& gradients) {
   constexpr int64_t kBlock = 32768;
   for (size_t i = 0; i < gradients.size(); ++i) {
-    float* weights = memory_of(tensors.parameters[i]);
+    float* weights = mutable_data(tensors.parameters[i]);
     for_blocks(gradients[i].numel(), kBlock, [&](int64_t, Interval values) {
-      loops().adam(step, values_of(gradients[i]), weights, memory_of(tensors.means[i]), memory_of(tensors.squares[i]),
-                   values);
+      loops().adam(step, const_data(gradients[i]), weights, mutable_data(tensors.exp_avgs[i]),
+                   mutable_data(tensors.exp_avg_sqs[i]), values);
     });
     tensors.parameters[i].unsafeGetTensorImpl()->bump_version();
   }
@@ -39,9 +39,9 @@ void step_in_libtorch(const AdamRule& rule, const AdamTensors& tensors, const Te
                           const std::optional<at::Tensor>&, const std::optional<at::Tensor>&);
   const Kernel kernel = rule.decoupled ? static_cast<Kernel>(at::_fused_adamw_) : static_cast<Kernel>(at::_fused_adam_);
   const torch::TensorOptions single = gradients.front().options().dtype(torch::kFloat32);
-  kernel(tensors.parameters, gradients, tensors.means, tensors.squares, tensors.largest_squares,
+  kernel(tensors.parameters, gradients, tensors.exp_avgs, tensors.exp_avg_sqs, tensors.max_exp_avg_sqs,
          Tensors(gradients.size(), torch::full({}, rule.steps, single)), rule.rate, rule.betas[0], rule.betas[1],
-         rule.weight_decay, rule.epsilon, /*amsgrad=*/!tensors.largest_squares.empty(), /*maximize=*/false,
+         rule.weight_decay, rule.epsilon, /*amsgrad=*/!tensors.max_exp_avg_sqs.empty(), /*maximize=*/false,
          /*grad_scale=*/torch::full({}, 1 / scale, single), /*found_inf=*/{});
   if (rule.late_decay > 0) torch::_foreach_add_(tensors.parameters, tensors.parameters, -rule.late_decay);
 }
@@ -54,7 +54,7 @@ void take_adam_step(const AdamRule& rule, const AdamTensors& tensors, double gra
   const auto all_suit = [](const Tensors& list) {
     return std::ranges::all_of(list, [](const torch::Tensor& one) { return suits_loops(one) && one.is_contiguous(); });
   };
-  if (tensors.largest_squares.empty() && all_suit(tensors.parameters) && all_suit(gradients)) {
+  if (tensors.max_exp_avg_sqs.empty() && all_suit(tensors.parameters) && all_suit(gradients)) {
     step_in_loops(step_of(rule, gradient_scale), tensors, gradients);
   } else {
     step_in_libtorch(rule, tensors, gradients, gradient_scale);

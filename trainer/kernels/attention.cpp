@@ -10,20 +10,21 @@
 namespace trainer {
 namespace {
 
-/// The inputs, or their gradients, are the projections and, for `attend_once`, the queries.
+/// The query, key and value columns of `inputs`, or of their gradients. `inputs` holds the fused projections and,
+/// for `attend_once`, the queries.
 template <class Rows>
-struct Roles {
+struct QkvRows {
   Rows query;
   Rows key;
   Rows value;
 
-  Roles(const Tensors& inputs, Rows (*rows_of)(const torch::Tensor&), int64_t width)
+  QkvRows(const Tensors& inputs, Rows (*rows_of)(const torch::Tensor&), int64_t width)
       : query(rows_of(inputs.back())),
-        key(corner(rows_of(inputs.front()), 0, inputs.front().size(1) - (2 * width))),
-        value(corner(key, 0, width)) {}
+        key(submatrix(rows_of(inputs.front()), 0, inputs.front().size(1) - (2 * width))),
+        value(submatrix(key, 0, width)) {}
 };
 
-/// The work on the CPU, head by head.
+/// CPU attention, computed one head of one sequence at a time.
 struct Heads {
   std::shared_ptr<const Layout> layout;
   int64_t heads;
@@ -33,7 +34,7 @@ struct Heads {
   /// Calls `visit(head, row of its first query, row of its first key, its first column)`.
   template <class Visitor>
   void for_each(const Tensors& inputs, const Visitor& visit) const {
-    const Roles roles(inputs, input_rows, width);
+    const QkvRows qkv(inputs, input_rows, width);
     const auto* starts = layout->starts.const_data_ptr<int64_t>();
     const bool once = inputs.size() == 2;
     const int64_t size = width / heads;
@@ -44,11 +45,11 @@ struct Heads {
       if (length == 0) return;
       const int64_t token = starts[sequence];
       const int64_t query = once ? sequence : token;
-      const int64_t padded = in_whole_panels(length);
-      visit(HeadProblem{once ? 1 : length, length, size, corner(roles.query, query, column),
-                        corner(roles.key, token, column), corner(roles.value, token, column), mask,
+      const int64_t padded = round_up_to_panel(length);
+      visit(HeadProblem{once ? 1 : length, length, size, submatrix(qkv.query, query, column),
+                        submatrix(qkv.key, token, column), submatrix(qkv.value, token, column), mask,
                         ((query * heads) + (index % heads)) * layout->longest, heads * layout->longest,
-                        thread_scratch(padded * ((2 * padded) + in_whole_panels(size)))},
+                        thread_scratch(padded * ((2 * padded) + round_up_to_panel(size)))},
             query, token, column);
     });
   }
@@ -57,7 +58,7 @@ struct Heads {
     torch::Tensor output = inputs.back().new_empty({inputs.back().size(0), width});
     const OutputRows rows = output_rows(output);
     for_each(inputs, [&](const HeadProblem& head, int64_t query, int64_t, int64_t column) {
-      loops().attend(head, corner(rows, query, column));
+      loops().attend(head, submatrix(rows, query, column));
     });
     return output;
   }
@@ -65,11 +66,11 @@ struct Heads {
   Tensors operator()(const torch::Tensor& gradient, const Tensors& inputs) const {
     Tensors results;
     for (const torch::Tensor& input : inputs) results.push_back(torch::empty_like(input));
-    const Roles to(results, output_rows, width);
-    const InputRows incoming = input_rows(gradient);
+    const QkvRows grads(results, output_rows, width);
+    const InputRows grad_output = input_rows(gradient);
     for_each(inputs, [&](const HeadProblem& head, int64_t query, int64_t token, int64_t column) {
-      loops().attend_backward(head, corner(incoming, query, column), corner(to.query, query, column),
-                              corner(to.key, token, column), corner(to.value, token, column));
+      loops().attend_backward(head, submatrix(grad_output, query, column), submatrix(grads.query, query, column),
+                              submatrix(grads.key, token, column), submatrix(grads.value, token, column));
     });
     return results;
   }
@@ -94,8 +95,8 @@ torch::Tensor attend_padded(const torch::Tensor& queries, const torch::Tensor& k
       .flatten(2);
 }
 
-/// libtorch knows which cards, types and widths its flash kernel takes. Where it would rather use cuDNN's, that holds
-/// too. `rows` is [tokens, heads, head width].
+/// Asks libtorch whether flash attention supports this GPU, dtype and head width. A choice of cuDNN's kernel
+/// implies that it does. `rows` is [tokens, heads, head width].
 bool suits_flash(const torch::Tensor& rows, const Layout& layout, double dropout) {
   if (!fast_paths_are_on() || !rows.is_cuda() || rows.size(2) % 8 != 0 || rows.numel() == 0 ||
       std::ranges::count(layout.lengths, 0) > 0) {

@@ -15,8 +15,8 @@ namespace {
 torch::Tensor masked(const torch::Tensor& input, const DropMask& mask) {
   constexpr int64_t kBlock = 16384;
   torch::Tensor output = torch::empty(input.sizes(), input.options());
-  const float* source = values_of(input);
-  float* target = memory_of(output);
+  const float* source = const_data(input);
+  float* target = mutable_data(output);
   for_blocks(input.numel(), kBlock, [&](int64_t, Interval values) { loops().drop(mask, source, target, values); });
   return output;
 }

@@ -6,7 +6,7 @@
 
 namespace trainer {
 
-/// As `torch::dropout`, with other random numbers.
+/// As `torch::dropout`, with a different random stream.
 [[nodiscard]] torch::Tensor drop_out(const torch::Tensor& input, double rate, bool training = true);
 
 /// Takes one number from libtorch's CPU generator, unless `rate` is 0.

@@ -9,7 +9,7 @@
 namespace trainer {
 namespace {
 
-/// The steps through time. Sequences do not depend on one another, so each thread takes some in one direction.
+/// The recurrence over time steps. Sequences do not depend on one another, so each thread takes some in one direction.
 struct LstmSteps {
   std::shared_ptr<const Layout> layout;
   int64_t directions;
@@ -21,21 +21,21 @@ struct LstmSteps {
     std::vector<std::pair<int64_t, int64_t>> sequences;  // Each length and first token.
     layout->for_each([&](int64_t first, int64_t length) { sequences.emplace_back(length, first); });
     std::ranges::sort(sequences, std::greater());
-    const int64_t shares = std::min(block_count(at::get_num_threads(), directions), layout->size());
+    const int64_t shards = std::min(block_count(at::get_num_threads(), directions), layout->size());
     const OutputRows weights = output_rows(saved[0]);
-    for_blocks(directions * shares, 1, [&](int64_t task, Interval) {
-      const int64_t direction = task / shares;
+    for_blocks(directions * shards, 1, [&](int64_t task, Interval) {
+      const int64_t direction = task / shards;
       std::vector<int64_t> lengths;
       std::vector<int64_t> starts;
-      for (int64_t i = task % shares; i < layout->size(); i += shares) {
+      for (int64_t i = task % shards; i < layout->size(); i += shards) {
         const auto [length, first] = sequences[static_cast<size_t>(i)];
         lengths.push_back(length);
         starts.push_back(direction == 0 ? first : first + length - 1);
       }
-      const int64_t padded = in_whole_panels(width);
+      const int64_t padded = round_up_to_panel(width);
       visit(LstmProblem{width, std::ssize(lengths), lengths.data(), starts.data(), direction == 0 ? 1 : -1,
-                        weights[direction], corner(output_rows(saved[1]), 0, direction * 4 * width),
-                        corner(output_rows(saved[2]), 0, direction * width),
+                        weights[direction], submatrix(output_rows(saved[1]), 0, direction * 4 * width),
+                        submatrix(output_rows(saved[2]), 0, direction * width),
                         thread_scratch(padded * ((4 * padded) + (6 * std::ssize(lengths))))},
             direction);
     });
@@ -45,28 +45,29 @@ struct LstmSteps {
     const torch::Tensor states = projected.new_empty({projected.size(0), directions * width});
     const Tensors saved = {weights, torch::empty_like(projected), torch::empty_like(states), states};
     for_each(saved, [&](const LstmProblem& problem, int64_t direction) {
-      loops().lstm(problem, corner(input_rows(projected), 0, direction * 4 * width),
-                   corner(output_rows(states), 0, direction * width));
+      loops().lstm(problem, submatrix(input_rows(projected), 0, direction * 4 * width),
+                   submatrix(output_rows(states), 0, direction * width));
     });
     return {states, saved, *this};
   }
 
   Tensors operator()(const torch::Tensor& gradient, const Tensors& saved) const {
-    const torch::Tensor to_gates = torch::empty_like(saved[1]);
+    const torch::Tensor grad_gates = torch::empty_like(saved[1]);
     for_each(saved, [&](const LstmProblem& problem, int64_t direction) {
-      loops().lstm_backward(problem, corner(input_rows(gradient), 0, direction * width),
-                            corner(output_rows(to_gates), 0, direction * 4 * width));
+      loops().lstm_backward(problem, submatrix(input_rows(gradient), 0, direction * width),
+                            submatrix(output_rows(grad_gates), 0, direction * 4 * width));
     });
-    // A token's gates have read its neighbour's state, unless that is of another sequence.
+    // A token's gates depend on the previous token's state, except at a boundary between sequences.
     const int64_t pairs = gradient.size(0) - 1;
-    const torch::Tensor linked = layout->positions.narrow(0, 1, pairs).ne(0).unsqueeze(1);
-    Tensors to_weights;
+    const torch::Tensor same_sequence = layout->positions.narrow(0, 1, pairs).ne(0).unsqueeze(1);
+    Tensors grad_weights;
     for (int64_t direction = 0; direction < directions; ++direction) {
-      const torch::Tensor gates = to_gates.narrow(1, direction * 4 * width, 4 * width).narrow(0, 1 - direction, pairs);
-      const torch::Tensor read = saved[3].narrow(1, direction * width, width).narrow(0, direction, pairs);
-      to_weights.push_back(gates.t().mm(read * linked));
+      const torch::Tensor gates =
+          grad_gates.narrow(1, direction * 4 * width, 4 * width).narrow(0, 1 - direction, pairs);
+      const torch::Tensor previous_states = saved[3].narrow(1, direction * width, width).narrow(0, direction, pairs);
+      grad_weights.push_back(gates.t().mm(previous_states * same_sequence));
     }
-    return {to_gates, torch::stack(to_weights)};
+    return {grad_gates, torch::stack(grad_weights)};
   }
 };
 

@@ -7,9 +7,9 @@
 namespace trainer {
 namespace {
 
-/// Calls `visit(sequence, its tokens)` for those that have any.
+/// Calls `visit(sequence, its tokens)` for each sequence that is not empty.
 template <class Visitor>
-void for_filled_sequences(const Layout& layout, const Visitor& visit) {
+void for_nonempty_sequences(const Layout& layout, const Visitor& visit) {
   constexpr int64_t kBlock = 32;
   const auto* starts = layout.starts.const_data_ptr<int64_t>();
   for_blocks(layout.size(), kBlock, [&](int64_t, Interval sequences) {
@@ -20,15 +20,15 @@ void for_filled_sequences(const Layout& layout, const Visitor& visit) {
   });
 }
 
-Tensors maxima_gradients(const Layout& layout, const torch::Tensor& gradient, const torch::Tensor& winners) {
+Tensors maxima_gradients(const Layout& layout, const torch::Tensor& gradient, const torch::Tensor& argmax) {
   const int64_t width = gradient.size(1);
   const torch::Tensor result = gradient.new_empty({layout.positions.numel(), width});
-  const RowsOf<const int32_t> places{winners.const_data_ptr<int32_t>(), width};
+  const RowsOf<const int32_t> argmax_rows{argmax.const_data_ptr<int32_t>(), width};
   const InputRows source = input_rows(gradient);
   const OutputRows target = output_rows(result);
-  for_filled_sequences(layout, [&](int64_t i, Interval tokens) {
+  for_nonempty_sequences(layout, [&](int64_t i, Interval tokens) {
     std::fill(target[tokens.begin], target[tokens.end], 0.0F);
-    for (int64_t column = 0; column < width; ++column) target[places[i][column]][column] = source[i][column];
+    for (int64_t column = 0; column < width; ++column) target[argmax_rows[i][column]][column] = source[i][column];
   });
   return {result};
 }
@@ -46,13 +46,13 @@ torch::Tensor sequence_maxima(const Packed& input) {
   return fuse("amax", {input.values}, [&] {
     const torch::Tensor values = input.values.contiguous();
     const torch::Tensor maxima = values.new_zeros({layout.size(), width});
-    const torch::Tensor winners = torch::empty(maxima.sizes(), torch::kInt32);
-    const InputRows source{values_of(values), width};
+    const torch::Tensor argmax = torch::empty(maxima.sizes(), torch::kInt32);
+    const InputRows source{const_data(values), width};
     const OutputRows target = output_rows(maxima);
-    const RowsOf<int32_t> places{winners.mutable_data_ptr<int32_t>(), width};
-    for_filled_sequences(
-        layout, [&](int64_t i, Interval tokens) { loops().column_maxima(source, tokens, target[i], places[i]); });
-    return Fused{maxima, {winners}, [kept = input.layout](const torch::Tensor& gradient, const Tensors& saved) {
+    const RowsOf<int32_t> argmax_rows{argmax.mutable_data_ptr<int32_t>(), width};
+    for_nonempty_sequences(
+        layout, [&](int64_t i, Interval tokens) { loops().column_maxima(source, tokens, target[i], argmax_rows[i]); });
+    return Fused{maxima, {argmax}, [kept = input.layout](const torch::Tensor& gradient, const Tensors& saved) {
                    return maxima_gradients(*kept, gradient, saved[0]);
                  }};
   });

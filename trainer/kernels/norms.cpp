@@ -13,7 +13,7 @@ namespace {
 double norm_in_loops(const torch::Tensor& tensor) {
   constexpr int64_t kBlock = 32768;
   std::vector<double> sums(static_cast<size_t>(block_count(tensor.numel(), kBlock)));
-  const float* source = values_of(tensor);
+  const float* source = const_data(tensor);
   for_blocks(tensor.numel(), kBlock, [&](int64_t block, Interval values) {
     sums[static_cast<size_t>(block)] = loops().sum_of_squares(source, values);
   });

@@ -12,7 +12,7 @@ namespace trainer {
 
 void for_blocks(int64_t count, int64_t size, c10::function_ref<void(int64_t, Interval)> visit) {
   const int64_t blocks = block_count(count, size);
-  // Threads take a few neighbouring blocks at a time, which keeps the counter quiet and their reads in sequence.
+  // Threads take a few neighbouring blocks at a time, which reduces contention and keeps reads sequential.
   const int64_t run = std::max<int64_t>(1, blocks / (int64_t{16} * at::get_num_threads()));
   std::atomic<int64_t> next = 0;
   at::parallel_for(0, blocks, 1, [&](int64_t, int64_t) {

@@ -6,7 +6,7 @@
 
 namespace trainer {
 
-/// Asks in a child process, because a process that has touched CUDA cannot fork ranks that use it.
+/// Counts in a child process, because a process that has initialized CUDA cannot fork ranks that use it.
 [[nodiscard]] int64_t count_gpus();
 
 /// What this build can run on, such as "CPU (AVX2), Gloo, CUDA (2 GPUs), NCCL".

@@ -3,15 +3,15 @@
 #include <format>
 
 #include "trainer/launch/local_ranks.h"
-#include "trainer/launch/rendezvous.h"
 #include "trainer/launch/poll_timer.h"
+#include "trainer/launch/rendezvous.h"
 #include "trainer/launch/signals.h"
 
 namespace trainer {
 namespace {
 
-/// Node 0 says the same about the same data.
-struct Silence final : Reporter {
+/// Discards all messages, because node 0 reads the same data and reports the same.
+struct SilentReporter final : Reporter {
   void say(const std::string& /*line*/) override {}
   void diagnose(const Diagnostic& /*diagnostic*/) override {}
   void progress(const Progress& /*progress*/) override {}
@@ -27,54 +27,54 @@ class Follower {
       reporter.say(std::format("Node {} has joined. Node 0 shows the progress.", placement_.node));
     }
     try {
-      job_.prepare(silence_);
+      job_.prepare(silent_reporter_);
       link_.send({Topic::ready});
     } catch (const Error& error) {
       link_.send({Topic::failure, error.diagnostics()});
     }
     const SignalWatch signals;
-    while (!done_) attend();
+    while (!done_) poll_once();
   }
 
  private:
-  void attend() {
+  void poll_once() {
     std::vector<int> descriptors = ranks_ ? ranks_->descriptors() : std::vector<int>();
     descriptors.push_back(link_.descriptor());
-    quiet_ += poll_timer_.wait(descriptors);
-    while (const std::optional<Message> order = link_.receive()) obey(*order);
+    idle_seconds_ += poll_timer_.wait(descriptors);
+    while (const std::optional<Message> command = link_.receive()) handle(*command);
     if (done_) return;
-    if (link_.is_closed()) lose_primary(link_.cause());
+    if (link_.is_closed()) throw_primary_lost(link_.cause());
     if (stop_is_urgent() || (stop_requested() && !ranks_)) throw Interrupted();
     if (!ranks_) return;
 
-    if (job_.timeout && quiet_ > *job_.timeout + kTimeToDiagnose) {
-      lose_primary(std::format("nothing has come from it for {:.0f} s", quiet_));
+    if (job_.timeout && idle_seconds_ > *job_.timeout + kTimeToDiagnose) {
+      throw_primary_lost(std::format("it has sent nothing for {:.0f} s", idle_seconds_));
     }
     if (stop_requested() && !std::exchange(asked_to_stop_, true)) link_.send({Topic::stop, Interrupted().signal});
     for (const Message& message : ranks_->collect()) link_.send(message);
     if (poll_timer_.is_time_to_ping()) link_.send({Topic::ping, ranks_->stopped()});
   }
 
-  void obey(const Message& order) {
-    quiet_ = 0;
-    if (order.topic == Topic::start) start(order.content);
-    if (order.topic == Topic::stop && ranks_) ranks_->ask_to_stop();
-    if (order.topic == Topic::trace && ranks_) {
-      for (const Message& stack : ranks_->stacks_of(order.content)) link_.send(stack);
+  void handle(const Message& command) {
+    idle_seconds_ = 0;
+    if (command.topic == Topic::start) start(command.content);
+    if (command.topic == Topic::stop && ranks_) ranks_->ask_to_stop();
+    if (command.topic == Topic::trace && ranks_) {
+      for (const Message& stack : ranks_->stacks_of(command.content)) link_.send(stack);
     }
-    if (order.topic == Topic::restart) {
+    if (command.topic == Topic::restart) {
       ranks_.reset();
       link_.send({Topic::ready});
     }
-    if (order.topic == Topic::end) end(order.content);
+    if (command.topic == Topic::end) end(command.content);
   }
 
-  void start(const Json& order) {
-    // A node on the machine of node 0 may have come over loopback, at which other machines cannot reach its ranks.
+  void start(const Json& command) {
+    // A node on the machine of node 0 may have connected over loopback, which other machines cannot reach.
     const std::string own = own_address(link_.descriptor());
-    const Rendezvous rendezvous{peer_address(link_.descriptor()), order.at("port"),
-                                is_loopback(own) ? order.at("address").get<std::string>() : own, order.at("rank"),
-                                order.at("size")};
+    const Rendezvous rendezvous{peer_address(link_.descriptor()), command.at("port"),
+                                is_loopback(own) ? command.at("address").get<std::string>() : own, command.at("rank"),
+                                command.at("size")};
     ranks_.emplace(placement_, job_, rendezvous, main_);
   }
 
@@ -89,22 +89,22 @@ class Follower {
     throw ReportedElsewhere(Error(failure).exit_status());
   }
 
-  [[noreturn]] void lose_primary(const std::string& cause) const {
+  [[noreturn]] void throw_primary_lost(const std::string& cause) const {
     throw Error(Diagnostic(Code::node_lost, std::format("node 0 ({}) is lost: {}", placement_.address, cause))
                     .with_note(std::format("node {} has ended its ranks", placement_.node)));
   }
 
-  /// Node 0 is silent while it names the calls of a stack.
+  /// Extra seconds before node 0 counts as lost: it sends nothing while it symbolizes a backtrace.
   static constexpr double kTimeToDiagnose = 5;
 
   const Placement& placement_;
   const Job& job_;
   const RankMain& main_;
-  Silence silence_;
+  SilentReporter silent_reporter_;
   Channel link_;
   std::optional<LocalRanks> ranks_;
   PollTimer poll_timer_;
-  double quiet_ = 0;
+  double idle_seconds_ = 0;
   bool asked_to_stop_ = false;
   bool done_ = false;
 };

@@ -4,8 +4,8 @@
 #include <format>
 
 #include "trainer/base/wording.h"
-#include "trainer/launch/devices.h"
 #include "trainer/io/files.h"
+#include "trainer/launch/devices.h"
 
 namespace trainer {
 namespace {
@@ -62,7 +62,7 @@ std::optional<Launch> from_srun(const DistributedOptions& options) {
   std::string hosts = environment_variable("SLURM_JOB_NODELIST").value_or(kLoopback);
   hosts = environment_variable("SLURM_STEP_NODELIST").value_or(environment_variable("SLURM_NODELIST").value_or(hosts));
   const std::string address = options.primary_address != kLoopback ? options.primary_address : first_slurm_host(hosts);
-  // Below the ports that the system hands out, and another for each step.
+  // Below the ephemeral port range, and different for each job step.
   const int64_t own_port = 20000 + (((number_in({"SLURM_JOB_ID"}).value_or(0) * 31) + *step) % 10000);
   return Launch{
       {.node = int_in({"SLURM_PROCID"}, 0),
@@ -88,7 +88,7 @@ std::optional<Launch> find_launch(const DistributedOptions& options, std::option
   return launch;
 }
 
-/// A launcher may show each process its own GPU alone.
+/// Slurm may make only one GPU visible to each process, which then has the id 0.
 torch::Device launched_device(int64_t id, const Place& place) {
   return device_for(id > 0 && count_gpus() == 1 && environment_variable("SLURM_LOCALID") ? 0 : id, place);
 }

@@ -12,8 +12,8 @@ namespace trainer {
 
 inline constexpr const char* kLoopback = "127.0.0.1";
 
-/// Where this process stands in the job. A node is one process with its ranks: usually a machine, but under a launcher
-/// that starts a process for each rank, one of those.
+/// This process's position in the job. A node is one supervisor process with its ranks. There is usually one for each
+/// machine, but one for each rank if the launcher starts a process for each.
 struct Placement {
   std::vector<torch::Device> devices = {};  ///< One for each of this node's ranks.
   int node = 0;
@@ -21,14 +21,14 @@ struct Placement {
   std::string address = kLoopback;  ///< Of node 0.
   uint16_t port = 0;
   bool has_launcher = false;
-  bool port_is_launchers = false;  ///< torchrun's own store is there, and node 0 leaves its real port in that.
+  bool port_is_launchers = false;  ///< torchrun's store listens on `port`; node 0 publishes its own port there.
   int nodes_on_machine = 1;
   int attempt = 0;  ///< How often the launcher has restarted the job.
 
   [[nodiscard]] bool is_alone() const { return nodes == 1 && devices.size() == 1; }
 };
 
-/// The variables of `torchrun` or `srun` come first, and then the config with `node_rank`. What does not fit is
+/// The variables of `torchrun` or `srun` take precedence over the config, unless `node_rank` is given. Throws
 /// `invalid-launch` or `device-unavailable`.
 [[nodiscard]] Placement place_ranks(const DistributedOptions& options, std::optional<int> node_rank = std::nullopt);
 /// The same for a config without `distributed`. `place` is that of `cuda_device`.

@@ -8,7 +8,7 @@
 
 namespace trainer {
 
-/// Paces a supervisor's loop.
+/// Times the polls and pings of a supervisor's event loop.
 class PollTimer {
  public:
   /// Waits briefly for input, and returns the seconds since the last call. Time in which this process was suspended

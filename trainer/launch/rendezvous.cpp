@@ -23,7 +23,7 @@ class Deadline {
   std::chrono::steady_clock::time_point end_;
 };
 
-double patience_of(const Job& job) { return job.timeout.value_or(DistributedOptions().timeout); }
+double timeout_of(const Job& job) { return job.timeout.value_or(DistributedOptions().timeout); }
 
 class NodeRendezvous {
  public:
@@ -33,27 +33,28 @@ class NodeRendezvous {
   }
 
   std::vector<NodeInfo> run(Reporter& reporter) && {
-    if (absent().empty()) return std::move(nodes_);
+    if (missing_nodes().empty()) return std::move(nodes_);
     const Listener listener(is_loopback(placement_.address), placement_.port_is_launchers ? 0 : placement_.port);
     if (placement_.port_is_launchers) publish_port(placement_, listener.port);
     if (!placement_.has_launcher) {
       reporter.say(
           std::format("Waiting on port {} for {}.", listener.port, counted(placement_.nodes - 1, "more node")));
     }
-    for (const Deadline deadline(patience_of(job_)); !absent().empty(); wait_for_input({listener.socket.get()}, 0.02)) {
-      if (deadline.has_passed()) fail(diagnose_absence());
+    for (const Deadline deadline(timeout_of(job_)); !missing_nodes().empty();
+         wait_for_input({listener.socket.get()}, 0.02)) {
+      if (deadline.has_passed()) fail(diagnose_missing_nodes());
       while (auto connection = listener.accept()) {
-        give_up_after(*connection, patience_of(job_));
-        strangers_.emplace_back(std::move(*connection));
+        give_up_after(*connection, timeout_of(job_));
+        pending_.emplace_back(std::move(*connection));
       }
-      strangers_.remove_if([this](Channel& stranger) { return admit(stranger); });
+      pending_.remove_if([this](Channel& peer) { return try_register(peer); });
     }
     for (size_t i = 1; i < nodes_.size(); ++i) nodes_[i].first_rank = nodes_[i - 1].first_rank + nodes_[i - 1].ranks;
     return std::move(nodes_);
   }
 
  private:
-  [[nodiscard]] std::vector<std::string> absent() const {
+  [[nodiscard]] std::vector<std::string> missing_nodes() const {
     std::vector<std::string> numbers;
     for (size_t i = 1; i < nodes_.size(); ++i) {
       if (!nodes_[i].link) numbers.push_back(std::to_string(i));
@@ -61,10 +62,11 @@ class NodeRendezvous {
     return numbers;
   }
 
-  /// Returns whether it is done with the connection. One from another program is dropped.
-  bool admit(Channel& stranger) {
-    const std::optional<Message> hello = stranger.receive();
-    if (!hello) return stranger.is_closed();
+  /// Registers the node once its hello has arrived, and drops a connection from another program. Returns false while
+  /// the connection is still pending.
+  bool try_register(Channel& peer) {
+    const std::optional<Message> hello = peer.receive();
+    if (!hello) return peer.is_closed();
     const Json& about = hello->content;
     if (hello->topic != Topic::hello || !about.is_object() || about.value("greeting", Json()) != kGreeting) return true;
     const size_t number = about.at("node");
@@ -73,22 +75,22 @@ class NodeRendezvous {
       const Diagnostic conflict(
           Code::invalid_launch,
           about.at("nodes") == nodes_.size()
-              ? std::format("`{}` and `{}` both are node {}", nodes_.at(number).host, host, number)
+              ? std::format("`{}` and `{}` are both node {}", nodes_.at(number).host, host, number)
               : std::format("`{}` expects {} nodes, and node 0 expects {}", host, to_text(about.at("nodes")),
                             nodes_.size()));
-      stranger.send({Topic::end, {{"failure", std::vector{conflict}}}});
+      peer.send({Topic::end, {{"failure", std::vector{conflict}}}});
       fail(conflict);
     }
-    nodes_[number] = {host, 0, about.at("ranks"), std::move(stranger)};
+    nodes_[number] = {host, 0, about.at("ranks"), std::move(peer)};
     return true;
   }
 
-  [[nodiscard]] Diagnostic diagnose_absence() const {
-    const std::vector<std::string> numbers = absent();
+  [[nodiscard]] Diagnostic diagnose_missing_nodes() const {
+    const std::vector<std::string> numbers = missing_nodes();
     return job_.timeout_place
         .diagnose(Code::node_missing,
                   std::format("{} {} did not arrive within {} s", numbers.size() == 1 ? "node" : "nodes",
-                              join(numbers, ", "), patience_of(job_)))
+                              join(numbers, ", "), timeout_of(job_)))
         .with_note(
             std::format("node 0, `{}`, was waiting at {}:{}", nodes_.front().host, placement_.address, placement_.port))
         .with_help("start each node with its `--node-rank`, and check that it can reach that address");
@@ -104,7 +106,7 @@ class NodeRendezvous {
   const Placement& placement_;
   const Job& job_;
   std::vector<NodeInfo> nodes_;
-  std::list<Channel> strangers_;
+  std::list<Channel> pending_;
 };
 
 }  // namespace
@@ -120,12 +122,12 @@ std::vector<NodeInfo> gather_nodes(const Placement& placement, const Job& job, R
 }
 
 Channel join_primary(const Placement& placement, const Job& job) {
-  std::string cause = "it has not left its port with the launcher";
-  for (const Deadline deadline(patience_of(job)); !deadline.has_passed(); wait_for_input({}, 0.1)) {
+  std::string cause = "it has not published its port in the launcher's store";
+  for (const Deadline deadline(timeout_of(job)); !deadline.has_passed(); wait_for_input({}, 0.1)) {
     const std::optional<uint16_t> port = placement.port_is_launchers ? published_port(placement) : placement.port;
     std::optional<Descriptor> connection = port ? connect_to(placement.address, *port, cause) : std::nullopt;
     if (!connection) continue;
-    give_up_after(*connection, patience_of(job));
+    give_up_after(*connection, timeout_of(job));
     Channel link(std::move(*connection));
     link.send({Topic::hello,
                {{"greeting", kGreeting},
@@ -137,8 +139,8 @@ Channel join_primary(const Placement& placement, const Job& job) {
   }
   throw Error(job.timeout_place
                   .diagnose(Code::node_missing, std::format("node 0 did not answer at {}:{} within {} s",
-                                                            placement.address, placement.port, patience_of(job)))
-                  .with_note("the last try: " + cause));
+                                                            placement.address, placement.port, timeout_of(job)))
+                  .with_note("the last attempt: " + cause));
 }
 
 }  // namespace trainer

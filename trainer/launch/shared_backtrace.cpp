@@ -22,11 +22,12 @@ struct SharedBacktrace::Content {
 namespace {
 
 constexpr int kStackSignal = SIGUSR2;
-SharedBacktrace::Content* armed_box = nullptr;
+SharedBacktrace::Content* armed_backtrace = nullptr;
 
 void record_stack(int signal) {
-  if (armed_box->count == 0) {
-    armed_box->count = backtrace(armed_box->addresses.data(), static_cast<int>(armed_box->addresses.size()));
+  if (armed_backtrace->count == 0) {
+    armed_backtrace->count =
+        backtrace(armed_backtrace->addresses.data(), static_cast<int>(armed_backtrace->addresses.size()));
   }
   if (signal != kStackSignal) raise(signal);  // The handler has been reset, so this ends the process.
 }
@@ -41,10 +42,10 @@ SharedBacktrace::SharedBacktrace() {
 }
 
 void SharedBacktrace::arm() const {
-  armed_box = content_.get();
-  backtrace(armed_box->addresses.data(), 1);  // The first call loads a library, which a handler must not do.
-  static std::array<char, size_t{1} << 17U> spare_stack;  // For when the crash is the stack's overflow.
-  const stack_t stack{spare_stack.data(), 0, spare_stack.size()};
+  armed_backtrace = content_.get();
+  backtrace(armed_backtrace->addresses.data(), 1);  // The first call loads a library, which a handler must not do.
+  static std::array<char, size_t{1} << 17U> alternate_stack;  // Lets the handler run after a stack overflow.
+  const stack_t stack{alternate_stack.data(), 0, alternate_stack.size()};
   sigaltstack(&stack, nullptr);
   for (const int signal : {kStackSignal, SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}) {
     struct sigaction action{};

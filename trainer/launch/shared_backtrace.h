@@ -8,16 +8,16 @@
 
 namespace trainer {
 
-/// Memory that a rank shares with its supervisor, for its stack. The rank only writes addresses, which is safe in a
-/// signal handler. The supervisor can name them, since a fork keeps the layout.
+/// Memory that a rank shares with its supervisor, for its backtrace. The rank only writes addresses, which is safe in
+/// a signal handler. The supervisor can symbolize them, since a fork keeps the address space layout.
 class SharedBacktrace {
  public:
   SharedBacktrace();
 
-  /// In the rank: from now on, a crash or a `request` fills the box.
+  /// In the rank: from now on, a crash or a `request` records the backtrace.
   void arm() const;
 
-  /// Asks the main thread of the process, and wakes it if it is stopped.
+  /// Signals the main thread of the process to record its backtrace, and continues the process if it is stopped.
   static void request(pid_t pid);
   [[nodiscard]] bool is_filled() const;
   /// A line for each call, innermost first.

@@ -76,7 +76,7 @@ std::optional<Descriptor> connect_to(const std::string& host, uint16_t port, std
     return std::nullopt;
   }
   set_option(connection, SOL_SOCKET, SO_SNDTIMEO, timeval{});
-  // With nobody listening, a socket that is given the wanted port as its own connects to itself.
+  // With no listener, a socket whose ephemeral port happens to be `port` connects to itself.
   const sockaddr_in own = end_of(connection.get(), getsockname);
   if (ntohs(own.sin_port) == port && dotted(own) == peer_address(connection.get())) return std::nullopt;
   return connection;

@@ -17,7 +17,7 @@ struct Listener {
   /// Port 0 is any free one. One that is taken is `invalid-launch`.
   Listener(bool loopback_only, uint16_t wanted_port);
 
-  /// Nothing if nobody is waiting.
+  /// Does not block: returns nothing if no connection is pending.
   [[nodiscard]] std::optional<Descriptor> accept() const;
 };
 

@@ -9,7 +9,7 @@ namespace trainer {
 namespace {
 
 /// Precision, recall and F1.
-std::array<double, 3> f_triple(double right, double predicted, double gold) {
+std::array<double, 3> precision_recall_f1(double right, double predicted, double gold) {
   if (right == 0) return {};
   return {right / predicted, right / gold, 2 * right / (predicted + gold)};
 }
@@ -39,7 +39,7 @@ Scores SpanF1::scores() const {
   Scores result;
   const auto report = [&](std::string_view name, const std::string& suffix) {
     const auto [precision, recall, f1] =
-        f_triple(sum("right" + suffix), sum("predicted" + suffix), sum("gold" + suffix));
+        precision_recall_f1(sum("right" + suffix), sum("predicted" + suffix), sum("gold" + suffix));
     result[std::format("precision-{}", name)] = precision;
     result[std::format("recall-{}", name)] = recall;
     result[std::format("f1-measure-{}", name)] = f1;
@@ -87,7 +87,7 @@ Scores LabelF1::scores() const {
   }
   Scores result;
   for (size_t id = 0; id < labels_.size(); ++id) {
-    const auto triple = f_triple(count("right", id), count("predicted", id), count("gold", id));
+    const auto triple = precision_recall_f1(count("right", id), count("predicted", id), count("gold", id));
     for (size_t i = 0; i < kNames.size(); ++i) {
       const std::string name = kNames.at(i);
       result[labels_[id] + name] = triple.at(i);

@@ -25,7 +25,7 @@ class BasicClassifier final : public Model {
 
     void describe(Fields& field) {
       field("text_field_embedder", text_field_embedder, "Turns tokens into vectors.");
-      field("seq2seq_encoder", seq2seq_encoder, "Gives each vector its context.");
+      field("seq2seq_encoder", seq2seq_encoder, "Contextualizes the token vectors.");
       field("feedforward", feedforward, "Layers between the text's vector and the classes' scores.");
       field("seq2vec_encoder", seq2vec_encoder, "Turns a text's vectors into one.");
       field("dropout", dropout, "Applied to the text's vector.").at_least(0).below(1);
@@ -112,7 +112,7 @@ class BasicClassifier final : public Model {
                                                        head_->weight.size(0), labels.id_count - 1)));
   }
 
-  /// The words come with a pretrained model's ids, and otherwise if `namespace` is the one that the ids are from.
+  /// Adds `token_ids`, and also `tokens` if the ids are a pretrained model's or come from `namespace`.
   void add_tokens(const TextFeatures& text, std::vector<Json>& rows) const {
     for (const auto& [key, features] : text) {
       const auto found = features.find(features.contains("tokens") ? "tokens" : "token_ids");

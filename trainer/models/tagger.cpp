@@ -21,7 +21,7 @@ class SimpleTagger final : public Tagger {
     output.tensors = {{"logits", logits.values}, {"class_probabilities", logits.values.softmax(1)}, {"tags", best}};
     if (!batch.has("tags")) return output;
     const Ids& gold = gold_tags(batch, logits);
-    // The mean over the sentences of each one's mean.
+    // The mean over each sentence's tokens, and then over the sentences.
     output.weight = static_cast<double>(batch.size() - std::ranges::count(logits.layout->lengths, 0));
     output.loss =
         logits.with(torch::cross_entropy_loss(logits.values, gold.values, {}, at::Reduction::None)).means().sum() /
@@ -38,10 +38,10 @@ class SimpleTagger final : public Tagger {
 
 void Tagger::Options::describe(Fields& field) {
   field("text_field_embedder", text_field_embedder, "Turns tokens into vectors.");
-  field("encoder", encoder, "Gives each vector its context.");
+  field("encoder", encoder, "Contextualizes the token vectors.");
   field("label_encoding", label_encoding, "How the tags mark spans.").one_of(TagScheme::names());
   field("calculate_span_f1", calculate_span_f1,
-        "Adds `f1-measure-overall` and its kin. By default, with `label_encoding`.");
+        "Adds `f1-measure-overall`, precision and recall. By default, with `label_encoding`.");
   field("label_namespace", label_namespace, "Where the vocabulary keeps the tags.");
   field("verbose_metrics", verbose_metrics, "Adds scores for each type of span, or else for each tag.");
 }
@@ -76,12 +76,12 @@ void Tagger::check_tags(const Options& options, const BuildContext& context) con
   if (!options.label_encoding) return;
   const TagScheme scheme(*options.label_encoding);
   const Place place = options.place / "label_encoding";
-  std::vector<std::string> foreign = tags_;
-  std::erase_if(foreign, [&](const std::string& tag) { return scheme.has(tag); });
+  std::vector<std::string> unknown = tags_;
+  std::erase_if(unknown, [&](const std::string& tag) { return scheme.has(tag); });
   const auto ends_span = [](const std::string& tag) { return tag.starts_with('L') || tag.starts_with('U'); };
-  if (!foreign.empty()) {
-    place.report(place.diagnose(Code::input_mismatch,
-                                std::format("the data has {}, which {} lacks", quote_all(foreign, 4), scheme.name())));
+  if (!unknown.empty()) {
+    place.report(place.diagnose(Code::input_mismatch, std::format("the data has {}, which {} does not have",
+                                                                  quote_all(unknown, 4), scheme.name())));
   } else if (scheme.name() == "BIOUL" && tags_.size() > 1 && std::ranges::none_of(tags_, ends_span)) {
     place.report(place.diagnose(Code::input_mismatch, "the data has no `L` or `U` tags, so in BIOUL it has no spans")
                      .with_help("give the reader `convert_to_coding_scheme: 'BIOUL'`"));

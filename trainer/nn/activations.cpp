@@ -44,7 +44,7 @@ class ParametricRelu final : public Activation {
 
     void describe(Fields& field) {
       field("num_parameters", num_parameters, "1, or the input's width.").at_least(1);
-      field("init", init, "The first slope.");
+      field("init", init, "The initial slope.");
       for (const char* key : {"device", "dtype"}) field.unsupported(key);
     }
   };

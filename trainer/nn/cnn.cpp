@@ -47,7 +47,7 @@ class CnnEncoder final : public Seq2VecEncoder {
 
   torch::Tensor forward(const Packed& tokens) override {
     std::vector<torch::Tensor> pooled;
-    for (const auto& filter : filters_) pooled.push_back(strongest_response(*filter, tokens));
+    for (const auto& filter : filters_) pooled.push_back(max_pooled(*filter, tokens));
     const torch::Tensor joined = torch::cat(pooled, 1);
     return projection_ ? projection_->forward(joined) : joined;
   }
@@ -55,8 +55,8 @@ class CnnEncoder final : public Seq2VecEncoder {
   [[nodiscard]] Width output_width() const override { return width_; }
 
  private:
-  /// [sequences, filters], over the windows that lie wholly inside a sequence.
-  [[nodiscard]] torch::Tensor strongest_response(const torch::nn::Conv1dImpl& filter, const Packed& tokens) const {
+  /// [sequences, filters], over the windows that lie entirely inside a sequence.
+  [[nodiscard]] torch::Tensor max_pooled(const torch::nn::Conv1dImpl& filter, const Packed& tokens) const {
     const int64_t size = filter.weight.size(2);
     std::vector<int64_t> members;
     std::vector<int64_t> counts;
@@ -83,7 +83,7 @@ class CnnEncoder final : public Seq2VecEncoder {
 }  // namespace
 
 void register_cnn(Registry& registry) {
-  registry.add<Seq2VecEncoder, CnnEncoder>("cnn", "The strongest response of each convolution over the sequence.");
+  registry.add<Seq2VecEncoder, CnnEncoder>("cnn", "Convolutions, each max-pooled over the sequence.");
 }
 
 }  // namespace trainer

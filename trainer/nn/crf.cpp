@@ -85,7 +85,7 @@ torch::Tensor Crf::path_score(const torch::Tensor& scores, const torch::Tensor& 
                               const torch::Tensor& mask) const {
   const int64_t inner = tags.size(1) - 1;
   const torch::Tensor last_tags = tags.gather(1, (mask.sum(1, /*keepdim=*/true) - 1).clamp_min(0));
-  // The last column reads the last tag. That is its own, unless the mask has holes.
+  // The last column is scored with the tag at index `mask.sum() - 1`. That is its own tag unless the mask has holes.
   const torch::Tensor read = torch::cat({tags.narrow(1, 0, inner), last_tags}, 1);
   const torch::Tensor emitted = (scores.gather(2, read.unsqueeze(2)).squeeze(2) * mask).sum(1);
   const torch::Tensor pairs = tags.narrow(1, 0, inner) * steps.size(0) + tags.narrow(1, 1, inner);

@@ -46,11 +46,12 @@ class BasicTextFieldEmbedder final : public TextFieldEmbedder {
       const std::shared_ptr<const Layout> before = embedded.layout;
       embedded = embedder->forward(text.at(key));
       if (before && before->lengths != embedded.layout->lengths) {
-        throw Error(embedder->place()
-                        .diagnose(Code::input_mismatch,
-                                  std::format("`{}` gives another number of vectors than the embedders before it", key))
-                        .with_help("give all indexers the same `start_tokens` and `end_tokens`, and use words or word "
-                                   "pieces throughout"));
+        throw Error(
+            embedder->place()
+                .diagnose(Code::input_mismatch,
+                          std::format("`{}` gives a different number of vectors from the embedders before it", key))
+                .with_help("give all indexers the same `start_tokens` and `end_tokens`, and use words or word "
+                           "pieces throughout"));
       }
       parts.push_back(embedded.values);
     }
@@ -86,7 +87,7 @@ const Ids& TokenEmbedder::input(const TokenFeatures& features, const std::string
 
 void register_text_field_embedders(Registry& registry) {
   registry.add<TextFieldEmbedder, BasicTextFieldEmbedder>(
-      "basic", "Joins its token embedders' vectors, in the order of their keys.");
+      "basic", "Concatenates its token embedders' vectors, in the order of their keys.");
 }
 
 }  // namespace trainer

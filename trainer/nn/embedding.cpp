@@ -17,7 +17,7 @@
 namespace trainer {
 namespace {
 
-/// Nothing unless the text is finite numbers alone.
+/// Returns nothing unless the text consists of finite numbers.
 std::optional<std::vector<float>> parse_numbers(std::string_view text) {
   std::vector<float> numbers;
   while (!text.empty()) {
@@ -32,7 +32,7 @@ std::optional<std::vector<float>> parse_numbers(std::string_view text) {
   return numbers;
 }
 
-/// Fills `table` with the vectors that the file has for `words`. The other rows are drawn like them.
+/// Fills `table` with the vectors that the file has for `words`. Other rows are random, with their mean and variance.
 void read_vectors(const std::string& location, const std::vector<std::string>& words, const torch::Tensor& table,
                   Reporter& reporter) {
   std::unordered_map<std::string_view, int64_t> ids;
@@ -86,7 +86,7 @@ class Embedding final : public TokenEmbedder {
       field("padding_index", padding_index, "A vector that stays zero.").at_least(0);
       field("vocab_namespace", vocab_namespace, "The indexer's namespace.");
       field("pretrained_file", pretrained_file,
-            "First values, in GloVe's text format. Other words are drawn like them.");
+            "Initial vectors, in GloVe's text format. Other words get random ones with the same mean and variance.");
       field("trainable", trainable, "Whether the vectors learn.");
       field("scale_grad_by_freq", scale_grad_by_freq, "Divides a vector's gradient by its word's count in the batch.");
       field.unsupported("weight");

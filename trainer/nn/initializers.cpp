@@ -29,12 +29,12 @@ struct InitializerSettings {
     const auto has = [&](const char* key) { return std::ranges::count(takes, key) > 0; };
     if (has("mean")) field("mean", mean, "Of the values.");
     if (has("std")) field("std", deviation, "Their standard deviation.").at_least(0);
-    if (has("a")) field("a", a, has("b") ? "The least value." : "The slope of `leaky_relu` below zero.");
-    if (has("b")) field("b", b, "The greatest value.");
+    if (has("a")) field("a", a, has("b") ? "The lower bound." : "The slope of `leaky_relu` below zero.");
+    if (has("b")) field("b", b, "The upper bound.");
     if (has("val")) field("val", val, "The value.").required();
     if (has("gain")) field("gain", gain, "Multiplies the values.");
     if (has("sparsity")) {
-      field("sparsity", sparsity, "The share of zeros in each column.").required().at_least(0).at_most(1);
+      field("sparsity", sparsity, "The fraction of zeros in each column.").required().at_least(0).at_most(1);
     }
     if (has("mode")) field("mode", mode, "The pass whose variance is kept.").one_of({"fan_in", "fan_out"});
     if (has("split_sizes")) field("split_sizes", split_sizes, "The shape of a block.").required().at_least(1);
@@ -83,7 +83,7 @@ void fill_orthogonal_blocks(const torch::Tensor& values, const InitializerSettin
   for (const torch::Tensor& part : values.split(size, dimension)) fill_orthogonal_blocks(part, settings, dimension + 1);
 }
 
-void fill_evenly(const torch::Tensor& values, double deviation) {
+void fill_uniform(const torch::Tensor& values, double deviation) {
   values.uniform_(-std::numbers::sqrt3 * deviation, std::numbers::sqrt3 * deviation);
 }
 
@@ -95,7 +95,8 @@ class PretrainedInitializer final : public Initializer {
 
     void describe(Fields& field) {
       field("weights_file_path", weights_file_path, "A file of weights, or a model archive.").required().not_empty();
-      field("parameter_name_overrides", parameter_name_overrides, "For a parameter here, its name there.");
+      field("parameter_name_overrides", parameter_name_overrides,
+            "Maps a parameter's name in this model to its name in the file.");
     }
   };
 
@@ -137,14 +138,14 @@ void register_initializers(Registry& registry) {
   add("kaiming_normal", same, {{"a", "mode", "nonlinearity"}},
       [](Values x, Settings s) { x.normal_(0, s.kaiming_deviation(x)); });
   add("kaiming_uniform", same, {{"a", "mode", "nonlinearity"}},
-      [](Values x, Settings s) { fill_evenly(x, s.kaiming_deviation(x)); });
+      [](Values x, Settings s) { fill_uniform(x, s.kaiming_deviation(x)); });
   add("sparse", same, {.takes = {"sparsity", "std"}, .deviation = 0.01},
       [](Values x, Settings s) { init::sparse_(x, s.sparsity, s.deviation); });
   add("block_orthogonal", "Makes each block orthogonal, such as each gate of an LSTM.", {{"split_sizes", "gain"}},
       [](Values x, Settings s) { fill_orthogonal_blocks(x, s, 0); });
   add("uniform_unit_scaling", "Uniform, scaled by all dimensions but the last.",
       {.takes = {"nonlinearity"}, .a = 0.01, .nonlinearity = "linear"},
-      [](Values x, Settings s) { fill_evenly(x, s.nonlinearity_gain() / std::sqrt(x.numel() / x.size(-1))); });
+      [](Values x, Settings s) { fill_uniform(x, s.nonlinearity_gain() / std::sqrt(x.numel() / x.size(-1))); });
   add("lstm_hidden_bias", "Ones for an LSTM's forget gate, and zeros for the rest.", {},
       [](Values x, Settings) { x.zero_().narrow(0, x.size(0) / 4, x.size(0) / 4).fill_(1); });
   registry.add<Initializer, PretrainedInitializer>("pretrained",
@@ -153,7 +154,7 @@ void register_initializers(Registry& registry) {
 
 void InitializerRules::describe(Fields& field) {
   field("regexes", regexes, "Entries `[regex, initializer]`. The first that matches a parameter applies.");
-  field("prevent_regexes", prevent_regexes, "Parameters that keep their first values.");
+  field("prevent_regexes", prevent_regexes, "Parameters that keep their initial values.");
 }
 
 void InitializerRules::apply(const Parameters& parameters, PretrainedStore& pretrained) const {

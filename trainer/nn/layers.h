@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-// Layers whose values come from a checkpoint. Unlike libtorch's own, they spend no time on random ones.
+// Layers whose values come from a checkpoint. Unlike libtorch's own, they skip random initialization.
 namespace trainer {
 
 struct LoadedLinear final : torch::nn::Module {

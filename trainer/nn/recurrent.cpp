@@ -24,7 +24,7 @@ struct RecurrentOptions {
   void describe(Fields& field) {
     describe_input_width(field, "input_size", input_size);
     field("hidden_size", hidden_size, "The width of each direction's state.").required().at_least(1);
-    field("num_layers", num_layers, "Each reads the one before.").at_least(1);
+    field("num_layers", num_layers, "The number of stacked layers.").at_least(1);
     field("bias", bias, "Whether the layers have biases.");
     field("dropout", dropout, "Applied between layers.").at_least(0).below(1);
     field("bidirectional", bidirectional, "Also reads backwards, which doubles the output's width.");
@@ -40,28 +40,28 @@ struct RecurrentOptions {
 };
 
 /// The tokens in the order that PyTorch's packed kernels take: step by step, and longest sequence first.
-struct TimeOrder {
+struct TimeMajorOrder {
   std::vector<int64_t> tokens;
-  std::vector<int64_t> places;       ///< The inverse of `tokens`.
+  std::vector<int64_t> inverse;      ///< The inverse of `tokens`.
   std::vector<int64_t> batch_sizes;  ///< For each step.
 
-  explicit TimeOrder(const Layout& layout) {
+  explicit TimeMajorOrder(const Layout& layout) {
     std::vector<std::pair<int64_t, int64_t>> sequences;  // Each length and first token.
     layout.for_each([&](int64_t first, int64_t length) { sequences.emplace_back(length, first); });
     std::ranges::sort(sequences, std::greater());
-    places.resize(static_cast<size_t>(layout.positions.numel()));
+    inverse.resize(static_cast<size_t>(layout.positions.numel()));
     for (int64_t step = 0; step < layout.longest; ++step) {
       while (sequences.back().first <= step) sequences.pop_back();
       batch_sizes.push_back(std::ssize(sequences));
       for (const auto& [length, first] : sequences) {
-        places[static_cast<size_t>(first + step)] = std::ssize(tokens);
+        inverse[static_cast<size_t>(first + step)] = std::ssize(tokens);
         tokens.push_back(first + step);
       }
     }
   }
 };
 
-/// PyTorch's LSTM, GRU or RNN, with its parameters' names and first values.
+/// PyTorch's LSTM, GRU or RNN, with its parameters' names and initialization.
 class Recurrence final : public torch::nn::Module {
  public:
   Recurrence(const RecurrentOptions& options, const Width& input) : options_(options) {
@@ -89,15 +89,15 @@ class Recurrence final : public torch::nn::Module {
   }
 
   [[nodiscard]] Packed forward(const Packed& tokens) const {
-    // Under `use_amp`, a CPU still recurs in float32: oneDNN has no LSTM in bfloat16 for most of them.
+    // Under `use_amp`, the recurrence stays in float32 on the CPU: oneDNN has no bfloat16 LSTM for most CPUs.
     const c10::impl::ExcludeDispatchKeyGuard full_precision(c10::DispatchKey::AutocastCPU);
     const Packed input = tokens.with(tokens.values.to(weights_.front().dtype()));
     if (input.layout->longest == 0) return input.with(input.values.new_zeros({0, output_width().size}));
     if (options_.cell == "lstm" && suits_loops(input.values)) return run_fused(input);
-    const TimeOrder order(*input.layout);
+    const TimeMajorOrder order(*input.layout);
     const torch::Device device = input.values.device();
     const torch::Tensor states = run(input.values.index_select(0, index_tensor(order.tokens, device)), order);
-    return input.with(states.index_select(0, index_tensor(order.places, device)));
+    return input.with(states.index_select(0, index_tensor(order.inverse, device)));
   }
 
  private:
@@ -110,7 +110,7 @@ class Recurrence final : public torch::nn::Module {
     return states;
   }
 
-  [[nodiscard]] torch::Tensor run(const torch::Tensor& data, const TimeOrder& order) const {
+  [[nodiscard]] torch::Tensor run(const torch::Tensor& data, const TimeMajorOrder& order) const {
     const torch::Tensor sizes = index_tensor(order.batch_sizes, torch::kCPU);
     const torch::Tensor start =
         data.new_zeros({options_.num_layers * directions(), order.batch_sizes[0], options_.hidden_size});

@@ -1,4 +1,4 @@
-// The sequence encoders that only arrange others.
+// The sequence encoders that only wrap or combine other modules.
 
 #include <format>
 

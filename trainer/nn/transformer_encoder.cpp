@@ -29,7 +29,7 @@ struct EncoderShape {
     field("num_layers", num_layers, "Each has attention and a feed-forward block.").required().at_least(1);
     field("feedforward_hidden_dim", feedforward_hidden_dim, "The width inside that block.").at_least(1);
     field("num_attention_heads", num_attention_heads, "It must divide the input's width.").at_least(1);
-    field("positional_encoding", positional_encoding, "What is added for a token's place. By default, nothing.")
+    field("positional_encoding", positional_encoding, "What is added for a token's position. By default, nothing.")
         .one_of({"sinusoidal", "embedding"});
     field("positional_embedding_size", positional_embedding_size, "The longest sequence that `embedding` takes.")
         .at_least(1);
@@ -63,10 +63,11 @@ class EncoderLayer final : public torch::nn::Module {
     const torch::Tensor middle =
         linear_add_norm(attended, {out_proj_->weight, out_proj_->bias}, rate, input.values,
                         {attention_norm_->weight, attention_norm_->bias}, attention_norm_->options.eps());
-    const torch::Tensor wide = shape_.activation == "gelu" ? linear_gelu(middle, {up_proj_->weight, up_proj_->bias})
-                                                           : up_proj_->forward(middle).relu();
-    return input.with(linear_add_norm(drop_out(wide, rate), {down_proj_->weight, down_proj_->bias}, rate, middle,
-                                      {output_norm_->weight, output_norm_->bias}, output_norm_->options.eps()));
+    const torch::Tensor intermediate = shape_.activation == "gelu"
+                                           ? linear_gelu(middle, {up_proj_->weight, up_proj_->bias})
+                                           : up_proj_->forward(middle).relu();
+    return input.with(linear_add_norm(drop_out(intermediate, rate), {down_proj_->weight, down_proj_->bias}, rate,
+                                      middle, {output_norm_->weight, output_norm_->bias}, output_norm_->options.eps()));
   }
 
  private:

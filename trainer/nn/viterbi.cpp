@@ -12,12 +12,13 @@ struct PathStep {
   size_t previous;
 };
 
-/// Appends the best `count` of `steps[first, end)` to `steps`, each extended to `tag` for `gain(its own tag)`.
-template <class Gain>
-void extend_best(std::vector<PathStep>& steps, size_t first, size_t end, size_t tag, size_t count, const Gain& gain) {
+/// Appends the best `count` of `steps[first, end)` to `steps`, each extended to `tag` with `added_score(its tag)`.
+template <class AddedScore>
+void extend_best(std::vector<PathStep>& steps, size_t first, size_t end, size_t tag, size_t count,
+                 const AddedScore& added_score) {
   const size_t kept = steps.size();
   for (size_t from = first; from < end; ++from) {
-    const float score = steps[from].score + gain(steps[from].tag);
+    const float score = steps[from].score + added_score(steps[from].tag);
     if (steps.size() - kept == count) {
       if (!(score > steps.back().score)) continue;
       steps.pop_back();

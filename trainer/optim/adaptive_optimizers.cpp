@@ -12,8 +12,8 @@ struct RateSettings {
 
   void describe_rate(Fields& field) {
     field("lr", lr, "The learning rate.").at_least(0);
-    field("eps", eps, "Keeps the denominator from zero.").at_least(0);
-    field("weight_decay", weight_decay, "This much of each weight is added to its gradient.").at_least(0);
+    field("eps", eps, "Added to the denominator.").at_least(0);
+    field("weight_decay", weight_decay, "L2 penalty: adds this multiple of each weight to its gradient.").at_least(0);
   }
 
   [[nodiscard]] torch::Tensor gradient_of(const torch::Tensor& parameter) const {
@@ -30,7 +30,7 @@ struct AdagradSettings : RateSettings {
   void describe(Fields& field) {
     describe_rate(field);
     field("lr_decay", lr_decay, "The rate is divided by 1 plus this for each earlier step.").at_least(0);
-    field("initial_accumulator_value", initial_accumulator_value, "Where the sum of squares starts.").at_least(0);
+    field("initial_accumulator_value", initial_accumulator_value, "The initial sum of squared gradients.").at_least(0);
   }
 };
 
@@ -70,10 +70,11 @@ class Adadelta final : public GroupedOptimizer<AdadeltaSettings> {
     const torch::Tensor gradient = given.gradient_of(parameter);
     const torch::Tensor& squares =
         state.slot("square", parameter).mul_(given.rho).addcmul_(gradient, gradient, 1 - given.rho);
-    const torch::Tensor& moves = state.slot("delta", parameter);
-    const torch::Tensor move = moves.add(given.eps).sqrt_().div_(squares.add(given.eps).sqrt_()).mul_(gradient);
-    moves.mul_(given.rho).addcmul_(move, move, 1 - given.rho);
-    parameter.add_(move, -groups()[group].rate);
+    const torch::Tensor& squared_deltas = state.slot("delta", parameter);
+    const torch::Tensor delta =
+        squared_deltas.add(given.eps).sqrt_().div_(squares.add(given.eps).sqrt_()).mul_(gradient);
+    squared_deltas.mul_(given.rho).addcmul_(delta, delta, 1 - given.rho);
+    parameter.add_(delta, -groups()[group].rate);
   }
 };
 
@@ -87,8 +88,8 @@ struct RmsPropSettings : RateSettings {
   void describe(Fields& field) {
     describe_rate(field);
     field("alpha", alpha, "The decay of the mean square.").at_least(0).at_most(1);
-    field("momentum", momentum, "The share of the last update that is kept.").at_least(0);
-    field("centered", centered, "Divides by the gradient's deviation, not by its root mean square.");
+    field("momentum", momentum, "The momentum factor.").at_least(0);
+    field("centered", centered, "Divides by the gradient's standard deviation, not by its root mean square.");
   }
 };
 
@@ -100,15 +101,15 @@ class RmsProp final : public GroupedOptimizer<RmsPropSettings> {
   void update(const torch::Tensor& parameter, size_t group, State& state) override {
     const RmsPropSettings& given = settings(group);
     const torch::Tensor gradient = given.gradient_of(parameter);
-    torch::Tensor spread =
+    torch::Tensor variance =
         state.slot("square", parameter).mul_(given.alpha).addcmul_(gradient, gradient, 1 - given.alpha);
     if (given.centered) {
       const torch::Tensor& mean = state.slot("mean", parameter).lerp_(gradient, 1 - given.alpha);
-      spread = spread.addcmul(mean, mean, -1);
+      variance = variance.addcmul(mean, mean, -1);
     }
-    torch::Tensor move = gradient / spread.sqrt().add_(given.eps);
-    if (given.momentum > 0) move = state.slot("velocity", parameter).mul_(given.momentum).add_(move);
-    parameter.add_(move, -groups()[group].rate);
+    torch::Tensor delta = gradient / variance.sqrt().add_(given.eps);
+    if (given.momentum > 0) delta = state.slot("velocity", parameter).mul_(given.momentum).add_(delta);
+    parameter.add_(delta, -groups()[group].rate);
   }
 };
 

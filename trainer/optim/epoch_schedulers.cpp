@@ -105,9 +105,9 @@ class ReduceOnPlateau final : public Scheduler {
     void describe(Fields& field) {
       field("mode", mode, "Whether the signed score should fall or rise.").one_of({"min", "max"});
       field("factor", factor, "Multiplies the rate.").above(0).below(1);
-      field("patience", patience, "The epochs without a gain that are let pass.").at_least(0);
-      field("threshold_mode", threshold_mode, "Whether `threshold` is a share or an amount.").one_of({"rel", "abs"});
-      field("threshold", threshold, "The least change that is a gain.").at_least(0);
+      field("patience", patience, "The epochs without improvement before the rate is reduced.").at_least(0);
+      field("threshold_mode", threshold_mode, "Whether `threshold` is relative or absolute.").one_of({"rel", "abs"});
+      field("threshold", threshold, "The smallest change that counts as an improvement.").at_least(0);
       field("cooldown", cooldown, "The epochs after a reduction that do not count.").at_least(0);
       field("min_lr", min_lr, "The rate falls no further.").at_least(0);
       field("eps", eps, "A smaller reduction is not made.").at_least(0);
@@ -131,23 +131,23 @@ class ReduceOnPlateau final : public Scheduler {
 
   void after_epoch(std::optional<double> score) override {
     if (!score) return;
-    const bool gained = is_gain(*score);
-    if (gained) best_ = score;
-    bad_epochs_ = gained || cooling_ > 0 ? 0 : bad_epochs_ + 1;
-    cooling_ = std::max<int64_t>(cooling_ - 1, 0);
+    const bool improved = is_improvement(*score);
+    if (improved) best_ = score;
+    bad_epochs_ = improved || cooldown_left_ > 0 ? 0 : bad_epochs_ + 1;
+    cooldown_left_ = std::max<int64_t>(cooldown_left_ - 1, 0);
     if (bad_epochs_ <= options_.patience) return;
     for (Optimizer::Group& group : optimizer_.groups()) {
       const double reduced = std::max(group.rate * options_.factor, options_.min_lr);
       if (group.rate - reduced > options_.eps) group.rate = reduced;
     }
-    cooling_ = options_.cooldown;
+    cooldown_left_ = options_.cooldown;
     bad_epochs_ = 0;
   }
 
   [[nodiscard]] bool needs_score() const override { return true; }
 
  private:
-  [[nodiscard]] bool is_gain(double score) const {
+  [[nodiscard]] bool is_improvement(double score) const {
     if (!best_) return !std::isnan(score);
     const double margin = options_.threshold * (options_.threshold_mode == "rel" ? *best_ : 1);
     return options_.mode == "max" ? score > *best_ + margin : score < *best_ - margin;
@@ -157,7 +157,7 @@ class ReduceOnPlateau final : public Scheduler {
   Optimizer& optimizer_;
   std::optional<double> best_;
   int64_t bad_epochs_ = 0;
-  int64_t cooling_ = 0;
+  int64_t cooldown_left_ = 0;
 };
 
 }  // namespace
@@ -172,7 +172,7 @@ void register_epoch_schedulers(Registry& registry) {
                                   {"multi_step", "Lowers the rate at some epochs."}}) {
     registry.add_made<Scheduler, StepwiseDecay::Options>(name, doc, make, {name});
   }
-  registry.add<Scheduler, CosineWithRestarts>("cosine", "Falls along a cosine from epoch to epoch, and restarts.");
+  registry.add<Scheduler, CosineWithRestarts>("cosine", "Cosine annealing by epoch, with restarts.");
   registry.add<Scheduler, ReduceOnPlateau>("reduce_on_plateau", "Lowers the rate when the validation score stalls.");
 }
 

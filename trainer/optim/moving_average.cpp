@@ -6,8 +6,8 @@ namespace trainer {
 
 void MovingAverage::Options::describe(Fields& field) {
   field("type", type, "AllenNLP's name for this average.").one_of({"exponential"});
-  field("decay", decay, "The most that a step keeps of the average.").at_least(0).at_most(1);
-  field("numerator", numerator, "Step n keeps no more than (`numerator` + n) / (`denominator` + n).").at_least(0);
+  field("decay", decay, "The largest decay factor.").at_least(0).at_most(1);
+  field("numerator", numerator, "The decay at step n is at most (`numerator` + n) / (`denominator` + n).").at_least(0);
   field("denominator", denominator, "See `numerator`.").at_least(0);
 }
 

@@ -25,7 +25,7 @@ void check_selector(const GroupSelector& selector, const Parameters& parameters)
   }
 }
 
-/// Large ones take memory only where they are written, which spares the rows of a table that no batch has.
+/// A large tensor is mapped lazily, so the optimizer state of embedding rows that no batch uses takes no memory.
 torch::Tensor lazy_zeros_like(const torch::Tensor& parameter) {
   constexpr size_t kLarge = size_t{8} << 20U;
   const size_t size = parameter.nbytes();
@@ -63,22 +63,22 @@ std::vector<std::vector<torch::Tensor>> select_groups(const Parameters& paramete
                                                       const std::vector<GroupSelector>& selectors) {
   for (const GroupSelector& selector : selectors) check_selector(selector, parameters);
   std::vector<std::vector<torch::Tensor>> groups(selectors.size() + 1);
-  std::map<std::pair<size_t, size_t>, std::vector<std::string>> contested;
+  std::map<std::pair<size_t, size_t>, std::vector<std::string>> overlaps;
   for (const Parameter& parameter : parameters) {
     size_t chosen = selectors.size();
     for (size_t i = 0; i < selectors.size(); ++i) {
       if (!any_matches(selectors[i].regexes, parameter.name)) continue;
-      if (chosen < i) contested[{chosen, i}].push_back(parameter.name);
+      if (chosen < i) overlaps[{chosen, i}].push_back(parameter.name);
       chosen = std::min(chosen, i);
       if (const auto wanted = selectors[i].requires_grad) parameter.tensor.set_requires_grad(*wanted);
     }
     groups[chosen].push_back(parameter.tensor);
   }
-  for (const auto& [rivals, names] : contested) {
-    const Place& place = selectors[rivals.second].place;
-    Diagnostic diagnostic = place.diagnose(
-        Code::conflicting_options,
-        std::format("the parameter groups {} and {} both match {}", rivals.first, rivals.second, quote_all(names, 2)));
+  for (const auto& [group_pair, names] : overlaps) {
+    const Place& place = selectors[group_pair.second].place;
+    Diagnostic diagnostic = place.diagnose(Code::conflicting_options,
+                                           std::format("the parameter groups {} and {} both match {}", group_pair.first,
+                                                       group_pair.second, quote_all(names, 2)));
     diagnostic.parameters = names;
     place.report(diagnostic.with_help("a parameter can be in one group only; narrow one of the regexes"));
   }

@@ -16,9 +16,9 @@ struct SgdSettings {
 
   void describe(Fields& field) {
     field("lr", lr, "The learning rate.").required().at_least(0);
-    field("momentum", momentum, "The share of the last update that is kept.").at_least(0);
-    field("dampening", dampening, "The share of the gradient that momentum leaves out.");
-    field("weight_decay", weight_decay, "This much of each weight is added to its gradient.").at_least(0);
+    field("momentum", momentum, "The momentum factor.").at_least(0);
+    field("dampening", dampening, "The fraction of the gradient that momentum leaves out.");
+    field("weight_decay", weight_decay, "L2 penalty: adds this multiple of each weight to its gradient.").at_least(0);
     field("nesterov", nesterov, "Uses Nesterov's momentum.");
   }
 
@@ -65,7 +65,7 @@ struct AdamSettings {
     field("eps", eps, "Added to the denominator.").at_least(0);
     field("weight_decay", weight_decay, "Pulls the weights towards zero.").at_least(0);
     if (kVariant == AdamKind::huggingface) {
-      field("correct_bias", correct_bias, "Corrects the moments for their start at zero.");
+      field("correct_bias", correct_bias, "Applies Adam's bias correction.");
     } else {
       field("amsgrad", amsgrad, "Divides by the largest second moment so far.");
     }
@@ -88,9 +88,9 @@ class Adam final : public GroupedOptimizer<AdamSettings<kVariant>> {
       Optimizer::State& state = this->state_of(parameter);
       AdamTensors& tensors = alike[{state.steps, parameter.scalar_type()}];
       tensors.parameters.push_back(parameter);
-      tensors.means.push_back(state.slot("mean", parameter));
-      tensors.squares.push_back(state.slot("square", parameter));
-      if (this->settings(group).amsgrad) tensors.largest_squares.push_back(state.slot("largest_square", parameter));
+      tensors.exp_avgs.push_back(state.slot("mean", parameter));
+      tensors.exp_avg_sqs.push_back(state.slot("square", parameter));
+      if (this->settings(group).amsgrad) tensors.max_exp_avg_sqs.push_back(state.slot("largest_square", parameter));
     }
     for (const auto& [key, tensors] : alike) take_adam_step(rule_for(group, key.first), tensors, gradient_scale);
   }
@@ -100,10 +100,11 @@ class Adam final : public GroupedOptimizer<AdamSettings<kVariant>> {
     const AdamSettings<kVariant>& adam = this->settings(group);
     AdamRule rule{.steps = steps, .rate = this->groups()[group].rate, .betas = adam.betas, .epsilon = adam.eps};
     if constexpr (kVariant == AdamKind::huggingface) {
-      // It adds `eps` before the bias correction and decays after the update. The rule always corrects.
+      // `transformers` adds `eps` before the bias correction, and decays after the update. The kernel always applies
+      // the correction, so `correct_bias: false` cancels it in the rate.
       rule.late_decay = rule.rate * adam.weight_decay;
-      rule.epsilon /= rule.root_correction();
-      if (!adam.correct_bias) rule.rate *= rule.mean_correction() / rule.root_correction();
+      rule.epsilon /= rule.bias_correction2_sqrt();
+      if (!adam.correct_bias) rule.rate *= rule.bias_correction1() / rule.bias_correction2_sqrt();
     } else {
       rule.weight_decay = adam.weight_decay;
       rule.decoupled = kVariant == AdamKind::decoupled;

@@ -37,7 +37,7 @@ class PolynomialDecay final : public Scheduler {
       field("warmup_steps", warmup_steps, "The updates over which the rate rises from zero.").at_least(0);
       length.describe(field);
       if (kLinear) return;
-      field("power", power, "Of the share of the steps that is left.").at_least(0);
+      field("power", power, "The exponent of the fraction of steps that remain.").at_least(0);
       field("end_learning_rate", end_learning_rate, "The rate from the last step on.").at_least(0);
     }
   };
@@ -56,8 +56,8 @@ class PolynomialDecay final : public Scheduler {
     const auto warmup = static_cast<double>(options_.warmup_steps);
     const double total = static_cast<double>(length_.epochs) * static_cast<double>(length_.steps_per_epoch);
     if (step < warmup) return base * (step / warmup);
-    const double share = step < total ? std::pow((total - step) / (total - warmup), options_.power) : 0;
-    return (share * (base - options_.end_learning_rate)) + options_.end_learning_rate;
+    const double fraction = step < total ? std::pow((total - step) / (total - warmup), options_.power) : 0;
+    return (fraction * (base - options_.end_learning_rate)) + options_.end_learning_rate;
   }
 
   Options options_;
@@ -110,7 +110,7 @@ class SlantedTriangular final : public Scheduler {
 
     void describe(Fields& field) {
       length.describe(field);
-      field("cut_frac", cut_frac, "The share of the steps in which the rate rises.").at_least(0).below(1);
+      field("cut_frac", cut_frac, "The fraction of the steps in which the rate rises.").at_least(0).below(1);
       field("ratio", ratio, "The highest rate over the lowest.").at_least(1);
       field("gradual_unfreezing", gradual_unfreezing,
             "Trains the last of `parameter_groups` first, and one more each epoch.");
@@ -188,12 +188,11 @@ class SlantedTriangular final : public Scheduler {
 }  // namespace
 
 void register_step_schedulers(Registry& registry) {
-  registry.add<Scheduler, PolynomialDecay<true>>("linear_with_warmup",
-                                                 "Rises in a line, then falls in a line to zero.");
-  registry.add<Scheduler, PolynomialDecay<false>>("polynomial_decay", "Rises in a line, then falls as a power.");
-  registry.add<Scheduler, Noam>("noam", "Rises in a line, then falls with the step's square root. It replaces `lr`.");
+  registry.add<Scheduler, PolynomialDecay<true>>("linear_with_warmup", "Linear warmup, then linear decay to zero.");
+  registry.add<Scheduler, PolynomialDecay<false>>("polynomial_decay", "Linear warmup, then polynomial decay.");
+  registry.add<Scheduler, Noam>("noam", "Linear warmup, then inverse square root decay. It replaces `lr`.");
   registry.add<Scheduler, SlantedTriangular>("slanted_triangular",
-                                             "A short rise and a long fall, with gradual unfreezing.");
+                                             "A short warmup and a long decay, with gradual unfreezing.");
 }
 
 }  // namespace trainer

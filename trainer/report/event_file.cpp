@@ -38,8 +38,8 @@ std::string bytes_field(uint64_t number, std::string_view value) {
   return varint((8 * number) + 2) + varint(value.size()) + std::string(value);
 }
 
-/// `bytes`, and then their CRC-32C in TFRecord's disguise.
-std::string with_check(const std::string& bytes) {
+/// `bytes`, and then their masked CRC-32C, as TFRecord requires.
+std::string with_crc(const std::string& bytes) {
   uint32_t sum = ~0U;
   for (const char byte : bytes) {
     sum ^= static_cast<unsigned char>(byte);
@@ -84,7 +84,7 @@ void EventFile::add(const std::string& tag, int64_t step, const Histogram& histo
 
 void EventFile::add_event(int64_t step, const std::string& content) {
   const std::string event = double_field(1, unix_seconds()) + integer_field(2, step) + content;
-  pending_ += with_check(raw_bytes(uint64_t{event.size()})) + with_check(event);
+  pending_ += with_crc(raw_bytes(uint64_t{event.size()})) + with_crc(event);
 }
 
 void EventFile::flush() {

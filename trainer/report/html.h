@@ -5,7 +5,7 @@
 
 namespace trainer {
 
-/// Text that stays text, in an element or in a quoted attribute.
+/// Escapes `text` for use in an element or in a quoted attribute.
 [[nodiscard]] std::string html_text(std::string_view text);
 
 }  // namespace trainer

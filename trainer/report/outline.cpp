@@ -90,14 +90,14 @@ ModuleTree ModuleTree::of(const Outline& outline) {
 std::string ModuleTree::norm_text() const { return gradient_norm ? std::format("{:.3g}", *gradient_norm) : "-"; }
 
 std::string tree_text(const ModuleTree& tree, int depth) {
-  std::vector<TreeRow> rows = {{"module", "weights", "gradient", "state"}};
+  std::vector<TreeRow> rows = {{"module", "parameters", "gradient", "state"}};
   add_rows(tree, "", "", depth, rows);
   size_t width = 0;
   for (const TreeRow& row : rows) width = std::max(width, characters_in(row[0]));
   std::string text;
   for (const auto& [name, size, norm, state] : rows) {
-    text +=
-        std::format("{}{}  {:>8}  {:>8}  {}\n", name, std::string(width - characters_in(name), ' '), size, norm, state);
+    text += std::format("{}{}  {:>10}  {:>8}  {}\n", name, std::string(width - characters_in(name), ' '), size, norm,
+                        state);
   }
   return text;
 }

@@ -9,7 +9,7 @@
 
 namespace trainer {
 
-/// What a run knows of one parameter.
+/// One parameter tensor, as the report and `inspect` show it.
 struct OutlineEntry {
   std::string name;
   int64_t size = 0;
@@ -23,7 +23,7 @@ void from_json(const Json& json, OutlineEntry& entry);
 /// A model's parameters, in their order.
 using Outline = std::vector<OutlineEntry>;
 
-/// Gives the parameters that `diagnostics` call disconnected or conditional that state.
+/// Sets the state of the parameters that `diagnostics` report as disconnected or conditional.
 void mark_states(Outline& outline, const std::vector<Diagnostic>& diagnostics);
 
 /// A module, with the sums over its parameters. A module that holds only one other shares its node, and one whose
@@ -42,9 +42,9 @@ struct ModuleTree {
   [[nodiscard]] std::string norm_text() const;
 };
 
-inline constexpr int kUsualDepth = 3;
+inline constexpr int kDefaultDepth = 3;
 
 /// The tree as a table for the terminal.
-[[nodiscard]] std::string tree_text(const ModuleTree& tree, int depth = kUsualDepth);
+[[nodiscard]] std::string tree_text(const ModuleTree& tree, int depth = kDefaultDepth);
 
 }  // namespace trainer

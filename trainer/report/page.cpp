@@ -13,7 +13,7 @@
 namespace trainer {
 namespace {
 
-/// As text, JSON has null for a NaN.
+/// JSON stores a NaN as null.
 std::map<std::string, double> numbers_in(const Json& object) {
   std::map<std::string, double> numbers;
   for (const auto& [name, value] : object.items()) numbers[name] = value.is_number() ? value.get<double>() : NAN;
@@ -75,12 +75,12 @@ std::string module_rows(const ModuleTree& node, int level) {
   std::string inside;
   for (const ModuleTree& child : node.children) inside += module_rows(child, level + 1);
   return std::format("<details{}><summary class=\"row\">{}</summary>\n{}</details>\n",
-                     node.unfolds(kUsualDepth - 1 - level) ? " open" : "", cells, inside);
+                     node.unfolds(kDefaultDepth - 1 - level) ? " open" : "", cells, inside);
 }
 
 std::string module_table(const Outline& outline) {
   if (outline.empty()) return "";
-  return std::format(R"(<div class="tree"><div class="row head"><span>module</span><span>weights</span>)"
+  return std::format(R"(<div class="tree"><div class="row head"><span>module</span><span>parameters</span>)"
                      "<span>gradient</span><span>state</span></div>\n{}</div>",
                      module_rows(ModuleTree::of(outline), 0));
 }

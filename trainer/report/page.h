@@ -7,7 +7,7 @@
 
 namespace trainer {
 
-/// What the ranks know of their run. Checkpoints hold it.
+/// The data behind a report. It is stored in checkpoints.
 struct RunRecord {
   /// The mean over some neighbouring steps, and the rates of the last one.
   struct Point {
@@ -30,7 +30,7 @@ struct RunRecord {
 void to_json(Json& json, const RunRecord& record);
 void from_json(const Json& json, RunRecord& record);
 
-/// A whole HTML page that has no script and loads nothing. `status` is a word such as "finished".
+/// A complete HTML page that has no script and loads nothing. `status` is a word such as "finished".
 [[nodiscard]] std::string report_page(const std::string& title, const std::string& status, RunRecord record,
                                       const std::vector<Diagnostic>& diagnostics);
 

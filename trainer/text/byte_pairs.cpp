@@ -14,10 +14,10 @@ constexpr int32_t kNoPiece = -1;
 class BytePairs final : public PieceModel {
  public:
   explicit BytePairs(const BytePairDefinition& definition) : add_prefix_space_(definition.add_prefix_space) {
-    // A byte that is no visible Latin-1 character is spelt as the next free one from U+0100 on.
-    for (char32_t byte = 0, spare = 0x100; byte < 0x100; ++byte) {
+    // A byte that is not a visible Latin-1 character is spelt as the next free one from U+0100 on.
+    for (char32_t byte = 0, next_free = 0x100; byte < 0x100; ++byte) {
       const bool visible = (byte > U' ' && byte < 0x7F) || (byte > 0xA0 && byte != 0xAD);
-      const auto found = definition.ids.find(unicode::encode(std::u32string(1, visible ? byte : spare++)));
+      const auto found = definition.ids.find(unicode::encode(std::u32string(1, visible ? byte : next_free++)));
       byte_ids_.at(byte) = found == definition.ids.end() ? kNoPiece : found->second;
     }
     const auto id_of = [&](const std::string& piece) {
@@ -45,7 +45,7 @@ class BytePairs final : public PieceModel {
     int32_t result;
   };
 
-  /// A link of a list, in which a merged symbol takes the place of its left part.
+  /// A node of a linked list, in which a merged symbol takes the place of its left part.
   struct Symbol {
     int32_t id;
     size_t previous;
@@ -69,7 +69,7 @@ class BytePairs final : public PieceModel {
       const int32_t id = byte_ids_.at(static_cast<unsigned char>(byte));
       if (id != kNoPiece) symbols.push_back({id, symbols.size() - 1, symbols.size() + 1});
     }
-    using Candidate = std::pair<size_t, size_t>;  // A rank and a place.
+    using Candidate = std::pair<size_t, size_t>;  // A merge rank and a position.
     std::priority_queue<Candidate, std::vector<Candidate>, std::greater<>> queue;
     const auto offer = [&](size_t at) {
       if (const Merge* merge = merge_at(symbols, at)) queue.emplace(merge->rank, at);

@@ -38,12 +38,12 @@ std::optional<std::string_view> CharacterMap::replacement_of(std::string_view by
 }
 
 std::u32string CharacterMap::apply(std::u32string_view text) const {
-  constexpr size_t kLongestWhole = 5;  // In bytes. A longer grapheme is mapped character by character.
+  constexpr size_t kLongestGrapheme = 5;  // In bytes. A longer grapheme is mapped character by character.
   std::string result;
   for (const std::u32string_view grapheme : unicode::graphemes(text)) {
     const std::string bytes = unicode::encode(grapheme);
-    if (const auto whole = bytes.size() <= kLongestWhole ? replacement_of(bytes) : std::nullopt) {
-      result += *whole;
+    if (const auto replacement = bytes.size() <= kLongestGrapheme ? replacement_of(bytes) : std::nullopt) {
+      result += *replacement;
       continue;
     }
     for (size_t i = 0; i < grapheme.size(); ++i) {

@@ -7,8 +7,8 @@
 namespace trainer {
 
 void TokenizerChanges::describe(Fields& field) {
-  field("do_lower_case", do_lower_case, "Whether WordPiece lowers the text.");
-  field("add_prefix_space", add_prefix_space, "Whether byte-level BPE takes the first word to follow a space.");
+  field("do_lower_case", do_lower_case, "Whether WordPiece lowercases the text.");
+  field("add_prefix_space", add_prefix_space, "Whether byte-level BPE adds a space before the first word.");
   field.ignored("use_fast", "there is one tokenizer, which gives the fast one's ids");
   field.unsupported("additional_special_tokens");
 }
@@ -18,9 +18,9 @@ PretrainedTokenizer::PretrainedTokenizer(Definition definition) : definition_(st
     std::u32string text = unicode::decode(token.text);
     if (token.normalized) text = definition_.model->normalize(text);
     if (text.empty()) continue;
-    auto& rivals = (token.normalized ? normalized_tokens_ : raw_tokens_)[text.front()];
-    rivals.emplace_back(text, token);
-    std::ranges::stable_sort(rivals, std::greater(), [](const auto& rival) { return rival.first.size(); });
+    auto& candidates = (token.normalized ? normalized_tokens_ : raw_tokens_)[text.front()];
+    candidates.emplace_back(text, token);
+    std::ranges::stable_sort(candidates, std::greater(), [](const auto& candidate) { return candidate.first.size(); });
   }
 }
 
@@ -37,11 +37,11 @@ void PretrainedTokenizer::split_at(const AddedTokens& added, std::u32string_view
                                    const std::function<void(std::u32string_view)>& encode_between) {
   size_t start = 0;
   for (size_t at = 0; at < text.size(); at = std::max(at + 1, start)) {
-    const auto rivals = added.find(text[at]);
-    if (rivals == added.end()) continue;
+    const auto candidates = added.find(text[at]);
+    if (candidates == added.end()) continue;
     const auto match = std::ranges::find_if(
-        rivals->second, [&](const auto& rival) { return text.substr(at).starts_with(rival.first); });
-    if (match == rivals->second.end()) continue;
+        candidates->second, [&](const auto& candidate) { return text.substr(at).starts_with(candidate.first); });
+    if (match == candidates->second.end()) continue;
     const auto& [spelling, token] = *match;
     size_t end = at;
     while (token.takes_spaces_before && end > start && unicode::is_space(text[end - 1])) --end;

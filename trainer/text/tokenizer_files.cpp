@@ -79,7 +79,7 @@ class TokenizerFiles {
     return found ? found->json() : Json::object();
   }
 
-  /// What `tokenizer.json` would say.
+  /// Builds the equivalent of `tokenizer.json` from `vocab.txt`, or from `vocab.json` and `merges.txt`.
   [[nodiscard]] Json from_older_files() const {
     Json json;
     if (const auto merges = pretrained_.find(name_, "merges.txt")) {
@@ -136,7 +136,7 @@ class TokenizerFiles {
     }
   }
 
-  /// `token` is a text, or an object with `content` and flags. The first definition of a text holds.
+  /// `token` is a text, or an object with `content` and flags. The first definition of a text wins.
   int32_t add_token(const Json& token, std::optional<int32_t> id, bool special) {
     const Json fields = token.is_string() ? Json{{"content", token}} : token;
     const std::string text = fields.at("content");
@@ -223,7 +223,7 @@ class TokenizerFiles {
   }
 
   UnigramDefinition unigram() {
-    // What touches only spaces cannot matter, as the text is then split at them.
+    // Steps that change only white space can be ignored, because the text is split at white space afterwards.
     const auto only_spaces = [](const Json& step) {
       return step.at("type") == "Strip" || step.at("type") == "WhitespaceSplit" ||
              (step.at("type") == "Replace" && step.at("pattern").value("Regex", "") == " {2,}");

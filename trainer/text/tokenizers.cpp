@@ -7,13 +7,13 @@ namespace {
 
 using Strings = std::vector<std::string>;
 
-struct Brackets {
+struct BoundaryTokens {
   Strings start_tokens;
   Strings end_tokens;
 
   void describe(Fields& field) {
-    field("start_tokens", start_tokens, "Put before each text.");
-    field("end_tokens", end_tokens, "Put after each text.");
+    field("start_tokens", start_tokens, "Prepended to each text.");
+    field("end_tokens", end_tokens, "Appended to each text.");
   }
 };
 
@@ -22,27 +22,28 @@ class RuleTokenizer final : public Tokenizer {
  public:
   using Rule = std::function<Strings(std::string_view)>;
 
-  explicit RuleTokenizer(Rule rule, Brackets brackets = {}) : rule_(std::move(rule)), brackets_(std::move(brackets)) {}
+  explicit RuleTokenizer(Rule rule, BoundaryTokens boundaries = {})
+      : rule_(std::move(rule)), boundaries_(std::move(boundaries)) {}
 
   [[nodiscard]] Tokens tokenize(std::string_view text) const override {
-    Tokens tokens = tokens_of(brackets_.start_tokens);
+    Tokens tokens = tokens_of(boundaries_.start_tokens);
     for (std::string& word : rule_(text)) tokens.push_back({std::move(word)});
-    for (const std::string& word : brackets_.end_tokens) tokens.push_back({word});
+    for (const std::string& word : boundaries_.end_tokens) tokens.push_back({word});
     return tokens;
   }
 
  private:
   Rule rule_;
-  Brackets brackets_;
+  BoundaryTokens boundaries_;
 };
 
 struct SpacyOptions {
   Place place;
-  Brackets brackets;
+  BoundaryTokens boundaries;
   bool split_on_spaces = false;
 
   void describe(Fields& field) {
-    brackets.describe(field);
+    boundaries.describe(field);
     field("split_on_spaces", split_on_spaces, "Splits at white space alone.");
     field.ignored("language", "the same rules serve every language");
     for (const char* key : {"pos_tags", "parse", "ner", "keep_spacy_tokens"}) {
@@ -62,12 +63,12 @@ struct SpacyOptions {
 };
 
 struct CharacterOptions {
-  Brackets brackets;
+  BoundaryTokens boundaries;
   bool lowercase_characters = false;
 
   void describe(Fields& field) {
-    brackets.describe(field);
-    field("lowercase_characters", lowercase_characters, "Lowers the text first.");
+    boundaries.describe(field);
+    field("lowercase_characters", lowercase_characters, "Lowercases the text first.");
     field.unsupported("byte_encoding");
   }
 };
@@ -96,21 +97,22 @@ void register_tokenizers(Registry& registry) {
   add_rule(registry, "just_spaces", "Another name for `whitespace`.", split_at_spaces);
   add_rule(registry, "letters_digits", "Runs of letters, runs of digits, and single other characters.",
            split_letters_and_digits);
-  registry.add_made<Tokenizer, Brackets>(
-      "words", "Words, numbers and punctuation marks, by Unicode's classes.",
-      [](const Brackets& options, PretrainedStore&) { return std::make_shared<RuleTokenizer>(split_words, options); });
+  registry.add_made<Tokenizer, BoundaryTokens>("words", "Words, numbers and punctuation marks, by Unicode's classes.",
+                                               [](const BoundaryTokens& options, PretrainedStore&) {
+                                                 return std::make_shared<RuleTokenizer>(split_words, options);
+                                               });
   registry.add_made<Tokenizer, SpacyOptions>("spacy", "Stands in for AllenNLP's default with `words`, and a note.",
                                              [](const SpacyOptions& options, PretrainedStore&) {
                                                return std::make_shared<RuleTokenizer>(
                                                    options.split_on_spaces ? split_at_spaces : split_words,
-                                                   options.brackets);
+                                                   options.boundaries);
                                              });
   registry.add_made<Tokenizer, CharacterOptions>(
       "character", "A token for each character.", [](const CharacterOptions& options, PretrainedStore&) {
         const auto rule = [lower = options.lowercase_characters](std::string_view text) {
           return lower ? split_characters(unicode::lower(text)) : split_characters(text);
         };
-        return std::make_shared<RuleTokenizer>(rule, options.brackets);
+        return std::make_shared<RuleTokenizer>(rule, options.boundaries);
       });
   registry.add<Tokenizer, TransformerTokenizer>("pretrained_transformer", "A pretrained model's own word pieces.");
 }

@@ -8,7 +8,7 @@ namespace trainer {
 void TransformerTokenizer::Options::describe(Fields& field) {
   field("model_name", model_name, "A name on the Hugging Face hub, or a folder.").required().not_empty();
   field("add_special_tokens", add_special_tokens, "Adds the model's tokens for the start and the end.");
-  field("max_length", max_length, "Cuts longer texts to this many tokens, special ones included.").at_least(3);
+  field("max_length", max_length, "Truncates longer texts to this many tokens, special ones included.").at_least(3);
   field("tokenizer_kwargs", tokenizer_kwargs, "Changes to the pretrained tokenizer.");
   field.ignored("verification_tokens", "the special tokens are read from the model's files");
 }
@@ -32,7 +32,7 @@ Tokens TransformerTokenizer::tokenize(std::string_view text) const {
 Tokens TransformerTokenizer::tokenize_pair(std::string_view first, std::string_view second) const {
   Tokens a = pieces_of(first, -1);
   Tokens b = pieces_of(second, -1);
-  // The longer text gives way first, as in `transformers`.
+  // The longer text is truncated first, as in `transformers`.
   Tokens& shorter = a.size() > b.size() ? b : a;
   Tokens& longer = a.size() > b.size() ? a : b;
   const size_t room = max_length_ - std::min(max_length_, add_special_tokens_ ? special_tokens_in_pair() : 0);

@@ -14,12 +14,12 @@ const utf8proc_property_t& properties_of(char32_t character) {
   return *utf8proc_get_property(static_cast<int32_t>(character));
 }
 
-/// utf8proc numbers the categories of one class in a row.
+/// utf8proc numbers the categories of one class consecutively.
 bool is_in(char32_t character, utf8proc_category_t first, utf8proc_category_t last) {
   return properties_of(character).category >= first && properties_of(character).category <= last;
 }
 
-/// Whether the first character of a range that is no mark or apostrophe is a letter with case.
+/// Whether the first character of a range that is not a mark or an apostrophe is a cased letter.
 template <class Iterator>
 bool leads_to_cased_letter(const Iterator& first, const Iterator& last) {
   const Iterator found = std::find_if_not(first, last, [](char32_t character) {
@@ -111,7 +111,7 @@ std::u32string lower_each(std::u32string_view text) {
   result.reserve(text.size());
   for (const char32_t character : text) {
     result += static_cast<char32_t>(utf8proc_tolower(static_cast<int32_t>(character)));
-    if (character == U'İ') result += U'\u0307';  // The one letter that lowers to two characters.
+    if (character == U'İ') result += U'\u0307';  // The one letter that lowercases to two characters.
   }
   return result;
 }

@@ -33,8 +33,8 @@ class Unigram final : public PieceModel {
   }
 
  private:
-  /// The best way to spell a prefix: its score, and its last piece.
-  struct Spelling {
+  /// The best segmentation of a prefix: its score, and its last piece.
+  struct Segmentation {
     double score = 0;
     size_t start = 0;
     int32_t id = -1;
@@ -42,7 +42,7 @@ class Unigram final : public PieceModel {
 
   /// Finds the pieces with the highest sum of scores. Unknown characters in a row are one piece.
   void encode_word(std::u32string_view word, std::vector<int32_t>& ids) const {
-    std::vector<Spelling> best(word.size() + 1);
+    std::vector<Segmentation> best(word.size() + 1);
     for (size_t start = 0; start < word.size(); ++start) {
       const auto offer = [&](size_t end, int32_t id, double score) {
         score += best[start].score;

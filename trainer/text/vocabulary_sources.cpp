@@ -46,7 +46,7 @@ struct CountingRules {
           "Those without padding and unknown word. `*` starts a suffix.");
     field("pretrained_files", pretrained_files, "By namespace: word vectors, whose words are exempt from `min_count`.");
     field("only_include_pretrained_words", only_include_pretrained_words,
-          "Leaves out the words that those files lack.");
+          "Keeps only the words that are in those files.");
     field("tokens_to_add", tokens_to_add, "By namespace: words to add after those of the data.");
     field("min_pretrained_embeddings", min_pretrained_embeddings,
           "By namespace: adds this many of the file's first words, or all for -1.");
@@ -186,7 +186,7 @@ class VocabularyRecipe final : public VocabularySource {
 void register_vocabulary_sources(Registry& registry) {
   using enum Origin;
   registry.add<VocabularySource, VocabularyRecipe<nothing, true>>("from_instances",
-                                                                  "The words of the data, by falling count.");
+                                                                  "The words of the data, most frequent first.");
   registry.add<VocabularySource, VocabularyRecipe<nothing, false>>("empty", "No words, for models that need none.");
   registry.add<VocabularySource, VocabularyRecipe<files, false>>("from_files", "A saved vocabulary.");
   registry.add<VocabularySource, VocabularyRecipe<files, true>>("extend",

@@ -41,7 +41,7 @@ class WordPiece final : public PieceModel {
   }
 
  private:
-  /// Takes the longest piece again and again. A word with a part that no piece covers is unknown as a whole.
+  /// Greedy longest match first. If no piece covers some part of the word, the entire word is the unknown token.
   void encode_word(std::u32string_view word, std::vector<int32_t>& ids) const {
     const size_t before = ids.size();
     for (size_t start = 0; start < word.size();) {

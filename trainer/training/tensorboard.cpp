@@ -2,8 +2,8 @@
 #include <deque>
 #include <numeric>
 
-#include "trainer/report/event_file.h"
 #include "trainer/experiment/callback.h"
+#include "trainer/report/event_file.h"
 
 namespace trainer {
 namespace {
@@ -21,7 +21,7 @@ Histogram histogram_of(const torch::Tensor& tensor) {
   return histogram;
 }
 
-/// Those that have values.
+/// The floating-point parameters that are neither pruned nor empty.
 Parameters logged_parameters(const Model& model) {
   Parameters parameters = parameters_of(model);
   std::erase_if(parameters, [](const Parameter& parameter) {
@@ -45,9 +45,9 @@ class TensorBoard final : public Callback {
       field("distribution_interval", distribution_interval,
             "The same for each parameter's histogram, and the relative size of its update.")
           .at_least(1);
-      field("batch_size_interval", batch_size_interval, "The same for the rows in a step.").at_least(1);
+      field("batch_size_interval", batch_size_interval, "The same for the batch size.").at_least(1);
       field("should_log_parameter_statistics", should_log_parameter_statistics,
-            "Adds the mean and deviation of each parameter and its gradient to the loss's record.");
+            "Adds the mean and standard deviation of each parameter and its gradient to the loss's record.");
       field("should_log_learning_rate", should_log_learning_rate, "Adds each parameter's rate to it.");
     }
   };

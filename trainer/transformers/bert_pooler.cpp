@@ -12,7 +12,7 @@ void BertPooler::Options::describe(Fields& field) {
   field("requires_grad", requires_grad, "Whether the pooler learns.");
   field("dropout", dropout, "Applied to the result.").at_least(0).below(1);
   weights.describe(field);
-  field.ignored("transformer_kwargs", "no change that trainer takes bears on the pooler");
+  field.ignored("transformer_kwargs", "none of the supported changes affects the pooler");
 }
 
 BertPooler::BertPooler(const Options& options, const Width& input, const BuildContext& context)

@@ -14,7 +14,7 @@ namespace {
 
 using Family = TransformerConfig::Family;
 
-/// Several linear maps as one product, side by side.
+/// Applies several linear layers in one matrix multiplication, and concatenates their outputs.
 template <class... Linears>
 torch::Tensor project(const torch::Tensor& input, const Linears&... maps) {
   return torch::linear(input, torch::cat({maps.weight...}), torch::cat({maps.bias...}));
@@ -40,11 +40,12 @@ class Transformer::Layer final : public torch::nn::Module {
     return feed_forward(attend(projections, config_.num_attention_heads, attention_dropout()), input.values);
   }
 
-  /// The same for each sequence's first token alone, which spares five sixths of the work.
+  /// The same for each sequence's first token alone, which skips five sixths of the work.
   [[nodiscard]] torch::Tensor forward_first(const Packed& input) const {
     const torch::Tensor first = input.first_tokens();
     const Packed projections = input.with(project(input.values, key_, value_));
-    return feed_forward(attend_once(query_(first), projections, config_.num_attention_heads, attention_dropout()), first);
+    return feed_forward(attend_once(query_(first), projections, config_.num_attention_heads, attention_dropout()),
+                        first);
   }
 
  private:
@@ -54,10 +55,11 @@ class Transformer::Layer final : public torch::nn::Module {
     const torch::Tensor middle =
         linear_add_norm(attended, {out_proj_.weight, out_proj_.bias}, is_distilled() ? 0 : rate, residual,
                         {attention_norm_.weight, attention_norm_.bias}, config_.layer_norm_eps);
-    const torch::Tensor wide = config_.activation == exact_gelu ? linear_gelu(middle, {up_proj_.weight, up_proj_.bias})
-                                                                : config_.activation(up_proj_(middle));
-    return linear_add_norm(wide, {down_proj_.weight, down_proj_.bias}, rate, middle, {output_norm_.weight, output_norm_.bias},
-                           config_.layer_norm_eps);
+    const torch::Tensor intermediate = config_.activation == exact_gelu
+                                           ? linear_gelu(middle, {up_proj_.weight, up_proj_.bias})
+                                           : config_.activation(up_proj_(middle));
+    return linear_add_norm(intermediate, {down_proj_.weight, down_proj_.bias}, rate, middle,
+                           {output_norm_.weight, output_norm_.bias}, config_.layer_norm_eps);
   }
 
   [[nodiscard]] double attention_dropout() const { return is_training() ? config_.attention_probs_dropout_prob : 0; }
@@ -102,7 +104,7 @@ Transformer::Transformer(const TransformerConfig& config, bool with_pooler) : co
   if (with_pooler && !distilled) add_layer<LoadedLinear>(*this, "pooler.dense", width, width);
 }
 
-// RoBERTa does not count a padding token, even one that stands in the text.
+// RoBERTa's positions skip padding tokens, even those inside the text.
 torch::Tensor Transformer::positions_of(const Packed& token_ids) const {
   if (config_.family != Family::roberta) return token_ids.layout->positions;
   const Packed counts = token_ids.with(token_ids.values.ne(config_.pad_token_id).to(torch::kInt64));

@@ -9,7 +9,7 @@
 
 namespace trainer {
 
-/// BERT, RoBERTa or DistilBERT on packed tokens, with the parameter names of `transformers`. It starts without values.
+/// BERT, RoBERTa or DistilBERT on packed tokens, with the parameter names of `transformers`. It starts uninitialized.
 class Transformer final : public torch::nn::Module {
  public:
   /// The pooler is held, as in `transformers`, but never computed. DistilBERT has none.
@@ -22,7 +22,7 @@ class Transformer final : public torch::nn::Module {
   /// [sequences, hidden]: the last state of each sequence's first token. No sequence may be empty.
   [[nodiscard]] torch::Tensor forward_first(const Packed& token_ids, const torch::Tensor& type_ids) const;
 
-  /// A checkpoint without a pooler will do: ours is then pruned.
+  /// If the checkpoint has no pooler, ours is pruned.
   void load_checkpoint(const WeightsFile& checkpoint) const;
 
  private:
@@ -39,7 +39,7 @@ class Transformer final : public torch::nn::Module {
   std::vector<std::shared_ptr<Layer>> layers_;
 };
 
-/// Gives a transformer, or a part of one, the values that `transformers` starts a new model with.
+/// Initializes a transformer, or a part of one, as `transformers` does for a new model.
 void randomize(const torch::nn::Module& module, const TransformerConfig& config);
 
 }  // namespace trainer

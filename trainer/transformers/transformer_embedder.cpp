@@ -7,12 +7,12 @@
 namespace trainer {
 namespace {
 
-/// Sequences cut into windows, each of which gets its sequence's first and last token, the special ones.
+/// Sequences split into windows. Each window repeats its sequence's first and last token, which are special tokens.
 struct Windows {
   std::vector<int64_t> lengths;
   std::vector<int64_t> sources;  ///< For each token of the windows, the original one.
   std::vector<int64_t> inner;    ///< For each of them, 0 if it is a special one.
-  std::vector<int64_t> places;   ///< For each original token, where the windows have it.
+  std::vector<int64_t> places;   ///< For each original token, its index in the windows.
 
   Windows(const Layout& layout, int64_t size) {
     const auto take = [&](int64_t token, bool is_inner, bool is_its_place) {

@@ -15,7 +15,7 @@ decltype(TransformerConfig::activation) activation_named(const Json& name) {
   return nullptr;
 }
 
-/// Reads `config.json`'s values, and refuses those that we cannot honour.
+/// Reads `config.json`'s values, and rejects those that are not supported.
 class TransformerSettings {
  public:
   explicit TransformerSettings(const PretrainedFile& file) : name_(file.name), json_(file.json()) {}
@@ -118,7 +118,7 @@ void WeightsOptions::describe(Fields& field) {
   field("override_weights_file", override_weights_file,
         "A file of weights, or a model archive, in place of the checkpoint.");
   field("override_weights_strip_prefix", override_weights_strip_prefix,
-        "Is taken from the start of the names in that file.");
+        "A prefix to remove from the names in that file.");
 }
 
 std::optional<WeightsFile> WeightsOptions::open(const std::string& model, const BuildContext& context) const {

@@ -38,7 +38,7 @@ struct TransformerConfig {
   [[nodiscard]] int64_t first_position() const { return family == Family::roberta ? pad_token_id + 1 : 0; }
 };
 
-/// Where a transformer's first weights come from.
+/// Where a transformer's initial weights come from.
 struct WeightsOptions {
   bool load_weights = true;
   std::optional<std::string> override_weights_file = std::nullopt;

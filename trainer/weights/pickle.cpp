@@ -15,7 +15,7 @@ class Pickle::Machine {
 
   void run() {
     for (uint64_t opcode = number(1); opcode != '.'; opcode = number(1)) {
-      if (!push_constant(opcode) && !combine(opcode) && !keep_books(opcode)) {
+      if (!push_constant(opcode) && !combine(opcode) && !bookkeeping(opcode)) {
         fail(std::format("its pickle has the opcode 0x{:02X}, which no file of tensors needs", opcode));
       }
     }
@@ -26,7 +26,7 @@ class Pickle::Machine {
   [[noreturn]] static void fail(const std::string& cause) { throw Error(Code::invalid_weights, cause); }
 
   std::string_view bytes(uint64_t count) {
-    if (count > rest_.size()) fail("its pickle is cut short");
+    if (count > rest_.size()) fail("its pickle is truncated");
     return std::exchange(rest_, rest_.substr(count)).substr(0, count);
   }
 
@@ -48,12 +48,12 @@ class Pickle::Machine {
   }
 
   [[nodiscard]] size_t top() const {
-    if (stack_.empty()) fail("its pickle takes from an empty stack");
+    if (stack_.empty()) fail("its pickle pops from an empty stack");
     return stack_.back();
   }
 
   std::vector<size_t> pop(size_t count) {
-    if (count > stack_.size()) fail("its pickle takes from an empty stack");
+    if (count > stack_.size()) fail("its pickle pops from an empty stack");
     std::vector<size_t> items(stack_.end() - static_cast<ptrdiff_t>(count), stack_.end());
     stack_.resize(stack_.size() - count);
     return items;
@@ -66,7 +66,7 @@ class Pickle::Machine {
     return pop(stack_.size() - mark);
   }
 
-  /// A wider one is only ever a magic number.
+  /// An integer wider than 64 bits is kept as bytes: only the legacy format's magic number is one.
   void push_signed(size_t size) {
     if (size == 0 || size > sizeof(int64_t)) {
       push({.kind = size == 0 ? Kind::integer : Kind::other, .text = bytes(size)});
@@ -118,14 +118,14 @@ class Pickle::Machine {
     return true;
   }
 
-  bool keep_books(uint64_t opcode) {
+  bool bookkeeping(uint64_t opcode) {
     switch (opcode) {
       case 0x80: bytes(1); break;                                                     // PROTO
       case 0x95: bytes(8); break;                                                     // FRAME
       case '(': marks_.push_back(stack_.size()); break;                               // MARK
       case 'q': case 'r': memo_[number(opcode == 'q' ? 1 : 4)] = top(); break;        // BINPUT, LONG_BINPUT
       case 0x94: memo_.emplace(memo_.size(), top()); break;                           // MEMOIZE
-      case 'h': case 'j': recall(number(opcode == 'h' ? 1 : 4)); break;               // BINGET, LONG_BINGET
+      case 'h': case 'j': push_from_memo(number(opcode == 'h' ? 1 : 4)); break;               // BINGET, LONG_BINGET
       default: return false;
     }
     return true;
@@ -138,8 +138,8 @@ class Pickle::Machine {
     push({Kind::global, 0, follows ? line() : values_[names[1]].text, module});
   }
 
-  void recall(uint64_t key) {
-    if (!memo_.contains(key)) fail("its pickle recalls what it never stored");
+  void push_from_memo(uint64_t key) {
+    if (!memo_.contains(key)) fail("its pickle reads a memo entry that it never stored");
     stack_.push_back(memo_.at(key));
   }
 

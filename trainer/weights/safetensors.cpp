@@ -67,7 +67,7 @@ torch::Tensor read_entry(const std::string& name, const Json& fields, const Blob
   const std::vector<int64_t> shape = integers("shape");
   const std::vector<int64_t> bounds = integers("data_offsets");
   if (bounds.size() != 2 || bounds[0] < 0 || bounds[0] > bounds[1] || bounds[1] > std::ssize(data)) {
-    reject_safetensors(std::format("`{}` lies outside the file, which may be cut short", name));
+    reject_safetensors(std::format("`{}` lies outside the file, which may be truncated", name));
   }
   auto size = static_cast<int64_t>(c10::elementSize(stored->type));
   for (int64_t reach = size; const int64_t extent : shape) {

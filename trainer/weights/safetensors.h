@@ -15,7 +15,7 @@ uint32_t write_safetensors(
 void write_sealed_safetensors(const Path& file, const NamedTensors& tensors, const Json& notes,
                               const std::function<void()>& on_progress);
 
-/// The `notes` of such a file, or nothing if it is not whole. This runs no tensor operation.
+/// The `notes` of such a file, or nothing if it is not intact. This runs no tensor operation.
 [[nodiscard]] std::optional<Json> read_sealed_notes(std::string_view bytes);
 
 }  // namespace trainer

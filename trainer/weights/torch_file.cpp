@@ -25,7 +25,7 @@ struct TensorRecord {
   std::vector<int64_t> strides;
 
   [[nodiscard]] torch::Tensor view_in(const torch::Tensor& values, const std::string& name) const {
-    // Both the last value's place and the number of values must be possible.
+    // The last element must lie inside the storage, and the number of elements must not overflow.
     bool fits = shape.size() == strides.size() && offset <= values.numel();
     int64_t room = values.numel() - offset - 1;
     int64_t count = 1;
@@ -169,7 +169,7 @@ NamedTensors read_legacy_format(const Blob& content) {
     uint64_t count = 0;
     if (rest.size() >= sizeof count) std::memcpy(&count, rest.data(), sizeof count);
     if (rest.size() < sizeof count || count > (rest.size() - sizeof count) / width) {
-      reject_torch_file("it is cut short");
+      reject_torch_file("it is truncated");
     }
     storages[std::string(key)] = tensor_in(content, rest.substr(sizeof count, count * width), state.type_of(key));
     rest.remove_prefix(sizeof count + (count * width));

@@ -15,7 +15,7 @@ namespace {
 struct Question {
   std::string stem;
   std::vector<std::string> alternatives;
-  std::string answer = {};  ///< The number of the right one.
+  std::string answer = {};  ///< The index of the correct alternative.
 };
 
 using QuestionSink = std::function<void(const Question&, int line)>;
@@ -29,7 +29,7 @@ class ChoiceReader final : public DatasetReader {
 
     void describe(Fields& field) {
       field("transformer_model_name", model_name, "A name on the Hugging Face hub, or a folder.").not_empty();
-      field("length_limit", length_limit, "In pieces, for the stem with one alternative. The stem is cut first.")
+      field("length_limit", length_limit, "In pieces, for the stem with one alternative. The stem is truncated first.")
           .at_least(5);
     }
   };
@@ -37,7 +37,7 @@ class ChoiceReader final : public DatasetReader {
   ChoiceReader(const Options& options, PretrainedStore& pretrained, QuestionFormat format)
       : format_(format),
         tokenizer_({options.model_name}, pretrained),
-        room_(static_cast<size_t>(options.length_limit) - tokenizer_.special_tokens_in_pair()) {
+        max_pieces_(static_cast<size_t>(options.length_limit) - tokenizer_.special_tokens_in_pair()) {
     indexers_["tokens"] =
         std::make_shared<TransformerIndexer>(TransformerIndexer::Options{options.model_name}, pretrained);
   }
@@ -62,15 +62,15 @@ class ChoiceReader final : public DatasetReader {
  private:
   [[nodiscard]] Instance instance_of(const Question& question, bool predicting) const {
     if (question.alternatives.empty()) throw Error(Code::invalid_data, "the question has no alternatives");
-    const Tokens whole_stem = tokenizer_.tokenize_bare(question.stem);
+    const Tokens full_stem = tokenizer_.tokenize_bare(question.stem);
     Instance instance;
     std::vector<Tokens> pairs;
     for (const std::string& text : question.alternatives) {
-      Tokens stem = whole_stem;
+      Tokens stem = full_stem;
       Tokens alternative = tokenizer_.tokenize_bare(text);
-      instance.was_cut = instance.was_cut || stem.size() + alternative.size() > room_;
-      truncate(alternative, room_);
-      truncate(stem, room_ - alternative.size());
+      instance.was_cut = instance.was_cut || stem.size() + alternative.size() > max_pieces_;
+      truncate(alternative, max_pieces_);
+      truncate(stem, max_pieces_ - alternative.size());
       pairs.push_back(tokenizer_.join(stem, alternative));
     }
     instance.add_texts("alternatives", pairs, indexers_);
@@ -83,7 +83,7 @@ class ChoiceReader final : public DatasetReader {
 
   QuestionFormat format_;
   TransformerTokenizer tokenizer_;
-  size_t room_;
+  size_t max_pieces_;
   TokenIndexers indexers_;
 };
 
@@ -91,7 +91,7 @@ class ChoiceReader final : public DatasetReader {
 std::vector<std::string> piqa_labels(const TextFile& file, const Reading& reading) {
   const size_t suffix = file.name.rfind(".jsonl");
   if (suffix == std::string::npos) {
-    reading.fail(0, "the name must have `.jsonl`, since that of its labels' file is made from it");
+    reading.fail(0, "the file name must contain `.jsonl`, since the name of the label file is derived from it");
   }
   const TextFile list = reading.open(std::string(file.name).replace(suffix, std::strlen(".jsonl"), "-labels.lst"));
   std::vector<std::string> labels;

@@ -35,7 +35,7 @@ std::vector<std::string> conll_cells(std::string_view line, bool tabs) {
   return cells;
 }
 
-/// Outside CoNLL-U, only what cannot be the row of a token that begins with `#`.
+/// Outside CoNLL-U a token may begin with `#`, so a line is a comment only if it cannot be such a row.
 bool is_comment(std::string_view line, bool tabs) {
   static const Regex setting(R"(^# (\S+( \S+)? =( |$)|new(doc|par)$))");
   if (!line.starts_with("# ")) return false;
@@ -43,7 +43,7 @@ bool is_comment(std::string_view line, bool tabs) {
          (tabs && trimmed(line).find('\t') == std::string_view::npos && line.find(' ', 2) != std::string_view::npos);
 }
 
-/// The columns that a row names, if it is a header. Of several with tags, parts of speech are the last choice.
+/// The columns that a row names, if it is a header. A part-of-speech column is used only if no other has tags.
 std::optional<ConllLayout> named_columns(const std::vector<std::string>& cells) {
   static const Regex token_name("(?i)^(tokens?|words?|form|text)$");
   static const Regex tag_name(R"((?i)^(?!pos)((\w+[ _])?(tag|label)s?|ner|entity)$)");
@@ -57,7 +57,7 @@ std::optional<ConllLayout> named_columns(const std::vector<std::string>& cells) 
   return layout.tokens >= 0 && layout.tags >= 0 ? std::optional(layout) : std::nullopt;
 }
 
-/// The number of cells that most rows have, so that the odd row gets the blame even if it is the first.
+/// The number of cells that most rows have, so that a malformed row is reported even if it is the first.
 size_t usual_cell_count(const TextFile& file, bool tabs) {
   constexpr int kSample = 100;
   std::map<size_t, int> times;
@@ -77,7 +77,7 @@ void check_column_count(const CsvRow& row, size_t usual, bool tabs, const std::s
                   .with_note(tabs ? "tabs separate the columns" : "spaces separate the columns"));
 }
 
-/// What separates the cells of a spreadsheet's export. Nothing for a file of plain columns, as most are.
+/// The delimiter of a file exported from a spreadsheet, or nothing for an ordinary CoNLL file.
 std::optional<char> export_delimiter(const TextFile& file) {
   const auto has = [&](std::string_view part) { return file.text.find(part) != std::string::npos; };
   if (most_rows_have(file, '\t')) return has(R"(""")") || has("\"\t\"") ? std::optional('\t') : std::nullopt;
@@ -88,7 +88,7 @@ std::optional<char> export_delimiter(const TextFile& file) {
   return std::nullopt;
 }
 
-/// A line's cells without their quotes, or nothing if no writer that quotes could have made it.
+/// A line's cells without their quotes, or nothing if the line is not validly quoted.
 std::optional<std::string> unquoted_line(std::string_view line, char delimiter) {
   try {
     const std::vector<CsvRow> rows = parse_csv({"", std::string(line)}, {delimiter, true});
@@ -103,7 +103,8 @@ std::optional<std::string> unquoted_line(std::string_view line, char delimiter) 
   }
 }
 
-/// An export as plain columns with tabs, line for line. Quotes are text unless all lines follow the rules.
+/// Converts a spreadsheet export to tab-separated columns, line for line. Quotes are literal text unless all lines
+/// are validly quoted.
 std::optional<TextFile> from_export(const TextFile& file) {
   const std::optional<char> delimiter = export_delimiter(file);
   if (!delimiter) return std::nullopt;
@@ -145,7 +146,7 @@ void parse_columns(const TextFile& file, const std::function<void(const ConllSen
     if (conllu ? line.starts_with('#') : sentence.empty() && is_comment(line, tabs)) return;
     CsvRow row{is_divider(line) ? std::vector<std::string>() : conll_cells(line, tabs), number};
     if (!row.cells.empty() && std::exchange(first, false) && named_columns(row.cells)) header = row.cells;
-    // Files that were joined end to end repeat their header, and may lack a blank line before the next token 1.
+    // Concatenated files repeat their header, and may lack a blank line before the next token 1.
     if (row.cells.empty() || row.cells == header) {
       finish();
       return;

@@ -7,7 +7,7 @@
 
 namespace trainer {
 
-/// A row for each token. All rows of a file have as many cells.
+/// A row for each token. All rows of a file have the same number of cells.
 using ConllSentence = std::vector<CsvRow>;
 
 /// Columns count from 0, or from the end if negative.
@@ -22,7 +22,7 @@ struct ConllLayout {
 
 /// Visits the sentences, which blank lines and `-DOCSTART-` separate. Cells are separated by tabs if most rows have
 /// one, and otherwise by spaces; a spreadsheet's export, with its delimiter and quotes, is read too. Comments, a
-/// header, and CoNLL-U's ranges and empty nodes are no tokens; a token may begin with `#`.
+/// header, and CoNLL-U's ranges and empty nodes are not tokens; a token may begin with `#`.
 /// A row with another number of cells is `invalid-data`.
 void parse_conll(const TextFile& file, const std::function<void(const ConllSentence&)>& visit);
 

@@ -21,8 +21,8 @@ class CsvParser {
     return rows;
   }
 
-  /// Whether a writer that quotes could have made the file: it leaves no quote in a plain cell. A quoted cell
-  /// that holds a whole row is more likely two stray quotes.
+  /// Whether the file looks like the output of a CSV writer, which leaves no quote in an unquoted cell. A quoted cell
+  /// with both a line break and a delimiter is more likely two stray quotes.
   [[nodiscard]] bool looked_quoted() const { return looked_quoted_; }
 
  private:

@@ -22,7 +22,7 @@ class SnliReader final : public DatasetReader {
     bool collapse_labels = false;
 
     void describe(Fields& field) {
-      field("tokenizer", tokenizer, "Cuts a text into tokens.").defaults_to("spacy");
+      field("tokenizer", tokenizer, "Splits a text into tokens.").defaults_to("spacy");
       indexers.describe(field);
       field("combine_input_fields", combine_input_fields,
             "Gives one field `tokens`, not `premise` and `hypothesis`. By default, with a pretrained tokenizer.");
@@ -82,7 +82,7 @@ class BoolQReader final : public DatasetReader {
     IndexerOptions indexers;
 
     void describe(Fields& field) {
-      field("tokenizer", tokenizer, "Cuts a text into tokens. A pretrained one wants `add_special_tokens: false`.")
+      field("tokenizer", tokenizer, "Splits a text into tokens. A pretrained one needs `add_special_tokens: false`.")
           .defaults_to("whitespace");
       indexers.describe(field);
     }
@@ -163,7 +163,7 @@ class RteReader final : public DatasetReader {
 void register_pair_readers(Registry& registry) {
   registry.add<DatasetReader, SnliReader>("snli", "JSON lines with `sentence1`, `sentence2` and `gold_label`.");
   registry.add<DatasetReader, BoolQReader>("boolq",
-                                           "JSON lines with `passage` (448 tokens count), `question` (60) and a "
+                                           "JSON lines with `passage` (up to 448 tokens), `question` (60) and a "
                                            "boolean `label`. The model needs `num_labels`.");
   registry.add<DatasetReader, RteReader>(
       "transformer_superglue_rte",

@@ -62,7 +62,7 @@ std::vector<std::string> header_cells(std::string_view line, char delimiter) {
   }
 }
 
-/// The earliest line with the most keys, under the delimiter that cuts it into the most cells.
+/// The earliest line with the most keys, under the delimiter that splits it into the most cells.
 Header find_header(const TextFile& file, const std::vector<RecordKey>& keys, std::string_view delimiters) {
   Header best;
   file.for_each_line([&](std::string_view line, int number) {
@@ -71,9 +71,9 @@ Header find_header(const TextFile& file, const std::vector<RecordKey>& keys, std
       Header header{header_cells(line, delimiter), delimiter, number};
       header.keys_found =
           std::ranges::count_if(keys, [&](const RecordKey& key) { return !columns_named(header.cells, key).empty(); });
-      const bool cut_finer =
+      const bool has_more_cells =
           number == best.line && header.keys_found == best.keys_found && header.cells.size() > best.cells.size();
-      if (!header.cells.empty() && (header.keys_found > best.keys_found || cut_finer)) best = std::move(header);
+      if (!header.cells.empty() && (header.keys_found > best.keys_found || has_more_cells)) best = std::move(header);
     }
   });
   return best;
@@ -104,14 +104,14 @@ void check_cell_count(const CsvRow& row, const Header& header, const std::string
           .with_help("a cell that holds the delimiter or a line break needs quotes; `quoting: true` enforces them"));
 }
 
-/// The file with the lines above the header left empty, so that their quotes cannot reach into the table.
+/// The file with the lines above the header left empty, so that a quote in them cannot open a cell.
 TextFile from_line(const TextFile& file, int line) {
   size_t start = 0;
   for (int i = 1; i < line; ++i) start = file.text.find('\n', start) + 1;
   return {file.name, std::string(static_cast<size_t>(line - 1), '\n') + file.text.substr(start)};
 }
 
-/// They are usually a title, but the header of a file that was sorted or shuffled has data above it.
+/// Reports the rows above the header as skipped. They are usually a title, but are data in a shuffled file.
 void skip_rows_above(const Header& header, const TextFile& file, Reading& reading) {
   file.for_each_line([&](std::string_view line, int number) {
     if (number < header.line && !header_cells(line, header.delimiter).empty()) reading.skip(number, "above the header");
@@ -139,7 +139,7 @@ void for_each_json_line(const TextFile& file, const std::function<void(const Jso
     try {
       row = parse_json_object(line, Code::invalid_data, file.name, number);
     } catch (Error& error) {
-      error.diagnostics().front().with_help("the file must have one whole JSON object on each line");
+      error.diagnostics().front().with_help("the file must have one complete JSON object on each line");
       throw;
     }
     at_line(file.name, number, [&] { visit(row, number); });
@@ -195,10 +195,10 @@ void read_csv_records(const TextFile& file, const std::vector<RecordKey>& keys, 
   for (const RecordKey& key : keys) columns.push_back(column_of(key, header, file.name));
   skip_rows_above(header, file, reading);
 
-  // Nothing separates the cells of a single column, so its lines are read as those of a TSV file are.
+  // A file of one column has no delimiter, so it is read as TSV.
   const CsvDialect dialect{header.cells.size() == 1 && !delimiter ? '\t' : header.delimiter, quoting};
   for (const CsvRow& row : parse_csv(from_line(file, header.line), dialect)) {
-    // Files that were joined end to end repeat their header.
+    // Concatenated files repeat their header.
     if (row.line == header.line || (header.cells.size() > 1 && row.cells == header.cells)) continue;
     check_cell_count(row, header, file.name);
     std::vector<std::string> values;

@@ -11,12 +11,12 @@ namespace {
 struct SentimentTree {
   struct Phrase {
     int32_t sentiment;
-    ptrdiff_t first;  ///< Of the leaves.
+    ptrdiff_t first;  ///< An index into `leaves`.
     ptrdiff_t end;
   };
 
   std::vector<std::string> leaves;
-  std::vector<Phrase> phrases;  ///< Each before its parts.
+  std::vector<Phrase> phrases;  ///< In pre-order.
 
   SentimentTree(std::string_view text, int line, const Reading& reading) {
     static const Regex item(R"([()]|[^\s()]+)");
@@ -57,10 +57,10 @@ class SentimentTreeReader final : public DatasetReader {
     std::string granularity = "5-class";
 
     void describe(Fields& field) {
-      field("tokenizer", tokenizer, "Cuts the joined leaves anew. By default, the leaves are the tokens.");
+      field("tokenizer", tokenizer, "Re-tokenizes the joined leaves. By default, the leaves are the tokens.");
       indexers.describe(field);
       field("use_subtrees", use_subtrees, "Makes an instance of each phrase.");
-      field("granularity", granularity, "Three classes join 0 with 1, and 3 with 4. Two also leave out the neutral 2.")
+      field("granularity", granularity, "Three classes join 0 with 1, and 3 with 4. Two also skip the neutral 2.")
           .one_of({"5-class", "3-class", "2-class"});
     }
   };

@@ -3,8 +3,8 @@
 #include <format>
 
 #include "trainer/base/wording.h"
-#include "trainer/data/readers/conll.h"
 #include "trainer/data/reader.h"
+#include "trainer/data/readers/conll.h"
 #include "trainer/data/readers/records.h"
 #include "trainer/text/tag_scheme.h"
 
@@ -52,19 +52,19 @@ class SequenceTaggingReader final : public TaggingReader {
 
     void describe(Fields& field) {
       indexers.describe(field);
-      field("word_tag_delimiter", word_tag_delimiter, "Stands between a word and its tag.").not_empty();
-      field("token_delimiter", token_delimiter, "Stands between tagged words. By default, white space.");
+      field("word_tag_delimiter", word_tag_delimiter, "Separates a word from its tag.").not_empty();
+      field("token_delimiter", token_delimiter, "Separates tagged words. By default, white space.");
     }
   };
 
   SequenceTaggingReader(const Options& options, PretrainedStore& pretrained)
       : TaggingReader(options.indexers, pretrained),
-        mark_(options.word_tag_delimiter),
-        gap_(options.token_delimiter.value_or("")) {}
+        tag_delimiter_(options.word_tag_delimiter),
+        token_delimiter_(options.token_delimiter.value_or("")) {}
 
  protected:
   void parse_own_format(const TextFile& file, Reading& reading) const override {
-    check_gap(file, reading);
+    check_token_delimiter(file, reading);
     file.for_each_line([&](std::string_view text, int line) {
       const std::vector<std::string> items = items_of(text);
       if (!items.empty()) reading.add(line, [&] { return reading.predicting() ? untagged(items) : tagged(items); });
@@ -72,36 +72,38 @@ class SequenceTaggingReader final : public TaggingReader {
   }
 
  private:
-  /// With another separator, each line would pass for one long word and its tag.
-  void check_gap(const TextFile& file, const Reading& reading) const {
+  /// With the wrong `token_delimiter`, each line would be read as one long word and its tag.
+  void check_token_delimiter(const TextFile& file, const Reading& reading) const {
     int suspect = 0;
-    bool has_gap = false;
+    bool has_delimiter = false;
     file.for_each_line([&](std::string_view text, int line) {
-      has_gap = has_gap || items_of(text).size() > 1;
-      const size_t second = text.find(mark_, std::min(text.find(mark_), text.size()) + mark_.size());
+      has_delimiter = has_delimiter || items_of(text).size() > 1;
+      const size_t second =
+          text.find(tag_delimiter_, std::min(text.find(tag_delimiter_), text.size()) + tag_delimiter_.size());
       if (suspect == 0 && second != std::string_view::npos) suspect = line;
     });
-    if (has_gap || suspect == 0) return;
+    if (has_delimiter || suspect == 0) return;
     reading.fail(suspect, "the line has several tags, but no line has the separator of words",
-                 "set the reader's `token_delimiter` to what stands between the tagged words");
+                 "set the reader's `token_delimiter` to what separates the tagged words");
   }
 
   [[nodiscard]] std::vector<std::string> items_of(std::string_view text) const {
-    if (gap_.empty()) return split_at_spaces(text);
+    if (token_delimiter_.empty()) return split_at_spaces(text);
     std::vector<std::string> items;
     for (size_t start = 0; start < text.size();) {
-      const size_t end = std::min(text.find(gap_, start), text.size());
+      const size_t end = std::min(text.find(token_delimiter_, start), text.size());
       const std::string_view item = trimmed(text.substr(start, end - start));
       if (!item.empty()) items.emplace_back(item);
-      start = end + gap_.size();
+      start = end + token_delimiter_.size();
     }
     return items;
   }
 
   /// Words lose their tags only if all have one, since plain text may well hold a delimiter such as `/`.
   [[nodiscard]] Instance untagged(std::vector<std::string> items) const {
-    if (std::ranges::all_of(items, [&](const std::string& item) { return item.find(mark_, 1) != std::string::npos; })) {
-      for (std::string& item : items) item.resize(item.rfind(mark_));
+    if (std::ranges::all_of(
+            items, [&](const std::string& item) { return item.find(tag_delimiter_, 1) != std::string::npos; })) {
+      for (std::string& item : items) item.resize(item.rfind(tag_delimiter_));
     }
     return instance_of(std::move(items));
   }
@@ -110,12 +112,12 @@ class SequenceTaggingReader final : public TaggingReader {
     std::vector<std::string> words;
     Words tags{{}, "labels"};
     for (const std::string_view item : items) {
-      const size_t at = item.rfind(mark_);
+      const size_t at = item.rfind(tag_delimiter_);
       words.emplace_back(item.substr(0, at));
-      tags.values.push_back(at == std::string_view::npos ? "" : trimmed_label(item.substr(at + mark_.size())));
+      tags.values.push_back(at == std::string_view::npos ? "" : trimmed_label(item.substr(at + tag_delimiter_.size())));
       if (at == 0 || tags.values.back().empty()) {
         throw Error(Diagnostic(Code::invalid_data, std::format("`{}` has no {}", item, at == 0 ? "word" : "tag"))
-                        .with_help(std::format("write `word{}tag`, or set the reader's delimiters", mark_)));
+                        .with_help(std::format("write `word{}tag`, or set the reader's delimiters", tag_delimiter_)));
       }
     }
     Instance instance = instance_of(std::move(words));
@@ -123,8 +125,8 @@ class SequenceTaggingReader final : public TaggingReader {
     return instance;
   }
 
-  std::string mark_;
-  std::string gap_;
+  std::string tag_delimiter_;
+  std::string token_delimiter_;
 };
 
 /// A column of a sentence, counted from the end if `index` is negative.
@@ -195,10 +197,10 @@ class ConllReader final : public TaggingReader {
     const ConllLayout layout = find_conll_layout(file);
     const int64_t tokens = options_.token_column.value_or(layout.tokens);
     const int64_t labels = options_.label_column.value_or(layout.tags);
-    bool in_doubt = !layout.is_certain && !options_.token_column;
+    bool is_ambiguous = !layout.is_certain && !options_.token_column;
     parse_conll(file, [&](const ConllSentence& sentence) {
       const auto& [cells, line] = sentence.front();
-      if (sentence.size() > 1 && std::exchange(in_doubt, false) && is_numbered(sentence)) {
+      if (sentence.size() > 1 && std::exchange(is_ambiguous, false) && is_numbered(sentence)) {
         reading.fail(line, "the first column numbers the rows, and so may not hold the tokens",
                      "give the reader `token_column`, which counts from 0");
       }

@@ -22,7 +22,7 @@ class ClassificationReader final : public DatasetReader {
     std::optional<bool> quoting;
 
     void describe(Fields& field) {
-      field("tokenizer", tokenizer, "Cuts a text into tokens.").defaults_to(kCsv ? "words" : "spacy");
+      field("tokenizer", tokenizer, "Splits a text into tokens.").defaults_to(kCsv ? "words" : "spacy");
       indexers.describe(field);
       field("text_key", text_key, "The name of the text.");
       field("text_pair_key", text_pair_key, "The name of a second text, which is joined to the first.");

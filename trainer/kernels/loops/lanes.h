@@ -5,7 +5,7 @@
 
 #include "trainer/kernels/loops/loops.h"
 
-// Arithmetic on the widest vectors of the instruction set. Its name is `TRAINER_INSTRUCTIONS`.
+// SIMD arithmetic on the widest vectors of the instruction set that `TRAINER_INSTRUCTIONS` names.
 namespace trainer::TRAINER_INSTRUCTIONS {
 
 #ifdef __AVX512F__
@@ -18,18 +18,18 @@ inline constexpr int64_t kLanes = 4;
 
 using Floats [[gnu::vector_size(4 * kLanes)]] = float;
 using Integers [[gnu::vector_size(4 * kLanes)]] = int32_t;
-using Words [[gnu::vector_size(4 * kLanes)]] = uint32_t;
+using Unsigned [[gnu::vector_size(4 * kLanes)]] = uint32_t;
 
-inline Floats all(float value) { return value - Floats{}; }
+inline Floats broadcast(float value) { return value - Floats{}; }
 inline int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
-/// `count` values of a row, from `first`. The other lanes are loaded as `rest`, and are not stored.
+/// `count` values of a row, from `first`. The other lanes are loaded as `fill`, and are not stored.
 struct Lanes {
   int64_t first;
   int64_t count;
 
-  [[nodiscard, gnu::always_inline]] Floats load(const float* row, float rest = 0) const {
-    Floats values = all(rest);
+  [[nodiscard, gnu::always_inline]] Floats load(const float* row, float fill = 0) const {
+    Floats values = broadcast(fill);
     std::memcpy(&values, row + first, static_cast<size_t>(count) * sizeof(float));
     return values;
   }
@@ -50,19 +50,19 @@ template <class Visitor>
   if (first < values.end) visit(Lanes{first, values.end - first});
 }
 
-inline float total(Floats values) {
+inline float reduce_sum(Floats values) {
   float sum = 0;
   for (int lane = 0; lane < kLanes; ++lane) sum += values[lane];
   return sum;
 }
 
-inline float largest(Floats values) {
+inline float reduce_max(Floats values) {
   float most = values[0];
   for (int lane = 1; lane < kLanes; ++lane) most = values[lane] > most ? values[lane] : most;
   return most;
 }
 
-inline Floats root(Floats values) {
+inline Floats sqrt(Floats values) {
   for (int lane = 0; lane < kLanes; ++lane) values[lane] = __builtin_sqrtf(values[lane]);
   return values;
 }
@@ -74,9 +74,9 @@ struct Exponential {
 
   explicit Exponential(Floats x) {
     constexpr float kRounder = 12582912;  // 1.5 * 2^23: a sum with it has the nearest integer in its last bits.
-    const Integers vanishes = x < -87.0F;
-    x = vanishes ? Floats{} : x;
-    x = x > 87.0F ? all(87) : x;
+    const Integers underflows = x < -87.0F;
+    x = underflows ? Floats{} : x;
+    x = x > 87.0F ? broadcast(87) : x;
     const Floats shifted = (x * std::numbers::log2e_v<float>)+kRounder;
     const Floats n = shifted - kRounder;
     constexpr float kRoughLn2 = 355.0F / 512;  // Its products with n are exact.
@@ -84,14 +84,14 @@ struct Exponential {
     Floats series = (r * (1.0F / 5040)) + (1.0F / 720);
     series = (((((((series * r) + (1.0F / 120)) * r) + (1.0F / 24)) * r) + (1.0F / 6)) * r) + 0.5F;
     excess = (series * r * r) + r;
-    power = vanishes ? Floats{} : __builtin_bit_cast(Floats, (__builtin_bit_cast(Words, shifted) + 127U) << 23U);
+    power = underflows ? Floats{} : __builtin_bit_cast(Floats, (__builtin_bit_cast(Unsigned, shifted) + 127U) << 23U);
   }
 
   [[nodiscard]] Floats value() const { return (power * excess) + power; }
   [[nodiscard]] Floats minus_one() const { return (power * excess) + (power - 1); }
 };
 
-inline Floats logistic(Floats x) { return 1 / (1 + Exponential(-x).value()); }
+inline Floats sigmoid(Floats x) { return 1 / (1 + Exponential(-x).value()); }
 
 inline Floats tanh(Floats x) {
   const Floats growth = Exponential(2 * x).minus_one();
@@ -99,15 +99,15 @@ inline Floats tanh(Floats x) {
 }
 
 /// 0 or the mask's scale, for the values from `index` on.
-inline Floats kept(const DropMask& mask, int64_t index) {
-  if (mask.threshold == 0) return all(1);
-  Words hash{};
+inline Floats dropout_mask(const DropMask& mask, int64_t index) {
+  if (mask.threshold == 0) return broadcast(1);
+  Unsigned hash{};
   for (uint32_t lane = 0; lane < kLanes; ++lane) hash[lane] = lane;
-  // Wellons's multipliers for a 32-bit mix of low bias. Half of the key enters before each.
+  // Wellons's multipliers for a 32-bit mix of low bias. Half of the key is mixed in before each multiplication.
   hash += static_cast<uint32_t>(index) + static_cast<uint32_t>(mask.key);
   hash = (hash ^ (hash >> 16U)) * 0x7feb352dU;
   hash = (hash ^ (hash >> 15U) ^ static_cast<uint32_t>(mask.key >> 32U)) * 0x846ca68bU;
-  return (hash ^ (hash >> 16U)) < mask.threshold ? Floats{} : all(mask.scale);
+  return (hash ^ (hash >> 16U)) < mask.threshold ? Floats{} : broadcast(mask.scale);
 }
 
 }  // namespace trainer::TRAINER_INSTRUCTIONS

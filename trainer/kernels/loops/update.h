@@ -11,15 +11,16 @@ inline double sum_of_squares(const float* input, Interval values) {
     Floats squares{};
     for_lanes({first, smaller(first + kRun, values.end)},
               [&](Lanes at) { squares += at.load(input) * at.load(input); });
-    sum += total(squares);
+    sum += reduce_sum(squares);
   }
   return sum;
 }
 
-/// Signs aside.
-inline bool any_bit(Floats a, Floats b, Floats c) {
+/// Whether any lane of the three is nonzero. -0 counts as zero.
+inline bool any_nonzero(Floats a, Floats b, Floats c) {
   using Pairs [[gnu::vector_size(4 * kLanes)]] = uint64_t;
-  const Words bits = __builtin_bit_cast(Words, a) | __builtin_bit_cast(Words, b) | __builtin_bit_cast(Words, c);
+  const Unsigned bits =
+      __builtin_bit_cast(Unsigned, a) | __builtin_bit_cast(Unsigned, b) | __builtin_bit_cast(Unsigned, c);
   const auto pairs = __builtin_bit_cast(Pairs, bits << 1U);
   uint64_t found = 0;
   for (int lane = 0; lane < kLanes / 2; ++lane) found |= pairs[lane];
@@ -30,15 +31,15 @@ inline void adam(const AdamStep& step, const float* gradient, float* weight, flo
                  Interval values) {
   for_lanes(values, [=](Lanes at) {
     const Floats before = at.load(weight);
-    const Floats slope = (at.load(gradient) * step.gradient_scale) + (before * step.penalty);
+    const Floats grad = (at.load(gradient) * step.gradient_scale) + (before * step.penalty);
     Floats after = before * step.shrink;
-    // Where all of these are zero, the moments stay so. Not to write them keeps their memory untouched.
-    if (step.epsilon == 0 || any_bit(slope, at.load(mean), at.load(square))) {
-      const Floats first = at.load(mean) + ((slope - at.load(mean)) * step.mean_share);
-      const Floats second = (at.load(square) * step.square_decay) + (slope * slope * step.square_share);
+    // If the gradient and both moments are zero, the moments stay zero. Skipping the write keeps their pages unmapped.
+    if (step.epsilon == 0 || any_nonzero(grad, at.load(mean), at.load(square))) {
+      const Floats first = at.load(mean) + ((grad - at.load(mean)) * step.mean_share);
+      const Floats second = (at.load(square) * step.square_decay) + (grad * grad * step.square_share);
       at.store(mean, first);
       at.store(square, second);
-      after -= step.rate * first / ((root(second) * step.root_scale) + step.epsilon);
+      after -= step.rate * first / ((sqrt(second) * step.root_scale) + step.epsilon);
     } else if (step.shrink == 1 && step.late_decay == 0) {
       return;
     }

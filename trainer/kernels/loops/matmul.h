@@ -2,12 +2,12 @@
 
 #include "trainer/kernels/loops/lanes.h"
 
-// Matrix products that are too small or too many for a call to the BLAS each.
+// Matrix multiplications that are too small or too many for a call to the BLAS each.
 namespace trainer::TRAINER_INSTRUCTIONS {
 
 inline constexpr int64_t kPanel = 2 * kLanes;
 
-inline int64_t whole_panels(int64_t columns) { return (columns + kPanel - 1) / kPanel * kPanel; }
+inline int64_t round_up_to_panel(int64_t columns) { return (columns + kPanel - 1) / kPanel * kPanel; }
 
 struct Matrix {
   const float* data;
@@ -19,11 +19,11 @@ struct Matrix {
   [[nodiscard]] Matrix transposed() const { return {data, columns, rows, column_stride, row_stride}; }
 };
 
-/// A right-hand factor, copied in the order in which a product reads it: [panels, rows, kPanel].
-class Factor {
+/// The right-hand operand, packed in the order in which `multiply` reads it: [panels, rows, kPanel].
+class PackedMatrix {
  public:
-  /// `memory` holds `rows * whole_panels(columns)` values.
-  Factor(const Matrix& matrix, float* memory) : data_(memory), depth_(matrix.rows), columns_(matrix.columns) {
+  /// `memory` holds `rows * round_up_to_panel(columns)` values.
+  PackedMatrix(const Matrix& matrix, float* memory) : data_(memory), depth_(matrix.rows), columns_(matrix.columns) {
     for (int64_t first = 0; first < columns_; first += kPanel) {
       const int64_t count = smaller(kPanel, columns_ - first);
       for (int64_t row = 0; row < depth_; ++row, memory += kPanel) {
@@ -50,10 +50,10 @@ class Factor {
   }
 
  private:
-  /// Six rows of two vectors are as many sums as AVX2 has registers to spare.
+  /// A tile of six rows needs 12 accumulators, the most that fit beside the operands in AVX2's 16 registers.
   template <int kRows>
   void multiply_tile(const Matrix& left, int64_t row, int64_t column, OutputRows result) const {
-    Floats sums[kRows][2] = {};  // NOLINT(modernize-avoid-c-arrays): see the rule on library code.
+    Floats sums[kRows][2] = {};  // NOLINT(modernize-avoid-c-arrays): no library code here; see loops.h.
     const float* panel = data_ + (column * depth_);
     const float* values = left.data + (row * left.row_stride);
     for (int64_t k = 0; k < depth_; ++k, panel += kPanel, values += left.column_stride) {
