@@ -34,7 +34,7 @@ Json schema_of(const Registry::Family& family) {
   return {{"if", {{"type", "string"}}}, {"then", {{"enum", bare_names}}}, {"else", block}};
 }
 
-/// The first piece with `key`, looking through `nullable` and lists.
+/// The first subschema with `key`, looking through `nullable` and lists.
 const Json* piece_with(const Json& piece, const char* key) {
   if (piece.contains(key)) return &piece;
   if (piece.contains("items")) return piece_with(piece["items"], key);
@@ -119,15 +119,26 @@ std::map<std::string, Json> blocks_of(const Json& root) {
   return blocks;
 }
 
-std::string describe_family(const std::string& kind, const Registry::Family& family, const std::string& type) {
+std::vector<std::string> listed_types(const Registry::Family& family, const std::set<std::string>& hidden) {
+  std::vector<std::string> names;
+  for (const auto& [name, entry] : family.types) {
+    if (!hidden.contains(entry.plugin)) names.push_back(name);
+  }
+  return names;
+}
+
+std::string describe_family(const std::string& kind, const Registry::Family& family, const std::string& type,
+                            const std::set<std::string>& hidden) {
+  std::vector<std::string> names = listed_types(family, hidden);
+  if (names.empty()) names = keys_of(family.types);  // The user has named a hidden kind.
   if (type.empty()) {
     std::string text;
-    for (const auto& [name, entry] : family.types) text += std::format("{}\n    {}\n", name, summary_of(name, family));
+    for (const std::string& name : names) text += std::format("{}\n    {}\n", name, summary_of(name, family));
     return text;
   }
   if (!family.types.contains(type)) {
     throw Error(Diagnostic(Code::unknown_type, std::format("there is no {} `{}`", kind, type))
-                    .with_help(suggest(type, keys_of(family.types), "types")));
+                    .with_help(suggest(type, names, "types")));
   }
   return std::format("{} {}: {}\n{}", kind, type, summary_of(type, family),
                      as_text(rows_of(schema_of(family.types.at(type)))));
@@ -136,28 +147,30 @@ std::string describe_family(const std::string& kind, const Registry::Family& fam
 }  // namespace
 
 Json config_schema(const Json& root, const Registry& registry) {
-  Json whole = root;
-  whole["$schema"] = "https://json-schema.org/draft/2020-12/schema";
-  whole["title"] = "A config for trainer";
-  for (const auto& [kind, family] : registry.families()) whole["$defs"][schema::key_of(kind)] = schema_of(family);
-  return whole;
+  Json document = root;
+  document["$schema"] = "https://json-schema.org/draft/2020-12/schema";
+  document["title"] = "A config for trainer";
+  for (const auto& [kind, family] : registry.families()) document["$defs"][schema::key_of(kind)] = schema_of(family);
+  return document;
 }
 
-std::string describe_kinds(const Registry& registry) {
+std::string describe_kinds(const Registry& registry, const std::set<std::string>& hidden) {
   std::string text;
   for (const auto& [kind, family] : registry.families()) {
-    text += std::format("{}\n    {}\n", schema::key_of(kind), join(keys_of(family.types), ", "));
+    const std::vector<std::string> names = listed_types(family, hidden);
+    if (!names.empty()) text += std::format("{}\n    {}\n", schema::key_of(kind), join(names, ", "));
   }
   return text;
 }
 
-std::string describe(const std::string& subject, const std::string& type, const Json& root, const Registry& registry) {
+std::string describe(const std::string& subject, const std::string& type, const Json& root, const Registry& registry,
+                     const std::set<std::string>& hidden) {
   std::map<std::string, Json> blocks = blocks_of(root);
   blocks["config"] = root;
   std::vector<std::string> subjects = keys_of(blocks);
   for (const auto& [kind, family] : registry.families()) {
-    if (schema::key_of(kind) == schema::key_of(subject)) return describe_family(kind, family, type);
-    subjects.push_back(schema::key_of(kind));
+    if (schema::key_of(kind) == schema::key_of(subject)) return describe_family(kind, family, type, hidden);
+    if (!listed_types(family, hidden).empty()) subjects.push_back(schema::key_of(kind));
   }
   if (!blocks.contains(subject)) {
     throw Error(Diagnostic(Code::unknown_type, std::format("there is no kind `{}`", subject))
@@ -167,16 +180,18 @@ std::string describe(const std::string& subject, const std::string& type, const 
   return subject + "\n" + as_text(rows_of(blocks.at(subject), subject != "config"));
 }
 
-std::string reference_manual(const Json& root, const Registry& registry) {
+std::string reference_manual(const Json& root, const Registry& registry, const std::set<std::string>& hidden) {
   std::string text = "# Components\n\n`trainer describe --markdown` writes this page from the options' declarations.\n";
   text += "\n## The top level\n" + as_table(rows_of(root, false));
   for (const auto& [name, block] : blocks_of(root)) {
     text += std::format("\n## `{}`\n{}", name, as_table(rows_of(block)));
   }
   for (const auto& [kind, family] : registry.families()) {
-    text += std::format("\n## Kind: {}\n", kind);
-    for (const auto& [name, entry] : family.types) {
-      text += std::format("\n### `{}`\n\n{}\n{}", name, summary_of(name, family), as_table(rows_of(schema_of(entry))));
+    const std::vector<std::string> names = listed_types(family, hidden);
+    if (!names.empty()) text += std::format("\n## Kind: {}\n", kind);
+    for (const std::string& name : names) {
+      const std::string options = as_table(rows_of(schema_of(family.types.at(name))));
+      text += std::format("\n### `{}`\n\n{}\n{}", name, summary_of(name, family), options);
     }
   }
   return text;

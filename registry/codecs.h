@@ -11,12 +11,13 @@
 #include "registry/node.h"
 #include "registry/regex.h"
 #include "registry/schema.h"
+#include "trainer/base/api.h"
 
 namespace trainer {
 
 /// An option's type: `static void read(const Node&, T&)`, and `static Json schema()`. Specialize it for a new one.
 template <class T>
-struct Codec;
+struct TRAINER_API Codec;
 
 void read_scalar(const Node& node, bool& value);
 void read_scalar(const Node& node, int64_t& value);
@@ -93,9 +94,9 @@ struct Codec<std::map<std::string, T>> {
   static Json schema() { return schema::nullable(schema::map(Codec<T>::schema())); }
 };
 
-/// A list, or one value that stands for each of its places.
+/// A list, or a single value that is used for every index.
 template <class T>
-struct OneOrList {
+struct TRAINER_API OneOrList {
   std::vector<T> items;
   bool is_list = false;
 

@@ -81,7 +81,7 @@ void Place::report(Diagnostic diagnostic) const {
   if (config_) {
     config_->findings.push_back(std::move(diagnostic));
   } else if (diagnostic.severity == Severity::error) {
-    throw Error(std::move(diagnostic));  // Options made in code have no config to gather in.
+    throw Error(std::move(diagnostic));  // Options made in code have no config that collects diagnostics.
   }
 }
 

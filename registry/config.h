@@ -5,27 +5,28 @@
 #include <string>
 #include <vector>
 
+#include "registry/positions.h"
+#include "trainer/base/api.h"
 #include "trainer/base/diagnostic.h"
 #include "trainer/base/json.h"
-#include "registry/positions.h"
 
 namespace trainer {
 
-/// What a `Config` and its `Place`s share.
+/// The state that a `Config` and its `Place`s share.
 struct ConfigData {
   std::string file;
   Json value;
   Positions positions;
   std::vector<Diagnostic> findings;
-  std::set<Keys> misspelt;        ///< Keys that the user meant to write.
-  std::set<std::string> plugins;  ///< Those whose components have been read.
+  std::set<Keys> misspelt;        ///< The intended keys of those that were misspelt.
+  std::set<std::string> plugins;  ///< The plugins whose components have been read.
 };
 
 /// The value at `keys`, or null if there is none.
 [[nodiscard]] const Json* find_value(const Json& root, const Keys& keys);
 
-/// A path in a config, which need not hold a value. Messages point at it.
-class Place {
+/// A path in a config, which need not hold a value. Diagnostics take their location from it.
+class TRAINER_API Place {
  public:
   Place() = default;
   explicit Place(std::shared_ptr<ConfigData> config) : config_(std::move(config)) {}
@@ -45,19 +46,19 @@ class Place {
   /// Whether the config has a value other than null here, or under a misspelling of this key.
   [[nodiscard]] bool given() const;
 
-  /// Points `diagnostic` at this key, or at the nearest block around it whose line is known.
+  /// Gives `diagnostic` the location of this key, or of the nearest enclosing block whose line is known.
   void locate(Diagnostic& diagnostic) const;
   [[nodiscard]] Diagnostic diagnose(Code code, std::string message, Severity severity = Severity::error) const;
 
-  /// Adds to the config's findings and goes on, so that all mistakes are shown together.
+  /// Records the diagnostic without throwing, so that all of a config's errors are shown together.
   void report(Diagnostic diagnostic) const;
-  /// False once an error has been reported here or inside. Rules that build on the value should then keep quiet.
+  /// False once an error has been reported here or inside. Checks that depend on the value should then be skipped.
   [[nodiscard]] bool is_valid() const;
   /// Makes this place count as given, but not valid.
   void mark_misspelt() const { config_->misspelt.insert(keys_); }
   void note_plugin(const std::string& name) const;
 
-  /// Returns `action()`. An `Error` from it that names no file is pointed at this place.
+  /// Returns `action()`. An `Error` from it that has no location gets that of this place.
   template <class Action>
   decltype(auto) blame(const Action& action) const {  // NOLINT(modernize-use-nodiscard): it may be void.
     try {
@@ -86,8 +87,8 @@ class Config {
   /// The plugins whose components have been read from it.
   [[nodiscard]] const std::set<std::string>& plugins_in_use() const { return data_->plugins; }
 
-  /// Hands over what was reported since the last call, in the order of the files: the notes and warnings if
-  /// that is all, and otherwise everything in an `Error`.
+  /// Returns the diagnostics reported since the last call, sorted by location. If any is an error, they are all thrown
+  /// in an `Error` instead.
   [[nodiscard]] std::vector<Diagnostic> take_findings() const;
 
  private:

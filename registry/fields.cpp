@@ -1,7 +1,6 @@
 #include "registry/fields.h"
 
 #include <algorithm>
-
 #include <format>
 #include <set>
 
@@ -52,7 +51,7 @@ Json Field::schema() const {
   for (const Bound& bound : bounds_) schema::constrain(option, {{bound.keyword, bound.value}});
   if (!choices_.empty()) schema::constrain(option, {{"enum", choices_}});
   option["description"] = doc_;
-  if (!offered_) option["deprecated"] = true;
+  if (!supported_) option["deprecated"] = true;
   const Json fallback = default_.value_or(initial_);
   if (!required_ && !fallback.empty()) option["default"] = fallback;
   return option;
@@ -60,7 +59,7 @@ Json Field::schema() const {
 
 void Field::read(const Node& node) const {
   reader_(node);
-  if (!node.place.is_valid()) return;  // One message a mistake.
+  if (!node.place.is_valid()) return;  // The value has an error already.
   if (not_empty_ && (node.value.is_string() ? node.value.get<std::string>().empty() : node.value.empty())) {
     node.place.report(node.place.diagnose(Code::out_of_range, std::format("`{}` must not be empty", name_)));
   }
@@ -74,7 +73,7 @@ void Field::check_range(const Node& node) const {
     if (!node.value.is_number() || bound.holds(node.value.get<double>(), bound.value)) continue;
     node.place.report(node.place.diagnose(
         Code::out_of_range,
-        std::format("`{}` must be {} {}, but is {}", name, bound.wording, bound.value, to_text(node.value))));
+        std::format("`{}` must be {} {}, but is {}", name, bound.phrase, bound.value, to_text(node.value))));
   }
   if (choices_.empty() || !node.value.is_string()) return;
   const auto choice = node.value.get<std::string>();
@@ -96,7 +95,7 @@ void Fields::ignored(const std::string& name, const std::string& reason, const s
   const std::string message = std::format("`{}` has no effect: {}", name, reason);
   custom(name, message, &any_value, [message, help](const Node& node) {
     node.place.report(node.place.diagnose(Code::ignored_key, message, Severity::note).with_help(help));
-  }).offered_ = false;
+  }).supported_ = false;
 }
 
 void Fields::unsupported(const std::string& name, const Json& harmless) {
@@ -108,7 +107,7 @@ void Fields::unsupported(const std::string& name, const Json& harmless) {
     node.place.report(
         node.place.diagnose(Code::unsupported, message)
             .with_help(harmless.is_null() ? "leave it out" : "leave it out, or write " + to_text(harmless)));
-  }).offered_ = false;
+  }).supported_ = false;
 }
 
 Json Fields::schema() const {
@@ -132,7 +131,7 @@ bool Fields::read(const Node& node) const {
   if (!node.expect(node.value.is_object(), "an object")) return false;
   std::vector<std::string> names;
   for (const Field& field : fields_) {
-    if (field.offered_) names.push_back(field.name_);
+    if (field.supported_) names.push_back(field.name_);
   }
 
   std::map<std::string, std::string> misspelt;  // The name that was meant, and the key as written.
@@ -151,7 +150,7 @@ bool Fields::read(const Node& node) const {
       field.read(node[field.name_]);
     } else if (const auto key = misspelt.find(field.name_); key != misspelt.end()) {
       (node.place / field.name_).mark_misspelt();
-      // A misspelt block can hide more mistakes, but a guess at a plain value would only add noise.
+      // Check a misspelt block for more errors. Checking a scalar against a guessed option would only add noise.
       if (node.value.at(key->second).is_object() && field.required_) field.read(node[key->second]);
     } else if (field.default_) {
       field.read({*field.default_, node.place / field.name_, node.registry});

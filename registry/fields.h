@@ -8,11 +8,12 @@
 #include <vector>
 
 #include "registry/codecs.h"
+#include "trainer/base/api.h"
 
 namespace trainer {
 
 /// One declared option. The setters add constraints, which hold for each item of a list too.
-class Field {
+class TRAINER_API Field {
  public:
   using Reader = std::function<void(const Node&)>;
   using Schema = Json (*)();
@@ -38,7 +39,7 @@ class Field {
   friend class Fields;
 
   struct Bound {
-    std::string wording;
+    std::string phrase;
     std::string keyword;
     double value;
     std::function<bool(double, double)> holds;
@@ -55,7 +56,7 @@ class Field {
   Schema schema_;
   bool required_ = false;
   bool not_empty_ = false;
-  bool offered_ = true;  ///< False for a key that is known only to get a message.
+  bool supported_ = true;  ///< False for an ignored or unsupported key.
   Json initial_;
   std::optional<Json> default_;
   std::vector<Bound> bounds_;
@@ -65,7 +66,7 @@ class Field {
 
 /// The options of one block. A struct lists its members once, in `void describe(Fields& field)`.
 /// It may also have `void check() const` for rules between options, and a `Place place`, which is filled in.
-class Fields {
+class TRAINER_API Fields {
  public:
   template <class T>
   Field& operator()(std::string name, T& member, std::string doc) {
@@ -80,7 +81,7 @@ class Fields {
 
   /// A key of older or foreign configs that has no effect. It gets an `ignored-key` note with the `reason`.
   void ignored(const std::string& name, const std::string& reason, const std::string& help = {});
-  /// An option that AllenNLP has and this component lacks. Any value but null and `harmless` is `unsupported`.
+  /// An AllenNLP option that is not supported here. Any value but null and `harmless` is `unsupported`.
   void unsupported(const std::string& name, const Json& harmless = nullptr);
   /// An earlier name of `unsupported`.
   void lacks(const std::string& name, const Json& harmless = nullptr) { unsupported(name, harmless); }
@@ -88,10 +89,10 @@ class Fields {
   /// For a block that only overrides another.
   void make_all_optional();
 
-  /// Reads the block into the members, and reports each mistake. False if it is no block at all.
+  /// Reads the block into the members, and reports each mistake. False if it is not an object.
   [[nodiscard]] bool read(const Node& node) const;
 
-  /// The block as JSON Schema. An `ignored` or lacking key is `deprecated` there.
+  /// The block as JSON Schema. An ignored or unsupported key is `deprecated` there.
   [[nodiscard]] Json schema() const;
 
  private:

@@ -47,18 +47,18 @@ class Evaluator {
   /// Jsonnet's import callback: 0 with the file's text, or 1 with the reason.
   static int import(void* context, const char* base, const char* relative, char** found, char** buffer, size_t* size) {
     auto& self = *static_cast<Evaluator*>(context);
-    const auto answer = [&](const std::string& text) {
+    const auto respond = [&](const std::string& text) {
       *buffer = self.copy(text);
       *size = text.size();
     };
     try {
       const Source source = read_source((std::filesystem::path(base) / relative).string());
       self.sources_[source.name] = source;
-      answer(self.filter_ ? self.filter_(source) : source.text);
+      respond(self.filter_ ? self.filter_(source) : source.text);
       *found = self.copy(source.name);
       return 0;
     } catch (const std::exception& error) {
-      answer(error.what());
+      respond(error.what());
       return 1;
     }
   }
@@ -69,7 +69,7 @@ class Evaluator {
     return buffer;
   }
 
-  /// Jsonnet reports "STATIC ERROR: FILE:LINE:COLUMN: message", or "RUNTIME ERROR: message" and a line a frame.
+  /// Jsonnet reports "STATIC ERROR: FILE:LINE:COLUMN: message", or "RUNTIME ERROR: message" and a stack trace.
   [[nodiscard]] Diagnostic diagnose(const std::string& report, const std::string& file) const {
     static const Regex headline(
         R"((?s)^(?:STATIC ERROR:(?: .*?:\(?\d[-\d:()]*:)?|RUNTIME ERROR:) *(.*?)\s*(?:\n\t|$))");
@@ -88,7 +88,7 @@ class Evaluator {
       }
       rest = rest.substr(rest.find(frame[0]) + frame[0].size());
     }
-    if (diagnostic.message.starts_with("undefined external variable")) {
+    if (report.starts_with("RUNTIME ERROR: undefined external variable")) {
       diagnostic.with_help("`std.extVar` reads environment variables; export this one");
     }
     return diagnostic;

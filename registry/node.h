@@ -4,13 +4,14 @@
 #include <string_view>
 
 #include "registry/config.h"
+#include "trainer/base/api.h"
 
 namespace trainer {
 
 class Registry;
 
 /// A config value that is being checked and read.
-struct Node {
+struct TRAINER_API Node {
   const Json& value;
   Place place;
   const Registry& registry;

@@ -23,8 +23,8 @@ Json evaluate_overrides(const Source& source) {
   }
 }
 
-/// The value at `keys`, made where blocks are missing. A misspelt block is then an `unknown-key` like any other.
-Json& reach(Json& root, const Keys& keys) {
+/// The value at `keys`, creating any missing blocks. A misspelt block is then an `unknown-key` like any other.
+Json& find_or_create(Json& root, const Keys& keys) {
   Json* value = &root;
   Keys passed;
   for (const std::string& key : keys) {
@@ -49,7 +49,7 @@ Json& reach(Json& root, const Keys& keys) {
   return *value;
 }
 
-/// An object replaces a whole block, which is easily taken for a merge.
+/// An object replaces the entire block, although users often expect a merge.
 std::optional<Diagnostic> note_dropped_keys(const std::string& path, const Json& before, const Json& after) {
   if (!before.is_object() || !after.is_object()) return std::nullopt;
   std::vector<std::string> dropped;
@@ -101,7 +101,7 @@ void apply_overrides(const std::string& overrides, ConfigData& config) {
     try {
       Keys keys = split(path, '.');
       const size_t depth = existing_depth(config.value, keys);
-      Json& target = reach(config.value, keys);
+      Json& target = find_or_create(config.value, keys);
       if (const auto note = note_dropped_keys(path, target, value)) report(*note);
       target = value;
       move_positions(path, positions, config.positions);

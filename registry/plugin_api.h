@@ -2,8 +2,8 @@
 
 // What a plugin and the program must agree on. The loader finds this stamp in the file before it runs any of it.
 
-/// Raised by each release that changes a layout, a virtual function or a signature in the installed headers.
-#define TRAINER_PLUGIN_API "1"
+/// Raised by each release that changes the code of an installed header. A test enforces this: see docs/api.md.
+#define TRAINER_PLUGIN_API "2"
 
 #define TRAINER_PLUGIN_MARK "trainer plugin stamp: api "
 #define TRAINER_PLUGIN_STAMP(api, libtorch, abi) TRAINER_PLUGIN_MARK api "; libtorch " libtorch "; abi " abi ";"

@@ -30,7 +30,7 @@ std::vector<fs::path> plugin_folders() {
   return folders;
 }
 
-/// By name. An earlier folder hides a later one's plugin.
+/// By name. The first folder that has a name wins.
 std::map<std::string, fs::path> installed_files() {
   std::map<std::string, fs::path> files;
   for (const fs::path& folder : plugin_folders()) {
@@ -42,37 +42,39 @@ std::map<std::string, fs::path> installed_files() {
   return files;
 }
 
-Diagnostic refusal(const fs::path& file, std::string_view why) {
+Diagnostic load_error(const fs::path& file, std::string_view why) {
   return {Code::invalid_plugin, std::format("`{}` {}", file.string(), why)};
 }
 
-/// Looks at the bytes, since loading a foreign, damaged or mismatched library runs its code and can crash.
-void vet(const fs::path& file) {
+/// Checks the file without loading it: `dlopen` runs the code of a damaged or incompatible library, which can crash.
+void check_file(const fs::path& file) {
   const std::ifstream stream(file, std::ios::binary);
-  if (!stream) throw Error(refusal(file, std::format("cannot be read: {}", std::strerror(errno))));
+  if (!stream) throw Error(load_error(file, std::format("cannot be read: {}", std::strerror(errno))));
   std::ostringstream buffer;
   buffer << stream.rdbuf();
   const std::string_view bytes = buffer.view();
 
   Elf64_Ehdr header{};
-  if (bytes.size() < sizeof header || !bytes.starts_with(ELFMAG)) throw Error(refusal(file, "is not a shared library"));
+  if (bytes.size() < sizeof header || !bytes.starts_with(ELFMAG)) {
+    throw Error(load_error(file, "is not a shared library"));
+  }
   std::memcpy(&header, bytes.data(), sizeof header);
   if (header.e_shoff > bytes.size() || size_t{header.e_shnum} * header.e_shentsize > bytes.size() - header.e_shoff) {
-    throw Error(refusal(file, "is cut short").with_help("copy or build it again"));
+    throw Error(load_error(file, "is truncated").with_help("copy or build it again"));
   }
 
   static const Regex stamp_pattern("^" TRAINER_PLUGIN_STAMP(R"((\d+))", R"(([^;]+))", R"((\d))"));
   const size_t at = bytes.find(TRAINER_PLUGIN_MARK);
   const auto stamp = stamp_pattern.captures(at == std::string_view::npos ? "" : bytes.substr(at, 100));
   if (stamp.empty()) {
-    throw Error(refusal(file, "is not a plugin").with_help("a plugin defines `TRAINER_PLUGIN(registry) { ... }`"));
+    throw Error(load_error(file, "is not a plugin").with_help("a plugin defines `TRAINER_PLUGIN(registry) { ... }`"));
   }
   const auto require = [&](std::string_view what, const std::string& theirs, std::string_view ours) {
     if (theirs == ours) return;
-    throw Error(refusal(file, std::format("was built against {} {}, and this program has {}", what, theirs, ours))
+    throw Error(load_error(file, std::format("was built against {} {}, and this program has {}", what, theirs, ours))
                     .with_help("build the plugin again, against this installation"));
   };
-  require("version of the plugin API", stamp[1], TRAINER_PLUGIN_API);
+  require("plugin API", stamp[1], TRAINER_PLUGIN_API);
   require("libtorch", stamp[2], TRAINER_LIBTORCH_VERSION);
   require("_GLIBCXX_USE_CXX11_ABI", stamp[3], TRAINER_PLUGIN_TEXT(_GLIBCXX_USE_CXX11_ABI));
 }
@@ -82,18 +84,18 @@ void load_file(const fs::path& file, Registry& registry) {
   std::error_code ignored;
   if (const auto loaded = registry.plugins().find(name); loaded != registry.plugins().end()) {
     if (fs::equivalent(loaded->second, file, ignored)) return;
-    throw Error(refusal(file, std::format("has the name of `{}`, which is already loaded", loaded->second)));
+    throw Error(load_error(file, std::format("has the name of `{}`, which is already loaded", loaded->second)));
   }
-  vet(file);
+  check_file(file);
   // It is never unloaded: its code is in the components that outlive the registry.
   void* library = dlopen(fs::absolute(file).c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = library == nullptr ? nullptr : dlsym(library, "trainer_register_plugin");
-  if (entry == nullptr) throw Error(refusal(file, "cannot be loaded").with_note(dlerror()));
+  if (entry == nullptr) throw Error(load_error(file, "cannot be loaded").with_note(dlerror()));
   try {
     registry.add_plugin(name, file, reinterpret_cast<void (*)(Registry&)>(entry));
   } catch (const std::exception& error) {
     const auto* ours = dynamic_cast<const Error*>(&error);
-    throw Error(refusal(file, std::format("cannot be loaded: {}", error.what()))
+    throw Error(load_error(file, std::format("cannot be loaded: {}", error.what()))
                     .with_help(ours == nullptr ? "" : ours->diagnostics().front().help));
   }
 }
@@ -129,7 +131,7 @@ std::optional<std::string> installed_plugin_with(const Kind& kind, const std::st
     try {
       load_file(file, alone);
     } catch (const Error&) {
-      continue;  // It is reported when somebody asks for it.
+      continue;  // The error is reported when that plugin is named.
     }
     const auto family = alone.families().find(kind.name);
     if (family != alone.families().end() && family->second.types.contains(type)) return name;

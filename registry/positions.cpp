@@ -56,7 +56,7 @@ class Marker final : public ast::CompilerPass {
       const ast::LocationRange& key =
           field.kind == ast::ObjectField::FIELD_ID ? field.idLocation : field.expr1->location;
       const std::string name = field.kind == ast::ObjectField::FIELD_ID ? "'" + text_of(key) + "'" : text_of(key);
-      Json marker = {{"", remember(key)}};
+      Json marker = {{"", add_span(key)}};
       if (!field.superSugar) mark_items(field.expr2, "", marker);
       insertions_.push_back(
           {offset_of(object->location.begin) + 1,
@@ -74,7 +74,7 @@ class Marker final : public ast::CompilerPass {
         {offset_of(object->location.end),
          std::format(
              "; std.foldl(function(all, key) all + {{ ['@at ' + key]:: {{ '': {} }} }}, std.objectFields(made), made))",
-             remember(field->expr1->location))});
+             add_span(field->expr1->location))});
   }
 
   /// `base { ... }` becomes `(base + { ... })`, which stays valid when the right side is wrapped.
@@ -95,12 +95,12 @@ class Marker final : public ast::CompilerPass {
   void mark_items(const ast::AST* value, const std::string& prefix, Json& marker) {
     const auto* list = dynamic_cast<const ast::Array*>(value);
     for (size_t i = 0; list != nullptr && i < list->elements.size(); ++i) {
-      marker[prefix + std::to_string(i)] = remember(list->elements[i].expr->location);
+      marker[prefix + std::to_string(i)] = add_span(list->elements[i].expr->location);
       mark_items(list->elements[i].expr, std::format("{}{}.", prefix, i), marker);
     }
   }
 
-  size_t remember(const ast::LocationRange& range) {
+  size_t add_span(const ast::LocationRange& range) {
     const size_t length = range.begin.line == range.end.line ? range.end.column - range.begin.column : 1;
     spans_.push_back(span_in(source_, static_cast<int>(range.begin.line), static_cast<int>(range.begin.column),
                              static_cast<int>(length)));
@@ -132,7 +132,7 @@ std::string with_markers(const Source& source, std::vector<Span>& spans) {
   }
 }
 
-void gather(const Json& tree, const Keys& parent, const std::vector<Span>& spans, Positions& positions) {
+void collect_positions(const Json& tree, const Keys& parent, const std::vector<Span>& spans, Positions& positions) {
   for (const auto& [key, entry] : tree.items()) {
     Keys keys = parent;
     keys.push_back(key);
@@ -141,7 +141,7 @@ void gather(const Json& tree, const Keys& parent, const std::vector<Span>& spans
       if (!item.empty()) std::ranges::copy(split(item, '.'), std::back_inserter(item_keys));
       positions[item_keys] = spans.at(span.get<size_t>());
     }
-    gather(entry.at("inside"), keys, spans, positions);
+    collect_positions(entry.at("inside"), keys, spans, positions);
   }
 }
 
@@ -153,7 +153,7 @@ Positions find_positions(const Source& source) {
   Positions positions;
   try {
     const Json tree = evaluate_jsonnet({source.name, std::format("{} collect({}\n)", kCollect, mark(source))}, mark);
-    gather(tree, {}, spans, positions);
+    collect_positions(tree, {}, spans, positions);
   } catch (const std::exception&) {
     return {};  // The config looks at its own hidden fields. Messages fall back to config paths.
   }

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "trainer/base/diagnostic.h"
 #include "registry/jsonnet.h"
+#include "trainer/base/diagnostic.h"
 
 namespace trainer {
 

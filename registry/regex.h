@@ -6,11 +6,12 @@
 #include <vector>
 
 #include "registry/config.h"
+#include "trainer/base/api.h"
 
 namespace trainer {
 
 /// A regular expression in Python's dialect. It matches anywhere in a text, as `re.search` does.
-class Regex {
+class TRAINER_API Regex {
  public:
   Regex() = default;
   /// Throws `invalid-regex`.

@@ -17,6 +17,10 @@ std::optional<std::string> type_key_of(const Json& block) {
   return std::nullopt;
 }
 
+Diagnostic unknown_type_error(const Kind& kind, const std::string& type, const Place& place) {
+  return place.diagnose(Code::unknown_type, std::format("there is no {} `{}`", kind.name, type));
+}
+
 }  // namespace
 
 void Registry::add_entry(const Kind& kind, std::string name, Entry entry) {
@@ -41,24 +45,27 @@ void Registry::add_plugin(const std::string& name, const std::string& file, void
   extended.adding_plugin_ = name;
   entry(extended);
   families_ = std::move(extended.families_);
+  hidden_plugins_ = std::move(extended.hidden_plugins_);
   plugins_[name] = file;
 }
 
-Diagnostic Registry::diagnose_absent(const Kind& kind, const std::string& type, const Place& place) const {
-  Diagnostic diagnostic = place.diagnose(Code::unknown_type, std::format("there is no {} `{}`", kind.name, type));
+void Registry::hide_plugin() {
+  if (!adding_plugin_.empty()) hidden_plugins_.insert(adding_plugin_);
+}
+
+std::optional<Diagnostic> Registry::diagnose_unavailable(const Kind& kind, const std::string& type,
+                                                         const Place& place) const {
   if (const auto plugin = installed_plugin_with(kind, type)) {
-    return diagnostic.with_note(std::format("the installed plugin `{}` has it", *plugin))
+    return unknown_type_error(kind, type, place)
+        .with_note(std::format("the installed plugin `{}` has it", *plugin))
         .with_help(std::format("add `plugins: ['{0}']` to the config, or pass `--include-package {0}`", *plugin));
   }
   const auto family = families_.find(kind.name);
-  if (family == families_.end()) return diagnostic;
-  if (family->second.lacking.contains(type)) {
-    return place
-        .diagnose(Code::unsupported, std::format("AllenNLP has the {} `{}`, and trainer does not", kind.name, type))
-        .with_help(
-            std::format("`trainer describe {}` lists the types here; a plugin can add one", schema::key_of(kind.name)));
-  }
-  return diagnostic.with_help(suggest(type, keys_of(family->second.types), "types"));
+  if (family == families_.end() || !family->second.lacking.contains(type)) return std::nullopt;
+  return place
+      .diagnose(Code::unsupported, std::format("AllenNLP has the {} `{}`, and trainer does not", kind.name, type))
+      .with_help(
+          std::format("`trainer describe {}` lists the types here; a plugin can add one", schema::key_of(kind.name)));
 }
 
 std::any Registry::read(const Kind& kind, const Node& node) const {
@@ -82,12 +89,15 @@ std::any Registry::read(const Kind& kind, const Node& node) const {
   }
 
   if (!types.contains(type)) {
-    const Diagnostic absence = diagnose_absent(kind, type, place);
-    place.report(absence);
-    // After a mere slip, the block's other mistakes can be named too.
-    const auto meant = nearest(type, keys_of(types));
-    const bool exists_elsewhere = absence.code == Code::unsupported || !absence.notes.empty();
-    if (exists_elsewhere || !meant || std::abs(std::ssize(*meant) - std::ssize(type)) > 2) return {};
+    if (const auto unavailable = diagnose_unavailable(kind, type, place)) {
+      place.report(*unavailable);
+      return {};
+    }
+    const std::vector<std::string> names = keys_of(types);
+    place.report(unknown_type_error(kind, type, place).with_help(names.empty() ? "" : suggest(type, names, "types")));
+    // After a typo, check the block as the intended type, so that its other errors are reported too.
+    const auto meant = nearest(type, names);
+    if (!meant || std::abs(std::ssize(*meant) - std::ssize(type)) > 2) return {};
     type = *meant;
   }
   const Entry& entry = types.at(type);

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -11,23 +12,24 @@
 #include <utility>
 
 #include "registry/fields.h"
+#include "trainer/base/api.h"
 
 namespace trainer {
 
 /// A family of interchangeable components, such as tokenizers.
-struct Kind {
+struct TRAINER_API Kind {
   std::string_view name;
   std::string_view default_type = {};  ///< Used where a block has no `type`.
 };
 
 /// The options of a component that has none.
-struct NoOptions {
+struct TRAINER_API NoOptions {
   void describe(Fields& /*field*/) {}
 };
 
-/// What is built from a config block. The base class of each kind derives from this, and declares
+/// An object that is built from a config block. The base class of each kind derives from this, and declares
 /// `static constexpr Kind kKind` and, for the values known only at run time, `using Factory = FactoryOf<Base, ...>`.
-class Component {
+class TRAINER_API Component {
  public:
   /// A kind may replace this, to give all of its types some options. After the constructor, they go to its
   /// `adopt(options, run-time values...)`.
@@ -48,7 +50,7 @@ template <class Base, class... Arguments>
 using FactoryOf = std::function<std::shared_ptr<Base>(Arguments...)>;
 
 /// The component types that configs can name.
-class Registry {
+class TRAINER_API Registry {
  public:
   struct Entry {
     std::string doc;
@@ -60,7 +62,7 @@ class Registry {
   struct Family {
     std::string default_type;
     std::map<std::string, Entry> types;
-    std::set<std::string> lacking;
+    std::set<std::string> lacking;  ///< The types that were given to `add_unsupported`.
   };
 
   /// `Type` has a described `Options`, and a constructor that takes them, alone or with the kind's run-time values.
@@ -83,7 +85,7 @@ class Registry {
     add_entry(Base::kKind, std::move(name), {std::move(doc), reader_for<Base, Options>({std::move(make)}, blank)});
   }
 
-  /// Names types that AllenNLP has, so that a config with one is told just that. A plugin may still add them.
+  /// Declares AllenNLP types that are not supported, for a clearer error than `unknown-type`. A plugin may add them.
   void add_unsupported(const Kind& kind, const std::vector<std::string>& names);
   /// An earlier name of `add_unsupported`.
   void add_lacking(const Kind& kind, const std::vector<std::string>& names) { add_unsupported(kind, names); }
@@ -94,10 +96,15 @@ class Registry {
   /// By the name of the kind.
   [[nodiscard]] const std::map<std::string, Family, std::less<>>& families() const { return families_; }
 
-  /// Runs a plugin's entry function, and credits it with what it adds. If that throws, nothing is added.
+  /// Runs a plugin's entry function, and records which types it adds. If that throws, nothing is added.
   void add_plugin(const std::string& name, const std::string& file, void (*entry)(Registry&));
   /// The file of each plugin, by its name.
   [[nodiscard]] const std::map<std::string, std::string>& plugins() const { return plugins_; }
+
+  /// For a plugin of demonstrations or test cases to call from its entry function: `describe` then lists its types
+  /// only if the command names the plugin. They load as usual, and stay in `schema`.
+  void hide_plugin();
+  [[nodiscard]] const std::set<std::string>& hidden_plugins() const { return hidden_plugins_; }
 
  private:
   template <class Options, class Factory>
@@ -126,20 +133,23 @@ class Registry {
   }
 
   void add_entry(const Kind& kind, std::string name, Entry entry);
-  [[nodiscard]] Diagnostic diagnose_absent(const Kind& kind, const std::string& type, const Place& place) const;
+  /// The error for an unregistered type that exists elsewhere: in a plugin that is not loaded, or in AllenNLP.
+  [[nodiscard]] std::optional<Diagnostic> diagnose_unavailable(const Kind& kind, const std::string& type,
+                                                               const Place& place) const;
 
   std::map<std::string, Family, std::less<>> families_;
   std::map<std::string, std::string> plugins_;
+  std::set<std::string> hidden_plugins_;
   std::string adding_plugin_;
 };
 
 /// A component's block: checked, but not yet built.
 template <class Base>
-class Spec {
+class TRAINER_API Spec {
  public:
   [[nodiscard]] const Place& place() const { return place_; }
 
-  /// An `Error` from the constructor that names no file is pointed at this block.
+  /// An `Error` from the constructor that has no location gets that of this block.
   template <class... Arguments>
   [[nodiscard]] std::shared_ptr<Base> build(Arguments&&... arguments) const {
     std::shared_ptr<Base> component = place_.blame([&] { return factory_(std::forward<Arguments>(arguments)...); });
@@ -166,7 +176,7 @@ struct Codec<Spec<Base>> {
   static Json schema() { return schema::component(Base::kKind.name); }
 };
 
-/// Reads a whole config as a `T`. Its mistakes wait in `Config::take_findings`.
+/// Reads an entire config as a `T`. `Config::take_findings` then gives its errors.
 template <class T>
 [[nodiscard]] T read_config(const Config& config, const Registry& registry) {
   T options;

@@ -6,7 +6,7 @@
 
 #include "trainer/base/json.h"
 
-// Pieces of JSON Schema (2020-12). Each has a `title`, which names the type for people.
+// Builders of JSON Schema (2020-12). Each result has a `title`, which `describe` prints as the type.
 namespace trainer::schema {
 
 [[nodiscard]] Json plain(std::string_view type, std::string_view title = {});

@@ -1,6 +1,6 @@
 #pragma once
 
-// The stable header for a plugin's tests.
+// The stable header for a plugin's tests. docs/api.md lists its stable names.
 
-#include "trainer/base/render.h"
 #include "trainer/api/contract.h"
+#include "trainer/base/render.h"

@@ -3,6 +3,7 @@
 #include "trainer/plugin.h"
 
 TRAINER_PLUGIN(registry) {
+  registry.hide_plugin();  // These models demonstrate failures, and are not for real training.
   trainer::gallery::register_blocks(registry);
   trainer::gallery::register_unused(registry);
   trainer::gallery::register_conditional(registry);

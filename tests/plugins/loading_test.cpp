@@ -3,8 +3,8 @@
 #include "registry/plugin_api.h"
 #include "registry/plugin_loader.h"
 #include "tests/plugins/fixtures/workspace.h"
-#include "trainer/io/tar.h"
 #include "trainer/api/builtins.h"
+#include "trainer/io/tar.h"
 
 namespace trainer::test {
 namespace {
@@ -76,22 +76,25 @@ TEST_CASE_METHOD(PluginWorkspace, "unknown-type names the installed plugin that 
              ContainsSubstring("there is no model `drifting`") && ContainsSubstring("--include-package every_kind"));
 }
 
-TEST_CASE_METHOD(PluginWorkspace, "a file that is no plugin of this program is refused before any of it runs") {
+TEST_CASE_METHOD(PluginWorkspace, "a file that is not a plugin of this program is refused before any of it runs") {
   const ScopedVariable witness("EVERY_KIND_WITNESS", *this / "witness");
   const auto refusal = [&](const std::string& plugin) {
     const Outcome outcome = run({"check", "every_kind.jsonnet", "--plugin", plugin}, 2);
     CHECK_THAT(outcome.err, ContainsSubstring("error[invalid-plugin]") && ContainsSubstring(plugin));
     return outcome.err;
   };
-  const std::string whole = text_of(fixture("every_kind"));
+  const std::string bytes = text_of(fixture("every_kind"));
   CHECK_THAT(refusal("galery"), ContainsSubstring("did you mean `gallery`?"));
   CHECK_THAT(refusal("absent"), ContainsSubstring(*this / "installed"));
   CHECK_THAT(refusal("./absent.so"), ContainsSubstring("No such file"));
   CHECK_THAT(refusal(path()), ContainsSubstring("is not a shared library"));
-  CHECK_THAT(refusal(write("text.so", whole.substr(1))), ContainsSubstring("is not a shared library"));
+  CHECK_THAT(refusal(write("text.so", bytes.substr(1))), ContainsSubstring("is not a shared library"));
   CHECK_THAT(refusal(Path(kBinaryFolder) / "../lib/libtrainer_registry.so"), ContainsSubstring("is not a plugin"));
-  CHECK_THAT(refusal(write("half.so", whole.substr(0, whole.size() / 2))), ContainsSubstring("is cut short"));
+  CHECK_THAT(refusal(write("half.so", bytes.substr(0, bytes.size() / 2))), ContainsSubstring("is truncated"));
   CHECK_THAT(refusal(write("api.so", restamped_plugin("api ", '0'))), ContainsSubstring("plugin API 0"));
+  CHECK_THAT(refusal(write("released.so", restamped_plugin("api ", '1'))),
+             ContainsSubstring("plugin API 1, and this program has " TRAINER_PLUGIN_API) &&
+                 ContainsSubstring("build the plugin again"));
   CHECK_THAT(refusal(write("torch.so", restamped_plugin("libtorch ", '1'))),
              ContainsSubstring("libtorch 1.") && ContainsSubstring("has " TORCH_VERSION));
   CHECK_THAT(refusal(write("abi.so", restamped_plugin("abi ", '0'))), ContainsSubstring("_GLIBCXX_USE_CXX11_ABI 0"));

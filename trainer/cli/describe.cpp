@@ -1,17 +1,18 @@
-// `describe` and `schema`: what the components' declarations say.
+// `describe` and `schema`: the reference that is generated from the components' declarations.
 
 #include <iostream>
+#include <set>
 
 #include "registry/catalog.h"
 #include "registry/plugin_loader.h"
 #include "trainer/cli/commands.h"
-#include "trainer/io/console.h"
 #include "trainer/experiment/experiment.h"
+#include "trainer/io/console.h"
 
 namespace trainer {
 namespace {
 
-/// An installed plugin that cannot be loaded must not hide the rest.
+/// An installed plugin that cannot be loaded gets a warning, and the others are still described.
 Registry with_installed_plugins(Registry registry) {
   for (const std::string& name : installed_plugins()) {
     try {
@@ -43,10 +44,15 @@ void add_describe_command(CLI::App& app, const Registry& registry) {
   command.callback([flags, &registry] {
     const Registry all = with_installed_plugins(registry);
     const Json root = Codec<Experiment>::schema();
+    // `registry` has only the plugins that the command line names.
+    std::set<std::string> hidden = all.hidden_plugins();
+    for (const auto& [name, file] : registry.plugins()) hidden.erase(name);
     if (flags->markdown) {
-      std::cout << reference_manual(root, all);
+      std::cout << reference_manual(root, all, hidden);
+    } else if (flags->kind.empty()) {
+      std::cout << describe_kinds(all, hidden);
     } else {
-      std::cout << (flags->kind.empty() ? describe_kinds(all) : describe(flags->kind, flags->type, root, all));
+      std::cout << describe(flags->kind, flags->type, root, all, hidden);
     }
   });
 }

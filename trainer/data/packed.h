@@ -6,20 +6,22 @@
 #include <memory>
 #include <vector>
 
+#include "trainer/base/api.h"
+
 namespace trainer {
 
-/// As `host.to(device)`, without waiting for what a GPU is doing.
-[[nodiscard]] torch::Tensor send_to(torch::Device device, const torch::Tensor& host);
+/// As `host.to(device)`, without a host synchronization.
+[[nodiscard]] TRAINER_API torch::Tensor send_to(torch::Device device, const torch::Tensor& host);
 /// int64 [values]
-[[nodiscard]] torch::Tensor index_tensor(const std::vector<int64_t>& values, torch::Device device);
+[[nodiscard]] TRAINER_API torch::Tensor index_tensor(const std::vector<int64_t>& values, torch::Device device);
 
-/// How the tokens of a batch's sequences lie end to end. Tensors are on the batch's device.
-struct Layout {
-  std::vector<int64_t> lengths;  ///< On the host, so that reading them never waits for a GPU.
+/// Where each token is when a batch's sequences are concatenated. Tensors are on the batch's device.
+struct TRAINER_API Layout {
+  std::vector<int64_t> lengths;  ///< On the host, so that reading them needs no synchronization.
   int64_t longest = 0;
   torch::Tensor starts;     ///< [sequences]: the index of each sequence's first token.
   torch::Tensor sequences;  ///< [tokens]: the sequence of each token.
-  torch::Tensor positions;  ///< [tokens]: the place of each token in its sequence.
+  torch::Tensor positions;  ///< [tokens]: the position of each token in its sequence.
   torch::Tensor slots;      ///< [tokens]: the index of each token in a flattened [sequences, longest].
   torch::Tensor mask;       ///< [sequences, longest]: true for real tokens.
 
@@ -38,7 +40,7 @@ struct Layout {
 };
 
 /// Sequences without padding.
-struct Packed {
+struct TRAINER_API Packed {
   torch::Tensor values;  ///< [tokens, ...]
   std::shared_ptr<const Layout> layout;
 

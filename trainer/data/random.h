@@ -5,12 +5,14 @@
 #include <utility>
 #include <vector>
 
+#include "trainer/base/api.h"
+
 namespace trainer {
 
 /// SplitMix64. Unlike the standard distributions, it gives the same numbers with every compiler.
-class Random {
+class TRAINER_API Random {
  public:
-  /// Each list of values starts a stream of its own.
+  /// Each list of seed values gives an independent stream.
   Random(std::initializer_list<int64_t> values) {
     for (const int64_t value : values) state_ = next() ^ static_cast<uint64_t>(value);
   }

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "trainer/base/api.h"
 #include "trainer/data/dataset.h"
 #include "trainer/io/text_file.h"
 
@@ -10,16 +11,16 @@ namespace trainer {
 /// `prediction` reads no labels, and takes AllenNLP's predictor input as well as the reader's own format.
 enum class Purpose { supervision, prediction };
 
-/// Takes the instances of one file from a reader.
-class Reading {
+/// Collects the instances that a reader parses from one file.
+class TRAINER_API Reading {
  public:
   /// If so, there are no labels to read, and each row must give one instance.
   [[nodiscard]] bool predicting() const { return purpose_ == Purpose::prediction; }
 
-  /// Adds `make()` as the instance of a line. An `Error` from it that names no file is pointed there.
-  /// Once `max_instances` is reached, this does not return.
+  /// Adds `make()` as the instance of a line. An `Error` from it that has no location gets that line.
+  /// Once `max_instances` is reached, this ends `parse` with an exception, which the reader must not catch.
   void add(int line, const std::function<Instance()>& make);
-  /// Counts a row that the format leaves out. `reason` reads like "without an agreed label".
+  /// Counts a row that the reader skips. `reason` reads like "without an agreed label".
   void skip(int line, const std::string& reason);
   /// Counts a row that is read although it looks wrong, for a warning. `reason` reads like "with an empty text".
   void doubt(int line, const std::string& reason);
@@ -53,7 +54,7 @@ class Reading {
   std::map<std::string, Tally> doubted_;
 };
 
-class DatasetReader : public Component {
+class TRAINER_API DatasetReader : public Component {
  public:
   static constexpr Kind kKind{"dataset reader"};
   using Factory = FactoryOf<DatasetReader, PretrainedStore&>;

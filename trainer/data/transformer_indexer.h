@@ -1,12 +1,13 @@
 #pragma once
 
+#include "trainer/base/api.h"
 #include "trainer/data/instance.h"
 #include "trainer/text/pretrained_tokenizer.h"
 
 namespace trainer {
 
-/// Makes "token_ids" and "type_ids" for each word piece. With `max_length`, "window" holds that once.
-class TransformerIndexer : public TokenIndexer {
+/// Makes "token_ids" and "type_ids" for each word piece. With `max_length`, the feature "window" holds that length.
+class TRAINER_API TransformerIndexer : public TokenIndexer {
  public:
   struct Options {
     std::string model_name;
@@ -32,15 +33,15 @@ class TransformerIndexer : public TokenIndexer {
   int64_t positions_;
 };
 
-/// Takes words, and cuts each into pieces itself. It also makes "piece_counts", with a value for each word.
-class MismatchedIndexer final : public TransformerIndexer {
+/// Takes words, and splits each into word pieces. It also makes "piece_counts", with a value for each word.
+class TRAINER_API MismatchedIndexer final : public TransformerIndexer {
  public:
   using TransformerIndexer::TransformerIndexer;
 
   [[nodiscard]] Features index(const Tokens& tokens) const override;
 };
 
-/// How many word pieces a pretrained model takes at once.
-[[nodiscard]] int64_t longest_input_of(const std::string& model, PretrainedStore& pretrained);
+/// A pretrained model's maximum input length, in word pieces.
+[[nodiscard]] TRAINER_API int64_t longest_input_of(const std::string& model, PretrainedStore& pretrained);
 
 }  // namespace trainer

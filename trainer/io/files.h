@@ -9,6 +9,7 @@
 #include <string_view>
 #include <utility>
 
+#include "trainer/base/api.h"
 #include "trainer/base/json.h"
 
 // Failures are `unreadable-file` or `unwritable-file` errors that name the file and the cause.
@@ -35,7 +36,7 @@ class Descriptor {
 };
 
 /// Immutable bytes that are cheap to copy.
-class Blob {
+class TRAINER_API Blob {
  public:
   Blob() = default;
   explicit Blob(std::string bytes);
@@ -52,7 +53,7 @@ class Blob {
 /// File contents by name.
 using Files = std::map<std::string, Blob>;
 
-/// A file that appears whole at `commit`, or not at all. Missing folders are made. A target that cannot be
+/// A file that replaces its target atomically at `commit`. Missing folders are created. A target that cannot be
 /// replaced (a device, a pipe or a link) is written directly.
 class AtomicFile {
  public:
@@ -67,7 +68,7 @@ class AtomicFile {
   /// `on_progress` is called as the bytes reach the disk, which can take long.
   void commit(const std::function<void()>& on_progress = [] {});
 
-  /// Deletes what killed processes left of `target`: partial files that have not grown for ten minutes.
+  /// Deletes the partial files of `target` that killed processes left: those that have not grown for ten minutes.
   static void discard_leftovers(const Path& target);
 
  private:
@@ -76,13 +77,13 @@ class AtomicFile {
   Descriptor descriptor_;
 };
 
-void write_file(const Path& file, std::string_view bytes);
-void write_json(const Path& file, const Json& value);
+TRAINER_API void write_file(const Path& file, std::string_view bytes);
+TRAINER_API void write_json(const Path& file, const Json& value);
 void append_file(const Path& file, std::string_view bytes);
 void create_folder(const Path& folder);
 [[nodiscard]] bool file_exists(const Path& file);
 
-/// Opens `file` for writing at its end, and makes it if needed.
+/// Opens `file` for appending, and creates it if needed.
 [[nodiscard]] Descriptor open_for_append(const Path& file);
 
 /// Takes an exclusive lock that lasts as long as the descriptor. Nothing if another process holds it.

@@ -3,11 +3,11 @@
 #include <map>
 #include <string>
 
-#include "trainer/io/files.h"
 #include "trainer/base/reporter.h"
+#include "trainer/io/files.h"
 
-// Requests honour the usual proxy and certificate variables. Broken connections and the statuses that mean
-// "try again" are retried with growing pauses; what still fails is `download-failed`.
+// Requests honour the usual proxy and certificate variables. Broken connections and transient error
+// statuses are retried with backoff; what still fails is `download-failed`.
 namespace trainer {
 
 struct Request {
@@ -25,8 +25,8 @@ struct Response {
 /// Does not follow redirects. A final status such as 404 is returned, not thrown.
 [[nodiscard]] Response http_head(const Request& request);
 
-/// Fetches `target` unless it exists. It appears whole or not at all, a broken transfer is resumed, and of
-/// several processes that share the file `lock`, one downloads while the others wait.
+/// Downloads `target` unless it exists. It is created atomically, and an interrupted transfer is resumed. Of several
+/// processes that share the file `lock`, one downloads while the others wait.
 void download_once(const Request& request, const Path& target, const Path& lock, Reporter& reporter);
 
 }  // namespace trainer

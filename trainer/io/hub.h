@@ -19,13 +19,13 @@ struct HubSettings {
   [[nodiscard]] static HubSettings from_environment();
 };
 
-/// Whether the hub could have a model of this name.
+/// Whether `name` has the form of a model id on the hub.
 [[nodiscard]] bool is_hub_name(const std::string& name);
 
 /// A hub model at one commit, kept in the cache layout of `huggingface_hub`.
 class HubModel {
  public:
-  /// Asks the hub for the commit of the main branch. Where it does not answer, uses the commit in the cache.
+  /// Asks the hub for the commit of the main branch. If it is unreachable, uses the commit in the cache.
   HubModel(std::string name, HubSettings settings, Reporter& reporter);
 
   /// The file in the cache, downloaded if needed. Nothing if the model has no such file.

@@ -6,14 +6,15 @@
 #include <string>
 #include <vector>
 
+#include "trainer/base/api.h"
+#include "trainer/base/reporter.h"
 #include "trainer/io/files.h"
 #include "trainer/io/hub.h"
-#include "trainer/base/reporter.h"
 
 namespace trainer {
 
 /// A file of a pretrained model, and its name for messages.
-struct PretrainedFile {
+struct TRAINER_API PretrainedFile {
   std::string name;
   Blob content;
 
@@ -21,13 +22,13 @@ struct PretrainedFile {
   [[nodiscard]] Json json() const;
 };
 
-/// The files of pretrained models, by `model_name`: a folder, or a name on the hub. It remembers each file but the
-/// weights, so that an archive can carry them and serve them in place of the originals.
-class PretrainedStore {
+/// The files of pretrained models, by `model_name`: a folder, or a name on the hub. It keeps each file except the
+/// weights, so that an archive can store them and be loaded without the originals.
+class TRAINER_API PretrainedStore {
  public:
   explicit PretrainedStore(Reporter& reporter) : reporter_(&reporter) {}
 
-  /// Serves an archive's files for its models.
+  /// Uses an archive's files in place of the originals.
   void adopt(const std::map<std::string, Files>& archived);
 
   [[nodiscard]] std::optional<PretrainedFile> find(const std::string& model, const std::string& file);
@@ -36,7 +37,7 @@ class PretrainedStore {
   /// The checkpoint, in the safetensors format or else in PyTorch's: one file, or its shards.
   [[nodiscard]] std::vector<PretrainedFile> weights(const std::string& model);
 
-  /// The result of `make()`, which is called once for each `key`. Parsing a large vocabulary takes a while.
+  /// Caches the result of `make()` under `key`, since parsing a large vocabulary is slow.
   template <class Make>
   [[nodiscard]] auto parsed(const std::string& key, const Make& make) {
     using Result = const decltype(make());

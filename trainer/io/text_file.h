@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "trainer/base/api.h"
 #include "trainer/base/diagnostic.h"
 #include "trainer/base/json.h"
 #include "trainer/io/files.h"
@@ -11,7 +12,7 @@
 namespace trainer {
 
 /// A file's text as UTF-8, with "\n" for every kind of line ending.
-struct TextFile {
+struct TRAINER_API TextFile {
   std::string name;
   std::string text;
 
@@ -31,7 +32,7 @@ struct TextFile {
   }
 };
 
-/// Runs `action`. An `Error` from it that names no file is pointed at the line.
+/// Runs `action`. An `Error` from it that has no location gets this file and line.
 void at_line(const std::string& file, int line, const std::function<void()>& action);
 
 /// How deep JSON values and trees may nest.
@@ -41,9 +42,9 @@ inline constexpr size_t kDeepestNesting = 1000;
 void check_line_length(size_t bytes, const std::string& file, int line);
 
 /// Without spaces, tabs and line endings at either end.
-[[nodiscard]] std::string_view trimmed(std::string_view text);
+[[nodiscard]] TRAINER_API std::string_view trimmed(std::string_view text);
 
-/// Parses the JSON object that starts at `line` of `file`. Anything else throws `code`, with the place and cause.
+/// Parses the JSON object that starts at `line` of `file`. Anything else throws `code`, with the location and cause.
 [[nodiscard]] Json parse_json_object(std::string_view text, Code code, const std::string& file, int line = 1);
 
 }  // namespace trainer

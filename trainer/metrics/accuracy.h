@@ -2,12 +2,13 @@
 
 #include <torch/types.h>
 
+#include "trainer/base/api.h"
 #include "trainer/metrics/metric.h"
 
 namespace trainer {
 
-/// The share of rows whose label has one of their `top_k` highest scores.
-class Accuracy final : public Metric {
+/// The fraction of rows whose label has one of their `top_k` highest scores.
+class TRAINER_API Accuracy final : public Metric {
  public:
   explicit Accuracy(std::string name = "accuracy", int64_t top_k = 1) : name_(std::move(name)), top_k_(top_k) {}
 
@@ -22,7 +23,7 @@ class Accuracy final : public Metric {
  private:
   std::string name_;
   int64_t top_k_;
-  torch::Tensor correct_ = torch::zeros({}, torch::kInt64);  ///< Stays on the device until it is asked for.
+  torch::Tensor correct_ = torch::zeros({}, torch::kInt64);  ///< On the device, to avoid a host synchronization.
   int64_t total_ = 0;
 };
 

@@ -3,28 +3,29 @@
 #include <map>
 #include <string>
 
+#include "trainer/base/api.h"
 #include "trainer/data/batch.h"
 
 namespace trainer {
 
 using Scores = std::map<std::string, double>;
 
-/// State that each rank gathers by itself, and that is merged once an epoch. A metric never communicates.
-class Metric {
+/// State that each rank accumulates locally, and that is merged once an epoch. A metric calls no collective.
+class TRAINER_API Metric {
  public:
   virtual ~Metric() = default;
 
-  /// Has the same names whatever has been seen, so that they can be checked before training.
+  /// Always has the same names, even before the first batch, so that they can be checked before training.
   [[nodiscard]] virtual Scores scores() const = 0;
 
   [[nodiscard]] virtual Json state() const = 0;
-  /// Adds what another instance has seen, given its `state()`.
+  /// Adds another instance's `state()` to this one.
   virtual void merge(const Json& state) = 0;
   virtual void clear() = 0;
 };
 
 /// A metric that a config adds to any model, in `model.metrics`.
-class OutputMetric : public Metric, public Component {  // NOLINT(misc-multiple-inheritance)
+class TRAINER_API OutputMetric : public Metric, public Component {  // NOLINT(misc-multiple-inheritance)
  public:
   static constexpr Kind kKind{"metric"};
   using Factory = FactoryOf<OutputMetric, const Vocabulary&>;
@@ -33,9 +34,9 @@ class OutputMetric : public Metric, public Component {  // NOLINT(misc-multiple-
   virtual void observe(const Batch& batch, const std::map<std::string, torch::Tensor>& outputs) = 0;
 };
 
-/// Sums by name, which are all the state that most metrics need. `Base` is `Metric` or `OutputMetric`.
+/// A metric whose state is a set of named sums. `Base` is `Metric` or `OutputMetric`.
 template <class Base = Metric>
-class SummingMetric : public Base {
+class TRAINER_API SummingMetric : public Base {
  public:
   [[nodiscard]] Json state() const final { return sums_; }
 
@@ -49,8 +50,8 @@ class SummingMetric : public Base {
   void add(const std::string& name, double value) { sums_[name] += value; }
   [[nodiscard]] double sum(const std::string& name) const { return sums_.contains(name) ? sums_.at(name) : 0; }
 
-  /// 0 where the denominator is.
-  [[nodiscard]] static double ratio(double part, double whole) { return whole == 0 ? 0 : part / whole; }
+  /// Returns 0 if `total` is 0.
+  [[nodiscard]] static double ratio(double part, double total) { return total == 0 ? 0 : part / total; }
 
  private:
   std::map<std::string, double> sums_;

@@ -1,10 +1,11 @@
 #pragma once
 
+#include "trainer/base/api.h"
 #include "trainer/nn/module.h"
 
 namespace trainer {
 
-class Activation : public Module {
+class TRAINER_API Activation : public Module {
  public:
   static constexpr Kind kKind{"activation"};
   using Factory = FactoryOf<Activation>;

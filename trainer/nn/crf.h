@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "trainer/base/api.h"
 #include "trainer/data/packed.h"
 #include "trainer/nn/viterbi.h"
 #include "trainer/text/tag_scheme.h"
@@ -11,15 +12,15 @@
 namespace trainer {
 
 /// A linear-chain conditional random field, with AllenNLP's parameters.
-class Crf final : public torch::nn::Module {
+class TRAINER_API Crf final : public torch::nn::Module {
  public:
-  /// What the tags' weights scale: their scores; those and the transitions from them; or, after De Lannoy et al.
-  /// (2012), each token's share of the log-likelihood.
+  /// What the tags' weights scale: the emission scores; those and the outgoing transitions; or, after De Lannoy et
+  /// al. (2012), each token's term of the log-likelihood.
   enum class Weighting { emission, emission_transition, lannoy };
 
   struct Settings {
     std::vector<std::string> tags;
-    std::optional<TagScheme> constraints = std::nullopt;  ///< They bind decoding alone.
+    std::optional<TagScheme> constraints = std::nullopt;  ///< They apply only to decoding.
     bool with_boundaries = true;                          ///< Whether the first and the last tag have scores.
     std::vector<double> weights = {};                     ///< For each tag, or empty.
     Weighting weighting = Weighting::emission;
@@ -27,16 +28,16 @@ class Crf final : public torch::nn::Module {
 
   explicit Crf(const Settings& settings);
 
-  /// Minus the log-likelihood of `tags` [tokens] under `logits` [tokens, tags], summed over the sequences.
+  /// The negative log-likelihood of `tags` [tokens] under `logits` [tokens, tags], summed over the sequences.
   /// `counted` [tokens], if it is defined, masks tokens as AllenNLP's `ignore_loss_on_o_tags` does.
   [[nodiscard]] torch::Tensor loss(const Packed& logits, const torch::Tensor& tags,
                                    const torch::Tensor& counted = {}) const;
 
-  /// For each sequence, its `count` best paths.
+  /// Viterbi decoding: for each sequence, its `count` best paths, best first.
   [[nodiscard]] std::vector<std::vector<ScoredPath>> decode(const Packed& logits, size_t count = 1) const;
 
  private:
-  /// Adds the scores of being first and last to those tokens' own, in [sequences, longest, tags].
+  /// Adds the start and end transitions to the first and last tokens' scores, in [sequences, longest, tags].
   [[nodiscard]] torch::Tensor with_boundaries(const torch::Tensor& scores, const torch::Tensor& mask) const;
   /// These take [sequences, longest, ...], and give [sequences].
   [[nodiscard]] torch::Tensor log_partition(const torch::Tensor& scores, const torch::Tensor& steps,

@@ -2,6 +2,7 @@
 
 #include <torch/nn/modules/linear.h>
 
+#include "trainer/base/api.h"
 #include "trainer/nn/activations.h"
 
 namespace trainer {
@@ -9,7 +10,7 @@ namespace trainer {
 using Linear = std::shared_ptr<torch::nn::LinearImpl>;
 
 /// Layers of a linear map, an activation and dropout.
-class FeedForward final : public torch::nn::Module {
+class TRAINER_API FeedForward final : public torch::nn::Module {
  public:
   struct Options {
     Place place;

@@ -1,10 +1,11 @@
 #pragma once
 
+#include "trainer/base/api.h"
 #include "trainer/nn/parameters.h"
 
 namespace trainer {
 
-class Initializer : public Component {
+class TRAINER_API Initializer : public Component {
  public:
   static constexpr Kind kKind{"initializer", "normal"};
   using Factory = FactoryOf<Initializer, PretrainedStore&>;

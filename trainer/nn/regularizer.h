@@ -2,11 +2,12 @@
 
 #include <vector>
 
+#include "trainer/base/api.h"
 #include "trainer/nn/parameters.h"
 
 namespace trainer {
 
-class Regularizer : public Component {
+class TRAINER_API Regularizer : public Component {
  public:
   static constexpr Kind kKind{"regularizer", "l2"};
   using Factory = FactoryOf<Regularizer>;

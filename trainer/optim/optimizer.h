@@ -4,11 +4,12 @@
 #include <unordered_map>
 #include <vector>
 
+#include "trainer/base/api.h"
 #include "trainer/nn/parameters.h"
 
 namespace trainer {
 
-class Optimizer : public Component {
+class TRAINER_API Optimizer : public Component {
  public:
   static constexpr Kind kKind{"optimizer", "adam"};
   using Factory = FactoryOf<Optimizer, const Parameters&>;
@@ -19,9 +20,9 @@ class Optimizer : public Component {
     double rate = 0;       ///< For the next step; a scheduler sets it.
   };
 
-  /// What is remembered about one parameter. Checkpoints hold it, so an optimizer should keep nothing elsewhere.
+  /// The optimizer state of one parameter. Checkpoints hold it, so an optimizer should keep nothing elsewhere.
   struct State {
-    int64_t steps = 0;  ///< Its updates, with the one that is being made.
+    int64_t steps = 0;  ///< The number of its updates, including the current one.
     NamedTensors tensors;
 
     /// The tensor `name`, which starts with the parameter's shape and the value `first`.
@@ -29,7 +30,7 @@ class Optimizer : public Component {
   };
 
   /// Updates each parameter that has a gradient. One without keeps its values, and takes no memory for state.
-  /// The gradients count `gradient_scale` times, and may be changed.
+  /// The gradients are multiplied by `gradient_scale`, possibly in place.
   void step(double gradient_scale = 1);
 
   /// Those of `parameter_groups` in their order, and then the rest.
@@ -39,7 +40,7 @@ class Optimizer : public Component {
  protected:
   /// Runs without autograd.
   virtual void update(const torch::Tensor& parameter, size_t group, State& state) = 0;
-  /// The members of a group that have a gradient. By default, it scales their gradients and calls `update` for each.
+  /// Updates a group's parameters that have a gradient. By default, it scales the gradients and calls `update` on each.
   virtual void update_all(const std::vector<torch::Tensor>& parameters, size_t group, double gradient_scale);
 
  private:
@@ -50,7 +51,7 @@ class Optimizer : public Component {
 void register_optimizers(Registry& registry);
 void register_adaptive_optimizers(Registry& registry);
 
-/// The first half of an entry of `parameter_groups`, and its `requires_grad`.
+/// The regexes of an entry of `parameter_groups`, and its `requires_grad`.
 struct GroupSelector {
   Place place;
   std::vector<Regex> regexes;
@@ -58,13 +59,13 @@ struct GroupSelector {
 };
 
 /// The parameters of each selector, and then the rest. Reports a regex that matches nothing and a parameter that
-/// two groups claim, and applies `requires_grad`.
+/// is in two groups, and applies `requires_grad`.
 [[nodiscard]] std::vector<std::vector<torch::Tensor>> select_groups(const Parameters& parameters,
                                                                     const std::vector<GroupSelector>& selectors);
 
 /// An optimizer whose described `Settings`, `lr` among them, can differ by parameter group.
 template <class Settings>
-class GroupedOptimizer : public Optimizer {
+class TRAINER_API GroupedOptimizer : public Optimizer {
  public:
   struct Options : Settings {
     std::vector<GroupSelector> selectors;

@@ -1,16 +1,17 @@
 #pragma once
 
+#include "trainer/base/api.h"
 #include "trainer/optim/optimizer.h"
 
 namespace trainer {
 
-struct TrainingLength {
+struct TRAINER_API TrainingLength {
   int64_t epochs = 0;
   int64_t steps_per_epoch = 0;  ///< Updates of the whole job.
 };
 
-/// Sets the `rate` of the optimizer's groups. It saves no state: a resumed run makes all earlier calls again.
-class Scheduler : public Component {
+/// Sets the `rate` of the optimizer's groups. It saves no state: a resumed run replays all earlier calls.
+class TRAINER_API Scheduler : public Component {
  public:
   static constexpr Kind kKind{"learning rate scheduler"};
   using Factory = FactoryOf<Scheduler, Optimizer&, const TrainingLength&>;

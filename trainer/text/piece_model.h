@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-// The three ways to cut text into pieces, each exactly as Hugging Face's `tokenizers` runs it.
+// The three subword algorithms, each exactly as Hugging Face's `tokenizers` runs it.
 namespace trainer {
 
 using PieceIds = std::unordered_map<std::string, int32_t>;
@@ -22,7 +22,7 @@ class PieceModel {
   virtual void encode(std::u32string_view text, std::vector<int32_t>& ids) const = 0;
 };
 
-/// BERT's.
+/// WordPiece, as in BERT.
 struct WordPieceDefinition {
   PieceIds ids;
   int32_t unk_id = 0;
@@ -34,14 +34,14 @@ struct WordPieceDefinition {
   bool lowercase = true;
 };
 
-/// RoBERTa's.
+/// Byte-level BPE, as in RoBERTa.
 struct BytePairDefinition {
   PieceIds ids;
   std::vector<std::pair<std::string, std::string>> merges;  ///< The first is applied first.
   bool add_prefix_space = false;
 };
 
-/// XLM-RoBERTa's.
+/// SentencePiece's unigram model, as in XLM-RoBERTa.
 struct UnigramDefinition {
   PieceIds ids;
   std::vector<double> scores;  ///< By id.

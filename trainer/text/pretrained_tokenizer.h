@@ -62,7 +62,7 @@ struct TokenizerChanges {
 };
 
 /// From a model's `tokenizer.json`, or else its `vocab.txt`, or its `vocab.json` and `merges.txt`. A feature that is
-/// not computed exactly is `invalid-pretrained`.
+/// not supported is `invalid-pretrained`.
 [[nodiscard]] std::shared_ptr<const PretrainedTokenizer> load_tokenizer(const std::string& model,
                                                                         PretrainedStore& pretrained,
                                                                         const TokenizerChanges& changes = {});

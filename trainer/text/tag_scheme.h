@@ -5,21 +5,24 @@
 #include <string_view>
 #include <vector>
 
+#include "trainer/base/api.h"
+
 namespace trainer {
 
-struct TaggedSpan {
+struct TRAINER_API TaggedSpan {
   std::string type;
   size_t first = 0;
-  size_t last = 0;
+  size_t last = 0;  ///< Inclusive.
 
   auto operator<=>(const TaggedSpan&) const = default;
 };
 
-/// A way to mark spans with a tag for each token, such as "B-person".
-class TagScheme {
+/// An encoding of spans as one tag for each token, such as "B-person".
+class TRAINER_API TagScheme {
  public:
   [[nodiscard]] static std::vector<std::string> names() { return {"BIO", "BIOUL", "IOB1", "BMES"}; }
 
+  /// `name` is one of `names()`.
   explicit TagScheme(std::string name) : name_(std::move(name)) {}
 
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -30,7 +33,7 @@ class TagScheme {
   /// Whether `to` may follow `from`. An empty tag is the start or the end of the sequence.
   [[nodiscard]] bool allows(std::string_view from, std::string_view to) const;
 
-  /// In order. A tag that continues nothing starts a span, except in BIOUL, where only whole spans count.
+  /// Decodes the spans, in order. A tag that continues no span starts one, except that BIOUL drops incomplete spans.
   [[nodiscard]] std::vector<TaggedSpan> spans(const std::vector<std::string>& tags) const;
   /// The tags of `length` tokens with those spans. In BMES, they must cover all tokens.
   [[nodiscard]] std::vector<std::string> tags(const std::vector<TaggedSpan>& spans, size_t length) const;

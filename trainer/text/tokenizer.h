@@ -7,25 +7,26 @@
 #include <vector>
 
 #include "registry/registry.h"
+#include "trainer/base/api.h"
 #include "trainer/io/pretrained.h"
 
 namespace trainer {
 
-struct Token {
+struct TRAINER_API Token {
   std::string text;
   std::optional<int32_t> id = std::nullopt;  ///< In a pretrained tokenizer's own vocabulary.
   int32_t type_id = 0;                       ///< 1 in the second text of a pair.
-  bool marks_cut = false;                    ///< The text was too long, and has been cut. Readers count these.
+  bool marks_cut = false;                    ///< The text was truncated at this token. Readers count these.
 };
 
 using Tokens = std::vector<Token>;
 
-/// Keeps the first `count` tokens, and marks the cut.
-void truncate(Tokens& tokens, size_t count);
+/// Keeps the first `count` tokens, and sets `marks_cut` if it drops any.
+TRAINER_API void truncate(Tokens& tokens, size_t count);
 
-[[nodiscard]] Tokens tokens_of(const std::vector<std::string>& words);
+[[nodiscard]] TRAINER_API Tokens tokens_of(const std::vector<std::string>& words);
 
-class Tokenizer : public Component {
+class TRAINER_API Tokenizer : public Component {
  public:
   static constexpr Kind kKind{"tokenizer", "spacy"};
   using Factory = FactoryOf<Tokenizer, PretrainedStore&>;
@@ -47,9 +48,9 @@ class Tokenizer : public Component {
 };
 
 /// Words, numbers, addresses and punctuation marks, in any script that has spaces. English clitics are split off.
-[[nodiscard]] std::vector<std::string> split_words(std::string_view text);
+[[nodiscard]] TRAINER_API std::vector<std::string> split_words(std::string_view text);
 /// As Python's `str.split`.
-[[nodiscard]] std::vector<std::string> split_at_spaces(std::string_view text);
+[[nodiscard]] TRAINER_API std::vector<std::string> split_at_spaces(std::string_view text);
 
 void register_tokenizers(Registry& registry);
 

@@ -4,11 +4,13 @@
 #include <string_view>
 #include <vector>
 
+#include "trainer/base/api.h"
+
 namespace trainer::unicode {
 
 /// Bytes that are not UTF-8 become U+FFFD.
-[[nodiscard]] std::u32string decode(std::string_view text);
-[[nodiscard]] std::string encode(std::u32string_view text);
+[[nodiscard]] TRAINER_API std::u32string decode(std::string_view text);
+[[nodiscard]] TRAINER_API std::string encode(std::u32string_view text);
 void append(std::string& text, char32_t character);
 
 /// Unicode's White_Space property.
@@ -18,7 +20,7 @@ void append(std::string& text, char32_t character);
 [[nodiscard]] bool is_punctuation(char32_t character);
 [[nodiscard]] bool is_nonspacing_mark(char32_t character);
 
-/// Extended grapheme clusters: what a reader takes for single characters.
+/// Extended grapheme clusters: user-perceived characters.
 [[nodiscard]] std::vector<std::u32string_view> graphemes(std::u32string_view text);
 
 /// Normalization form D.
@@ -27,9 +29,9 @@ void append(std::string& text, char32_t character);
 /// The form in which texts that look alike are equal: NFKC, with case folded.
 [[nodiscard]] std::string fold(const std::string& text);
 
-/// Lowers each character by itself, as Hugging Face's tokenizers do.
+/// Lowercases each character by itself, as Hugging Face's tokenizers do.
 [[nodiscard]] std::u32string lower_each(std::u32string_view text);
-/// Lowers as Python does, with the final form of sigma at the end of a word.
-[[nodiscard]] std::string lower(std::string_view text);
+/// Lowercases as Python does, with the final form of sigma at the end of a word.
+[[nodiscard]] TRAINER_API std::string lower(std::string_view text);
 
 }  // namespace trainer::unicode

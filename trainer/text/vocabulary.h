@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "trainer/base/api.h"
 #include "trainer/io/files.h"
 
 namespace trainer {
@@ -27,7 +28,7 @@ class StringTable {
 
 /// Ids for words and labels, in AllenNLP's namespaces. Those that end in "tags" or "labels" hold only their own
 /// entries; the others begin with padding (0) and the unknown word (1).
-class Vocabulary {
+class TRAINER_API Vocabulary {
  public:
   static constexpr const char* kPatternsFile = "non_padded_namespaces.txt";
 
@@ -45,9 +46,9 @@ class Vocabulary {
 
   void add_namespace(const std::string& name_space);
   void add(const std::string& name_space, const std::string& word);
-  /// Adds the words that this lacks, after its own.
+  /// Appends the words of `other` that are not in this vocabulary.
   void extend(const Vocabulary& other);
-  /// It is an `input-mismatch` if that would take the padding from a namespace that exists.
+  /// It is an `input-mismatch` if that would remove the padding from an existing namespace.
   void add_unpadded(const std::vector<std::string>& patterns);
   /// Gives a new namespace a pretrained tokenizer's numbering, without padding.
   void add_pretrained(const std::string& name_space, const std::vector<std::string>& words);
@@ -73,8 +74,8 @@ class Vocabulary {
   std::map<std::string, StringTable> tables_;
 };
 
-/// Counts words, to number them by falling count, and ties by first appearance.
-class VocabularyCounter {
+/// Counts words, to number them by descending count, and ties by first appearance.
+class TRAINER_API VocabularyCounter {
  public:
   void count(const std::string& name_space, const std::string& word, int64_t times);
   [[nodiscard]] std::vector<std::string> namespaces() const;

@@ -1,13 +1,14 @@
 #pragma once
 
 #include "registry/registry.h"
+#include "trainer/base/api.h"
 #include "trainer/io/pretrained.h"
 #include "trainer/text/vocabulary.h"
 
 namespace trainer {
 
 /// The `vocabulary` block.
-class VocabularySource : public Component {
+class TRAINER_API VocabularySource : public Component {
  public:
   static constexpr Kind kKind{"vocabulary", "from_instances"};
   using Factory = FactoryOf<VocabularySource>;

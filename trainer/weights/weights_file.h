@@ -6,15 +6,16 @@
 #include <map>
 #include <string>
 
-#include "trainer/io/files.h"
+#include "trainer/base/api.h"
 #include "trainer/base/reporter.h"
+#include "trainer/io/files.h"
 
 namespace trainer {
 
 using NamedTensors = std::map<std::string, torch::Tensor>;
 
 /// Named tensors in the safetensors format, or in either of `torch.save`'s. A damaged file is `invalid-weights`.
-class WeightsFile {
+class TRAINER_API WeightsFile {
  public:
   WeightsFile(std::string name, const Blob& content);
   explicit WeightsFile(const Path& file) : WeightsFile(file.string(), Blob::read(file)) {}
@@ -36,7 +37,7 @@ class WeightsFile {
 };
 
 /// The weights in a file or a model archive, by path or URL.
-[[nodiscard]] WeightsFile open_weights(const std::string& location, Reporter& reporter);
+[[nodiscard]] TRAINER_API WeightsFile open_weights(const std::string& location, Reporter& reporter);
 
 /// The values in `bytes`, a part of `owner`, as a flat tensor. They are copied only if they are not aligned.
 [[nodiscard]] torch::Tensor tensor_in(const Blob& owner, std::string_view bytes, torch::Dtype type);

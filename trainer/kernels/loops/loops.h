@@ -16,7 +16,7 @@ struct RowsOf {
 using InputRows = RowsOf<const float>;
 using OutputRows = RowsOf<float>;
 
-/// The items from `begin` up to `end`.
+/// The half-open range [begin, end).
 struct Interval {
   int64_t begin = 0;
   int64_t end = 0;
@@ -25,7 +25,7 @@ struct Interval {
 /// Dropout as a hash of a value's index. So it needs no memory, and depends on neither threads nor instruction set.
 struct DropMask {
   uint64_t key = 0;
-  uint32_t threshold = 0;  ///< A hash below it is dropped.
+  uint32_t threshold = 0;  ///< A value whose hash is below this is dropped.
   float scale = 1;         ///< Of the values that are kept.
 };
 
@@ -76,10 +76,10 @@ struct AdamStep {
   float root_scale = 1;
   float epsilon = 0;
   float rate = 0;
-  float late_decay = 0;  ///< This much of the weight is taken from it after the update.
+  float late_decay = 0;  ///< This much of the weight is subtracted after the update.
 };
 
-/// No instruction set needs its scratch rows wider than a multiple of this.
+/// Scratch rows are padded to a multiple of this, which is enough for every instruction set.
 inline constexpr int64_t kWidestPanel = 32;
 
 /// Where a backward loop has `sums`, it adds the gradients of its per-column parameters there.
@@ -100,11 +100,11 @@ struct Loops {
   void (*attend_backward)(const HeadProblem& head, InputRows gradient, OutputRows to_query, OutputRows to_key,
                           OutputRows to_value);
 
-  /// `input` is each token's own part of the gates.
+  /// `input` is each token's input projection: the part of the gates that does not depend on the state.
   void (*lstm)(const LstmProblem& problem, InputRows input, OutputRows states);
   void (*lstm_backward)(const LstmProblem& problem, InputRows gradient, OutputRows to_input);
 
-  /// Each column's largest value in `rows`, of which there is at least one, and its first row.
+  /// Each column's maximum over `rows`, which must not be empty, and the first row that has it.
   void (*column_maxima)(InputRows input, Interval rows, float* maxima, int32_t* places);
 
   double (*sum_of_squares)(const float* input, Interval values);
