@@ -87,9 +87,9 @@ TEST_CASE("a CSV file gives the clean file's rows, however it was saved") {
 
 TEST_CASE("rows that are left out, cut or empty are counted, with the first one's line") {
   const auto [text, code, note] = GENERATE(table<std::string, std::string, std::string>({
-      {"My table,\n,\ntext,label\na,x\n", "skipped-rows", "1: the reader leaves out 1 row above the header"},
-      {"\na,x\nb,y\ntext,label\nu,z\n", "skipped-rows", "2: the reader leaves out 2 rows above the header"},
-      {"text,label\na b,x\na b c,x\na b c d,x\n", "truncated-text", "3: the length limit cuts 2 of 3 texts"},
+      {"My table,\n,\ntext,label\na,x\n", "skipped-rows", "1: the reader skips 1 row above the header"},
+      {"\na,x\nb,y\ntext,label\nu,z\n", "skipped-rows", "2: the reader skips 2 rows above the header"},
+      {"text,label\na b,x\na b c,x\na b c d,x\n", "truncated-text", "3: the length limit truncates 2 of 3 texts"},
       {"text,label\na,1\nb,2\n,3\n", "invalid-data", "4: the reader keeps 1 row with an empty text"},
   }));
   const std::vector<Diagnostic> notes = read_with(classifier_reader("csv", "max_sequence_length: 2"), text).notes;
@@ -141,12 +141,12 @@ TEST_CASE("a label or tag that training never saw is named with its line") {
         Strings{"3: the training data has no label `B-x`"});
 }
 
-TEST_CASE("a whole number with and without its point gets a warning") {
+TEST_CASE("an integer label with and without a decimal point gets a warning") {
   const Dataset dataset = read_labelled("csv", "text,label\na,1\nb,1\nc,1.0\nd,10\n");
   CHECK(placed_messages(find_similar_labels({&dataset})) == Strings{"4: `1.0` and `1` are two classes"});
 }
 
-TEST_CASE("a label that the vocabulary lacks is named with its line") {
+TEST_CASE("a label that is not in the vocabulary is named with its line") {
   Vocabulary vocabulary;
   vocabulary.add("labels", "green");
   vocabulary.add("tokens", "a");
@@ -164,7 +164,7 @@ TEST_CASE("labels that only look alike get a warning at the rarer one") {
   CHECK(warnings[0].span.line == 3);
 }
 
-TEST_CASE("the public data sets are read whole") {
+TEST_CASE("the public data sets are read in full") {
   const auto [file, options, rows] = GENERATE(table<std::string, std::string, size_t>({
       {"banking77/train.csv", "label_key: 'category'", 10003},
       {"sst2/train_glue_phrases.tsv", "text_key: 'sentence'", 67349},

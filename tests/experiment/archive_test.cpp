@@ -18,7 +18,7 @@ TEST_CASE_METHOD(Workspace, "an archive predicts after the pretrained folder and
   CHECK(after.out == before.out);
 }
 
-TEST_CASE_METHOD(Workspace, "an archive that is not whole, or is newer than the program, is refused") {
+TEST_CASE_METHOD(Workspace, "an archive that is damaged, or is newer than the program, is refused") {
   const Files members = read_tar(train("words").archive());
   Json meta = Json::parse(members.at("meta.json").view());
   REQUIRE(meta["format_version"] == 1);

@@ -1,6 +1,8 @@
 #include <format>
 
+#include "tests/support/recorded.h"
 #include "tests/support/runs.h"
+#include "trainer/io/hash.h"
 #include "trainer/models/model.h"
 
 namespace trainer::test {
@@ -8,7 +10,10 @@ namespace {
 
 constexpr const char* kExportedModels = R"(
 function(kind, name, changes={})
-  local base = (import 'words.jsonnet') { validation_data_path: null, trainer+: { num_epochs: 1, optimizer+: { lr: 0.002 } } };
+  local base = (import 'words.jsonnet') {
+    validation_data_path: null,
+    trainer+: { num_epochs: 1, optimizer+: { lr: 0.002 }, cuda_device: -1 },
+  };
   local pieces = { type: 'pretrained_transformer', model_name: name };
   local words = pieces { type: 'pretrained_transformer_mismatched' };
   local classifier(pooler) = base {
@@ -60,13 +65,59 @@ struct Exporting : Workspace {
     return exported.err;
   }
 
-  Json predictions_of_transformers() {
-    run_reference("exported.py", reference_arguments);
-    return json_in(path() / "expected");
+  void add_berts() {
+    CHECK_THAT(add("'classifier', 'sentence-transformers/all-MiniLM-L6-v2'"),
+               ContainsSubstring("holds a BertForSequenceClassification"));
+    add("'classifier', 'bert', {tokenizer_kwargs: {do_lower_case: false}}");
+    add("'tagger', 'bert'");
+    add("'choice', 'bert'", "choice.jsonl");
   }
 
-  void check_same_predictions() {
-    const Json expected = predictions_of_transformers();
+  void add_robertas_and_distilbert() {
+    std::filesystem::create_directory_symlink(test_data() / "oracle/models", path() / "models");
+    add("'classifier', 'models/roberta'");
+    add("'tagger', 'models/roberta'");
+    add("'choice', 'models/roberta'", "choice.jsonl");
+    add("'tagger', 'models/distilbert'");
+  }
+
+  void add_encoder() {
+    CHECK_THAT(add("'encoder', 'bert'"),
+               ContainsSubstring("note[partial-export]") && ContainsSubstring("`bert_pooler`"));
+  }
+
+  /// For each exported folder: sketches of its tensors, and a hash of each other file.
+  [[nodiscard]] Json exported_folders() const {
+    Json folders = Json::array();
+    for (const Run& trained : runs) {
+      Json& files = folders.emplace_back();
+      for (const Path& file : std::filesystem::directory_iterator(trained.folder / "hub")) {
+        const Blob content = Blob::read(file);
+        files[file.filename().string()] = file.extension() == ".safetensors"
+                                              ? sketches_of(read_safetensors(content))
+                                              : Json(std::format("{:016x}", stable_hash(content.view())));
+      }
+    }
+    return folders;
+  }
+
+  /// Loads the folders with `transformers`, and records them with its predictions under `name`.
+  [[nodiscard]] Json live_predictions(const std::string& name) const {
+    run_reference("exported.py", reference_arguments);
+    Json expected = json_in(path() / "expected");
+    record(name, {{"folders", exported_folders()}, {"predictions", expected}}, 4);
+    return expected;
+  }
+
+  /// Checks that the folders are still those that `transformers` loaded, and returns what it predicted then.
+  [[nodiscard]] Json recorded_predictions(const std::string& name) const {
+    INFO("after an intended change to training or to the export, run scripts/record");
+    const Json expected = json_in(recorded(name));
+    check_close(exported_folders(), expected.at("folders"), 1e-5);
+    return expected.at("predictions");
+  }
+
+  void check_same_predictions(const Json& expected) const {
     for (size_t i = 0; i < predictions.size(); ++i) {
       CAPTURE(i);
       REQUIRE(predictions[i].size() == expected.at(i).size());
@@ -79,37 +130,51 @@ struct Exporting : Workspace {
       }
     }
   }
+
+  /// Our head on the exported encoder's first state gives our logits.
+  void check_same_encoder(const Json& expected) const {
+    const NamedTensors weights = runs.front().weights();
+    const auto state = expected.at(0).at(0).at("first_state").get<std::vector<float>>();
+    const Json logits = json_of(torch::linear(torch::tensor(state), weights.at("_classification_layer.weight"),
+                                              weights.at("_classification_layer.bias")));
+    check_close(predictions[0][0].at("logits"), logits, 1e-4);
+  }
 };
 
 }  // namespace
 
-TEST_CASE_METHOD(Exporting, "transformers loads an exported BERT with its head and labels, and predicts the same") {
-  CHECK_THAT(add("'classifier', 'sentence-transformers/all-MiniLM-L6-v2'"),
-             ContainsSubstring("holds a BertForSequenceClassification"));
-  add("'classifier', 'bert', {tokenizer_kwargs: {do_lower_case: false}}");
-  add("'tagger', 'bert'");
-  add("'choice', 'bert'", "choice.jsonl");
-  check_same_predictions();
+TEST_CASE_METHOD(Exporting, "an exported BERT has the files and predictions recorded with transformers") {
+  add_berts();
+  check_same_predictions(recorded_predictions("export/bert.json"));
 }
 
-TEST_CASE_METHOD(Exporting, "the same holds for an exported RoBERTa and DistilBERT") {
-  std::filesystem::create_directory_symlink(test_data() / "oracle/models", path() / "models");
-  add("'classifier', 'models/roberta'");
-  add("'tagger', 'models/roberta'");
-  add("'choice', 'models/roberta'", "choice.jsonl");
-  add("'tagger', 'models/distilbert'");
-  check_same_predictions();
+TEST_CASE_METHOD(Exporting, "transformers loads an exported BERT with its head and labels, and predicts the same",
+                 "[live][records]") {
+  add_berts();
+  check_same_predictions(live_predictions("export/bert.json"));
 }
 
-TEST_CASE_METHOD(Exporting, "a model that transformers lacks is exported as its fine-tuned encoder, with a note") {
-  CHECK_THAT(add("'encoder', 'bert'"), ContainsSubstring("note[partial-export]") && ContainsSubstring("`bert_pooler`"));
-  const NamedTensors weights = runs.front().weights();
-  const auto state = predictions_of_transformers()[0][0].at("first_state").get<std::vector<float>>();
-  const Json logits = json_of(torch::linear(torch::tensor(state), weights.at("_classification_layer.weight"),
-                                            weights.at("_classification_layer.bias")));
-  for (size_t i = 0; i < logits.size(); ++i) {
-    CHECK_THAT(predictions[0][0]["logits"].at(i).get<double>(), WithinAbs(logits[i].get<double>(), 1e-4));
-  }
+TEST_CASE_METHOD(Exporting,
+                 "an exported RoBERTa and DistilBERT have the files and predictions recorded with transformers") {
+  add_robertas_and_distilbert();
+  check_same_predictions(recorded_predictions("export/roberta_distilbert.json"));
+}
+
+TEST_CASE_METHOD(Exporting, "transformers loads an exported RoBERTa and DistilBERT, and predicts the same",
+                 "[live][records]") {
+  add_robertas_and_distilbert();
+  check_same_predictions(live_predictions("export/roberta_distilbert.json"));
+}
+
+TEST_CASE_METHOD(Exporting, "a model that transformers does not support is exported as its encoder, with a note") {
+  add_encoder();
+  check_same_encoder(recorded_predictions("export/encoder.json"));
+}
+
+TEST_CASE_METHOD(Exporting, "transformers loads the fine-tuned encoder of a model that it does not support",
+                 "[live][records]") {
+  add_encoder();
+  check_same_encoder(live_predictions("export/encoder.json"));
 }
 
 TEST_CASE_METHOD(Exporting, "export refuses a model without a transformer, and a folder that is in use") {

@@ -6,7 +6,7 @@ namespace trainer::test {
 
 using std::string_literals::operator""s;
 
-TEST_CASE("a file that is not committed leaves the old one whole") {
+TEST_CASE("a file that is not committed leaves the old one intact") {
   const Scratch scratch;
   const std::string file = scratch.write("file", "old");
   AtomicFile(file).write("new");
@@ -56,9 +56,9 @@ TEST_CASE("a tar file keeps its members, and damage is noticed") {
   CHECK(members.at("dir/é").view() == std::string(100000, 'x'));
   CHECK(members.at("empty").view().empty());
 
-  const std::string whole = text_of(scratch / "a.tar.gz");
+  const std::string intact = text_of(scratch / "a.tar.gz");
   const std::string damaged =
-      GENERATE_COPY(whole.substr(0, 50000), "not an archive"s, whole.substr(0, 50000) + "y" + whole.substr(50001));
+      GENERATE_COPY(intact.substr(0, 50000), "not an archive"s, intact.substr(0, 50000) + "y" + intact.substr(50001));
   CHECK(error_from([&] { std::ignore = read_tar(scratch.write("b.tar.gz", damaged)); }).code == Code::invalid_archive);
 }
 

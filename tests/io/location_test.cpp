@@ -60,10 +60,10 @@ TEST_CASE_METHOD(Locations, "a packed file that is cut short or changed is refus
       {{"raw", "gzip"}, {"raw", "bzip2"}, {"raw", "xz"}, {"zip", ""}, {"ustar", "gzip"}}));
   std::string text;
   for (int row = 0; row < 3000; ++row) text += std::to_string(row) + "\n";
-  const std::string whole = packed_as(format, filter, {{"data", text}});
-  std::string changed = whole;
-  ++changed[whole.size() / 2];
-  for (const std::string& bytes : {whole.substr(0, whole.size() / 2), changed}) {
+  const std::string intact = packed_as(format, filter, {{"data", text}});
+  std::string changed = intact;
+  ++changed[intact.size() / 2];
+  for (const std::string& bytes : {intact.substr(0, intact.size() / 2), changed}) {
     CAPTURE(format, filter, bytes.size());
     const Diagnostic error = failure_at(write("data", bytes));
     CHECK(error.message == "the file is damaged, and cannot be unpacked");

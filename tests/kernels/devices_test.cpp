@@ -103,6 +103,24 @@ struct Devices : Workspace {
                       on_stand_in(config, overrides, 0, flags));
   }
 
+  void check_host_synchronizations(const std::string& name) {
+    CAPTURE(name);
+    // The tagger fetches its tags. The CRF also fetches its transitions and scores.
+    const std::map<std::string, int> more = {{"tagger", 1}, {"crf", 4}};
+    const Run run = on_stand_in(model(name), "'trainer.callbacks': ['print_waits'],");
+    CHECK_THAT(text_of(run.folder / "out_worker0.log"),
+               ContainsSubstring(std::format("step 2 waits {}\n", 1 + (more.contains(name) ? more.at(name) : 0))));
+  }
+
+  void check_bfloat16_loss(const std::string& name) {
+    CAPTURE(name);
+    const ScopedVariable plain("TRAINER_KERNELS", "plain");
+    const double exact = train(model(name)).metrics().at("training_loss");
+    const double rounded = train(model(name), "'trainer.use_amp': true").metrics().at("training_loss");
+    CHECK(rounded != exact);
+    CHECK_THAT(rounded, WithinRel(exact, 0.05));
+  }
+
   void require_gpu() {
     if (run({"train", "words.jsonnet", "-s", "probe", "--dry-run", "-o", "{'trainer.cuda_device': 0}"}).status != 0) {
       SKIP("there is no GPU");
@@ -111,6 +129,9 @@ struct Devices : Workspace {
 };
 
 Strings built_in_models() { return {"bert", "windows", "cnn", "encoders", "regularized", "choices", "tagger", "crf"}; }
+
+constexpr const char* kShortSgd =
+    "'trainer.num_epochs': 2, 'data_loader.batch_size': 40, 'trainer.optimizer.type': 'sgd',";
 
 constexpr const char* kNoDropout =
     "'model.dropout': 0, 'model.text_field_embedder.token_embedders.tokens.eval_mode': true,";
@@ -123,20 +144,27 @@ TEST_CASE_METHOD(Devices, "the stand-in device rejects a model that leaves a ten
              ContainsSubstring("mixes the stand-in device with the CPU"));
 }
 
-TEST_CASE_METHOD(Devices, "each built-in model trains on the stand-in device as on the CPU") {
+TEST_CASE_METHOD(Devices, "a BERT classifier and a CRF tagger train on the stand-in device as on the CPU") {
+  for (const char* name : {"bert", "crf"}) check_equals_cpu(model(name));
+}
+
+TEST_CASE_METHOD(Devices, "each built-in model trains on the stand-in device as on the CPU", "[slow]") {
   for (const std::string& name : built_in_models()) check_equals_cpu(model(name));
 }
 
-TEST_CASE_METHOD(Devices, "each plugin's model trains on the stand-in device as on the CPU") {
-  const std::string sgd = "'trainer.num_epochs': 2, 'data_loader.batch_size': 40, 'trainer.optimizer.type': 'sgd',";
+TEST_CASE_METHOD(Devices, "a model of each plugin trains on the stand-in device as on the CPU") {
   check_equals_cpu(model("rewrite"));
-  check_equals_cpu("example/config", sgd + "plugins: [],", {"--plugin", PluginWorkspace::example_plugin()});
+  check_equals_cpu("example/config", std::string(kShortSgd) + "plugins: [],",
+                   {"--plugin", PluginWorkspace::example_plugin()});
   check_equals_cpu("configs/gallery/gan", "'trainer.num_epochs': 1, 'data_loader.batch_size': 40,");
+}
+
+TEST_CASE_METHOD(Devices, "the gallery's other models train on the stand-in device as on the CPU", "[slow]") {
   for (const std::string name :
        {"leftover_layer", "batchnorm_twice", "routed_experts", "layer_drop", "rare_head", "ignored_labels", "two_heads",
         "shared_layer", "late_unfreeze", "uneven_metrics", "drifting_centroid", "shard_sizes", "tied_weights",
         "frozen_teacher", "straight_through", "custom_function"}) {
-    check_equals_cpu("configs/gallery/" + name, sgd);
+    check_equals_cpu("configs/gallery/" + name, kShortSgd);
   }
 }
 
@@ -151,17 +179,13 @@ TEST_CASE_METHOD(Devices, "the gallery's faults get their diagnoses on the stand
   }
 }
 
-TEST_CASE_METHOD(Devices, "a step waits for the device once, apart from decoding") {
-  // The tagger fetches its tags. The CRF also fetches its transitions and scores.
-  const std::map<std::string, int> more = {{"tagger", 1}, {"crf", 4}};
-  Strings names = built_in_models();
-  names.emplace_back("rewrite");
-  for (const std::string& name : names) {
-    CAPTURE(name);
-    const Run run = on_stand_in(model(name), "'trainer.callbacks': ['print_waits'],");
-    CHECK_THAT(text_of(run.folder / "out_worker0.log"),
-               ContainsSubstring(std::format("step 2 waits {}\n", 1 + (more.contains(name) ? more.at(name) : 0))));
-  }
+TEST_CASE_METHOD(Devices, "a step of a BERT classifier or a CRF tagger has one host synchronization, plus decoding") {
+  for (const char* name : {"bert", "crf"}) check_host_synchronizations(name);
+}
+
+TEST_CASE_METHOD(Devices, "each model's step has one host synchronization, apart from decoding", "[slow]") {
+  for (const std::string& name : built_in_models()) check_host_synchronizations(name);
+  check_host_synchronizations("rewrite");
 }
 
 TEST_CASE_METHOD(Devices, "a run on the stand-in device resumes and predicts") {
@@ -177,17 +201,13 @@ TEST_CASE_METHOD(Devices, "a run on the stand-in device resumes and predicts") {
   CHECK(json_lines(predicted.out).size() == 14);
 }
 
-TEST_CASE_METHOD(Devices, "each model learns in bfloat16 nearly what it learns in float32") {
-  const ScopedVariable plain("TRAINER_KERNELS", "plain");
-  Strings names = built_in_models();
-  names.emplace_back("rewrite");
-  for (const std::string& name : names) {
-    CAPTURE(name);
-    const double exact = train(model(name)).metrics().at("training_loss");
-    const double rounded = train(model(name), "'trainer.use_amp': true").metrics().at("training_loss");
-    CHECK(rounded != exact);
-    CHECK_THAT(rounded, WithinRel(exact, 0.05));
-  }
+TEST_CASE_METHOD(Devices, "a BERT classifier and a CRF tagger learn in bfloat16 nearly what they learn in float32") {
+  for (const char* name : {"bert", "crf"}) check_bfloat16_loss(name);
+}
+
+TEST_CASE_METHOD(Devices, "each model learns in bfloat16 nearly what it learns in float32", "[slow]") {
+  for (const std::string& name : built_in_models()) check_bfloat16_loss(name);
+  check_bfloat16_loss("rewrite");
 }
 
 TEST_CASE_METHOD(Devices, "a run on the fast paths equals one on the plain paths") {

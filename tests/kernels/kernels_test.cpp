@@ -211,7 +211,7 @@ TEST_CASE("the fused Adam step and the norms equal libtorch's", "[kernels]") {
   check_close(results(torch::kFloat32), results(torch::kFloat64));
 }
 
-TEST_CASE("the kernels pass a NaN on", "[kernels]") {
+TEST_CASE("the kernels propagate a NaN", "[kernels]") {
   const torch::Tensor x = torch::ones({3, 12});
   x[1][5] = NAN;
   const Packed packed{x, layout_of({3})};

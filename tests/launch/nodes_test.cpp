@@ -142,7 +142,7 @@ TEST_CASE_METHOD(Cluster, "a node that never arrives, or brings something else, 
   CHECK_THAT(outcome_of(second, status).err, ContainsSubstring(said));
 }
 
-TEST_CASE_METHOD(Cluster, "the real torchrun starts a run that equals ours") {
+TEST_CASE_METHOD(Cluster, "the real torchrun starts a run that equals ours", "[live]") {
   if (std::string_view(kReferencePython).empty()) SKIP("the build has no Python with PyTorch");
   const std::string config = GENERATE(on_ranks(2), "");
   const Strings torchrun = {kReferencePython,
@@ -157,6 +157,20 @@ TEST_CASE_METHOD(Cluster, "the real torchrun starts a run that equals ours") {
   const Run result = outcome_of(job, 0);
   CHECK(occurrences(result.err, "2 CPU ranks") == 1);
   CHECK(Json::parse(result.out) == result.metrics());
+  check_identical_result(train("bert", on_ranks(2)), result);
+}
+
+TEST_CASE_METHOD(Cluster, "the variables of torchrun make a job that equals ours") {
+  std::list<Process> workers;
+  for (const int rank : {0, 1}) {
+    const Strings variables = {
+        "MASTER_ADDR=127.0.0.1", std::format("MASTER_PORT={}", port), "WORLD_SIZE=2",
+        "LOCAL_WORLD_SIZE=2",    std::format("RANK={}", rank),        std::format("LOCAL_RANK={}", rank)};
+    workers.emplace_back(prefixed(variables, command({"train", "bert.jsonnet", "-s", "node0"})), path());
+  }
+  CHECK(outcome_of(workers.back(), 0).out.empty());
+  const Run result = outcome_of(workers.front(), 0);
+  CHECK_THAT(result.err, ContainsSubstring("2 CPU ranks"));
   check_identical_result(train("bert", on_ranks(2)), result);
 }
 

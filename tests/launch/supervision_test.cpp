@@ -3,12 +3,16 @@
 #include <thread>
 
 #include "tests/support/runs.h"
-#include "trainer/launch/sockets.h"
 #include "trainer/io/text_file.h"
+#include "trainer/launch/sockets.h"
 #include "trainer/text/tokenizer.h"
 
 namespace trainer::test {
 namespace {
+
+/// It sleeps in each step, and so still has two seconds to go when `RunningJob::start` returns.
+constexpr const char* kLeisurely = "'trainer.num_epochs': 6, 'model.oddity': 'slow_rank',";
+constexpr const char* kEndless = "'trainer.num_epochs': 100000,";
 
 /// A run of `odd.jsonnet` on two ranks that has finished an epoch.
 struct RunningJob : Workspace {
@@ -36,11 +40,51 @@ struct RunningJob : Workspace {
     CHECK(std::ranges::none_of(ranks, is_running));
     return result;
   }
+
+  void check_stopped_rank_is_named(size_t rank) {
+    start(std::string(kEndless) + "'distributed.timeout': 4");
+    send(ranks[rank], SIGSTOP);
+    const Run result = finish(3, 4 + 10);
+    REQUIRE(codes_of(result.diagnostics()) == Strings{"rank-stalled"});
+    CHECK(result.diagnostics()[0].ranks == std::vector{static_cast<int>(rank)});
+    CHECK_THAT(result.err, ContainsSubstring("last heartbeat") && ContainsSubstring(", stopped") &&
+                               ContainsSubstring("the stack of rank"));
+    CHECK(occurrences(result.err, " s ago") == 2);
+  }
+
+  void check_stop_and_resume(int signal, bool to_a_rank) {
+    const std::string overrides = std::string(kLeisurely) + "'trainer.checkpointer.save_completed_epochs': false";
+    start(overrides);
+    send(to_a_rank ? ranks[1] : job.value().pid(), signal);
+    const Run stopped = finish(128 + signal, 10);
+    CHECK_THAT(stopped.err, ContainsSubstring("Stopped after step") && !ContainsSubstring("error["));
+    const Run resumed = recover("odd", stopped.folder, on_ranks(2) + overrides);
+    CHECK_THAT(resumed.err, ContainsSubstring("Going on after step"));
+    check_identical_result(train("odd", on_ranks(2) + overrides), resumed);
+  }
+
+  void check_restart_after(int signal) {
+    const std::string overrides = std::string(kLeisurely) + "'distributed.max_restarts': 1, 'distributed.timeout': 4";
+    start(overrides);
+    send(ranks[1], signal);
+    const Run result = finish(0, 120);
+    CHECK_THAT(result.err, ContainsSubstring(signal == SIGKILL ? "warning[rank-died]" : "warning[rank-stalled]") &&
+                               ContainsSubstring("Going on after step"));
+    check_identical_result(train("odd", on_ranks(2) + overrides), result);
+  }
 };
 
-/// It sleeps in each step, and so still has two seconds to go when `start` returns.
-constexpr const char* kLeisurely = "'trainer.num_epochs': 6, 'model.oddity': 'slow_rank',";
-constexpr const char* kEndless = "'trainer.num_epochs': 100000,";
+void check_hang_is_named(Workspace& workspace, const std::string& oddity, size_t line, int rank) {
+  workspace.add_rare_word(line);
+  const Run result =
+      workspace.train("odd", on_ranks(2) + "'distributed.timeout': 4, 'model.oddity': '" + oddity + "'", 3);
+  INFO(result.err);
+  REQUIRE(codes_of(result.diagnostics()) == Strings{"rank-stalled"});
+  CHECK(result.diagnostics()[0].ranks == std::vector{rank});
+  CHECK_THAT(result.err,
+             ContainsSubstring("pause") &&
+                 ContainsSubstring(oddity == "hang" ? "the forward pass of step" : "the backward pass of step"));
+}
 
 }  // namespace
 
@@ -57,16 +101,10 @@ TEST_CASE_METHOD(RunningJob, "a killed rank is named within 5 s") {
                              !ContainsSubstring("memory"));
 }
 
-TEST_CASE_METHOD(RunningJob, "a stopped rank is named within the timeout and 10 s") {
-  const size_t rank = GENERATE(0, 1);
-  start(std::string(kEndless) + "'distributed.timeout': 4");
-  send(ranks[rank], SIGSTOP);
-  const Run result = finish(3, 4 + 10);
-  REQUIRE(codes_of(result.diagnostics()) == Strings{"rank-stalled"});
-  CHECK(result.diagnostics()[0].ranks == std::vector{static_cast<int>(rank)});
-  CHECK_THAT(result.err, ContainsSubstring("last heartbeat") && ContainsSubstring(", stopped") &&
-                             ContainsSubstring("the stack of rank"));
-  CHECK(occurrences(result.err, " s ago") == 2);
+TEST_CASE_METHOD(RunningJob, "a stopped rank is named within the timeout and 10 s") { check_stopped_rank_is_named(1); }
+
+TEST_CASE_METHOD(RunningJob, "a stopped rank 0 is named within the timeout and 10 s", "[slow]") {
+  check_stopped_rank_is_named(0);
 }
 
 TEST_CASE_METHOD(RunningJob, "no rank outlives a killed supervisor") {
@@ -76,16 +114,14 @@ TEST_CASE_METHOD(RunningJob, "no rank outlives a killed supervisor") {
   wait_until([&] { return std::ranges::none_of(ranks, is_running); });
 }
 
-TEST_CASE_METHOD(RunningJob, "a signal finishes the step and saves, and the run goes on to the same end") {
-  const auto [signal, to_a_rank] = GENERATE(table<int, bool>({{SIGINT, false}, {SIGTERM, false}, {SIGTERM, true}}));
-  const std::string overrides = std::string(kLeisurely) + "'trainer.checkpointer.save_completed_epochs': false";
-  start(overrides);
-  send(to_a_rank ? ranks[1] : job.value().pid(), signal);
-  const Run stopped = finish(128 + signal, 10);
-  CHECK_THAT(stopped.err, ContainsSubstring("Stopped after step") && !ContainsSubstring("error["));
-  const Run resumed = recover("odd", stopped.folder, on_ranks(2) + overrides);
-  CHECK_THAT(resumed.err, ContainsSubstring("Going on after step"));
-  check_identical_result(train("odd", on_ranks(2) + overrides), resumed);
+TEST_CASE_METHOD(RunningJob, "SIGTERM finishes the step and saves, and the run resumes to the same result") {
+  check_stop_and_resume(SIGTERM, false);
+}
+
+TEST_CASE_METHOD(RunningJob, "SIGINT, or SIGTERM to one rank, also saves a run that resumes to the same result",
+                 "[slow]") {
+  const auto [signal, to_a_rank] = GENERATE(table<int, bool>({{SIGINT, false}, {SIGTERM, true}}));
+  check_stop_and_resume(signal, to_a_rank);
 }
 
 TEST_CASE_METHOD(RunningJob, "a second signal does not wait for the step") {
@@ -98,18 +134,15 @@ TEST_CASE_METHOD(RunningJob, "a second signal does not wait for the step") {
   finish(128 + SIGINT, 3);
 }
 
-TEST_CASE_METHOD(RunningJob, "the ranks restart from the last checkpoint") {
-  const std::string overrides = std::string(kLeisurely) + "'distributed.max_restarts': 1, 'distributed.timeout': 4";
-  const int signal = GENERATE(SIGKILL, SIGSTOP);
-  start(overrides);
-  send(ranks[1], signal);
-  const Run result = finish(0, 120);
-  CHECK_THAT(result.err, ContainsSubstring(signal == SIGKILL ? "warning[rank-died]" : "warning[rank-stalled]") &&
-                             ContainsSubstring("Going on after step"));
-  check_identical_result(train("odd", on_ranks(2) + overrides), result);
+TEST_CASE_METHOD(RunningJob, "the ranks restart from the last checkpoint after one is killed") {
+  check_restart_after(SIGKILL);
 }
 
-TEST_CASE_METHOD(Workspace, "what would only recur is not tried again and again") {
+TEST_CASE_METHOD(RunningJob, "the ranks restart from the last checkpoint after one stalls", "[slow]") {
+  check_restart_after(SIGSTOP);
+}
+
+TEST_CASE_METHOD(Workspace, "a failure that would only recur is not retried") {
   add_rare_word(11);
   const std::string restarts = on_ranks(2) + "'distributed.max_restarts': 5,";
   CHECK(codes_of(train("odd", restarts + "'model.oddity': 'nan'", 3).diagnostics()) == Strings{"non-finite"});
@@ -120,17 +153,13 @@ TEST_CASE_METHOD(Workspace, "what would only recur is not tried again and again"
                               ContainsSubstring("as a consequence, rank 0 lost the connection"));
 }
 
-TEST_CASE_METHOD(Workspace, "a rank that hangs is named, with its stack") {
-  const auto [oddity, line, rank] =
-      GENERATE(table<std::string, size_t, int>({{"hang", 5, 0}, {"hang", 11, 1}, {"hang_in_backward", 11, 1}}));
-  add_rare_word(line);
-  const Run result = train("odd", on_ranks(2) + "'distributed.timeout': 4, 'model.oddity': '" + oddity + "'", 3);
-  INFO(result.err);
-  REQUIRE(codes_of(result.diagnostics()) == Strings{"rank-stalled"});
-  CHECK(result.diagnostics()[0].ranks == std::vector{rank});
-  CHECK_THAT(result.err,
-             ContainsSubstring("pause") &&
-                 ContainsSubstring(oddity == "hang" ? "the forward pass of step" : "the backward pass of step"));
+TEST_CASE_METHOD(Workspace, "a rank that hangs in the backward pass is named, with its stack") {
+  check_hang_is_named(*this, "hang_in_backward", 11, 1);
+}
+
+TEST_CASE_METHOD(Workspace, "either rank is named, with its stack, if it hangs in the forward pass", "[slow]") {
+  const auto [line, rank] = GENERATE(table<size_t, int>({{5, 0}, {11, 1}}));
+  check_hang_is_named(*this, "hang", line, rank);
 }
 
 TEST_CASE_METHOD(Workspace, "slow but healthy work is no stall, and an ever slower rank gets one note") {

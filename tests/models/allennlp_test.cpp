@@ -5,56 +5,43 @@
 #include "registry/schema.h"
 #include "tests/support/configs.h"
 #include "tests/support/process.h"
+#include "tests/support/recorded.h"
+#include "trainer/experiment/experiment.h"
 #include "trainer/nn/activations.h"
 #include "trainer/nn/embedders.h"
 #include "trainer/nn/encoders.h"
 #include "trainer/nn/initializers.h"
-#include "trainer/experiment/experiment.h"
 
 namespace trainer::test {
 namespace {
-
-constexpr const char* kAllenNlpActivations = R"([
-  {type: name} for name in ['linear', 'relu', 'relu6', 'tanh', 'sigmoid', 'log_sigmoid', 'selu', 'mish', 'swish',
-    'softsign', 'tanhshrink', 'gelu', 'gelu_new', 'gelu_fast', 'elu', 'leaky_relu', 'softshrink', 'hardtanh',
-    'softplus', 'prelu']] + [
-  {type: 'elu', alpha: 0.3}, {type: 'leaky_relu', negative_slope: 0.2}, {type: 'softshrink', lambd: 2},
-  {type: 'hardtanh', min_val: -2, max_val: 3}, {type: 'softplus', beta: 0.5, threshold: 2},
-  {type: 'threshold', threshold: 1, value: -3}, {type: 'prelu', init: 0.6}])";
-
-constexpr const char* kAllenNlpInitializers = R"([{shape: [12, 8]} + block for block in [
-  {type: name} for name in ['normal', 'uniform', 'zero', 'eye', 'xavier_normal', 'xavier_uniform', 'orthogonal',
-    'kaiming_normal', 'kaiming_uniform', 'uniform_unit_scaling']] + [
-  {type: 'normal', mean: 1, std: 2}, {type: 'uniform', a: -2, b: 3}, {type: 'constant', val: 0.5},
-  {type: 'xavier_normal', gain: 2, shape: [4, 3, 5]}, {type: 'xavier_uniform', gain: 2},
-  {type: 'orthogonal', gain: 2, shape: [5, 9]}, {type: 'block_orthogonal', split_sizes: [6, 4], gain: 2},
-  {type: 'kaiming_normal', a: 0.5, mode: 'fan_out', shape: [4, 3, 5]}, {type: 'kaiming_uniform', nonlinearity: 'tanh'},
-  {type: 'uniform_unit_scaling', nonlinearity: 'relu', shape: [4, 3, 5]}, {type: 'sparse', sparsity: 0.3},
-  {type: 'dirac', shape: [4, 3, 5]}, {type: 'lstm_hidden_bias', shape: [12]}]])";
 
 void check_same_values(const torch::Tensor& ours, const Json& theirs) {
   const torch::Tensor expected = torch::tensor(theirs.get<std::vector<float>>());
   CHECK((ours.flatten() - expected).abs().max().item<double>() < 1e-5);
 }
 
-void check_activations(const Json& blocks, const Json& expected) {
-  for (size_t i = 0; i < blocks.size(); ++i) {
-    CAPTURE(to_text(blocks[i]));
-    check_same_values(build<Activation>(to_text(blocks[i]))->forward(torch::linspace(-7, 7, 57)), expected.at(i));
+void check_activations(const Json& cases) {
+  REQUIRE(cases.size() >= 27);
+  for (const Json& entry : cases) {
+    const std::string block = to_text(entry.at("block"));
+    CAPTURE(block);
+    check_same_values(build<Activation>(block)->forward(torch::linspace(-7, 7, 57)), entry.at("values"));
   }
 }
 
 /// With one seed, both versions of PyTorch draw the same numbers.
-void check_initializers(Json blocks, const Json& expected) {
+void check_initializers(const Json& cases) {
+  REQUIRE(cases.size() >= 23);
   RecordingReporter reporter;
   PretrainedStore store(reporter);
-  for (size_t i = 0; i < blocks.size(); ++i) {
-    CAPTURE(to_text(blocks[i]));
-    const Parameter parameter{"p", torch::full(blocks[i]["shape"].get<std::vector<int64_t>>(), 9.0), {}, ""};
-    blocks[i].erase("shape");
+  for (const Json& entry : cases) {
+    Json block = entry.at("block");
+    CAPTURE(to_text(block));
+    const Parameter parameter{"p", torch::full(block["shape"].get<std::vector<int64_t>>(), 9.0), {}, ""};
+    block.erase("shape");
     torch::manual_seed(0);
-    build<Initializer>(to_text(blocks[i]), store)->apply(parameter);
-    check_same_values(parameter.tensor, expected.at(i));
+    build<Initializer>(to_text(block), store)->apply(parameter);
+    check_same_values(parameter.tensor, entry.at("values"));
   }
 }
 
@@ -110,19 +97,27 @@ void check_names_are_known(const Json& kinds, const Json& blocks) {
   }
 }
 
+/// `expected` is the output of `allennlp_parts.py`.
+void check_allennlp_parts(const Json& expected) {
+  check_activations(expected.at("activations"));
+  check_initializers(expected.at("initializers"));
+  check_names_are_known(expected.at("kinds"), expected.at("blocks"));
+}
+
 }  // namespace
 
+TEST_CASE("each recorded type and option of AllenNLP is known, and activations and initializers give its values") {
+  check_allennlp_parts(json_in(recorded("allennlp_parts.json")));
+}
+
 // One test, since AllenNLP is slow to import.
-TEST_CASE("each type and option of AllenNLP is known, and activations and initializers give its values") {
-  const Json activations = evaluate_jsonnet({"activations", kAllenNlpActivations});
-  const Json initializers = evaluate_jsonnet({"initializers", kAllenNlpInitializers});
+TEST_CASE("each type and option of AllenNLP is known, and activations and initializers give its values",
+          "[live][records]") {
   const Scratch scratch;
-  run_allennlp("allennlp_parts.py",
-               {to_text({{"activations", activations}, {"initializers", initializers}}), scratch / "expected"});
+  run_allennlp("allennlp_parts.py", {scratch / "expected"});
   const Json expected = json_in(scratch / "expected");
-  check_activations(activations, expected.at("activations"));
-  check_initializers(initializers, expected.at("initializers"));
-  check_names_are_known(expected.at("kinds"), expected.at("blocks"));
+  check_allennlp_parts(expected);
+  record("allennlp_parts.json", expected);
 }
 
 }  // namespace trainer::test

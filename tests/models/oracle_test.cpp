@@ -1,9 +1,12 @@
-// The real program against results that were recorded from AllenNLP, long ago or by the test itself.
+// The real program against results that were recorded from AllenNLP: the oracle's, those of
+// `tests/reference/recorded`, and those that a live test records itself.
 
 #include <format>
 #include <set>
 
 #include "tests/support/process.h"
+#include "tests/support/recorded.h"
+#include "trainer/io/tar.h"
 
 namespace trainer::test {
 namespace {
@@ -106,6 +109,27 @@ size_t check_recorded_cases(const Path& root) {
   return folders.size();
 }
 
+/// Leaves out each `start.th`, which is also in the archive beside it.
+void record_cases(const Path& root) {
+  const Path target = "allennlp_cases";
+  for (const char* name : {"data", "models"}) record_copy(target / name, root / name);
+  for (const Path& folder : std::filesystem::directory_iterator(root / "cases")) {
+    const Path copy = target / "cases" / folder.filename();
+    record_copy(copy / "start.tar.gz", folder / "start.tar.gz");
+    record(copy / "expected.json", json_in(folder / "expected.json"));
+    if (file_exists(folder / "continue.jsonnet")) {
+      record(copy / "continue.jsonnet", json_in(folder / "continue.jsonnet"), 1);
+    }
+  }
+}
+
+void unpack_recorded_cases(const Path& root) {
+  std::filesystem::copy(recorded("allennlp_cases"), root, std::filesystem::copy_options::recursive);
+  for (const Path& folder : std::filesystem::directory_iterator(root / "cases")) {
+    write_file(folder / "start.th", read_tar(folder / "start.tar.gz").at("weights.th").view());
+  }
+}
+
 }  // namespace
 
 TEST_CASE("evaluate, predict and three further epochs equal each case of the oracle") {
@@ -114,12 +138,36 @@ TEST_CASE("evaluate, predict and three further epochs equal each case of the ora
 }
 
 TEST_CASE("the oracle's span F1 is the same on two and three ranks") {
-  const RecordedCase recorded(test_data() / "oracle", "crf_chars_bioul");
-  recorded.check_evaluation({"--cuda-devices=-1,-1"});
-  recorded.check_evaluation({"--cuda-devices=-1,-1,-1"});
+  const RecordedCase tagger(test_data() / "oracle", "crf_chars_bioul");
+  tagger.check_evaluation({"--cuda-devices=-1,-1"});
+  tagger.check_evaluation({"--cuda-devices=-1,-1,-1"});
 }
 
-TEST_CASE("the options that the oracle lacks give the results of the real AllenNLP") {
+TEST_CASE("a few readers, encoders, CRFs, vocabularies and schedules give AllenNLP's recorded results") {
+  const Scratch scratch;
+  unpack_recorded_cases(scratch.path());
+  for (const char* name :
+       {"snli_roberta_collapsed", "swag", "windows", "windows_mismatched", "rnn_old_format", "compose", "positions",
+        "crf_top_k", "crf_lannoy", "vocabulary_counts", "new_words_extend", "moving_average", "cosine", "unfreezing"}) {
+    RecordedCase(scratch.path(), name).check_all();
+  }
+}
+
+TEST_CASE("the options that the oracle lacks give AllenNLP's recorded results", "[slow]") {
+  const Scratch scratch;
+  unpack_recorded_cases(scratch.path());
+  CHECK(check_recorded_cases(scratch.path()) >= 50);
+}
+
+TEST_CASE("the options that the oracle lacks give the results of the real AllenNLP, on toy transformers",
+          "[live][records]") {
+  const Scratch scratch;
+  run_allennlp("allennlp_cases.py", {"toy", scratch.path()});
+  CHECK(check_recorded_cases(scratch.path()) >= 50);
+  record_cases(scratch.path());
+}
+
+TEST_CASE("the options that the oracle lacks give the results of the real AllenNLP", "[live]") {
   const Path models = test_data() / "oracle/models";
   const Scratch scratch;
   run_allennlp("allennlp_cases.py", {models, scratch.path()});

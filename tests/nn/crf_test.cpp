@@ -145,7 +145,7 @@ Crf::Settings some_crf_settings() {
 
 }  // namespace
 
-TEST_CASE("the CRF's loss is minus the log of the gold path's share, with weighted tags too") {
+TEST_CASE("the CRF's loss is the gold path's negative log-likelihood, with weighted tags too") {
   using enum Crf::Weighting;
   const auto weighting =
       GENERATE(as<std::optional<Crf::Weighting>>(), std::nullopt, emission, emission_transition, lannoy);
@@ -165,7 +165,7 @@ TEST_CASE("the CRF's loss is minus the log of the gold path's share, with weight
   });
 }
 
-TEST_CASE("the CRF's gradient is each tag's chance, less one for the gold tag") {
+TEST_CASE("the CRF's gradient is each tag's marginal probability, minus one for the gold tag") {
   check_property([] {
     const CrfCase example(some_crf_settings(), 0);
     example.loss().backward();

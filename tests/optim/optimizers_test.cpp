@@ -1,5 +1,6 @@
 #include "tests/support/configs.h"
 #include "tests/support/process.h"
+#include "tests/support/recorded.h"
 #include "trainer/optim/optimizer.h"
 
 namespace trainer::test {
@@ -9,37 +10,33 @@ Parameter parameter_named(const std::string& name, const torch::Tensor& values) 
   return {name, values.clone().set_requires_grad(true), {}, ""};
 }
 
-}  // namespace
-
-TEST_CASE("the optimizers equal PyTorch's") {
-  const Json blocks = Json::parse(R"([
-    {"type": "sgd", "lr": 0.1},
-    {"type": "sgd", "lr": 0.1, "momentum": 0.9, "dampening": 0.2, "weight_decay": 0.1},
-    {"type": "sgd", "lr": 0.1, "momentum": 0.9, "nesterov": true},
-    {"type": "adam"},
-    {"type": "adam", "lr": 0.1, "betas": [0.5, 0.6], "eps": 0.01, "weight_decay": 0.1, "amsgrad": true},
-    {"type": "adamw"},
-    {"type": "adamw", "lr": 0.1, "weight_decay": 0.3, "amsgrad": true},
-    {"type": "adagrad"},
-    {"type": "adagrad", "lr": 0.1, "lr_decay": 0.2, "initial_accumulator_value": 0.5, "eps": 0.1, "weight_decay": 0.1},
-    {"type": "adadelta"},
-    {"type": "adadelta", "lr": 0.5, "rho": 0.6, "eps": 0.01, "weight_decay": 0.1},
-    {"type": "rmsprop"},
-    {"type": "rmsprop", "alpha": 0.8, "eps": 0.01, "weight_decay": 0.1, "momentum": 0.7},
-    {"type": "rmsprop", "alpha": 0.8, "centered": true}])");
-  const Scratch scratch;
-  run_reference("optimizers.py", {to_text(blocks), scratch / "expected"});
-  const WeightsFile expected(scratch / "expected");
-  for (size_t i = 0; i < blocks.size(); ++i) {
-    CAPTURE(to_text(blocks[i]));
-    const Parameter parameter = parameter_named("p", expected.view("start"));
-    const auto optimizer = build<Optimizer>(to_text(blocks[i]), Parameters{parameter});
-    for (const torch::Tensor& gradient : expected.view("gradients").unbind()) {
-      parameter.tensor.mutable_grad() = gradient.clone();
+/// `expected` is the output of `optimizers.py`.
+void check_optimizers(const Json& expected) {
+  const auto tensor_from = [](const Json& values) { return torch::tensor(values.get<std::vector<float>>()); };
+  REQUIRE(expected.at("cases").size() >= 14);
+  for (const Json& entry : expected.at("cases")) {
+    const std::string block = to_text(entry.at("block"));
+    CAPTURE(block);
+    const Parameter parameter = parameter_named("p", tensor_from(expected.at("start")));
+    const auto optimizer = build<Optimizer>(block, Parameters{parameter});
+    for (const Json& gradient : expected.at("gradients")) {
+      parameter.tensor.mutable_grad() = tensor_from(gradient);
       optimizer->step();
     }
-    CHECK((parameter.tensor - expected.view(std::to_string(i))).abs().max().item<double>() < 1e-6);
+    CHECK((parameter.tensor - tensor_from(entry.at("values"))).abs().max().item<double>() < 1e-6);
   }
+}
+
+}  // namespace
+
+TEST_CASE("the optimizers give PyTorch's recorded results") { check_optimizers(json_in(recorded("optimizers.json"))); }
+
+TEST_CASE("the optimizers equal PyTorch's", "[live][records]") {
+  const Scratch scratch;
+  run_reference("optimizers.py", {scratch / "expected"});
+  const Json expected = json_in(scratch / "expected");
+  check_optimizers(expected);
+  record("optimizers.json", expected);
 }
 
 TEST_CASE("huggingface_adamw adds eps before the bias correction, and decays last") {
@@ -57,7 +54,7 @@ TEST_CASE("huggingface_adamw adds eps before the bias correction, and decays las
   CHECK_THAT(parameter.tensor.item<double>(), WithinRel(end, 1e-4));
 }
 
-TEST_CASE("parameter groups override what they name, and a parameter without a gradient stays") {
+TEST_CASE("parameter groups override what they name, and a parameter without a gradient is not updated") {
   Parameters parameters;
   for (const char* name : {"a.weight", "a.bias", "b.weight", "c.weight", "idle"}) {
     parameters.push_back(parameter_named(name, torch::ones({1})));

@@ -1,9 +1,9 @@
 #include <format>
 #include <set>
 
-#include "trainer/base/render.h"
 #include "tests/support/paths.h"
 #include "tests/support/runs.h"
+#include "trainer/base/render.h"
 
 namespace trainer::test {
 namespace {
@@ -59,19 +59,49 @@ std::vector<Story> stories() {
   };
 }
 
+constexpr const char* kOneProcess = "distributed: null, 'trainer.num_gradient_accumulation_steps': 2,";
+
+std::string with_flag(bool find_unused) {
+  return std::format("'distributed.find_unused_parameters': {},", find_unused);
+}
+
 struct Gallery : Workspace {
   Gallery() { std::filesystem::create_directory_symlink(Path(kSourceFolder) / "configs", path() / "configs"); }
 
   Run show(const std::string& config, const std::string& overrides = "", int status = 0) {
     return train("configs/gallery/" + config, overrides, status);
   }
+
+  void check_equals_one_process(const std::string& config) {
+    CAPTURE(config);
+    const std::string sgd = "{type: 'sgd', lr: 0.01, momentum: 0.9}";
+    const std::string common =
+        "'trainer.num_epochs': 2," +
+        (config == "gan" ? std::format("'trainer.phases.0.optimizer': {0}, 'trainer.phases.1.optimizer': {0},", sgd)
+                         : "'trainer.optimizer': " + sgd + ",");
+    if (config != "batchnorm_twice") {
+      check_same_result(show(config, common + kOneProcess), show(config, common));
+      return;
+    }
+    // Its statistics see other batches, and so does the choice of the best epoch.
+    const auto weights = [&](const std::string& more) {
+      NamedTensors tensors = show(config, common + more + "validation_data_path: null").weights();
+      REQUIRE(std::erase_if(tensors, [](const auto& entry) {
+                return entry.first.starts_with("norm.running") || entry.first.ends_with("tracked");
+              }) == 3);
+      return tensors;
+    };
+    CHECK(largest_difference(weights(kOneProcess), weights("")) < 1e-5);
+  }
+
+  void check_gan_learns(bool find_unused) {
+    const Run result = show("gan", with_flag(find_unused));
+    CHECK(result.diagnostics().empty());
+    const Json scores = Json::parse(run({"evaluate", result.archive(), "configs/quickstart/train.csv"}).out);
+    CHECK_THAT(scores["mean"].get<double>(), WithinAbs(2, 0.1));
+    CHECK_THAT(scores["deviation"].get<double>(), WithinAbs(0.5, 0.1));
+  }
 };
-
-constexpr const char* kOneProcess = "distributed: null, 'trainer.num_gradient_accumulation_steps': 2,";
-
-std::string with_flag(bool find_unused) {
-  return std::format("'distributed.find_unused_parameters': {},", find_unused);
-}
 
 }  // namespace
 
@@ -100,33 +130,17 @@ TEST_CASE_METHOD(Gallery, "each case of the gallery gets its codes, names and ex
   }
 }
 
-TEST_CASE_METHOD(Gallery, "each case of the gallery that trains equals one process") {
+TEST_CASE_METHOD(Gallery, "phases, conditional and thawed parameters, and BatchNorm equal one process") {
+  for (const char* config : {"gan", "routed_experts", "rare_head", "batchnorm_twice"}) check_equals_one_process(config);
+}
+
+TEST_CASE_METHOD(Gallery, "each case of the gallery that trains equals one process", "[slow]") {
   for (const Story& story : stories()) {
-    if (story.status != 0) continue;
-    CAPTURE(story.config);
-    const std::string sgd = "{type: 'sgd', lr: 0.01, momentum: 0.9}";
-    const std::string common =
-        "'trainer.num_epochs': 2," +
-        (story.config == "gan"
-             ? std::format("'trainer.phases.0.optimizer': {0}, 'trainer.phases.1.optimizer': {0},", sgd)
-             : "'trainer.optimizer': " + sgd + ",");
-    if (story.config != "batchnorm_twice") {
-      check_same_result(show(story.config, common + kOneProcess), show(story.config, common));
-      continue;
-    }
-    // Its statistics see other batches, and so does the choice of the best epoch.
-    const auto weights = [&](const std::string& more) {
-      NamedTensors tensors = show(story.config, common + more + "validation_data_path: null").weights();
-      REQUIRE(std::erase_if(tensors, [](const auto& entry) {
-                return entry.first.starts_with("norm.running") || entry.first.ends_with("tracked");
-              }) == 3);
-      return tensors;
-    };
-    CHECK(largest_difference(weights(kOneProcess), weights("")) < 1e-5);
+    if (story.status == 0) check_equals_one_process(story.config);
   }
 }
 
-TEST_CASE_METHOD(Gallery, "a cut is named before step 1 with either flag, and the decoder learns once it is mended") {
+TEST_CASE_METHOD(Gallery, "a cut is named before step 1 with either flag, and the decoder learns once it is fixed") {
   const std::string flag = with_flag(GENERATE(true, false));
   for (const auto& [cut, wording] : {std::pair("detach", "`detach`"),
                                      {"data", "`.data()`"},
@@ -139,20 +153,18 @@ TEST_CASE_METHOD(Gallery, "a cut is named before step 1 with either flag, and th
     CHECK(json_in(result.folder / "meta.json")["started"] == false);
   }
   const std::string last_epoch = flag + "validation_data_path: null,";
-  const Run mended = show("detached_decoder", last_epoch + "'model.cut': 'none'");
+  const Run fixed = show("detached_decoder", last_epoch + "'model.cut': 'none'");
   const Run declared = show("detached_decoder", last_epoch + "'trainer.no_grad': ['decoder']");
-  CHECK((mended.diagnostics().empty() && declared.diagnostics().empty()));
-  CHECK(mended.metrics()["training_accuracy"] > 0.9);
+  CHECK((fixed.diagnostics().empty() && declared.diagnostics().empty()));
+  CHECK(fixed.metrics()["training_accuracy"] > 0.9);
   CHECK_FALSE(
-      mended.weights().at("decoder.hidden.weight").allclose(declared.weights().at("decoder.hidden.weight"), 0, 0.01));
+      fixed.weights().at("decoder.hidden.weight").allclose(declared.weights().at("decoder.hidden.weight"), 0, 0.01));
 }
 
-TEST_CASE_METHOD(Gallery, "the GAN learns its distribution with either flag") {
-  const Run result = show("gan", with_flag(GENERATE(true, false)));
-  CHECK(result.diagnostics().empty());
-  const Json scores = Json::parse(run({"evaluate", result.archive(), "configs/quickstart/train.csv"}).out);
-  CHECK_THAT(scores["mean"].get<double>(), WithinAbs(2, 0.1));
-  CHECK_THAT(scores["deviation"].get<double>(), WithinAbs(0.5, 0.1));
+TEST_CASE_METHOD(Gallery, "the GAN learns its distribution with find_unused_parameters") { check_gan_learns(true); }
+
+TEST_CASE_METHOD(Gallery, "the GAN learns its distribution without find_unused_parameters", "[slow]") {
+  check_gan_learns(false);
 }
 
 TEST_CASE_METHOD(Gallery, "a phase trains its own parameters alone") {

@@ -197,7 +197,7 @@ TEST_CASE("rewrite: cell counts, ceilings and baselines of REWRITE") {
   CHECK(headline_of(untrained_scores(dev, EditOrder::published)) == "0.8965 0.9840 0.9566 0.9346 0.9610 0.9886");
   CHECK(headline_of(untrained_scores(read("dev.txt", "去", "searched"), EditOrder::published)) ==
         "0.8950 0.9837 0.9559 0.9337 0.9606 0.9885");
-  // The mended ceilings have no outside source. They are those that the manual gives.
+  // The corrected ceilings have no outside source. They are those that the manual gives.
   CHECK(headline_of(untrained_scores(dev, EditOrder::by_column)) == "0.9195 0.9871 0.9706 0.9556 0.9728 0.9928");
   CHECK(headline_of(untrained_scores(read("dev.txt", "和", "aligned"), EditOrder::by_column)) ==
         "0.9240 0.9871 0.9723 0.9589 0.9752 0.9938");

@@ -94,6 +94,29 @@ struct RewriteUser {
   }
 };
 
+void check_user_config_trains(const std::string& model_name, const std::string& width) {
+  const RewriteUser user(test_data());
+  const std::string overrides =
+      on_ranks(2) + std::format("'model.word_embedder.token_embedders.bert.model_name': '{}',", model_name) +
+      "'data_loader.batch_size': 2, 'trainer.num_epochs': 1, 'trainer.checkpointer': {save_completed_epochs: false},";
+  const Outcome refused = user.run({"train", "-s", "refused"}, overrides);
+  CHECK(refused.status == 2);
+  CHECK_THAT(refused.err, ContainsSubstring("size-mismatch") && ContainsSubstring("1152") && ContainsSubstring(width));
+
+  const Run run{user.run({"train", "-s", "run"}, overrides + "'model.text_encoder.input_dim': " + width),
+                user.workspace.path() / "run"};
+  INFO(run.err);
+  REQUIRE(run.status == 0);
+  CHECK_THAT(run.err, ContainsSubstring("unused-pretrained") && ContainsSubstring("pooler.dense` is unused"));
+  CHECK(run.metrics().contains("best_validation_F3"));
+
+  const Outcome predicted = user.workspace.run({"predict", run.archive(), "dev.txt"});
+  INFO(predicted.err);
+  const std::vector<Json> rows = json_lines(predicted.out);
+  REQUIRE(rows.size() == 2);
+  for (const Json& row : rows) CHECK_FALSE(row.at("predicted_tokens").get<std::string>().empty());
+}
+
 }  // namespace
 
 TEST_CASE("rewrite: the U-Net has the published size, and unselected features have no parameters") {
@@ -192,28 +215,12 @@ TEST_CASE("rewrite: a user's AllenNLP config passes the check as it is") {
   }
 }
 
-TEST_CASE("rewrite: a user's AllenNLP config trains on two ranks once its width is right") {
-  const RewriteUser user(test_data());
-  const std::string overrides =
-      on_ranks(2) +
-      "'model.word_embedder.token_embedders.bert.model_name': 'bert-base-multilingual-cased',"
-      "'data_loader.batch_size': 2, 'trainer.num_epochs': 1, 'trainer.checkpointer': {save_completed_epochs: false},";
-  const Outcome refused = user.run({"train", "-s", "refused"}, overrides);
-  CHECK(refused.status == 2);
-  CHECK_THAT(refused.err, ContainsSubstring("size-mismatch") && ContainsSubstring("1152") && ContainsSubstring("768"));
+TEST_CASE("rewrite: a user's AllenNLP config trains a tiny BERT on two ranks once its width is right") {
+  check_user_config_trains("bert", "16");
+}
 
-  const Run run{user.run({"train", "-s", "run"}, overrides + "'model.text_encoder.input_dim': 768"),
-                user.workspace.path() / "run"};
-  INFO(run.err);
-  REQUIRE(run.status == 0);
-  CHECK_THAT(run.err, ContainsSubstring("unused-pretrained") && ContainsSubstring("pooler.dense` is unused"));
-  CHECK(run.metrics().contains("best_validation_F3"));
-
-  const Outcome predicted = user.workspace.run({"predict", run.archive(), "dev.txt"});
-  INFO(predicted.err);
-  const std::vector<Json> rows = json_lines(predicted.out);
-  REQUIRE(rows.size() == 2);
-  for (const Json& row : rows) CHECK_FALSE(row.at("predicted_tokens").get<std::string>().empty());
+TEST_CASE("rewrite: a user's AllenNLP config trains on two ranks once its width is right", "[slow]") {
+  check_user_config_trains("bert-base-multilingual-cased", "768");
 }
 
 }  // namespace trainer::test

@@ -1,6 +1,6 @@
 """allennlp_cases.py MODELS OUTPUT [CASE ...]: records the real AllenNLP on `cases.jsonnet`, in the oracle's layout.
 
-MODELS holds the oracle's tiny transformers.
+MODELS is the folder of the oracle's tiny transformers, or `toy` for the smaller ones of `toy_models.py`.
 """
 
 import copy
@@ -22,7 +22,7 @@ from allennlp.data import DataLoader
 from allennlp.models.archival import archive_model, load_archive
 from allennlp.predictors import Predictor
 from allennlp.training.util import evaluate
-from transformers import AutoModel
+from transformers import AutoConfig, AutoModel
 
 HERE = Path(__file__).resolve().parent
 OUTPUTS = {"label", "probs", "token_ids", "tags", "words", "class_probabilities", "top_k_tags", "best_alternative"}
@@ -111,14 +111,20 @@ def main(models, output, *chosen):
     torch.set_num_threads(1)
     for package in ("classification", "mc", "pair_classification", "tagging"):
         import_module_and_submodules("allennlp_models." + package)
-    shutil.copytree(models, Path(output) / "models", copy_function=shutil.copyfile)
+    if models == "toy":
+        runpy.run_path(HERE / "toy_models.py")["write_all"](Path(output) / "models")
+    else:
+        shutil.copytree(models, Path(output) / "models", copy_function=shutil.copyfile)
     os.chdir(output)
     for folder in Path("models").glob("**"):
         folder.chmod(0o700)
     shutil.copytree("models/bert", "models/shards", ignore=shutil.ignore_patterns("*.bin"))
-    AutoModel.from_pretrained("models/bert").save_pretrained("models/shards", max_shard_size="60KB")
+    shard_size = "5KB" if models == "toy" else "60KB"
+    AutoModel.from_pretrained("models/bert").save_pretrained("models/shards", max_shard_size=shard_size)
     runpy.run_path(HERE / "toy_data.py")["write_all"](Path("data"))
-    for name, case in json.loads(_jsonnet.evaluate_file(str(HERE / "cases.jsonnet"))).items():
+    widths = {folder.name: AutoConfig.from_pretrained(folder).hidden_size for folder in Path("models").iterdir()}
+    cases = _jsonnet.evaluate_file(str(HERE / "cases.jsonnet"), ext_codes={"widths": json.dumps(widths)})
+    for name, case in json.loads(cases).items():
         if not chosen or name in chosen:
             print("recording", name, file=sys.stderr)
             record(case, Path("cases") / name)

@@ -1,12 +1,10 @@
-"""allennlp_parts.py BLOCKS OUTPUT: AllenNLP's types and options, and what the given small parts compute.
-
-BLOCKS is a JSON object with a list of blocks under `activations` and another under `initializers`.
-"""
+"""allennlp_parts.py OUTPUT: AllenNLP's types and options, and what the blocks of `parts.jsonnet` compute."""
 
 import json
 import sys
 from pathlib import Path
 
+import _jsonnet
 import torch
 from allennlp.commands.train import TrainModel
 from allennlp.common import Params, Registrable
@@ -41,12 +39,13 @@ def options_of(kind, cls, constructor):
 
 
 def activated(block):
-    return Activation.from_params(Params(block))(torch.linspace(-7, 7, 57)).tolist()
+    return Activation.from_params(Params(dict(block)))(torch.linspace(-7, 7, 57)).tolist()
 
 
 def initialized(block):
-    tensor = torch.full(block.pop("shape"), 9.0)
-    initializer = Initializer.from_params(Params(block))
+    options = dict(block)
+    tensor = torch.full(options.pop("shape"), 9.0)
+    initializer = Initializer.from_params(Params(options))
     torch.manual_seed(0)
     initializer(tensor)
     return tensor.flatten().tolist()
@@ -56,14 +55,14 @@ for package in ("data", "models", "modules", "nn", "training"):
     import_module_and_submodules("allennlp." + package)
 for package in ("classification", "mc", "pair_classification", "tagging"):
     import_module_and_submodules("allennlp_models." + package)
-blocks = json.loads(sys.argv[1])
+blocks = json.loads(_jsonnet.evaluate_file(str(Path(__file__).with_name("parts.jsonnet"))))
 result = {
     "kinds": {
         base.__name__: {name: options_of(base.__name__, *entry) for name, entry in types.items()}
         for base, types in Registrable._registry.items()
     },
     "blocks": {name: options_of(name, *entry) for name, entry in BLOCKS.items()},
-    "activations": [activated(block) for block in blocks["activations"]],
-    "initializers": [initialized(block) for block in blocks["initializers"]],
+    "activations": [{"block": block, "values": activated(block)} for block in blocks["activations"]],
+    "initializers": [{"block": block, "values": initialized(block)} for block in blocks["initializers"]],
 }
-Path(sys.argv[2]).write_text(json.dumps(result))
+Path(sys.argv[1]).write_text(json.dumps(result))

@@ -43,7 +43,7 @@ local bag(width=6) = { type: 'boe', embedding_dim: width };
 local classifier = case { model:: words() { type: 'basic_classifier', seq2vec_encoder: bag() } };
 local only_training = classifier { evaluate: null };
 
-local widths = { bert: 32, shards: 32, roberta: 24, distilbert: 16 };
+local widths = std.extVar('widths');  // The hidden size of each folder in `models`.
 local pretrained(name, suffix='') = { type: 'pretrained_transformer' + suffix, model_name: 'models/' + name };
 local transformer(name, indexer={}, embedder={}, tokenizer={}) = case {
   reader+: { tokenizer: pretrained(name) + tokenizer, token_indexers: { tokens: pretrained(name) + indexer } },
@@ -155,7 +155,7 @@ local cases = {
   windows_mismatched: mismatched('bert', { max_length: 8 }),
   first_pieces: mismatched('roberta', { tokenizer_kwargs: { add_prefix_space: true } }, { sub_token_mode: 'first' }),
   frozen_shards: transformer('shards', embedder={ train_parameters: false, last_layer_only: false }) {
-    model+: { seq2vec_encoder: { type: 'cls_pooler', embedding_dim: 32, cls_is_last_token: true } },
+    model+: { seq2vec_encoder: { type: 'cls_pooler', embedding_dim: widths.shards, cls_is_last_token: true } },
   },
 
   // Embedders and encoders

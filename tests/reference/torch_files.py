@@ -11,10 +11,10 @@ folder = Path(sys.argv[1])
 
 
 class Call:
-    """Unpickling it would make the folder `called`."""
+    """Unpickling it would make the folder `called` in the working directory."""
 
     def __reduce__(self):
-        return os.mkdir, (str(folder / "called"),)
+        return os.mkdir, ("called",)
 
 
 torch.manual_seed(0)

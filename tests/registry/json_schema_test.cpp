@@ -6,16 +6,45 @@ namespace {
 
 Json evaluated_config(const Path& file) { return Config(read_source(file)).value(); }
 
+/// With the types of two plugins.
+std::string printed_schema(const PluginWorkspace& workspace) {
+  workspace.install(PluginWorkspace::example_plugin());
+  return workspace.run({"schema", "--include-package", PluginWorkspace::fixture("every_kind")}).out;
+}
+
 /// What Python's `jsonschema` finds wrong with each config, by the schema that the program prints.
 std::map<std::string, Strings> schema_violations(const PluginWorkspace& workspace, const Json& configs) {
-  workspace.install(PluginWorkspace::example_plugin());
-  const Outcome schema = workspace.run({"schema", "--include-package", PluginWorkspace::fixture("every_kind")});
-  run_reference("validate_configs.py", {workspace.write("schema.json", schema.out),
+  run_reference("validate_configs.py", {workspace.write("schema.json", printed_schema(workspace)),
                                         workspace.write("configs.json", to_text(configs)), workspace / "found.json"});
   return json_in(workspace / "found.json");
 }
 
 }  // namespace
+
+TEST_CASE_METHOD(PluginWorkspace, "the schema's references resolve, and it has a plugin's options with their bounds") {
+  const Json schema = Json::parse(printed_schema(*this));
+  CHECK_THAT(schema.at("$schema").get<std::string>(), ContainsSubstring("2020-12"));
+  const Json values = schema.flatten();
+  size_t references = 0;
+  for (const auto& [pointer, value] : values.items()) {
+    if (!pointer.ends_with("/$ref")) continue;
+    CAPTURE(pointer);
+    CHECK(schema.contains(Json::json_pointer(value.get<std::string>().substr(1))));
+    ++references;
+  }
+  CHECK(references > 0);
+
+  const Json& models = schema.at("$defs").at("model").at("else").at("allOf");
+  const auto model = std::ranges::find_if(
+      models, [](const Json& entry) { return entry["if"]["properties"]["type"]["const"] == "custom_model"; });
+  REQUIRE(model != models.end());
+  const Json& block = model->at("then");
+  for (const Json* closed : {&schema, &schema.at("properties").at("trainer"), &block}) {
+    CHECK(closed->at("additionalProperties") == false);
+  }
+  CHECK(block.at("properties").at("dropout").at("minimum") == 0);
+  CHECK(block.at("properties").at("dropout").at("exclusiveMaximum") == 1);
+}
 
 TEST_CASE_METHOD(PluginWorkspace, "an independent validator accepts every shipped config", "[live]") {
   Json configs = {{"every_kind", evaluated_config(path() / "every_kind.jsonnet")}};

@@ -111,7 +111,7 @@ TEST_CASE_METHOD(Workspace, "a report is written after a failure, with what was 
   CHECK(state_in_report(train("odd", "'model.oddity': 'conditional'"), "extra.linear") == "conditional");
 }
 
-TEST_CASE_METHOD(Workspace, "a recovered run has the curves of an undisturbed one, however long") {
+TEST_CASE_METHOD(Workspace, "a recovered run has the curves of an uninterrupted one, however long") {
   const std::string overrides = "'data_loader.batch_size': 1, 'trainer.optimizer.lr': 0.01,";
   const auto curves = [](const Run& result) { return found_in(report_of(result), "(?s)<h2>Curves.*?</section>")[0]; };
   const Run first = train("words", overrides + "'trainer.num_epochs': 9");

@@ -50,34 +50,27 @@ void damage(const Path& file) {
   write_file(file, bytes);
 }
 
-}  // namespace
+constexpr const char* kPrunedAndAveraged =
+    "'trainer.unused_parameters.pretrained': 'prune', 'trainer.moving_average': {decay: 0.9}, "
+    "'trainer.validate_every_num_steps': 3,";
 
-TEST_CASE_METHOD(Workspace, "a run that is killed at 20 random moments ends as an undisturbed one does") {
-  constexpr int kKills = 20;
-  constexpr int kEpochs = 26;
-  const auto [config, variant] = GENERATE(table<std::string, std::string>({
-      {"bert",
-       "'trainer.unused_parameters.pretrained': 'prune', 'trainer.moving_average': {decay: 0.9}, "
-       "'trainer.validate_every_num_steps': 3,"},
-      {"odd",
-       "'model.oddity': 'late_thaw', 'distributed.bucket_cap_mb': 0.0002, 'trainer.learning_rate_scheduler': {type: "
-       "'reduce_on_plateau', mode: 'max', patience: 1, threshold: 0.2, threshold_mode: 'abs', factor: 0.8},"},
-      {"odd", "'model.oddity': 'buffer', 'distributed.broadcast_buffers': false,"},
-  }));
+/// Kills and resumes a run again and again, and compares it with an uninterrupted one. Returns how many of the kills
+/// came during a save.
+int check_killed_run(Workspace& workspace, const std::string& config, const std::string& variant, int kill_count) {
   CAPTURE(variant);
   const std::string overrides =
       on_ranks(3) + kEveryStep + variant +
       std::format(
           "data_loader: {{batch_size: 4, shuffle: true}}, 'trainer.optimizer': 'adam', 'trainer.num_epochs': {}",
-          kEpochs);
-  const Run undisturbed = train(config, overrides);
+          kill_count + 6);
+  const Run uninterrupted = workspace.train(config, overrides);
 
   const Strings resume = {"train", config + ".jsonnet", "-s", "killed", "--recover", "-o", "{" + overrides + "}"};
-  const Path folder = path() / "killed";
+  const Path folder = workspace.path() / "killed";
   Random random{7};
   int killed_in_a_save = 0;
-  for (int kills = 0; kills < kKills; ++kills) {
-    Process job(command(resume), path());
+  for (int kills = 0; kills < kill_count; ++kills) {
+    Process job(Workspace::command(resume), workspace.path());
     const bool at_start = kills % 5 == 0;
     const Path milestone = folder / std::format("metrics_epoch_{}.json", kills);
     if (!at_start) wait_until([&] { return !job.children().empty() && !is_saving(folder); });
@@ -90,41 +83,59 @@ TEST_CASE_METHOD(Workspace, "a run that is killed at 20 random moments ends as a
     wait_until([&] { return std::ranges::none_of(ranks, is_running); });
     killed_in_a_save += is_saving(folder) ? 1 : 0;
   }
-  CHECK(killed_in_a_save > 0);
 
-  const Run recovered{run(resume), folder};
+  const Run recovered{workspace.run(resume), folder};
   INFO(recovered.err);
   REQUIRE(recovered.status == 0);
   CHECK_THAT(recovered.err, ContainsSubstring("Going on after step"));
-  check_identical_result(undisturbed, recovered);
-  CHECK(largest_difference(last_checkpoint(undisturbed), last_checkpoint(recovered)) == 0);
+  check_identical_result(uninterrupted, recovered);
+  CHECK(largest_difference(last_checkpoint(uninterrupted), last_checkpoint(recovered)) == 0);
   if (variant.find("late_thaw") != std::string::npos) {
-    CHECK(std::ranges::count(codes_of(undisturbed.diagnostics()), "thawed-parameters") == 1);
+    CHECK(std::ranges::count(codes_of(uninterrupted.diagnostics()), "thawed-parameters") == 1);
   }
+  return killed_in_a_save;
 }
 
-TEST_CASE_METHOD(Workspace, "a run on three ranks goes on in one process with tripled accumulation") {
+}  // namespace
+
+TEST_CASE_METHOD(Workspace, "a run that is killed at 4 random moments ends as an uninterrupted one does") {
+  check_killed_run(*this, "bert", kPrunedAndAveraged, 4);
+}
+
+TEST_CASE_METHOD(Workspace, "a run that is killed at 20 random moments ends as an uninterrupted one does", "[slow]") {
+  const auto [config, variant] = GENERATE(table<std::string, std::string>({
+      {"bert", kPrunedAndAveraged},
+      {"odd",
+       "'model.oddity': 'late_thaw', 'distributed.bucket_cap_mb': 0.0002, 'trainer.learning_rate_scheduler': {type: "
+       "'reduce_on_plateau', mode: 'max', patience: 1, threshold: 0.2, threshold_mode: 'abs', factor: 0.8},"},
+      {"odd", "'model.oddity': 'buffer', 'distributed.broadcast_buffers': false,"},
+  }));
+  const int killed_in_a_save = check_killed_run(*this, config, variant, 20);
+  CHECK(killed_in_a_save > 0);
+}
+
+TEST_CASE_METHOD(Workspace, "a run on three ranks resumes in one process with tripled accumulation") {
   const std::string common = std::string(kEveryStep) + "'trainer.checkpointer.keep_most_recent_by_count': null,";
-  const Run whole = train("bert", common + on_ranks(3));
-  copy_at_batch_six(whole.folder, path() / "resumed");
+  const Run uninterrupted = train("bert", common + on_ranks(3));
+  copy_at_batch_six(uninterrupted.folder, path() / "resumed");
   const Run resumed = recover("bert", path() / "resumed", common + "'trainer.num_gradient_accumulation_steps': 3");
   CHECK_THAT(resumed.err, ContainsSubstring("Going on after step 2,"));
-  check_same_result(whole, resumed);
+  check_same_result(uninterrupted, resumed);
 }
 
-TEST_CASE_METHOD(Workspace, "an epoch that goes on with steps of another size still has each row once") {
+TEST_CASE_METHOD(Workspace, "an epoch that resumes with steps of another size still has each row once") {
   // Nothing is learned, so the epoch's loss depends only on which batches it has.
   const std::string common =
       std::string(kEveryStep) +
       "'trainer.checkpointer.keep_most_recent_by_count': null, 'trainer.num_epochs': 1,"
       "'trainer.optimizer.lr': 0, data_loader: {batch_sampler: {type: 'bucket', batch_size: 4}},";
-  const Run whole = train("words", common + "'trainer.num_gradient_accumulation_steps': 3");
-  copy_at_batch_six(whole.folder, path() / "resumed");
-  check_same_result(whole, recover("words", path() / "resumed", common + on_ranks(2)));
+  const Run uninterrupted = train("words", common + "'trainer.num_gradient_accumulation_steps': 3");
+  copy_at_batch_six(uninterrupted.folder, path() / "resumed");
+  check_same_result(uninterrupted, recover("words", path() / "resumed", common + on_ranks(2)));
 }
 
-TEST_CASE_METHOD(Workspace, "recovery allows more epochs, and passes over a damaged checkpoint") {
-  const Run whole = train("words", "'trainer.num_epochs': 4");
+TEST_CASE_METHOD(Workspace, "recovery allows more epochs, and skips a damaged checkpoint") {
+  const Run uninterrupted = train("words", "'trainer.num_epochs': 4");
   const Run first = train("words", "'trainer.num_epochs': 3");
   REQUIRE(checkpoint_names(first.folder) == Strings{"e2_b0.safetensors", "e3_b0.safetensors"});
   const std::string harm = GENERATE("a bit", "its length", "its best weights");
@@ -136,12 +147,12 @@ TEST_CASE_METHOD(Workspace, "recovery allows more epochs, and passes over a dama
   const Run longer = recover("words", first.folder, "'trainer.num_epochs': 4");
   CHECK_THAT(longer.err,
              ContainsSubstring("warning[invalid-checkpoint]") && ContainsSubstring("Going on after step 26,"));
-  check_identical_result(whole, longer);
+  check_identical_result(uninterrupted, longer);
 
   for (const char* name : {"e3_b0.safetensors", "e4_b0.safetensors"}) damage(first.folder / "checkpoints" / name);
   CHECK_THAT(recover("words", first.folder, "'trainer.num_epochs': 5", 2).err,
              ContainsSubstring("error[invalid-checkpoint]"));
-  check_identical_result(whole, longer);
+  check_identical_result(uninterrupted, longer);
 }
 
 TEST_CASE_METHOD(Workspace, "recovery refuses any other change, and shows it") {
@@ -170,7 +181,7 @@ TEST_CASE_METHOD(Workspace, "the checkpointer's options decide which checkpoints
   CHECK(names("save_every_num_seconds: 1000, keep_most_recent_by_count: null").size() == 2);
 }
 
-TEST_CASE_METHOD(Workspace, "a full disk is a clear error, and leaves the last checkpoint whole") {
+TEST_CASE_METHOD(Workspace, "a full disk is a clear error, and leaves the last checkpoint intact") {
   if (geteuid() != 0) SKIP("a small file system needs root");
   const std::string overrides =
       "'trainer.num_epochs': 9, 'model.text_field_embedder.token_embedders.tokens.embedding_dim': 2000, "

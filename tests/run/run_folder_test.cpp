@@ -52,7 +52,7 @@ TEST_CASE_METHOD(Workspace, "a run is replaced only with --force, and only by on
   CHECK(text_of(path() / "run/diagnostics.jsonl").empty());
 }
 
-TEST_CASE("force spares a folder that is not a run, or that is in use") {
+TEST_CASE("force does not delete a folder that is not a run, or that is in use") {
   const Scratch scratch;
   const std::string thesis = scratch.write("documents/thesis.txt", "years of work");
   CHECK(error_from([&] { const RunFolder folder(scratch / "documents", RunFolder::Mode::force); }).code ==

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <format>
 
-#include "trainer/base/wording.h"
 #include "tests/support/configs.h"
 #include "tests/support/properties.h"
 #include "tests/support/tiny_bert.h"
+#include "trainer/base/wording.h"
 #include "trainer/text/tokenizer.h"
 #include "trainer/text/unicode.h"
 
@@ -51,7 +51,7 @@ TEST_CASE("white space splits as in Python") {
   CHECK(tokenizer->tokenize(" ").empty());
 }
 
-TEST_CASE("`words` splits off punctuation and clitics, and keeps numbers and addresses whole") {
+TEST_CASE("`words` splits off punctuation and clitics, and keeps numbers and addresses intact") {
   const auto [text, expected] = GENERATE(table<std::string, std::string>({
       {"Well, it's (not) bad!", "Well , it 's ( not ) bad !"},
       {"I don’t know; O'Brien won't", "I do n’t know ; O'Brien wo n't"},
@@ -94,7 +94,7 @@ TEST_CASE("a rule-based tokenizer loses nothing but spaces, and splits at each")
       1000);
 }
 
-TEST_CASE("lowering is Python's") { CHECK(unicode::lower("ÀİẞΟΔΟΣ Σ ΣΑ") == "ài\u0307ßοδος σ σα"); }
+TEST_CASE("lowercasing is Python's") { CHECK(unicode::lower("ÀİẞΟΔΟΣ Σ ΣΑ") == "ài\u0307ßοδος σ σα"); }
 
 TEST_CASE_METHOD(TinyTokenizer, "WordPiece reads vocab.txt") {
   CHECK(spelled(with("")->tokenize("RÉDdish,[MASK] b7 ab!")) == "[CLS] red ##dish , [MASK] [UNK] a ##b ! [SEP]");

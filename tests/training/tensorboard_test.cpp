@@ -1,17 +1,21 @@
+#include "tests/support/event_reader.h"
 #include "tests/support/runs.h"
 
 namespace trainer::test {
+namespace {
 
-TEST_CASE_METHOD(Workspace, "TensorBoard reads the callback's scalars and histograms, across a recovery") {
+Run train_with_tensorboard(Workspace& workspace) {
   // Two epochs of seven steps, of which only the first is validated.
   const std::string overrides = on_ranks(2) + R"(
     'trainer.optimizer': {type: 'sgd', lr: 0.125}, 'trainer.grad_norm': true,
     'trainer.callbacks': [{type: 'should_validate_callback', validation_interval: 2}, {type: 'tensorboard',
       summary_interval: 1, distribution_interval: 7, batch_size_interval: 7, should_log_parameter_statistics: true,
       should_log_learning_rate: true}],)";
-  const Run result = recover("words", train("words", overrides + "'trainer.num_epochs': 1").folder, overrides);
-  run_tensorboard("read_events.py", {result.folder / "log", *this / "events"});
-  const Json events = json_in(path() / "events");
+  const Run first = workspace.train("words", overrides + "'trainer.num_epochs': 1");
+  return workspace.recover("words", first.folder, overrides);
+}
+
+void check_logged_events(const Run& result, const Json& events) {
   const Json& training = events.at("train");
   const auto last = [&](const std::string& tag) { return training.at(tag).back().at(1).get<double>(); };
 
@@ -41,6 +45,19 @@ TEST_CASE_METHOD(Workspace, "TensorBoard reads the callback's scalars and histog
   const double gradient =
       std::hypot(std::sqrt(count - 1) * last("gradient_std/" + name), std::sqrt(count) * last("gradient_mean/" + name));
   CHECK_THAT(last("gradient_update/" + name), WithinRel(0.125 * gradient / weight.norm().item<double>(), 1e-4));
+}
+
+}  // namespace
+
+TEST_CASE_METHOD(Workspace, "the tensorboard callback logs scalars and histograms, across a recovery") {
+  const Run result = train_with_tensorboard(*this);
+  check_logged_events(result, read_events(result.folder / "log"));
+}
+
+TEST_CASE_METHOD(Workspace, "TensorBoard reads the callback's scalars and histograms, across a recovery", "[live]") {
+  const Run result = train_with_tensorboard(*this);
+  run_tensorboard("read_events.py", {result.folder / "log", *this / "events"});
+  check_logged_events(result, json_in(path() / "events"));
 }
 
 }  // namespace trainer::test

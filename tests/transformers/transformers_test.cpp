@@ -1,14 +1,18 @@
 #include <format>
 #include <set>
+#include <span>
 
 #include "tests/support/configs.h"
 #include "tests/support/process.h"
+#include "tests/support/recorded.h"
 #include "trainer/data/random.h"
 #include "trainer/data/reader.h"
+#include "trainer/io/hash.h"
 #include "trainer/nn/embedders.h"
 #include "trainer/nn/encoders.h"
 #include "trainer/nn/parameters.h"
 #include "trainer/text/unicode.h"
+#include "trainer/weights/safetensors.h"
 
 namespace trainer::test {
 namespace {
@@ -33,37 +37,88 @@ std::vector<int32_t> ids_of(const Tokens& tokens) {
   return ids;
 }
 
-Strings texts_that_differ(const std::string& model, const Strings& texts, const Json& expected) {
+/// In the format of `token_ids.py`.
+Json our_token_ids(const std::string& model, const Strings& texts) {
+  constexpr size_t kMostPairs = 2000;
   RecordingReporter reporter;
   PretrainedStore store(reporter);
-  const auto whole = build<Tokenizer>(transformer_block(model), store);
+  const auto uncut = build<Tokenizer>(transformer_block(model), store);
   const auto cutting = build<Tokenizer>(transformer_block(model, "max_length: 24"), store);
 
-  Strings differing;
-  for (size_t i = 0; i < texts.size(); ++i) {
-    if (expected["ids"].at(i) != ids_of(whole->tokenize(texts[i]))) differing.push_back(texts[i]);
-  }
-  for (size_t i = 0; i < expected["pair_ids"].size(); ++i) {
+  Json result;
+  for (const std::string& text : texts) result["ids"].push_back(ids_of(uncut->tokenize(text)));
+  for (size_t i = 0; i + 1 < texts.size() && i < kMostPairs; ++i) {
     const Tokens pair = cutting->tokenize_pair(texts[i], texts[i + 1]);
     Json types = Json::array();
     for (const Token& token : pair) types.push_back(token.type_id);
-    if (expected["pair_ids"][i] != ids_of(pair) || expected["pair_types"][i] != types) {
-      differing.push_back(texts[i] + " + " + texts[i + 1]);
-    }
+    result["pair_ids"].push_back(ids_of(pair));
+    result["pair_types"].push_back(types);
+  }
+  return result;
+}
+
+Strings texts_that_differ(const Strings& texts, const Json& ours, const Json& expected) {
+  const auto differs = [&](const char* key, size_t i) { return ours.at(key).at(i) != expected.at(key).at(i); };
+  Strings differing;
+  for (size_t i = 0; i < texts.size(); ++i) {
+    if (differs("ids", i)) differing.push_back(texts[i]);
+  }
+  for (size_t i = 0; i < expected.at("pair_ids").size(); ++i) {
+    if (differs("pair_ids", i) || differs("pair_types", i)) differing.push_back(texts[i] + " + " + texts[i + 1]);
   }
   return differing;
 }
 
-void check_token_ids(const Strings& texts) {
+/// For each list of `token_ids`, a hash of every 500 entries.
+Json block_hashes(const Json& token_ids) {
+  constexpr size_t kTextsInBlock = 500;
+  Json hashes;
+  for (const auto& [key, lists] : token_ids.items()) {
+    for (size_t first = 0; first < lists.size(); first += kTextsInBlock) {
+      std::string block;
+      for (size_t i = first; i < std::min(first + kTextsInBlock, lists.size()); ++i) block += to_text(lists[i]);
+      hashes[key].push_back(std::format("{:016x}", stable_hash(block)));
+    }
+  }
+  return hashes;
+}
+
+/// Returns the block hashes of `transformers` for each model.
+Json check_live_token_ids(const Strings& texts) {
   const Scratch scratch;
   run_for_models("token_ids.py", scratch.write("texts", to_text(texts)), scratch, hub_models());
+  Json hashes;
   for (int index = 0; const std::string& model : hub_models()) {
-    Strings differing = texts_that_differ(model, texts, json_in(scratch / std::to_string(index++)));
+    const Json expected = json_in(scratch / std::to_string(index++));
+    Strings differing = texts_that_differ(texts, our_token_ids(model, texts), expected);
     const size_t count = differing.size();
     differing.resize(std::min<size_t>(count, 5));
     INFO(model << ", such as " << Json(differing).dump(-1, ' ', true));
     CHECK(count == 0);
+    hashes[model] = block_hashes(expected);
   }
+  return hashes;
+}
+
+void check_recorded_token_ids(const Strings& texts, const std::string& name) {
+  const Json expected = json_in(recorded(name));
+  for (const std::string& model : hub_models()) {
+    INFO(model << "; the live test names the texts that differ");
+    check_close(block_hashes(our_token_ids(model, texts)), expected.at(model), 0);
+  }
+}
+
+/// The first 500 lines of a file of each public data set.
+Strings public_sample() {
+  Strings lines;
+  for (const char* file : {"banking77/test.csv", "goemotions/dev.tsv", "rewrite_zh/dev.txt", "sick/SICK_trial.txt",
+                           "sst2/dev.tsv", "task_camrest/dev.txt", "wnut17/dev.conll"}) {
+    const size_t end = lines.size() + 500;
+    TextFile::read(test_data() / "data" / file).for_each_line([&](std::string_view line, int) {
+      if (lines.size() < end) lines.emplace_back(line);
+    });
+  }
+  return lines;
 }
 
 /// Special tokens, spaces, marks and scripts in any order.
@@ -82,57 +137,8 @@ Strings awkward_texts() {
   return texts;
 }
 
-void check_hidden_states(const std::string& model, const std::string& pairs, const WeightsFile& expected) {
-  RecordingReporter reporter;
-  PretrainedStore store(reporter);
-  const Vocabulary vocabulary;
-  const BuildContext context{vocabulary, store};
-  const std::string block = transformer_block(model);
-  const auto reader = build<DatasetReader>(
-      std::format(
-          "{{type: 'text_classification_json', text_pair_key: 'pair', tokenizer: {0}, token_indexers: {{t: {0}}}}}",
-          block),
-      store);
-  Dataset dataset = reader->read(TextFile::read(pairs), Purpose::prediction, reporter);
-  dataset.index(vocabulary);
-  const auto embedder = build<TokenEmbedder>(block, context);
-  embedder->eval();
-
-  const Packed states = embedder->forward(Batch(dataset, all_rows(dataset), torch::kCPU).text("tokens").at("t"));
-  NamedTensors ours = {{"states", states.values}};
-  NamedTensors parameters;
-  if (expected.contains("pooled")) {
-    const auto pooler = build<Seq2VecEncoder>(std::format("{{type: 'bert_pooler', pretrained_model: '{}'}}", model),
-                                              embedder->output_width(), context);
-    ours["pooled"] = pooler->forward(states);
-    parameters = state_of(*pooler);
-  }
-  torch::Tensor loss = torch::zeros({});
-  for (const auto& [name, output] : ours) loss = loss + output.matmul(expected.view("direction")).mean();
-  loss.backward();
-
-  parameters.merge(state_of(*embedder->children().front()));
-  for (const auto& [name, parameter] : parameters) ours[name] = parameter.grad().slice(0, 0, 128);
-  REQUIRE(ours.size() + 1 == expected.tensor_names().size());
-  for (const auto& [name, tensor] : ours) {
-    CAPTURE(model, name);
-    CHECK((tensor - expected.view(name)).abs().max().item<double>() < 1e-4);
-  }
-}
-
-}  // namespace
-
-TEST_CASE("token ids equal those of transformers on every line of the public data") {
-  std::set<std::string> lines;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(test_data() / "data")) {
-    if (!entry.is_regular_file()) continue;
-    TextFile::read(entry.path()).for_each_line([&](std::string_view line, int) { lines.emplace(line); });
-  }
-  REQUIRE(lines.size() > 100000);
-  check_token_ids({lines.begin(), lines.end()});
-}
-
-TEST_CASE("token ids equal those of transformers for special tokens and every character of Unicode") {
+/// The awkward texts, and then each character between two letters. The empty planes are only sampled.
+Strings unicode_texts() {
   constexpr char32_t kCharactersInText = 16;
   Strings texts = awkward_texts();
   for (char32_t first = 0; first <= 0x10FFFF; first += kCharactersInText) {
@@ -145,23 +151,126 @@ TEST_CASE("token ids equal those of transformers for special tokens and every ch
     }
     texts.push_back(unicode::encode(text));
   }
-  check_token_ids(texts);
+  return texts;
 }
 
-TEST_CASE("hidden states and gradients equal those of transformers") {
-  const Scratch scratch;
-  const std::string pairs = scratch.write("pairs", R"({"text": "Where is my card?", "pair": "It left on Monday."}
+constexpr const char* kTextPairs = R"({"text": "Where is my card?", "pair": "It left on Monday."}
 {"text": "Hi", "pair": "!"}
-{"text": "A longer text, so that the others are padded: naïve café, 你好, [PAD], <pad>, xylophony.", "pair": "Yes."})");
+{"text": "A longer text, so that the others are padded: naïve café, 你好, [PAD], <pad>, xylophony.", "pair": "Yes."})";
+
+/// The outputs and gradients that `hidden_states.py` describes, for its random `direction`.
+NamedTensors our_states_and_gradients(const std::string& model, const torch::Tensor& direction, bool with_pooler) {
+  const Scratch scratch;
+  RecordingReporter reporter;
+  PretrainedStore store(reporter);
+  const Vocabulary vocabulary;
+  const BuildContext context{vocabulary, store};
+  const std::string block = transformer_block(model);
+  const auto reader = build<DatasetReader>(
+      std::format(
+          "{{type: 'text_classification_json', text_pair_key: 'pair', tokenizer: {0}, token_indexers: {{t: {0}}}}}",
+          block),
+      store);
+  Dataset dataset = reader->read(TextFile::read(scratch.write("pairs", kTextPairs)), Purpose::prediction, reporter);
+  dataset.index(vocabulary);
+  const auto embedder = build<TokenEmbedder>(block, context);
+  embedder->eval();
+
+  const Packed states = embedder->forward(Batch(dataset, all_rows(dataset), torch::kCPU).text("tokens").at("t"));
+  NamedTensors ours = {{"states", states.values}};
+  NamedTensors parameters;
+  if (with_pooler) {
+    const auto pooler = build<Seq2VecEncoder>(std::format("{{type: 'bert_pooler', pretrained_model: '{}'}}", model),
+                                              embedder->output_width(), context);
+    ours["pooled"] = pooler->forward(states);
+    parameters = state_of(*pooler);
+  }
+  torch::Tensor loss = torch::zeros({});
+  for (const auto& [name, output] : ours) loss = loss + output.matmul(direction).mean();
+  loss.backward();
+
+  parameters.merge(state_of(*embedder->children().front()));
+  for (const auto& [name, parameter] : parameters) ours[name] = parameter.grad().slice(0, 0, 128);
+  return ours;
+}
+
+std::string states_file_of(const std::string& model) {
+  return std::format("hidden_states/{}.json", Path(model).filename().string());
+}
+
+void check_live_states(const std::string& model, NamedTensors expected) {
+  const torch::Tensor direction = expected.at("direction");
+  expected.erase("direction");
+  const NamedTensors ours = our_states_and_gradients(model, direction, expected.contains("pooled"));
+  REQUIRE(ours.size() == expected.size());
+  for (const auto& [name, tensor] : ours) {
+    CAPTURE(model, name);
+    CHECK((tensor - expected.at(name)).abs().max().item<double>() < 1e-4);
+  }
+  const std::span values(direction.const_data_ptr<float>(), static_cast<size_t>(direction.numel()));
+  record(states_file_of(model),
+         {{"direction", std::vector(values.begin(), values.end())}, {"sketches", sketches_of(expected)}});
+}
+
+void check_recorded_states(const std::string& model) {
+  CAPTURE(model);
+  const Json expected = json_in(recorded(states_file_of(model)));
+  const Json& sketches = expected.at("sketches");
+  const torch::Tensor direction = torch::tensor(expected.at("direction").get<std::vector<float>>());
+  check_close(sketches_of(our_states_and_gradients(model, direction, sketches.contains("pooled"))), sketches, 1e-4);
+}
+
+constexpr const char* kMiniLm = "sentence-transformers/all-MiniLM-L6-v2";
+
+}  // namespace
+
+TEST_CASE("token ids equal those recorded from transformers on a sample of the public data") {
+  check_recorded_token_ids(public_sample(), "token_ids/public_sample.json");
+}
+
+TEST_CASE("token ids equal those of transformers on a sample of the public data", "[live][records]") {
+  record("token_ids/public_sample.json", check_live_token_ids(public_sample()));
+}
+
+TEST_CASE("token ids equal those of transformers on every line of the public data", "[live][slow]") {
+  std::set<std::string> lines;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(test_data() / "data")) {
+    if (!entry.is_regular_file()) continue;
+    TextFile::read(entry.path()).for_each_line([&](std::string_view line, int) { lines.emplace(line); });
+  }
+  REQUIRE(lines.size() > 100000);
+  check_live_token_ids({lines.begin(), lines.end()});
+}
+
+TEST_CASE("token ids equal those recorded from transformers for special tokens and every character of Unicode") {
+  check_recorded_token_ids(unicode_texts(), "token_ids/unicode.json");
+}
+
+TEST_CASE("token ids equal those of transformers for special tokens and every character of Unicode",
+          "[live][records]") {
+  record("token_ids/unicode.json", check_live_token_ids(unicode_texts()));
+}
+
+TEST_CASE("MiniLM's hidden states and gradients equal those recorded from transformers") {
+  check_recorded_states(kMiniLm);
+}
+
+// It downloads over 2 GB of weights.
+TEST_CASE("the base models' hidden states and gradients equal those recorded from transformers", "[slow]") {
+  for (const std::string& model : hub_models()) check_recorded_states(model);
+}
+
+TEST_CASE("hidden states and gradients equal those of transformers", "[live][records]") {
+  const Scratch scratch;
   Strings models = hub_models();
-  models.emplace_back("sentence-transformers/all-MiniLM-L6-v2");
-  run_for_models("hidden_states.py", pairs, scratch, models);
+  models.emplace_back(kMiniLm);
+  run_for_models("hidden_states.py", scratch.write("pairs", kTextPairs), scratch, models);
   for (int index = 0; const std::string& model : models) {
-    check_hidden_states(model, pairs, WeightsFile(scratch / std::to_string(index++)));
+    check_live_states(model, read_safetensors(Blob::read(scratch / std::to_string(index++))));
   }
 }
 
-TEST_CASE("a tokenizer feature that we do not compute is refused by name") {
+TEST_CASE("a tokenizer feature that is not supported is refused by name") {
   const auto [model, pointer, value, named] = GENERATE(table<std::string, std::string, Json, std::string>({
       {"bert", "/model/type", "WordLevel", "WordLevel"},
       {"bert", "/normalizer/type", "NFKC", "NFKC"},

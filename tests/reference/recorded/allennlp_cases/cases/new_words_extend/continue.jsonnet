@@ -1,0 +1,10 @@
+{
+ "data_loader":{"batch_size":7},
+ "dataset_reader":{"tokenizer":"whitespace","type":"text_classification_json"},
+ "model":{"archive_file":"cases/new_words_extend/start.tar.gz","type":"from_archive"},
+ "test_data_path":"data/new_words.jsonl",
+ "train_data_path":"data/train_text.jsonl",
+ "trainer":{"cuda_device":-1,"grad_norm":5,"num_epochs":3,"optimizer":{"lr":0.05,"momentum":0.5,"type":"sgd"},"run_confidence_checks":false},
+ "validation_data_path":"data/dev_text.jsonl",
+ "vocabulary":{"directory":"cases/new_words_extend/start.tar.gz","type":"extend"}
+}

@@ -1,0 +1,9 @@
+{
+ "data_loader":{"batch_size":7},
+ "dataset_reader":{"label_key":"number","max_instances":20,"max_sequence_length":9,"skip_label_indexing":true,"token_indexers":{"tokens":{"end_tokens":["$"],"start_tokens":["^"],"type":"single_id"}},"tokenizer":{"end_tokens":[">"],"lowercase_characters":true,"start_tokens":["<","["],"type":"character"},"type":"text_classification_json"},
+ "model":{"initializer":{"prevent_regexes":["transformer_model","_constraint_mask"],"regexes":[[".",{"type":"pretrained","weights_file_path":"cases/numbered_labels/start.th"}]]},"num_labels":5,"seq2vec_encoder":{"embedding_dim":6,"type":"boe"},"text_field_embedder":{"token_embedders":{"tokens":{"embedding_dim":6,"type":"embedding"}}},"type":"basic_classifier"},
+ "train_data_path":"data/train_text.jsonl",
+ "trainer":{"cuda_device":-1,"grad_norm":5,"num_epochs":3,"optimizer":{"lr":0.05,"momentum":0.5,"type":"sgd"},"run_confidence_checks":false},
+ "validation_data_path":"data/dev_text.jsonl",
+ "vocabulary":{"directory":"cases/numbered_labels/start.tar.gz","type":"from_files"}
+}

@@ -1,0 +1,10 @@
+{
+ "data_loader":{"batch_size":7},
+ "dataset_reader":{"tokenizer":"whitespace","type":"text_classification_json"},
+ "evaluate_on_test":true,
+ "model":{"initializer":{"prevent_regexes":["transformer_model","_constraint_mask"],"regexes":[[".",{"type":"pretrained","weights_file_path":"cases/patience/start.th"}]]},"seq2vec_encoder":{"embedding_dim":6,"type":"boe"},"text_field_embedder":{"token_embedders":{"tokens":{"embedding_dim":6,"type":"embedding"}}},"type":"basic_classifier"},
+ "test_data_path":"data/train_text.jsonl",
+ "train_data_path":"data/train_text.jsonl",
+ "trainer":{"cuda_device":-1,"grad_norm":5,"no_grad":["bias"],"num_epochs":9,"optimizer":{"lr":0.05,"momentum":0.5,"type":"sgd"},"patience":2,"run_confidence_checks":false,"validation_metric":["+loss","-accuracy"]},
+ "validation_data_path":"data/dev_text.jsonl"
+}
