@@ -4,6 +4,7 @@ project(trainer VERSION 0.1.0 DESCRIPTION "A config-driven trainer for text mode
 option(TRAINER_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TRAINER_WERROR "Treat compiler warnings as errors" OFF)
 option(TRAINER_UNITY_BUILD "Compile each library as one translation unit" ON)
+set(TRAINER_EDITED_SOURCES "" CACHE FILEPATH "A file that lists the sources to compile by themselves even so")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -22,6 +23,7 @@ include(cmake/jsonnet.cmake)
 include(cmake/targets.cmake)
 include(cmake/plugin.cmake)
 
+add_subdirectory(trainer/base)
 add_subdirectory(registry)
 add_subdirectory(trainer)
 add_executable(trainer::program ALIAS trainer)

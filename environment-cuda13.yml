@@ -19,6 +19,7 @@ dependencies:
   - cmake=4
   - ninja=1
   - mold=2
+  - ccache=4
   - nlohmann_json=3.12
   - cli11=2.7
   - catch2=3.16

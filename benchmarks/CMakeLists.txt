@@ -1,3 +1,3 @@
 add_executable(standing_checks EXCLUDE_FROM_ALL standing_checks.cpp)
 trainer_configure(standing_checks TORCH)
-target_link_libraries(standing_checks PRIVATE trainer_training)
+target_link_libraries(standing_checks PRIVATE trainer_api)

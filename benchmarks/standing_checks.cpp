@@ -4,14 +4,12 @@
 #include <chrono>
 #include <format>
 
-#include "trainer/diagnosis/replicas.h"
-
-#include "trainer/launch/supervisor.h"
-
-#include "trainer/io/console.h"
-#include "trainer/engine/gradients.h"
 #include "trainer/api/builtins.h"
-#include "trainer/training/train_step.h"
+#include "trainer/engine/gradients.h"
+#include "trainer/io/console.h"
+#include "trainer/kernels/norms.h"
+#include "trainer/launch/supervisor.h"
+#include "trainer/training/train_state.h"
 
 namespace trainer {
 namespace {
@@ -31,33 +29,36 @@ double median_milliseconds(const std::function<void()>& action) {
 /// The gradients' norms show whether they are finite. Clipping needs them too.
 double finiteness_cost(const std::vector<torch::Tensor>& parameters) {
   for (const torch::Tensor& parameter : parameters) parameter.mutable_grad() = torch::ones_like(parameter);
-  const double cost = median_milliseconds([&] { std::ignore = read_norms_and_scalars(parameters, {}); });
+  const double cost = median_milliseconds([&] { std::ignore = read_norms_and_scalars(parameters, {}, norms_of); });
   clear_gradients(parameters);
   return cost;
 }
 
 void measure(RunInputs& inputs, int64_t check_replicas_every, Group& group, Reporter& reporter) {
-  TrainState learner(inputs, group, reporter);
-  TrainStep stepper(inputs.data.train, learner, group, reporter);
+  TrainState state(inputs, group, reporter);
   int64_t epoch = 0;
   const double step = median_milliseconds([&] {
-    stepper.step(inputs.experiment.training_plan(inputs.data.train, epoch), {epoch, 0}, epoch + 1);
+    const BatchPlan plan = inputs.experiment.training_plan(*inputs.data.train, epoch);
+    state.step(plan, {epoch, 0}, epoch + 1, /*wants_save=*/false, [](const Update&) {});
     ++epoch;
   });
 
+  const ParameterInfos& parameters = state.engine().model().parameters;
+  const UsagePolicy policy;
+  UsageMonitor usage(parameters, policy);
+  const std::vector<bool> all(parameters.size(), true);
   const auto keep_record = [&] {
-    for (const char* activity : {"forward", "backward", "reduction", "update"}) group.announce(activity);
-    learner.usage->begin_batch();
-    const std::vector<bool>& members = learner.phases.front().members;
-    ControlRecord record{.reached = learner.usage->finish_batch(members, {}, 1, group.rank()), .trainable = members};
-    record.sum_over(group);
-    learner.usage->finish_step(members, record.reached, 1, reporter);
+    for (const char* activity : {"forward", "backward", "reduction", "update"}) group.announce_in_step(activity);
+    usage.check_batch(all, all, {}, 1, group.rank());
+    ControlRecord record(parameters.size(), group.size());
+    record.all_reduce(group);
+    usage.finish_step(all, record.reached, 1, reporter);
   };
   const std::vector<std::pair<std::string, double>> costs = {
-      {"finite gradients", finiteness_cost(tensors_of(learner.parameters))},
+      {"finite gradients", finiteness_cost(tensors_of(parameters))},
       {"usage, control record, heartbeats", median_milliseconds(keep_record)},
-      {"replica checksums, a step's share", median_milliseconds([&] { check_replicas(learner.parameters, 1, group); }) /
-                                                static_cast<double>(check_replicas_every)},
+      {"replica checksums, a step's share",
+       median_milliseconds([&] { state.engine().check_replicas(1); }) / static_cast<double>(check_replicas_every)},
   };
   const auto row = [&](std::string_view name, double time) {
     reporter.say(std::format("{:<36}{:8.2f} ms{:8.2f}%", name, time, 100 * time / step));

@@ -1,7 +1,4 @@
-find_package(Torch REQUIRED)
-if(Torch_VERSION VERSION_LESS 2.10)
-  message(FATAL_ERROR "trainer needs libtorch 2.10 or later, and found ${Torch_VERSION} in ${Torch_DIR}")
-endif()
+include("${CMAKE_CURRENT_LIST_DIR}/engine_dependencies.cmake")
 
 find_package(CLI11 2.1 REQUIRED)
 find_package(CURL REQUIRED)
@@ -9,7 +6,6 @@ find_package(cpptrace 1 REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
-find_package(nlohmann_json 3.11 REQUIRED)
 
 # For C libraries whose CMake package only some distributions ship.
 function(trainer_find_c_library target header library)

@@ -1,6 +1,14 @@
 # Each library was checked when it was linked, and GNU ld may not find its private dependencies a second time.
 set(trainer_executable_link_options "$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:LINKER:--allow-shlib-undefined>")
 
+# A folder is one translation unit, which is the fastest to build from scratch. The sources that are being edited are
+# taken out of it, so that the next edit compiles only them. The scripts keep their list in this file.
+if(EXISTS "${TRAINER_EDITED_SOURCES}")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${TRAINER_EDITED_SOURCES}")
+  file(STRINGS "${TRAINER_EDITED_SOURCES}" trainer_edited_sources)
+  list(TRANSFORM trainer_edited_sources PREPEND "${trainer_SOURCE_DIR}/")
+endif()
+
 # The settings that all of our targets share. TORCH links libtorch and reuses the one precompiled header.
 function(trainer_configure target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "TORCH" "" "")
@@ -9,6 +17,11 @@ function(trainer_configure target)
   target_compile_options(${target} PRIVATE -fPIC -Wall -Wextra $<$<BOOL:${TRAINER_WERROR}>:-Werror>)
   set_target_properties(${target} PROPERTIES DEFINE_SYMBOL "" UNITY_BUILD ${TRAINER_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)
   target_link_options(${target} PRIVATE "${trainer_executable_link_options}")
+  target_link_libraries(${target} PRIVATE trainer::fmt)
+  if(trainer_edited_sources)
+    set_source_files_properties(${trainer_edited_sources}
+      TARGET_DIRECTORY ${target} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  endif()
   if(arg_TORCH)
     target_link_libraries(${target} PUBLIC torch)
     if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
@@ -41,7 +54,7 @@ function(trainer_add_library name)
 endfunction()
 
 file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/precompiled.cpp" CONTENT "")
-add_library(trainer_precompiled OBJECT "${PROJECT_BINARY_DIR}/precompiled.cpp")
+add_library(trainer_precompiled OBJECT EXCLUDE_FROM_ALL "${PROJECT_BINARY_DIR}/precompiled.cpp")
 trainer_configure(trainer_precompiled)
 set_target_properties(trainer_precompiled PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_link_libraries(trainer_precompiled PRIVATE torch nlohmann_json::nlohmann_json)
@@ -64,6 +77,6 @@ endfunction()
 # What a plugin, a test or a training loop links.
 add_library(trainer_library INTERFACE)
 add_library(trainer::library ALIAS trainer_library)
-target_link_libraries(trainer_library INTERFACE trainer_training)
+target_link_libraries(trainer_library INTERFACE trainer_api)
 target_compile_features(trainer_library INTERFACE cxx_std_20)
 target_link_options(trainer_library INTERFACE "${trainer_executable_link_options}")

@@ -93,17 +93,29 @@ job_count() {
   awk -v cores="$(nproc)" '/^MemAvailable/ { n = int($2 / 3e6); print (n < 1 ? 1 : n < cores ? n : cores) }' /proc/meminfo
 }
 
-# build TARGET: brings a CMake target up to date, silently if it already is.
+# Lists the sources that the build takes out of their unity files: those with uncommitted changes, and then earlier
+# ones, since putting a source back compiles its folder again. A change to many files leaves the list as it is.
+note_edited_sources() {
+  local list=$environments/edited-sources most=8 changed updated
+  changed=$(git -C "$root" diff --name-only --relative --diff-filter=d HEAD -- '*.cpp' 2>/dev/null) || changed=
+  [ -f "$list" ] || touch "$list"
+  [ "$(wc -l <<<"$changed")" -le "$most" ] || return 0
+  updated=$(cat - "$list" <<<"$changed" | awk -v most="$most" 'NF && !seen[$0]++ && ++count <= most')
+  [ "$(sort <<<"$updated")" = "$(sort "$list")" ] || echo "$updated" >"$list"
+}
+
+# build TARGET...: brings CMake targets up to date, silently if they already are.
 build() (
   ensure_environment "$toolchain" "$toolchain_file" || exit 1
   exec 9>"$environments/$toolchain.lock"
   flock 9
-  settings=$(cat "$environments/$toolchain/.stamp" "$root/CMakePresets.json" && echo "${TRAINER_WERROR:-}")
+  note_edited_sources
+  settings=$(cat "$environments/$toolchain/.stamp" "$root/CMakePresets.json")
   if [ "$settings" != "$(cat "$build_folder/.stamp" 2>/dev/null)" ]; then
     echo "Configuring the build" >&2
     in_toolchain cmake --preset "$preset" --fresh --log-level=ERROR >/dev/null || exit 1
     echo "$settings" >"$build_folder/.stamp"
   fi
-  if in_toolchain ninja -C "$build_folder" -n "$1" | grep -q 'no work to do'; then exit 0; fi
-  in_toolchain cmake --build "$build_folder" --target "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(job_count)}" >&2
+  if in_toolchain ninja -C "$build_folder" -n "$@" | grep -q 'no work to do'; then exit 0; fi
+  in_toolchain cmake --build "$build_folder" --target "$@" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(job_count)}" >&2
 )

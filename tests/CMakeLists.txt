@@ -7,44 +7,18 @@ set(TRAINER_REFERENCE_PYTHON "" CACHE FILEPATH "A Python with PyTorch and transf
 set(TRAINER_TENSORBOARD_PYTHON "" CACHE FILEPATH "A Python with TensorBoard; its test is skipped without it")
 
 # The real command line with a few more components, whose oddities no built-in model has.
-add_executable(trainer_with_fixtures fixtures/main.cpp fixtures/odd_model.cpp fixtures/spy_optimizer.cpp)
+add_executable(trainer_with_fixtures
+  fixtures/main.cpp fixtures/odd_model.cpp fixtures/own_loop.cpp fixtures/spy_optimizer.cpp)
 trainer_configure(trainer_with_fixtures TORCH)
 target_link_libraries(trainer_with_fixtures PRIVATE trainer_cli)
 
+add_executable(engine_alone engine/alone/main.cpp)
+trainer_configure(engine_alone TORCH)
+target_link_libraries(engine_alone PRIVATE trainer_engine)
+
+add_subdirectory(compatibility)
 add_subdirectory(fuzz)
 add_subdirectory(plugins/fixtures)
-
-# The parts of the plugin `rewrite` that are tested by themselves.
-set(rewrite_parts edits.cpp labels.cpp rouge.cpp text_scores.cpp)
-list(TRANSFORM rewrite_parts PREPEND "${PROJECT_SOURCE_DIR}/plugins/rewrite/")
-
-add_executable(trainer_tests
-  ${rewrite_parts}
-  support/configs.cpp support/http_server.cpp support/process.cpp support/runs.cpp support/scratch.cpp
-  support/tiny_bert.cpp
-  cli/commands_test.cpp cli/explain_test.cpp
-  data/batch_plan_test.cpp data/benchmark_readers_test.cpp data/packed_test.cpp data/readers_test.cpp
-  data/tagging_readers_test.cpp
-  diagnosis/replicas_test.cpp diagnosis/trace_test.cpp diagnosis/unused_parameters_test.cpp
-  distributed/equivalence_test.cpp distributed/failures_test.cpp distributed/nodes_test.cpp distributed/options_test.cpp
-  distributed/supervision_test.cpp
-  io/files_test.cpp io/hub_test.cpp io/location_test.cpp
-  kernels/kernels_test.cpp
-  nn/checkpoints_test.cpp nn/crf_test.cpp
-  optim/optimizers_test.cpp optim/schedulers_test.cpp
-  plugins/authoring_test.cpp plugins/gallery_test.cpp plugins/loading_test.cpp
-  plugins/rewrite_labels_test.cpp plugins/rewrite_model_test.cpp plugins/schema_test.cpp
-  reference/allennlp_test.cpp reference/oracle_test.cpp reference/transformers_test.cpp
-  registry/config_test.cpp registry/fields_test.cpp
-  text/piece_models_test.cpp text/tag_scheme_test.cpp text/tokenizers_test.cpp text/vocabulary_test.cpp
-  training/archive_test.cpp training/devices_test.cpp training/export_test.cpp training/recovery_test.cpp
-  training/report_test.cpp training/run_folder_test.cpp training/setup_test.cpp training/tensorboard_test.cpp
-  training/training_test.cpp)
-trainer_configure(trainer_tests TORCH)
-set_target_properties(trainer_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 15)
-target_link_libraries(trainer_tests PRIVATE
-  trainer_training Catch2::Catch2WithMain LibArchive::LibArchive rapidcheck Threads::Threads)
-add_dependencies(trainer_tests trainer trainer_with_fixtures plugin_fixtures)
 
 file(CONFIGURE OUTPUT include/tests/support/paths.h @ONLY CONTENT [[
 #pragma once
@@ -56,10 +30,53 @@ inline constexpr const char* kAllenNlpPython = "@TRAINER_ALLENNLP_PYTHON@";
 inline constexpr const char* kTensorBoardPython = "@TRAINER_TENSORBOARD_PYTHON@";
 }
 ]])
-target_include_directories(trainer_tests PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/include")
 
-catch_discover_tests(trainer_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 1200)
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+trainer_configure(test_support TORCH)
+target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_BINARY_DIR}/include")
+target_link_libraries(test_support PUBLIC
+  trainer_api Catch2::Catch2WithMain LibArchive::LibArchive rapidcheck Threads::Threads)
+
+add_custom_target(trainer_tests)
+
+# trainer_add_tests(FOLDER [TARGET...]) adds the program FOLDER_tests from the folder's sources. Its tests have the
+# folder's name and their tags as labels, and may run or load the targets.
+function(trainer_add_tests folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${folder}_tests ${sources})
+  trainer_configure(${folder}_tests TORCH)
+  target_link_libraries(${folder}_tests PRIVATE test_support)
+  add_dependencies(${folder}_tests trainer trainer_with_fixtures ${ARGN})
+  add_dependencies(trainer_tests ${folder}_tests)
+  catch_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST ADD_TAGS_AS_LABELS
+    PROPERTIES LABELS ${folder} TIMEOUT 1200)
+endfunction()
+
+foreach(folder IN ITEMS
+    cli data diagnosis distributed experiment inference io launch models nn optim report run text training
+    transformers weights)
+  trainer_add_tests(${folder})
+endforeach()
+foreach(folder IN ITEMS api kernels plugins registry)
+  trainer_add_tests(${folder} plugin_fixtures)
+endforeach()
+trainer_add_tests(compatibility released_examples)
+trainer_add_tests(engine engine_alone)
+
+# The parts of the plugin `rewrite` that are tested by themselves.
+set(rewrite_parts edits.cpp labels.cpp rouge.cpp text_scores.cpp)
+list(TRANSFORM rewrite_parts PREPEND "${PROJECT_SOURCE_DIR}/plugins/rewrite/")
+target_sources(plugins_tests PRIVATE ${rewrite_parts})
+
+# Each of these must see one stable header alone.
+file(GLOB name_checks compatibility/api_names_*.cpp)
+set_source_files_properties(${name_checks} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Above, the kernels ran on the machine's best instruction set.
-add_test(NAME "the kernels on portable instructions" COMMAND trainer_tests [kernels])
-set_tests_properties("the kernels on portable instructions" PROPERTIES ENVIRONMENT ATEN_CPU_CAPABILITY=default)
+add_test(NAME "the kernels on portable instructions" COMMAND kernels_tests [kernels])
+set_tests_properties("the kernels on portable instructions" PROPERTIES
+  ENVIRONMENT ATEN_CPU_CAPABILITY=default LABELS kernels)
+
+add_test(NAME "the engine builds alone with GCC 12" COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/engine/alone/check")
+set_tests_properties("the engine builds alone with GCC 12" PROPERTIES LABELS "engine;live" PROCESSORS 2 TIMEOUT 1800)

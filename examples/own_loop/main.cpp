@@ -35,8 +35,7 @@ void train(bool detach, trainer::Group& group, trainer::Reporter& reporter) {
     double loss = 0;
     for (size_t first = 0; first < batches.size(); first += group.size()) {
       // There are nine batches, so rank 1 has none in the last step.
-      const size_t mine = first + group.rank();
-      loss = parallel.backward(mine < batches.size() ? loss_of(mine) : torch::Tensor());
+      loss = parallel.backward_batch(first + group.rank());
       optimizer.step();
     }
     if (group.is_primary()) reporter.say(std::format("epoch {} on {} ranks: loss {:.5f}", epoch, group.size(), loss));

@@ -44,7 +44,7 @@ TEST_CASE("sst_tokens reads trees at each granularity") {
 TEST_CASE("sst_tokens counts the neutral trees that it leaves out, and predicts on all") {
   const std::string reader = "type: 'sst_tokens', granularity: '2-class', use_subtrees: true";
   CHECK(placed_messages(read_with(reader, kSentimentTrees).notes) ==
-        Strings{"1: the reader leaves out 2 rows of neutral sentiment"});
+        Strings{"1: the reader skips 2 rows of neutral sentiment"});
   CHECK(rows_from(reader, kSentimentTrees, Purpose::prediction) == Strings{"1: It's not bad", "3: so"});
   CHECK(rows_from(reader, R"({"sentence": "Good."})", Purpose::prediction) == Strings{"1: Good ."});
 }
@@ -69,7 +69,7 @@ TEST_CASE("snli gives two fields or one, and counts the pairs without a label") 
   CHECK(dataset.fields() == Strings{"hypothesis", "label", "premise"});
   CHECK(rows_of(dataset) == Strings{"1: c / neutral / a b", "3: g / entailment / f"});
   CHECK(codes_of(notes) == Strings{"skipped-rows"});
-  CHECK(placed_messages(notes) == Strings{"2: the reader leaves out 1 row without an agreed label"});
+  CHECK(placed_messages(notes) == Strings{"2: the reader skips 1 row without an agreed label"});
   CHECK(rows_from("type: 'snli', collapse_labels: true, combine_input_fields: true", kSnliRows) ==
         Strings{"1: non-entailment / a b c", "3: entailment / f g"});
   CHECK(rows_from("type: 'snli'", kSnliRows, Purpose::prediction) == Strings{"1: c / a b", "2: e / d", "3: g / f"});
@@ -101,7 +101,7 @@ TEST_CASE("boolq takes a boolean in any spelling, and counts the passages that i
   const auto [dataset, notes] = read_with("type: 'boolq'", row(join(Strings(448, "a"), " "), R"("label": 0)") +
                                                                row(join(Strings(449, "a"), " "), R"("label": 0)"));
   CHECK(dataset.lengths("tokens") == std::vector{449, 449});
-  CHECK(placed_messages(notes) == Strings{"2: the length limit cuts 1 of 2 texts"});
+  CHECK(placed_messages(notes) == Strings{"2: the length limit truncates 1 of 2 texts"});
 }
 
 TEST_CASE_METHOD(PretrainedReaders,
@@ -110,7 +110,7 @@ TEST_CASE_METHOD(PretrainedReaders,
   check_refused(with_pieces("text_classification_csv"), text, 3, "the text has 65 word pieces");
   const auto [cut, notes] = read_with(with_pieces("text_classification_csv", "max_length: 64"), text);
   CHECK(cut.lengths("tokens") == std::vector{3, 64});
-  CHECK(placed_messages(notes) == Strings{"3: the length limit cuts 1 of 2 texts"});
+  CHECK(placed_messages(notes) == Strings{"3: the length limit truncates 1 of 2 texts"});
   CHECK(read_with(with_pieces("text_classification_csv", "", "max_length: 64"), text).dataset.lengths("tokens") ==
         std::vector{3, 65});
 }

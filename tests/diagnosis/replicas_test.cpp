@@ -1,43 +1,40 @@
 #include "trainer/diagnosis/replicas.h"
 
-#include "tests/support/scratch.h"
+#include "tests/support/configs.h"
+#include "tests/support/runs.h"
+#include "trainer/training/engine_setup.h"
 
 namespace trainer::test {
 namespace {
 
 struct Start {
-  Json config = {{"trainer", {{"num_epochs", 3}}}};
-  Strings labels = {"a", "b"};
-  int32_t last_token = 5;
+  int epochs = 3;
+  std::string rows = R"({"text": "x y", "label": "a"})";
 
-  [[nodiscard]] Json inventory() const {
-    Vocabulary vocabulary;
-    for (const std::string& label : labels) vocabulary.add("labels", label);
-    Dataset dataset("data");
-    Instance instance;
-    instance.features = {{"tokens", Numbers{{4, last_token}}}};
-    dataset.add(instance, 1);
-    Inventory inventory;
-    inventory.add_config(config);
-    inventory.add_vocabulary(vocabulary);
-    inventory.add_dataset("training", dataset);
-    return inventory.entries();
+  [[nodiscard]] Json inventory(const Workspace& workspace) const {
+    const Json overrides = {{"train_data_path", workspace.write("rows.jsonl", rows)},
+                            {"validation_data_path", nullptr},
+                            {"trainer.num_epochs", epochs}};
+    const Config config(read_source(workspace / "words.jsonnet"), {to_text(overrides)});
+    RecordingReporter reporter;
+    RunInputs inputs(config, builtin_registry(), reporter);
+    inputs.load(reporter);
+    return inventory_of(inputs);
   }
 };
 
 }  // namespace
 
-TEST_CASE("the rank that starts from another config, vocabulary or data is named") {
-  const Json usual = Start().inventory();
+TEST_CASE_METHOD(Workspace, "the rank that starts from another config, vocabulary or data is named") {
+  const Json usual = Start().inventory(*this);
   CHECK_FALSE(find_disagreement({usual, usual, usual}));
 
   const auto [odd, note] = GENERATE(table<Start, std::string>({
-      {Start{.config = {{"trainer", {{"num_epochs", 4}}}}},
-       "the config's `trainer.num_epochs` is 3 on rank 1, but 4 on rank 0"},
-      {Start{.labels = {"b", "a"}}, "the vocabulary's `labels` is 2 entries"},
-      {Start{.last_token = 6}, "the training data is 1 row"},
+      {Start{.epochs = 4}, "the config's `trainer.num_epochs` is 3 on rank 1, but 4 on rank 0"},
+      {Start{.rows = R"({"text": "x y", "label": "b"})"}, "the vocabulary's `labels` is 1 entry"},
+      {Start{.rows = R"({"text": "x y y x", "label": "a"})"}, "the training data's `tokens/tokens/tokens` is 1 row"},
   }));
-  const Diagnostic diagnostic = find_disagreement({odd.inventory(), usual, usual}).value_or(Diagnostic());
+  const Diagnostic diagnostic = find_disagreement({odd.inventory(*this), usual, usual}).value_or(Diagnostic());
   CHECK(diagnostic.code == Code::ranks_disagree);
   CHECK(diagnostic.ranks == std::vector{0});
   REQUIRE(diagnostic.notes.size() == 1);

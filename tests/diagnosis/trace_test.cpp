@@ -22,10 +22,10 @@ struct Negate : torch::autograd::Function<Negate> {
   }
 };
 
-Parameters weights_of(const Strings& modules) {
-  Parameters parameters;
+ParameterInfos weights_of(const Strings& modules) {
+  ParameterInfos parameters;
   for (const std::string& module : modules) {
-    parameters.push_back({module + ".weight", torch::ones({2}).set_requires_grad(true), {}, ""});
+    parameters.push_back({module + ".weight", torch::ones({2}).set_requires_grad(true)});
   }
   return parameters;
 }
@@ -48,10 +48,10 @@ TEST_CASE("a trace finds the cut that counts") {
 }
 
 TEST_CASE("the infinities of a mask are not blamed for a later NaN") {
-  const Parameters parameters = weights_of({"attention", "output"});
+  const ParameterInfos parameters = weights_of({"attention", "output"});
   const auto origin = find_non_finite(parameters, [&] {
     const torch::Tensor shares = parameters[0].tensor.masked_fill(torch::tensor({true, false}), -INFINITY).softmax(0);
-    return Output{(shares * parameters[1].tensor).log().sum(), 1, {}};
+    return (shares * parameters[1].tensor).log().sum();
   });
   CHECK(origin.value_or(NonFiniteOrigin()).site == "`log`, after `output`");
 }
@@ -68,7 +68,7 @@ TEST_CASE("a message stays short however many parameters it concerns") {
                      .trainable = true,
                      .in_a_phase = true});
   }
-  const Verdict verdict = judge(weights_of(modules), usage, std::vector<bool>(500), {});
+  const Verdict verdict = judge(weights_of(modules), usage, {});
   REQUIRE(verdict.diagnostics.size() == 1);
   CHECK(verdict.diagnostics[0].parameters.size() == 500);
   CHECK(occurrences(render(verdict.diagnostics[0]), "\n") < 12);

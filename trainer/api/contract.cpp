@@ -12,12 +12,10 @@
 namespace trainer {
 namespace {
 
-/// Keeps the diagnostics, and drops the rest.
-struct Notebook final : Reporter {
-  std::vector<Diagnostic> diagnostics;
-
+/// The contract returns its errors, and says nothing else.
+struct SilentReporter final : Reporter {
   void say(const std::string& /*line*/) override {}
-  void diagnose(const Diagnostic& diagnostic) override { diagnostics.push_back(diagnostic); }
+  void diagnose(const Diagnostic& /*diagnostic*/) override {}
   void progress(const Progress& /*progress*/) override {}
 };
 
@@ -36,18 +34,18 @@ struct TemporaryFolder {
 };
 
 /// A gradient must have reached it, and its values must have moved: weight decay alone is no learning.
-std::vector<Diagnostic> find_idle_parameters(const TrainState& learner, const std::vector<torch::Tensor>& first_values) {
-  const TrainerOptions& options = learner.experiment.trainer;
+std::vector<Diagnostic> find_idle_parameters(const GradientEngine& engine, const TrainerOptions& options, const std::vector<torch::Tensor>& first_values) {
+  const ParameterInfos& parameters = engine.model().parameters;
   std::vector<bool> idle;
-  for (size_t i = 0; const Parameter& parameter : learner.parameters) {
-    const bool active = learner.usage->is_active(i);
+  for (size_t i = 0; const ParameterInfo& parameter : parameters) {
+    const bool active = engine.is_active(i);
     const bool exempt = !parameter.tensor.requires_grad() || (parameter.pretrained && !active) ||
                         any_matches(options.unused_parameters.allow, parameter.name);
     idle.push_back(!exempt && (!active || parameter.tensor.equal(first_values[i])));
     ++i;
   }
   std::vector<Diagnostic> errors;
-  for (const ParameterSet& set : group_by_component(learner.parameters, idle)) {
+  for (const ParameterSet& set : group_by_component(parameters, idle)) {
     errors.push_back(
         set.diagnose(Code::contract_broken, set.subject() + " did not learn", Severity::error)
             .with_help(std::format("let it reach the loss, remove it, or add {} to `trainer.no_grad`", set.regexes())));
@@ -71,34 +69,34 @@ std::vector<Json> predictions_of(Model& model, const Experiment& experiment, con
 std::vector<Diagnostic> run_contract(const ContractOptions& options) {
   Registry registry = builtin_registry();
   for (const std::string& plugin : options.plugins) load_plugin(plugin, registry);
-  Notebook notebook;
+  SilentReporter reporter;
   const Config config(read_source(options.config), options.overrides);
-  RunInputs inputs(config, registry, notebook);
-  inputs.load(notebook);
+  RunInputs inputs(config, registry, reporter);
+  inputs.load(reporter);
 
   const TemporaryFolder temporary;
   const RunFolder folder(temporary.path, RunFolder::Mode::fresh);
   Group alone(torch::kCPU);
-  TrainState learner(inputs, alone, notebook);
+  TrainState state(inputs, alone, reporter);
   std::vector<torch::Tensor> first_values;
-  for (const Parameter& parameter : learner.parameters) {
+  for (const ParameterInfo& parameter : state.engine().model().parameters) {
     first_values.push_back(is_pruned(parameter.tensor) ? torch::Tensor() : parameter.tensor.detach().clone());
   }
-  TrainingLoop(inputs, learner, folder, alone, notebook).run(std::nullopt);
-  std::vector<Diagnostic> errors = find_idle_parameters(learner, first_values);
+  TrainingLoop(inputs, state, folder, alone, reporter).run(std::nullopt);
+  std::vector<Diagnostic> errors = find_idle_parameters(state.engine(), inputs.experiment.trainer, first_values);
 
-  const SavedModel saved(folder.archive(), {}, inputs.registry, notebook);
-  PretrainedStore archived(notebook);
+  const SavedModel saved(folder.archive(), {}, inputs.registry, reporter);
+  PretrainedStore archived(reporter);
   archived.adopt(saved.pretrained_files());
   const auto before =
-      predictions_of(*learner.model, inputs.experiment, inputs.data.vocabulary, inputs.pretrained);
+      predictions_of(state.model(), inputs.experiment, inputs.data.vocabulary, inputs.pretrained);
   const auto after =
       predictions_of(*saved.build(saved.vocabulary(), archived), inputs.experiment, saved.vocabulary(), archived);
   if (const auto [trained, loaded] = std::ranges::mismatch(before, after); trained != before.end()) {
     errors.push_back(
-        learner.model->place()
+        state.model().place()
             .diagnose(Code::contract_broken,
-                      std::format("the saved model predicts otherwise for row {}", trained - before.begin() + 1))
+                      std::format("the saved model predicts differently for row {}", trained - before.begin() + 1))
             .with_note("trained: " + to_text(*trained).substr(0, 300))
             .with_note("loaded: " + to_text(*loaded).substr(0, 300))
             .with_help(

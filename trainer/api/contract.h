@@ -7,7 +7,7 @@
 
 namespace trainer {
 
-struct ContractOptions {
+struct TRAINER_API ContractOptions {
   std::string config;                       ///< A Jsonnet file. It should train within seconds.
   std::vector<std::string> plugins = {};    ///< Names or paths, as for `--include-package`.
   std::vector<std::string> overrides = {};  ///< As for `-o`.
@@ -16,6 +16,6 @@ struct ContractOptions {
 /// Trains the config's model in this process, in a temporary folder, and loads the archive. Returns the errors, which
 /// are none if each trainable parameter has learned, and the loaded model predicts just what the trained one does.
 /// Parameters that are pretrained and unused, or that the config declares, are exempt.
-[[nodiscard]] std::vector<Diagnostic> check_contract(const ContractOptions& options);
+[[nodiscard]] TRAINER_API std::vector<Diagnostic> check_contract(const ContractOptions& options);
 
 }  // namespace trainer

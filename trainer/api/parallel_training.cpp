@@ -1,56 +1,72 @@
 #include "trainer/api/parallel_training.h"
 
+#include <ATen/Context.h>
+
+#include <chrono>
 #include <format>
 
-#include "trainer/diagnosis/replicas.h"
-#include "trainer/diagnosis/usage_monitor.h"
-#include "trainer/distributed/gradient_reducer.h"
+#include "trainer/base/wording.h"
+#include "trainer/engine/gradient_engine.h"
+#include "trainer/engine/gradients.h"
+#include "trainer/io/console.h"
 #include "trainer/launch/exit_status.h"
 #include "trainer/launch/signals.h"
 #include "trainer/launch/supervisor.h"
-#include "trainer/io/console.h"
-#include "trainer/models/failures.h"
-#include "trainer/engine/gradients.h"
-#include "trainer/engine/control_record.h"
+#include "trainer/training/engine_setup.h"
 
 namespace trainer {
 namespace {
 
-/// There is no config here, so the help names the options.
-std::vector<Diagnostic> without_config(std::vector<Diagnostic> diagnostics) {
-  for (Diagnostic& diagnostic : diagnostics) {
-    for (const std::string_view block : {"`trainer.unused_parameters.", "`trainer."}) {
-      if (const size_t at = diagnostic.help.find(block); at != std::string::npos) {
-        diagnostic.help.replace(at, block.size(), "`Options::");
-      }
-    }
+ModelView view_on_device(torch::nn::Module& model, const ParallelTraining::Options& options,
+                         const std::vector<ParallelTraining::Phase>& phases, torch::Device device) {
+  move_to(model, device);
+  Parameters parameters = parameters_of(model);
+  for (const Regex& regex : options.pretrained) check_matches(regex, parameters);
+  for (const ParallelTraining::Phase& phase : phases) {
+    for (const Regex& regex : phase.parameters) check_matches(regex, parameters);
   }
-  return diagnostics;
+  for (Parameter& parameter : parameters) {
+    parameter.pretrained = parameter.pretrained || any_matches(options.pretrained, parameter.name);
+  }
+  return view_of(model, parameters);
 }
 
-std::vector<Treatment> examine_module(torch::nn::Module& model, const Parameters& parameters, size_t batches,
-                                      const ParallelTraining::LossOf& loss_of, const ParallelTraining::Options& options,
-                                      Group& group, Reporter& reporter) {
-  std::vector<bool> fixed;
-  for (const Parameter& parameter : parameters) {
-    fixed.push_back(any_matches(options.no_grad, parameter.name));
-    if (fixed.back()) parameter.tensor.set_requires_grad(false);
+EngineOptions engine_options(const ParallelTraining::Options& options,
+                             const std::vector<ParallelTraining::Phase>& phases) {
+  const auto require = [](bool holds, const char* message) {
+    if (!holds) throw Error(Code::out_of_range, message);
+  };
+  require(options.bucket_cap_mb > 0 && options.bucket_cap_mb <= 1e6,
+          "`Options::bucket_cap_mb` must be above 0, and at most a million");
+  require(options.check_replicas_every >= 1, "`Options::check_replicas_every` must be at least 1");
+  require(!phases.empty(), "`ParallelTraining` needs at least one phase");
+  EngineOptions engine{
+      .reducer = {options.bucket_cap_mb, options.gradient_as_bucket_view},
+      .broadcast_buffers = options.broadcast_buffers,
+      .check_replicas_every = options.check_replicas_every,
+      .usage = {.no_grad = matching(options.no_grad),
+                .allow = matching(options.allow),
+                .find_unused_parameters = options.find_unused_parameters,
+                .names = {.no_grad = "Options::no_grad",
+                          .allow = "Options::allow",
+                          .find_unused_parameters = "Options::find_unused_parameters"}},
+      .non_finite = {.replay_help = "call `backward_batch` in place of `backward`, which traces it to its operation"},
+      .phases = {}};
+  for (const ParallelTraining::Phase& phase : phases) engine.phases.push_back({phase.name, matching(phase.parameters)});
+  return engine;
+}
+
+/// Makes each call of `forward` draw the random numbers that the generators would give now.
+ForwardPass with_current_randomness(ForwardPass forward, torch::Device device) {
+  std::vector<std::pair<at::Generator, torch::Tensor>> states;
+  for (const torch::Device seeded : {torch::Device(torch::kCPU), device}) {
+    const at::Generator& generator = at::globalContext().defaultGenerator(seeded);
+    states.emplace_back(generator, generator.get_state());
   }
-  ProbeData data{.training_batches = batches, .phase_members = {std::vector(parameters.size(), true)}};
-  data.prepare = [&](size_t index, size_t) -> ForwardPass {
-    return [&loss_of, index] {
-      const torch::Tensor loss = loss_of(index);
-      return Output{loss, loss.defined() ? 1.0 : 0.0, {}};
-    };
+  return [forward = std::move(forward), states]() mutable {
+    for (auto& [generator, state] : states) generator.set_state(state);
+    return forward();
   };
-  data.explain = [](const std::exception& error, size_t index, const ForwardPass&) {
-    return Diagnostic(Code::backward_failed,
-                      std::format("the backward pass of batch {} failed: {}", index, first_line_of_cause(error)));
-  };
-  Verdict verdict = judge(parameters, probe(model, parameters, data, group), fixed, {{}, "freeze", options.allow});
-  if (has_errors(verdict.diagnostics)) throw Error(without_config(verdict.diagnostics));
-  reporter.diagnose_all(without_config(verdict.diagnostics));
-  return std::move(verdict.treatments);
 }
 
 }  // namespace
@@ -66,83 +82,125 @@ int launch(const std::vector<int64_t>& cuda_devices, const std::function<void(Gr
   });
 }
 
-struct ParallelTraining::Parts {
-  torch::nn::Module& model;
-  Group& group;
-  Reporter& reporter;
-  Parameters parameters;
-  std::vector<bool> reduced = std::vector<bool>(parameters.size());
-  std::unique_ptr<UsageMonitor> usage = nullptr;
-  std::unique_ptr<DataParallel> parallel = nullptr;
-  int64_t step = 0;
-
-  /// The parameters that train and are not reduced yet, which count as reduced from now on.
-  std::vector<torch::Tensor> take_newcomers() {
-    std::vector<torch::Tensor> newcomers;
-    for (size_t i = 0; i < parameters.size(); ++i) {
-      if (usage->is_active(i) && !reduced[i]) newcomers.push_back(parameters[i].tensor);
-      reduced[i] = usage->is_active(i);
-    }
-    return newcomers;
+/// Turns the user's calls into the engine's steps, phases and epochs.
+class ParallelTraining::Loop {
+ public:
+  Loop(torch::nn::Module& model, size_t batches, std::vector<Phase> phases, Group& group, Reporter& reporter,
+       const Options& options)
+      : batches_(batches),
+        phases_(std::move(phases)),
+        group_(group),
+        engine_(view_on_device(model, options, phases_, group.device()), group, reporter,
+                engine_options(options, phases_)),
+        tensors_(tensors_of(engine_.model().parameters)),
+        batches_in_epoch_(phases_.size()) {
+    const auto batch = [this](size_t index, size_t phase) { return info_of(index, phase); };
+    engine_.apply(engine_.probe({.training_batches = batches, .batch = batch}).verdict);
   }
+
+  void select_phase(const std::string& name) {
+    if (in_step_) throw Error(Code::conflicting_options, "`select_phase` cannot come between `accumulate` and `backward`");
+    std::vector<std::string> names;
+    for (const Phase& phase : phases_) names.push_back(phase.name);
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end()) {
+      std::erase(names, "");
+      throw Error(Diagnostic(Code::unknown_phase, std::format("there is no phase `{}`", name))
+                      .with_help(suggest(name, names, "phases")));
+    }
+    phase_ = static_cast<size_t>(found - names.begin());
+  }
+
+  void add(const torch::Tensor& loss, double weight, bool is_last) {
+    begin();
+    if (loss.defined()) engine_.backward({.loss = loss, .weight = weight, .synchronize = is_last});
+  }
+
+  void add_batch(size_t index, double weight, bool is_last) {
+    begin();
+    if (index >= batches_) return;
+    group_.announce_in_step("the forward pass");
+    BatchInfo info = info_of(index, phase_);
+    const auto start = std::chrono::steady_clock::now();
+    const torch::Tensor loss = phases_[phase_].loss_of(index);
+    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+    engine_.backward({.loss = loss, .weight = weight, .synchronize = is_last, .forward_seconds = taken.count(), .info = info});
+  }
+
+  double finish() {
+    in_step_ = false;
+    const ControlRecord record = engine_.finish_step({.wants_stop = stop_requested()});
+    if (record.stops > 0) throw Interrupted();
+    scale_gradients(tensors_, record.gradient_scale);
+    count_batches(record.batches);
+    group_.announce("the loop");
+    return record.weight > 0 ? record.weighted_loss_sum / record.weight : 0;
+  }
+
+ private:
+  [[nodiscard]] BatchInfo info_of(size_t index, size_t phase) const {
+    const auto forward = [this, index, phase] { return phases_[phase].loss_of(index); };
+    return {.forward = with_current_randomness(forward, group_.device()),
+            .origin = [index] { return std::format("the index {}", index); }};
+  }
+
+  void begin() {
+    if (std::exchange(in_step_, true)) return;
+    // A step lasts while its phases come in their order.
+    if (step_ == 0 || phase_ <= last_phase_) ++step_;
+    last_phase_ = phase_;
+    clear_gradients(tensors_);
+    engine_.begin_step(step_, phase_);
+  }
+
+  /// An epoch is over when each phase has had as many batches as there are.
+  void count_batches(double count) {
+    batches_in_epoch_[phase_] += static_cast<size_t>(count);
+    if (std::ranges::min(batches_in_epoch_) < batches_) return;
+    std::ranges::fill(batches_in_epoch_, 0);
+    engine_.finish_epoch();
+  }
+
+  size_t batches_;
+  std::vector<Phase> phases_;
+  Group& group_;
+  GradientEngine engine_;
+  std::vector<torch::Tensor> tensors_;
+  std::vector<size_t> batches_in_epoch_;  ///< By phase, over all ranks.
+  size_t phase_ = 0;
+  size_t last_phase_ = 0;
+  int64_t step_ = 0;
+  bool in_step_ = false;
 };
 
 ParallelTraining::ParallelTraining(torch::nn::Module& model, size_t batches, const LossOf& loss_of, Group& group,
                                    Reporter& reporter, const Options& options)
-    : parts_(std::make_unique<Parts>(model, group, reporter, parameters_of(model))) {
-  move_to(model, group.device());
-  Inventory inventory;
-  inventory.add_model(model);
-  if (auto disagreement = find_disagreement(group.gather(inventory.entries()))) throw Error(std::move(*disagreement));
-  broadcast_state(model, group);
-  parts_->usage = std::make_unique<UsageMonitor>(
-      parts_->parameters, examine_module(model, parts_->parameters, batches, loss_of, options, group, reporter),
-      options.allow, std::nullopt);
-  parts_->parallel = std::make_unique<DataParallel>(group, parts_->take_newcomers(), DistributedOptions());
-}
+    : ParallelTraining(model, batches, std::vector<Phase>{{"", {Regex(".")}, loss_of}}, group, reporter, options) {}
+
+ParallelTraining::ParallelTraining(torch::nn::Module& model, size_t batches, std::vector<Phase> phases, Group& group,
+                                   Reporter& reporter, const Options& options)
+    : loop_(std::make_unique<Loop>(model, batches, std::move(phases), group, reporter, options)) {}
 
 ParallelTraining::~ParallelTraining() = default;
 
 double ParallelTraining::backward(const torch::Tensor& loss, double weight) {
-  auto& [model, group, reporter, parameters, reduced, usage, parallel, step] = *parts_;
-  if (step > 0 && step % DistributedOptions().check_replicas_every == 0) check_replicas(parameters, step, group);
-  group.begin_step(++step);
-  group.announce(std::format("the backward pass of step {}", step));
-  const std::vector<torch::Tensor> tensors = tensors_of(parameters);
-  const std::vector<bool> all(parameters.size(), true);
-  const bool counts = loss.defined() && weight > 0;
-  clear_gradients(tensors);
-  usage->begin_batch();
-  parallel->backward_and_average(counts ? loss * weight : torch::Tensor());
-
-  ControlRecord record{.weight = counts ? weight : 0,
-                    .loss_sum = counts ? loss.item<double>() * weight : 0,
-                    .stops = stop_requested() ? 1.0 : 0.0,
-                    .reached = usage->finish_batch(
-                        all, [] { return ""; }, step, group.rank()),
-                    .trainable = {}};
-  const bool own_loss_is_finite = std::isfinite(record.loss_sum);
-  record.sum_over(group);
-  if (record.stops > 0) throw Interrupted();
-  usage->finish_step(all, record.reached, step, reporter);
-  parallel->admit(parts_->take_newcomers());
-  for (size_t i = 0; i < tensors.size(); ++i) {
-    if (!record.reached[i]) clear_gradients({tensors[i]});
-  }
-  group.broadcast(model.buffers());
-  group.announce(std::format("the loop, after step {}", step));
-  if (record.weight == 0) return 0;
-  if (std::isfinite(record.loss_sum) && scale_and_check_gradients(tensors, group.size() / record.weight)) {
-    return record.loss_sum / record.weight;
-  }
-
-  Diagnostic diagnostic(Code::non_finite, std::format("the {} is not finite in step {}",
-                                                      std::isfinite(record.loss_sum) ? "gradient" : "loss", step));
-  for (int rank = 0; const Json& finite : group.gather(own_loss_is_finite)) {
-    if (finite == false) diagnostic.with_note(std::format("it comes from rank {}", rank)).ranks.push_back(rank);
-    ++rank;
-  }
-  throw Error(diagnostic);
+  loop_->add(loss, weight, /*is_last=*/true);
+  return loop_->finish();
 }
+
+void ParallelTraining::accumulate(const torch::Tensor& loss, double weight) {
+  loop_->add(loss, weight, /*is_last=*/false);
+}
+
+double ParallelTraining::backward_batch(size_t index, double weight) {
+  loop_->add_batch(index, weight, /*is_last=*/true);
+  return loop_->finish();
+}
+
+void ParallelTraining::accumulate_batch(size_t index, double weight) {
+  loop_->add_batch(index, weight, /*is_last=*/false);
+}
+
+void ParallelTraining::select_phase(const std::string& name) { loop_->select_phase(name); }
 
 }  // namespace trainer

@@ -78,13 +78,17 @@ constexpr auto kCodes = std::to_array<CodeEntry>({
     {Code::internal_error, "internal-error", kBug},
 });
 
-static_assert(kCodes.size() == static_cast<size_t>(Code::internal_error) + 1, "each code needs an entry");
+static_assert(std::ranges::all_of(kCodes,
+                                  [](const CodeEntry& entry) {
+                                    return &entry - kCodes.data() == static_cast<ptrdiff_t>(entry.code);
+                                  }),
+              "each code needs an entry, in the order of their numbers");
 
 constexpr auto kSeverities = std::to_array<std::string_view>({"note", "warning", "error"});
 
 const CodeEntry& entry_of(Code code) {
   const auto* entry = std::ranges::find(kCodes, code, &CodeEntry::code);
-  return entry == kCodes.end() ? kCodes.back() : *entry;
+  return entry == kCodes.end() ? kCodes[static_cast<size_t>(Code::internal_error)] : *entry;
 }
 
 bool is_error(const Diagnostic& diagnostic) { return diagnostic.severity == Severity::error; }

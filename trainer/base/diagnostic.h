@@ -5,72 +5,74 @@
 #include <string_view>
 #include <vector>
 
+#include "trainer/base/api.h"
 #include "trainer/base/json.h"
 
 namespace trainer {
 
 enum class Severity { note, warning, error };
 
-/// What went wrong. Scripts match on the names, so a code is never renamed or removed.
+/// What went wrong. Scripts match on the names and plugins compile the numbers in, so neither ever changes: a new
+/// code takes the next number.
 enum class Code {
-  invalid_config,
-  invalid_override,
-  replaced_block,
-  unknown_key,
-  unknown_type,
-  wrong_type,
-  missing_key,
-  out_of_range,
-  invalid_regex,
-  conflicting_options,
-  allennlp_difference,
-  ignored_key,
-  unsupported,
-  size_mismatch,
-  input_mismatch,
-  unknown_metric,
-  unknown_phase,
-  unmatched_regex,
-  plateau_mode,
-  unreadable_file,
-  unwritable_file,
-  invalid_data,
-  similar_labels,
-  unseen_label,
-  truncated_text,
-  skipped_rows,
-  download_failed,
-  invalid_pretrained,
-  invalid_weights,
-  missing_tensor,
-  invalid_archive,
-  partial_export,
-  invalid_plugin,
-  contract_broken,
-  folder_in_use,
-  invalid_checkpoint,
-  run_changed,
-  invalid_launch,
-  device_unavailable,
-  unused_pretrained,
-  unused_parameters,
-  disconnected_parameters,
-  conditional_parameters,
-  thawed_parameters,
-  pruned_parameters,
-  non_finite,
-  replicas_differ,
-  ranks_disagree,
-  modified_in_place,
-  out_of_memory,
-  forward_failed,
-  backward_failed,
-  rank_died,
-  rank_stalled,
-  slow_rank,
-  node_missing,
-  node_lost,
-  internal_error,
+  invalid_config = 0,
+  invalid_override = 1,
+  replaced_block = 2,
+  unknown_key = 3,
+  unknown_type = 4,
+  wrong_type = 5,
+  missing_key = 6,
+  out_of_range = 7,
+  invalid_regex = 8,
+  conflicting_options = 9,
+  allennlp_difference = 10,
+  ignored_key = 11,
+  unsupported = 12,
+  size_mismatch = 13,
+  input_mismatch = 14,
+  unknown_metric = 15,
+  unknown_phase = 16,
+  unmatched_regex = 17,
+  plateau_mode = 18,
+  unreadable_file = 19,
+  unwritable_file = 20,
+  invalid_data = 21,
+  similar_labels = 22,
+  unseen_label = 23,
+  truncated_text = 24,
+  skipped_rows = 25,
+  download_failed = 26,
+  invalid_pretrained = 27,
+  invalid_weights = 28,
+  missing_tensor = 29,
+  invalid_archive = 30,
+  partial_export = 31,
+  invalid_plugin = 32,
+  contract_broken = 33,
+  folder_in_use = 34,
+  invalid_checkpoint = 35,
+  run_changed = 36,
+  invalid_launch = 37,
+  device_unavailable = 38,
+  unused_pretrained = 39,
+  unused_parameters = 40,
+  disconnected_parameters = 41,
+  conditional_parameters = 42,
+  thawed_parameters = 43,
+  pruned_parameters = 44,
+  non_finite = 45,
+  replicas_differ = 46,
+  ranks_disagree = 47,
+  modified_in_place = 48,
+  out_of_memory = 49,
+  forward_failed = 50,
+  backward_failed = 51,
+  rank_died = 52,
+  rank_stalled = 53,
+  slow_rank = 54,
+  node_missing = 55,
+  node_lost = 56,
+  internal_error = 57,
 };
 
 [[nodiscard]] std::string_view name_of(Severity severity);
@@ -78,7 +80,7 @@ enum class Code {
 [[nodiscard]] std::vector<Code> all_codes();
 
 /// A place in a file. Lines and columns count from 1, in bytes; 0 is unknown.
-struct Span {
+struct TRAINER_API Span {
   std::string file;
   int line = 0;
   int column = 0;
@@ -87,7 +89,7 @@ struct Span {
 };
 
 /// One message to the user. Notes give facts, and help gives a change.
-struct Diagnostic {
+struct TRAINER_API Diagnostic {
   Severity severity = Severity::error;
   Code code = Code::internal_error;
   std::string message;
@@ -112,8 +114,8 @@ void from_json(const Json& json, Diagnostic& diagnostic);
 
 [[nodiscard]] bool has_errors(const std::vector<Diagnostic>& diagnostics);
 
-/// The exception for all that a user can mend. It holds at least one diagnostic.
-class Error : public std::exception {
+/// The exception for all that a user can fix. It holds at least one diagnostic.
+class TRAINER_API Error : public std::exception {
  public:
   explicit Error(Diagnostic diagnostic);
   explicit Error(std::vector<Diagnostic> diagnostics);

@@ -1,7 +1,8 @@
 #include "trainer/base/render.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <format>
 
 #include "trainer/base/wording.h"
 
@@ -25,10 +26,10 @@ size_t character_count(std::string_view text) {
 std::string location_of(const Diagnostic& diagnostic) {
   const Span& span = diagnostic.span;
   std::string text = span.file;
-  if (span.line > 0) text += std::format(":{}", span.line);
-  if (span.column > 0) text += std::format(":{}", span.column);
+  if (span.line > 0) text += fmt::format(":{}", span.line);
+  if (span.column > 0) text += fmt::format(":{}", span.column);
   if (diagnostic.config_path.empty()) return text;
-  return text.empty() ? diagnostic.config_path : std::format("{}, at {}", text, diagnostic.config_path);
+  return text.empty() ? diagnostic.config_path : fmt::format("{}, at {}", text, diagnostic.config_path);
 }
 
 struct Excerpt {
@@ -57,26 +58,26 @@ Excerpt excerpt_of(const Span& span) {
 
 std::string render(const Diagnostic& diagnostic, bool color) {
   const auto paint = [color](std::string_view style, std::string_view text) {
-    return color ? std::format("\x1b[{}m{}\x1b[0m", style, text) : std::string(text);
+    return color ? fmt::format("\x1b[{}m{}\x1b[0m", style, text) : std::string(text);
   };
   const std::string_view accent = style_of(diagnostic.severity);
   const std::string line = std::to_string(diagnostic.span.line);
   const std::string gutter(std::max<size_t>(line.size(), 2), ' ');
   const auto footer = [&](std::string_view kind, const std::string& text) {
     const std::string indented = join(split(text, '\n'), "\n" + gutter + "     ");
-    return std::format("\n{} {} {}: {}", gutter, paint(kMargin, "="), paint(kBold, kind), indented);
+    return fmt::format("\n{} {} {}: {}", gutter, paint(kMargin, "="), paint(kBold, kind), indented);
   };
 
-  std::string out = paint(accent, std::format("{}[{}]", name_of(diagnostic.severity), name_of(diagnostic.code))) +
+  std::string out = paint(accent, fmt::format("{}[{}]", name_of(diagnostic.severity), name_of(diagnostic.code))) +
                     paint(kBold, ": " + diagnostic.message);
   if (const std::string location = location_of(diagnostic); !location.empty()) {
-    out += std::format("\n{}{} {}", gutter, paint(kMargin, "-->"), location);
+    out += fmt::format("\n{}{} {}", gutter, paint(kMargin, "-->"), location);
   }
   if (diagnostic.span.column > 0 && !diagnostic.span.excerpt.empty()) {
     const Excerpt excerpt = excerpt_of(diagnostic.span);
     const std::string bar = paint(kMargin, gutter + " |");
     const std::string label = diagnostic.label.empty() ? "" : " " + diagnostic.label;
-    out += std::format("\n{}\n{} {}\n{} {}{}", bar, paint(kMargin, std::format("{:>2} |", line)), excerpt.text, bar,
+    out += fmt::format("\n{}\n{} {}\n{} {}{}", bar, paint(kMargin, fmt::format("{:>2} |", line)), excerpt.text, bar,
                        std::string(excerpt.indent, ' '), paint(accent, std::string(excerpt.width, '^') + label));
   } else if (!diagnostic.label.empty()) {
     out += footer("note", diagnostic.label);

@@ -7,6 +7,6 @@
 namespace trainer {
 
 /// The diagnostic as rustc would print it, without a final newline. `color` adds terminal escapes.
-[[nodiscard]] std::string render(const Diagnostic& diagnostic, bool color = false);
+[[nodiscard]] TRAINER_API std::string render(const Diagnostic& diagnostic, bool color = false);
 
 }  // namespace trainer

@@ -10,7 +10,7 @@
 namespace trainer {
 
 /// How far a task has come. It ends when `done` reaches `total`.
-struct Progress {
+struct TRAINER_API Progress {
   std::string task;
   int64_t done = 0;
   int64_t total = 0;  ///< 0 if it is not known.
@@ -19,8 +19,8 @@ struct Progress {
   std::optional<double> loss = std::nullopt;
 };
 
-/// Whoever tells the user. Library code never prints by itself.
-class Reporter {
+/// Shows messages to the user. Library code never prints by itself.
+class TRAINER_API Reporter {
  public:
   virtual ~Reporter() = default;
 

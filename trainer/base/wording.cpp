@@ -1,8 +1,9 @@
 #include "trainer/base/wording.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cctype>
-#include <format>
 
 namespace trainer {
 namespace {
@@ -51,15 +52,15 @@ std::optional<std::string> nearest(std::string_view name, const std::vector<std:
 }
 
 std::string suggest(std::string_view name, const std::vector<std::string>& candidates, std::string_view what) {
-  if (const auto near = nearest(name, candidates)) return std::format("did you mean `{}`?", *near);
-  if (candidates.empty()) return std::format("there are no {} here", what);
-  return std::format("the {} here: {}", what, quote_all(candidates));
+  if (const auto near = nearest(name, candidates)) return fmt::format("did you mean `{}`?", *near);
+  if (candidates.empty()) return fmt::format("there are no {} here", what);
+  return fmt::format("the {} here: {}", what, quote_all(candidates));
 }
 
 std::string quote_all(const std::vector<std::string>& names, size_t limit) {
   std::vector<std::string> parts;
   for (size_t i = 0; i < std::min(limit, names.size()); ++i) parts.push_back("`" + names[i] + "`");
-  if (names.size() > limit) parts.push_back(std::format("{} more", names.size() - limit));
+  if (names.size() > limit) parts.push_back(fmt::format("{} more", names.size() - limit));
   if (parts.size() < 2) return join(parts, "");
   const std::string last = parts.back();
   parts.pop_back();
@@ -67,14 +68,14 @@ std::string quote_all(const std::vector<std::string>& names, size_t limit) {
 }
 
 std::string counted(int64_t count, std::string_view noun, std::string_view plural) {
-  if (count == 1) return std::format("1 {}", noun);
-  return plural.empty() ? std::format("{} {}s", count, noun) : std::format("{} {}", count, plural);
+  if (count == 1) return fmt::format("1 {}", noun);
+  return plural.empty() ? fmt::format("{} {}s", count, noun) : fmt::format("{} {}", count, plural);
 }
 
 std::string abbreviated(double count) {
-  if (count < 1e4) return std::format("{:.0f}", count);
-  if (count < 1e6) return std::format("{:.0f} k", count / 1e3);
-  return count < 1e9 ? std::format("{:.1f} M", count / 1e6) : std::format("{:.1f} G", count / 1e9);
+  if (count < 1e4) return fmt::format("{:.0f}", count);
+  if (count < 1e6) return fmt::format("{:.0f} k", count / 1e3);
+  return count < 1e9 ? fmt::format("{:.1f} M", count / 1e6) : fmt::format("{:.1f} G", count / 1e9);
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "trainer/base/api.h"
+
 // Small pieces of messages.
 namespace trainer {
 
@@ -14,14 +16,14 @@ namespace trainer {
 [[nodiscard]] std::optional<std::string> nearest(std::string_view name, const std::vector<std::string>& candidates);
 
 /// "did you mean `x`?" where a candidate is near; otherwise "the valid `what` are ...".
-[[nodiscard]] std::string suggest(std::string_view name, const std::vector<std::string>& candidates,
+[[nodiscard]] TRAINER_API std::string suggest(std::string_view name, const std::vector<std::string>& candidates,
                                   std::string_view what);
 
 /// "`a`, `b` and `c`", or "`a`, `b` and 7 more" past `limit` names.
-[[nodiscard]] std::string quote_all(const std::vector<std::string>& names, size_t limit = 30);
+[[nodiscard]] TRAINER_API std::string quote_all(const std::vector<std::string>& names, size_t limit = 30);
 
 /// "1 row", "2 rows". `plural` is for nouns that take more than an s.
-[[nodiscard]] std::string counted(int64_t count, std::string_view noun, std::string_view plural = {});
+[[nodiscard]] TRAINER_API std::string counted(int64_t count, std::string_view noun, std::string_view plural = {});
 
 /// "950", "148 k", "22.7 M".
 [[nodiscard]] std::string abbreviated(double count);

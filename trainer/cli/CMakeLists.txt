@@ -2,7 +2,7 @@ trainer_add_library(cli TORCH
   SOURCES
     check.cpp cli.cpp describe.cpp evaluate.cpp explain.cpp export.cpp flags.cpp inspect.cpp new_plugin.cpp predict.cpp
     train.cpp
-  PUBLIC trainer_training
+  PUBLIC trainer_api
   PRIVATE CLI11::CLI11)
 
 configure_file(version.h.in include/trainer/cli/version.h)

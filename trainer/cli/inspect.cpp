@@ -3,6 +3,7 @@
 
 #include "trainer/cli/commands.h"
 #include "trainer/inference/inspection.h"
+#include "trainer/training/train.h"
 #include "trainer/io/console.h"
 
 namespace trainer {

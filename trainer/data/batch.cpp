@@ -21,7 +21,8 @@ std::pair<std::vector<int64_t>, std::vector<int64_t>> gather_rows(const Ragged& 
 
 }  // namespace
 
-Batch::Batch(const Dataset& dataset, Rows rows, torch::Device device) : dataset_(&dataset), rows_(std::move(rows)) {
+Batch::Batch(const Dataset& dataset, Rows rows, torch::Device device)
+    : source_(&dataset), dataset_(&dataset), rows_(std::move(rows)) {
   using Content = Dataset::Column::Content;
   std::vector<std::shared_ptr<const Layout>> layouts;  // Most features share theirs with another.
   const auto layout_of = [&](const std::vector<int64_t>& lengths) {
@@ -44,6 +45,13 @@ Batch::Batch(const Dataset& dataset, Rows rows, torch::Device device) : dataset_
     ids.id_count = column.id_count;
     ids.words = column.pretrained_words;
   }
+}
+
+Batch::Batch(const BatchSource& source, Rows rows, std::map<std::string, Ids> features)
+    : source_(&source), rows_(std::move(rows)), features_(std::move(features)) {}
+
+bool Batch::has(const std::string& field) const {
+  return features_.contains(field) || (dataset_ != nullptr && dataset_->columns().contains(field));
 }
 
 const Ids& Batch::at(const std::string& field) const {
@@ -75,31 +83,14 @@ TextFeatures Batch::text(const std::string& field) const {
 
 void Batch::fail_to_find(const std::string& field) const {
   throw Error(Code::input_mismatch, std::format("the model reads the field `{}`, but the reader gives {}", field,
-                                                quote_all(dataset_->fields())));
+                                                quote_all(source_->fields())));
 }
 
 std::string Batch::shape() const {
+  if (dataset_ == nullptr) return counted(size(), "row");
   int64_t longest = 0;
   for (const size_t row : rows_) longest = std::max<int64_t>(longest, dataset_->longest_text(row));
   return std::format("{} of up to {}", counted(size(), "row"), counted(longest, "token"));
-}
-
-std::string Batch::origin() const {
-  constexpr size_t kMostRanges = 32;
-  std::vector<int> numbers;
-  for (const size_t row : rows_) numbers.push_back(dataset_->line(row));
-  std::ranges::sort(numbers);
-  std::vector<std::string> lines;
-  for (size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
-    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
-    lines.push_back(first == last ? std::to_string(numbers[first])
-                                  : std::format("{}-{}", numbers[first], numbers[last]));
-  }
-  if (lines.size() > kMostRanges) {
-    lines.resize(kMostRanges);
-    lines.emplace_back("...");
-  }
-  return std::format("{} {} of `{}`", size() == 1 ? "line" : "lines", join(lines, ", "), dataset_->file());
 }
 
 }  // namespace trainer

@@ -12,13 +12,13 @@ namespace trainer {
 
 /// One feature of a batch: int64 [tokens], each below `id_count`, or float32 for `Reals`. A sequence is a row, or one
 /// of a row's `Parts`.
-struct Ids : Packed {
+struct TRAINER_API Ids : Packed {
   int64_t id_count = 0;
   torch::Tensor host = {};                                          ///< `values`, on the CPU.
   std::shared_ptr<const Layout> rows = nullptr;                     ///< With parts: how many each row has.
   std::shared_ptr<const std::vector<std::string>> words = nullptr;  ///< For a pretrained vocabulary's ids.
 
-  /// Reading these never waits for a GPU.
+  /// Reading these needs no host synchronization.
   [[nodiscard]] std::span<const int64_t> on_host() const {
     return {host.const_data_ptr<int64_t>(), static_cast<size_t>(host.numel())};
   }
@@ -29,13 +29,16 @@ using TokenFeatures = std::map<std::string, Ids>;
 /// A text field, by the key of the indexer.
 using TextFeatures = std::map<std::string, TokenFeatures>;
 
-/// Rows of an indexed dataset, as tensors. Asking for a field that is not there is an `input-mismatch`.
-class Batch {
+/// Rows of a `BatchSource`, as tensors. Asking for a field that is not there is an `input-mismatch`.
+class TRAINER_API Batch {
  public:
+  /// `dataset` must be indexed.
   Batch(const Dataset& dataset, Rows rows, torch::Device device);
+  /// For another kind of source, which makes the features itself. They are named as in an `Instance`.
+  Batch(const BatchSource& source, Rows rows, std::map<std::string, Ids> features);
 
   [[nodiscard]] int64_t size() const { return std::ssize(rows_); }
-  [[nodiscard]] bool has(const std::string& field) const { return dataset_->columns().contains(field); }
+  [[nodiscard]] bool has(const std::string& field) const;
   /// For a label, `values` is [rows].
   [[nodiscard]] const Ids& at(const std::string& field) const;
   [[nodiscard]] TextFeatures text(const std::string& field) const;
@@ -43,14 +46,15 @@ class Batch {
   [[nodiscard]] std::vector<std::vector<std::string>> verbatim(const std::string& field) const;
 
   /// "lines 3, 17-20 of `train.csv`", for messages.
-  [[nodiscard]] std::string origin() const;
+  [[nodiscard]] std::string origin() const { return source_->origin(rows_); }
   /// "32 rows of up to 57 tokens", for messages.
   [[nodiscard]] std::string shape() const;
 
  private:
   [[noreturn]] void fail_to_find(const std::string& field) const;
 
-  const Dataset* dataset_;
+  const BatchSource* source_;
+  const Dataset* dataset_ = nullptr;  ///< The source, if it is one.
   Rows rows_;
   std::map<std::string, Ids> features_;
 };

@@ -19,17 +19,17 @@ struct LengthOrder {
   }
 
   /// For each field that counts, each row's length.
-  [[nodiscard]] std::vector<std::vector<int32_t>> lengths(const Dataset& dataset, const Place& place) const {
-    if (dataset.size() == 0) return {};
-    if (sorting_keys.empty()) return {dataset.lengths(dataset.longest_field())};
+  [[nodiscard]] std::vector<std::vector<int32_t>> lengths(const BatchSource& source, const Place& place) const {
+    if (source.size() == 0) return {};
+    if (sorting_keys.empty()) return {source.lengths(source.longest_field())};
     std::vector<std::vector<int32_t>> columns;
     for (const std::string& key : sorting_keys) {
-      if (std::ranges::count(dataset.fields(), key) == 0) {
+      if (std::ranges::count(source.fields(), key) == 0) {
         throw Error((place / "sorting_keys" / columns.size())
                         .diagnose(Code::input_mismatch, std::format("the reader gives no field `{}`", key))
-                        .with_help(suggest(key, dataset.fields(), "fields")));
+                        .with_help(suggest(key, source.fields(), "fields")));
       }
-      columns.push_back(dataset.lengths(key));
+      columns.push_back(source.lengths(key));
     }
     return columns;
   }
@@ -62,7 +62,15 @@ struct LengthOrder {
   }
 };
 
-class BucketSampler final : public BatchSampler {
+/// A sampler that needs only what any source has.
+class SourceSampler : public BatchSampler {
+ public:
+  [[nodiscard]] BatchPlan plan(const Dataset& dataset, Random random, size_t step_size) const final {
+    return plan_for(dataset, random, step_size);
+  }
+};
+
+class BucketSampler final : public SourceSampler {
  public:
   struct Options {
     Place place;
@@ -90,8 +98,8 @@ class BucketSampler final : public BatchSampler {
     if (!options_.shuffle) options_.order.padding_noise = 0;
   }
 
-  [[nodiscard]] BatchPlan plan(const Dataset& dataset, Random random, size_t step_size) const override {
-    const Rows rows = options_.order.sort(all_rows(dataset), options_.order.lengths(dataset, place()), random);
+  [[nodiscard]] BatchPlan plan_for(const BatchSource& source, Random random, size_t step_size) const override {
+    const Rows rows = options_.order.sort(all_rows(source), options_.order.lengths(source, place()), random);
     BatchPlan plan = cut_into_batches(rows, options_.batch_size, options_.drop_last);
     if (!options_.shuffle) return plan;
     return options_.order.shuffle(std::move(plan), step_size, random);
@@ -101,7 +109,7 @@ class BucketSampler final : public BatchSampler {
   Options options_;
 };
 
-class MaxTokensSampler final : public BatchSampler {
+class MaxTokensSampler final : public SourceSampler {
  public:
   struct Options {
     int64_t max_tokens = 0;
@@ -118,11 +126,11 @@ class MaxTokensSampler final : public BatchSampler {
 
   explicit MaxTokensSampler(Options options) : options_(std::move(options)) {}
 
-  [[nodiscard]] BatchPlan plan(const Dataset& dataset, Random random, size_t step_size) const override {
-    const auto columns = options_.order.lengths(dataset, place());
+  [[nodiscard]] BatchPlan plan_for(const BatchSource& source, Random random, size_t step_size) const override {
+    const auto columns = options_.order.lengths(source, place());
     BatchPlan plan;
     int64_t longest = 0;
-    for (const size_t row : options_.order.sort(all_rows(dataset), columns, random)) {
+    for (const size_t row : options_.order.sort(all_rows(source), columns, random)) {
       int64_t length = 0;
       for (const auto& column : columns) length = std::max<int64_t>(length, column[row]);
       longest = std::max(longest, length);

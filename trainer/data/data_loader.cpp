@@ -15,10 +15,15 @@ BatchPlan cut_into_batches(const Rows& rows, int64_t batch_size, bool drop_last)
   return plan;
 }
 
-Rows all_rows(const Dataset& dataset) {
-  Rows rows(dataset.size());
+Rows all_rows(const BatchSource& source) {
+  Rows rows(source.size());
   std::iota(rows.begin(), rows.end(), 0);
   return rows;
+}
+
+BatchPlan BatchSampler::plan_for(const BatchSource& source, Random random, size_t step_size) const {
+  if (const auto* dataset = dynamic_cast<const Dataset*>(&source)) return plan(*dataset, random, step_size);
+  throw Error(place().diagnose(Code::unsupported, "this batch sampler takes only the data of a dataset reader"));
 }
 
 void DataLoader::describe(Fields& field) {
@@ -51,20 +56,20 @@ void DataLoader::check() const {
   }
 }
 
-BatchPlan DataLoader::plan(const Dataset& dataset, Random random, size_t step_size) const {
-  if (batch_sampler) return batch_sampler->build()->plan(dataset, random, step_size);
-  Rows rows = all_rows(dataset);
+BatchPlan DataLoader::plan(const BatchSource& source, Random random, size_t step_size) const {
+  if (batch_sampler) return batch_sampler->build()->plan_for(source, random, step_size);
+  Rows rows = all_rows(source);
   if (shuffle) random.shuffle(rows);
   return cut_into_batches(rows, batch_size.value_or(1), drop_last);
 }
 
-BatchPlan DataLoader::plan_all(const Dataset& dataset, Random random) const {
-  BatchPlan batches = plan(dataset, random);
-  std::vector<bool> planned(dataset.size());
+BatchPlan DataLoader::plan_all(const BatchSource& source, Random random) const {
+  BatchPlan batches = plan(source, random);
+  std::vector<bool> planned(source.size());
   for (const Rows& batch : batches) {
     for (const size_t row : batch) planned[row] = true;
   }
-  Rows dropped = all_rows(dataset);
+  Rows dropped = all_rows(source);
   std::erase_if(dropped, [&](size_t row) { return planned[row]; });
   if (!dropped.empty()) batches.push_back(std::move(dropped));
   return batches;

@@ -10,26 +10,26 @@
 
 namespace trainer {
 
-/// The rows of one batch.
-using Rows = std::vector<size_t>;
 /// The batches of one pass over a dataset, for the whole job. A step takes the next `step_size` of them, which
 /// is ranks × accumulation.
 using BatchPlan = std::vector<Rows>;
 
-class BatchSampler : public Component {
+class TRAINER_API BatchSampler : public Component {
  public:
   static constexpr Kind kKind{"batch sampler"};
   using Factory = FactoryOf<BatchSampler>;
 
   /// A pure function of its arguments. Schedules take each epoch to have as many batches as the first.
   [[nodiscard]] virtual BatchPlan plan(const Dataset& dataset, Random random, size_t step_size) const = 0;
+  /// The same for any source. By default, one that is no `Dataset` is `unsupported`.
+  [[nodiscard]] virtual BatchPlan plan_for(const BatchSource& source, Random random, size_t step_size) const;
 };
 
 void register_batch_samplers(Registry& registry);
 
 /// Cuts `rows` into batches in their order.
-[[nodiscard]] BatchPlan cut_into_batches(const Rows& rows, int64_t batch_size, bool drop_last);
-[[nodiscard]] Rows all_rows(const Dataset& dataset);
+[[nodiscard]] TRAINER_API BatchPlan cut_into_batches(const Rows& rows, int64_t batch_size, bool drop_last);
+[[nodiscard]] TRAINER_API Rows all_rows(const BatchSource& source);
 
 /// The `data_loader` block.
 struct DataLoader {
@@ -46,9 +46,9 @@ struct DataLoader {
   /// Where the size of a batch is set.
   [[nodiscard]] Place size_place() const { return (batch_sampler ? place / "batch_sampler" : place) / "batch_size"; }
 
-  [[nodiscard]] BatchPlan plan(const Dataset& dataset, Random random, size_t step_size = 1) const;
+  [[nodiscard]] BatchPlan plan(const BatchSource& source, Random random, size_t step_size = 1) const;
   /// As `plan`, but with every row, whatever `drop_last` says: a score must cover its file.
-  [[nodiscard]] BatchPlan plan_all(const Dataset& dataset, Random random) const;
+  [[nodiscard]] BatchPlan plan_all(const BatchSource& source, Random random) const;
 };
 
 }  // namespace trainer

@@ -1,11 +1,14 @@
 #include "trainer/data/dataset.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <format>
 #include <numeric>
 
+#include "trainer/base/stable_hash.h"
 #include "trainer/base/wording.h"
+#include "trainer/data/batch.h"
 
 namespace trainer {
 namespace {
@@ -38,6 +41,29 @@ void append_feature(Dataset::Column& column, const Reals& reals) {
 void append_feature(Dataset::Column& column, const Verbatim& verbatim) {
   column.content = Dataset::Column::Content::verbatim;
   for (const std::string& text : verbatim.values) column.values.push_back(column.strings.add(text));
+}
+
+/// Continues `hash` with the number of `bytes`, and then with them.
+uint64_t hash_run(std::span<const std::byte> bytes, uint64_t hash) {
+  const auto size = std::bit_cast<std::array<char, 8>>(uint64_t{bytes.size()});
+  return stable_hash({reinterpret_cast<const char*>(bytes.data()), bytes.size()},
+                     stable_hash({size.data(), size.size()}, hash));
+}
+
+uint64_t checksum_of(const Dataset::Column& column, size_t rows) {
+  uint64_t hash = stable_hash("");
+  for (size_t row = 0; row < rows; ++row) {
+    if (column.parts) hash = hash_run(std::as_bytes(column.parts->row(row)), hash);
+    if (column.content != Dataset::Column::Content::verbatim) {
+      hash = hash_run(std::as_bytes(column.row(row)), hash);
+      continue;
+    }
+    for (const int32_t id : column.row(row)) {
+      hash = hash_run(std::as_bytes(std::span(column.strings.strings()[static_cast<size_t>(id)])), hash);
+    }
+    hash = stable_hash("\n", hash);
+  }
+  return hash;
 }
 
 }  // namespace
@@ -140,6 +166,20 @@ int32_t Dataset::longest_text(size_t row) const {
   int32_t longest = 0;
   for (const auto& [field, counts] : text_lengths_) longest = std::max(longest, counts.at(row));
   return longest;
+}
+
+Batch Dataset::batch(Rows rows, c10::Device device) const { return {*this, std::move(rows), device}; }
+
+std::string Dataset::origin(const Rows& rows) const {
+  std::vector<int64_t> numbers;
+  for (const size_t row : rows) numbers.push_back(line(row));
+  return std::format("{} {} of `{}`", rows.size() == 1 ? "line" : "lines", ranges_text(std::move(numbers)), file_);
+}
+
+std::map<std::string, uint64_t> Dataset::checksums() const {
+  std::map<std::string, uint64_t> hashes;
+  for (const auto& [key, column] : columns_) hashes[key] = checksum_of(column, size());
+  return hashes;
 }
 
 }  // namespace trainer

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "trainer/data/batch_source.h"
 #include "trainer/data/instance.h"
 #include "trainer/text/vocabulary.h"
 
@@ -23,7 +24,7 @@ struct Ragged {
 
 /// The instances of one file, kept by feature in four bytes a value. Words are numbered as they arrive, and
 /// `index` renumbers them, so the file is read and tokenized once.
-class Dataset {
+class TRAINER_API Dataset : public BatchSource {
  public:
   /// One feature of all rows.
   struct Column : Ragged {
@@ -42,24 +43,29 @@ class Dataset {
   void add(const Instance& instance, int line);
 
   void count_words(VocabularyCounter& counter) const;
-  /// Gives `vocabulary` the pretrained namespaces that it lacks, as they are.
+  /// Gives `vocabulary` the pretrained namespaces that it does not have, as they are.
   void add_pretrained_words(Vocabulary& vocabulary) const;
-  /// Gives words their final ids. A label that the vocabulary lacks is `invalid-data`, with its line.
+  /// Gives words their final ids. A label that is not in the vocabulary is `invalid-data`, with its line.
   void index(const Vocabulary& vocabulary);
 
-  [[nodiscard]] size_t size() const { return lines_.size(); }
+  [[nodiscard]] size_t size() const override { return lines_.size(); }
+  [[nodiscard]] Batch batch(Rows rows, c10::Device device) const override;
   [[nodiscard]] const std::string& file() const { return file_; }
   [[nodiscard]] int line(size_t row) const { return lines_[row]; }
   [[nodiscard]] const std::map<std::string, Column>& columns() const { return columns_; }
 
   /// The text fields, and the features that belong to none.
-  [[nodiscard]] std::vector<std::string> fields() const;
-  /// Each row's number of tokens or values in a field.
-  [[nodiscard]] std::vector<int32_t> lengths(const std::string& field) const;
+  [[nodiscard]] std::vector<std::string> fields() const override;
+  [[nodiscard]] std::vector<int32_t> lengths(const std::string& field) const override;
   /// The text field with the most tokens, or else the first field.
-  [[nodiscard]] std::string longest_field() const;
+  [[nodiscard]] std::string longest_field() const override;
   /// The tokens of a row's longest text.
   [[nodiscard]] int32_t longest_text(size_t row) const;
+
+  /// "lines 3, 17-20 of `train.csv`"
+  [[nodiscard]] std::string origin(const Rows& rows) const override;
+  /// One for each column, of its content and not of its layout in memory. Checkpoints hold them.
+  [[nodiscard]] std::map<std::string, uint64_t> checksums() const override;
 
  private:
   void renumber(Column& column, const Vocabulary& vocabulary) const;

@@ -1,8 +1,8 @@
 trainer_add_library(diagnosis TORCH
   SOURCES
-    operations.cpp parameter_names.cpp probe.cpp replay.cpp replicas.cpp slow_ranks.cpp trace.cpp
-    usage_monitor.cpp verdict.cpp
-  PUBLIC trainer_distributed trainer_models)
+    exceptions.cpp model_view.cpp operations.cpp parameter_set.cpp probe.cpp pruning.cpp replay.cpp replicas.cpp
+    slow_ranks.cpp trace.cpp usage_monitor.cpp verdict.cpp
+  PUBLIC trainer_distributed)
 
 # The layout of at::RecordFunction depends on NDEBUG, and libtorch's releases are built with it.
 set_source_files_properties(operations.cpp PROPERTIES

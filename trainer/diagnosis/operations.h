@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-// The means to see what any model does, with no help from it.
+// Records the tensor operations of any model, with no help from it.
 namespace trainer {
 
 /// A tensor operation that has just run.

@@ -1,7 +1,8 @@
 #include "trainer/diagnosis/parameter_set.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <format>
 
 #include "trainer/base/wording.h"
 
@@ -12,7 +13,7 @@ constexpr size_t kMostNames = 3;
 
 /// The name for the chosen `parameter` and its chosen neighbours: the largest module around it, within its
 /// component, that has no others; or the deepest module inside that one that has the same parameters.
-std::string enclosing_module(const Parameter& parameter, const Parameters& all, const std::vector<bool>& chosen) {
+std::string enclosing_module(const ParameterInfo& parameter, const ParameterInfos& all, const std::vector<bool>& chosen) {
   std::string module = parameter.name;
   size_t most = 0;
   for (size_t dot = module.find('.'); dot != std::string::npos; dot = parameter.name.find('.', dot + 1)) {
@@ -49,18 +50,19 @@ std::string ParameterSet::regexes() const {
 }
 
 Diagnostic ParameterSet::diagnose(Code code, std::string message, Severity severity) const {
-  Diagnostic diagnostic = members.front().place.diagnose(code, std::move(message), severity);
-  int64_t weights = 0;
-  for (const Parameter& member : members) {
+  Diagnostic diagnostic(code, std::move(message), severity);
+  members.front().locate(diagnostic);
+  int64_t size = 0;
+  for (const ParameterInfo& member : members) {
     diagnostic.parameters.push_back(member.name);
-    weights += member.tensor.numel();
+    size += member.tensor.numel();
   }
-  diagnostic.label = std::format("{}, {} weights", counted(std::ssize(members), "parameter"),
-                                 abbreviated(static_cast<double>(weights)));
+  diagnostic.label = fmt::format("{}, {} parameters", counted(std::ssize(members), "tensor"),
+                                 abbreviated(static_cast<double>(size)));
   return diagnostic;
 }
 
-std::vector<ParameterSet> group_by_component(const Parameters& all, const std::vector<bool>& chosen) {
+std::vector<ParameterSet> group_by_component(const ParameterInfos& all, const std::vector<bool>& chosen) {
   std::vector<ParameterSet> sets;
   for (size_t i = 0; i < all.size(); ++i) {
     if (!chosen[i]) continue;

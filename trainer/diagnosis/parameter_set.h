@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "trainer/nn/parameters.h"
+#include "trainer/diagnosis/model_view.h"
 
 namespace trainer {
 
@@ -14,7 +14,7 @@ namespace trainer {
 
 /// Some parameters of one component, as a message speaks of them.
 struct ParameterSet {
-  Parameters members;
+  ParameterInfos members;
   /// The largest modules that hold members only, and members that have no such module. Dotted, from the model.
   std::vector<std::string> modules;
 
@@ -24,13 +24,13 @@ struct ParameterSet {
   [[nodiscard]] std::string clause(std::string_view singular, std::string_view plural) const {
     return subject() + " " + std::string(modules.size() == 1 ? singular : plural);
   }
-  /// A list of regexes for the config that matches the members.
+  /// A list of regexes that matches the members.
   [[nodiscard]] std::string regexes() const;
-  /// A diagnostic at the component's block, with the members' names and sizes.
+  /// A diagnostic at the component, with the members' names and sizes.
   [[nodiscard]] Diagnostic diagnose(Code code, std::string message, Severity severity) const;
 };
 
 /// The parameters that are `chosen` among `all`, in one set for each component.
-[[nodiscard]] std::vector<ParameterSet> group_by_component(const Parameters& all, const std::vector<bool>& chosen);
+[[nodiscard]] std::vector<ParameterSet> group_by_component(const ParameterInfos& all, const std::vector<bool>& chosen);
 
 }  // namespace trainer

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "trainer/diagnosis/replay.h"
-#include "trainer/kernels/norms.h"
+#include "trainer/diagnosis/pruning.h"
 #include "trainer/diagnosis/saved_values.h"
 
 namespace trainer {
@@ -31,8 +30,8 @@ void merge_usage(Usage& usage, const Json& other) {
 /// A forward pass may write to a parameter, switch it on or off, or even give it a gradient.
 class SavedParameters {
  public:
-  explicit SavedParameters(const Parameters& parameters) : values_(unpruned(parameters)) {
-    for (const Parameter& parameter : parameters) {
+  explicit SavedParameters(const ParameterInfos& parameters) : values_(unpruned(parameters)) {
+    for (const ParameterInfo& parameter : parameters) {
       flags_.emplace_back(parameter.tensor, parameter.tensor.requires_grad());
     }
   }
@@ -43,7 +42,7 @@ class SavedParameters {
   }
 
  private:
-  static std::vector<torch::Tensor> unpruned(const Parameters& parameters) {
+  static std::vector<torch::Tensor> unpruned(const ParameterInfos& parameters) {
     std::vector<torch::Tensor> tensors = tensors_of(parameters);
     std::erase_if(tensors, is_pruned);
     return tensors;
@@ -55,34 +54,33 @@ class SavedParameters {
 
 class Prober {
  public:
-  Prober(torch::nn::Module& model, const Parameters& parameters, const ProbeData& data)
-      : model_(model), parameters_(parameters), data_(data), usage_(parameters.size()) {
-    for (const std::vector<bool>& members : data.phase_members) {
+  Prober(const ModelView& model, const std::vector<std::vector<bool>>& phases, const NormFunction& norms)
+      : model_(model), parameters_(model.parameters), phases_(phases), norms_(norms), usage_(parameters_.size()) {
+    for (const std::vector<bool>& members : phases) {
       for (size_t i = 0; i < usage_.size(); ++i) usage_[i].in_a_phase = usage_[i].in_a_phase || members[i];
     }
   }
 
-  void observe_training(size_t index, size_t phase) {
-    const ForwardPass forward = data_.prepare(index, phase);
+  void observe_training(const BatchInfo& batch, size_t phase) {
     std::optional<Trace> trace(std::in_place, tensors_of(parameters_));
-    const Output output = forward();
+    const torch::Tensor loss = batch.forward();
     const std::vector<bool> read = trace->read();
-    const auto influences = output.weight > 0 ? trace->influences_on(output.loss) : std::vector<Trace::Influence>();
+    const auto influences = loss.defined() ? trace->influences_on(loss) : std::vector<Trace::Influence>();
     trace.reset();
     const auto gradients =
-        output.weight > 0 ? differentiate(output.loss, index, forward) : std::vector<torch::Tensor>();
+        loss.defined() ? differentiate(loss, batch) : std::vector<torch::Tensor>();
 
     for (size_t i = 0; i < usage_.size(); ++i) {
       Usage& usage = usage_[i];
-      const bool counts = data_.phase_members[phase][i] || !usage.in_a_phase;
+      const bool counts = phases_[phase][i] || !usage.in_a_phase;
       if (read[i]) (counts ? usage.read : usage.read_elsewhere) = true;
       if (!counts || !parameters_[i].tensor.requires_grad()) continue;
       usage.trainable = true;
-      if (output.weight == 0) continue;
+      if (!loss.defined()) continue;
       ++usage.losses;
       if (gradients[i].defined()) {
         ++usage.gradients;
-        usage.squared_norms += norms_of({gradients[i]}).square().item<double>();
+        usage.squared_norms += norms_({gradients[i]}).square().item<double>();
       }
       usage.reaches_loss = usage.reaches_loss || influences[i].reaches;
       if (!usage.cut) usage.cut = influences[i].cut;
@@ -92,9 +90,9 @@ class Prober {
   void observe_evaluation(const ForwardPass& forward) {
     const torch::NoGradGuard no_grad;
     const Trace trace(tensors_of(parameters_));
-    model_.eval();
+    model_.set_training(false);
     forward();
-    model_.train();
+    model_.set_training(true);
     for (size_t i = 0; i < usage_.size(); ++i) usage_[i].read_elsewhere = usage_[i].read_elsewhere || trace.read()[i];
   }
 
@@ -112,42 +110,43 @@ class Prober {
   }
 
  private:
-  [[nodiscard]] std::vector<torch::Tensor> differentiate(const torch::Tensor& loss, size_t index,
-                                                         const ForwardPass& forward) const {
+  [[nodiscard]] std::vector<torch::Tensor> differentiate(const torch::Tensor& loss, const BatchInfo& batch) const {
     try {
       return gradients_for(loss, parameters_);
     } catch (const std::exception& error) {
-      throw Error(data_.explain(error, index, forward));
+      throw Error(diagnose_backward_failure(error, model_, batch));
     }
   }
 
-  torch::nn::Module& model_;
-  const Parameters& parameters_;
-  const ProbeData& data_;
+  const ModelView& model_;
+  const ParameterInfos& parameters_;
+  const std::vector<std::vector<bool>>& phases_;
+  const NormFunction& norms_;
   std::vector<Usage> usage_;
 };
 
 }  // namespace
 
-std::vector<Usage> probe(torch::nn::Module& model, const Parameters& parameters, const ProbeData& data, Group& group) {
+std::vector<Usage> probe_usage(const ModelView& model, const std::vector<std::vector<bool>>& phases,
+                               const ProbeData& data, const NormFunction& norms, Group& group) {
   const SavedValues buffers(model.buffers());
-  const SavedParameters saved(parameters);
-  Prober prober(model, parameters, data);
+  const SavedParameters saved(model.parameters);
+  Prober prober(model, phases, norms);
   const size_t count = std::min(kProbeBatches, data.training_batches);
-  for (size_t i = 0; i < count; ++i) {
-    if (!group.owns(i)) continue;
-    group.announce("the probe");
-    const size_t index = count == 1 ? 0 : i * (data.training_batches - 1) / (count - 1);
-
-    for (size_t phase = 0; phase < data.phase_members.size(); ++phase) prober.observe_training(index, phase);
-    buffers.restore();
-  }
-  for (size_t i = 0; i < data.evaluations.size(); ++i) {
-    if (group.owns(i)) prober.observe_evaluation(data.evaluations[i]);
-  }
+  model.isolate([&] {
+    for (size_t i = 0; i < count; ++i) {
+      if (!group.owns(i)) continue;
+      group.announce("the probe");
+      const size_t index = count == 1 ? 0 : i * (data.training_batches - 1) / (count - 1);
+      for (size_t phase = 0; phase < phases.size(); ++phase) prober.observe_training(data.batch(index, phase), phase);
+      buffers.restore();
+    }
+    for (size_t i = 0; i < data.evaluations.size(); ++i) {
+      if (group.owns(i)) prober.observe_evaluation(data.evaluations[i]);
+    }
+  });
   buffers.restore();
   saved.restore();
-
   return prober.merge_ranks(group);
 }
 

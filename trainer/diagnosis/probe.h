@@ -4,11 +4,10 @@
 #include <optional>
 #include <vector>
 
+#include "trainer/diagnosis/gradient_norms.h"
 #include "trainer/diagnosis/replay.h"
 #include "trainer/diagnosis/trace.h"
 #include "trainer/distributed/group.h"
-#include "trainer/models/model.h"
-#include "trainer/nn/parameters.h"
 
 namespace trainer {
 
@@ -26,22 +25,19 @@ struct Usage {
   double squared_norms = 0;  ///< The sum over its gradients.
 };
 
-/// The forward passes that a probe can choose from.
+/// The batches that a probe can choose from.
 struct ProbeData {
   size_t training_batches = 0;
-  /// A batch's pass in a phase. What this does by itself is not traced.
-  std::function<ForwardPass(size_t index, size_t phase)> prepare = nullptr;
-  /// For what that pass's gradient threw.
-  std::function<Diagnostic(const std::exception&, size_t index, const ForwardPass&)> explain = nullptr;
-  /// For each phase, which parameters it trains.
-  std::vector<std::vector<bool>> phase_members;
-  /// A pass over each data set that will be scored, so that its mistakes do not wait for the end of an epoch.
+  /// A batch in a phase, with its `forward`. What this function does by itself is not traced.
+  std::function<BatchInfo(size_t index, size_t phase)> batch = nullptr;
+  /// A pass over each data set that will be scored, so that its errors do not wait for the end of an epoch.
   std::vector<ForwardPass> evaluations = {};
 };
 
 /// Runs a few training batches from across the data, shared out among the ranks. Which ones does not depend on the
 /// number of ranks, and all get the same result. The parameters and buffers stay as they were.
-[[nodiscard]] std::vector<Usage> probe(torch::nn::Module& model, const Parameters& parameters, const ProbeData& data,
-                                       Group& group);
+/// `phases` says for each phase which parameters it trains.
+[[nodiscard]] std::vector<Usage> probe_usage(const ModelView& model, const std::vector<std::vector<bool>>& phases,
+                                             const ProbeData& data, const NormFunction& norms, Group& group);
 
 }  // namespace trainer

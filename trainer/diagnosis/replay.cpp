@@ -1,16 +1,16 @@
 #include "trainer/diagnosis/replay.h"
 
+#include <fmt/format.h>
+
 #include <torch/csrc/autograd/autograd.h>
-#include <torch/csrc/autograd/function.h>
 
 #include <algorithm>
-#include <format>
 #include <set>
 
 #include "trainer/diagnosis/operations.h"
 #include "trainer/diagnosis/parameter_set.h"
-#include "trainer/kernels/fused.h"
-#include "trainer/models/failures.h"
+#include "trainer/diagnosis/autograd_nodes.h"
+#include "trainer/diagnosis/exceptions.h"
 
 namespace trainer {
 namespace {
@@ -21,26 +21,6 @@ using GraphNode = torch::autograd::Node;
 bool is_non_finite(const torch::Tensor& tensor) {
   return tensor.defined() && tensor.is_floating_point() && !tensor.detach().isfinite().all().item<bool>();
 }
-
-struct BeforeNode final : torch::autograd::FunctionPreHook {
-  std::function<void()> action;
-
-  explicit BeforeNode(std::function<void()> action) : action(std::move(action)) {}
-  variable_list operator()(const variable_list& gradients) override {
-    action();
-    return gradients;
-  }
-};
-
-struct AfterNode final : torch::autograd::FunctionPostHook {
-  std::function<void(const variable_list&)> action;
-
-  explicit AfterNode(std::function<void(const variable_list&)> action) : action(std::move(action)) {}
-  variable_list operator()(const variable_list& results, const variable_list& /*gradients*/) override {
-    action(results);
-    return results;
-  }
-};
 
 /// The nodes that a backward pass from `root` runs, without those that accumulate: they outlive the graph.
 std::set<GraphNode*> nodes_behind(const torch::Tensor& root) {
@@ -65,39 +45,40 @@ class Replay {
     const void* overwritten = nullptr;
   };
 
-  Replay(const Parameters& parameters, const ForwardPass& forward)
+  Replay(const ParameterInfos& parameters, const ForwardPass& forward)
       : parameters_(parameters), lineage_(tensors_of(parameters)) {
     const OperationWatch watch([this](const Operation& operation) { observe(operation); });
-    output_ = forward();
+    const torch::AutoGradMode recording(true);
+    loss_ = forward();
   }
 
-  [[nodiscard]] const Output& output() const { return output_; }
+  [[nodiscard]] const torch::Tensor& loss() const { return loss_; }
 
   /// The operation that began the non-finite values in the loss. Those that vanished again, as a mask's do, do not
   /// count.
   [[nodiscard]] std::optional<Step> origin_of_loss() {
-    const std::optional<size_t> origin = origins_[output_.loss];
+    const std::optional<size_t> origin = origins_[loss_];
     return origin ? std::optional(steps_[*origin]) : std::nullopt;
   }
 
   /// Returns whether all gradients are finite.
   bool run_backward() {
-    for (GraphNode* node : nodes_behind(output_.loss)) {
-      node->add_pre_hook(std::make_unique<BeforeNode>([this, node] { last_entered_ = step_of(*node); }));
-      node->add_post_hook(std::make_unique<AfterNode>([this, node](const variable_list& results) {
+    for (GraphNode* node : nodes_behind(loss_)) {
+      node->add_pre_hook(std::make_unique<NodePreHook>([this, node] { last_entered_ = step_of(*node); }));
+      node->add_post_hook(std::make_unique<NodePostHook>([this, node](const variable_list& results, const variable_list&) {
         if (!first_non_finite_ && std::ranges::any_of(results, is_non_finite)) first_non_finite_ = step_of(*node);
       }));
     }
-    return std::ranges::none_of(gradients_for(output_.loss, parameters_), is_non_finite);
+    return std::ranges::none_of(gradients_for(loss_, parameters_), is_non_finite);
   }
 
   [[nodiscard]] const std::optional<Step>& last_entered() const { return last_entered_; }
   [[nodiscard]] const std::optional<Step>& first_non_finite() const { return first_non_finite_; }
 
-  /// The first later operation that wrote into memory which `victim` read or wrote.
-  [[nodiscard]] std::optional<Step> overwriter_of(const Step& victim) const {
+  /// The first later operation that wrote into memory which `reader` read or wrote.
+  [[nodiscard]] std::optional<Step> overwriter_of(const Step& reader) const {
     const auto found = std::ranges::find_if(steps_, [&](const Step& step) {
-      return step.sequence > victim.sequence && victim.touched.contains(step.overwritten);
+      return step.sequence > reader.sequence && reader.touched.contains(step.overwritten);
     });
     return found == steps_.end() ? std::nullopt : std::optional(*found);
   }
@@ -109,8 +90,8 @@ class Replay {
 
   [[nodiscard]] std::string describe(const Step& step) const {
     const std::string parameter = parameter_of(step);
-    if (parameter.empty()) return std::format("`{}`", step.name);
-    return std::format("`{}`, {} `{}`", step.name, step.position.direct ? "in" : "after", module_of(parameter));
+    if (parameter.empty()) return fmt::format("`{}`", step.name);
+    return fmt::format("`{}`, {} `{}`", step.name, step.position.direct ? "in" : "after", module_of(parameter));
   }
 
  private:
@@ -139,41 +120,39 @@ class Replay {
   [[nodiscard]] Step step_of(const GraphNode& node) const {
     const auto next = std::ranges::upper_bound(steps_, node.sequence_nr(), {}, &Step::sequence);
     Step step = next == steps_.begin() ? Step() : *(next - 1);
-    if (step.name.empty() || is_custom_function(node.name())) step.name = node.name();
+    if (step.name.empty() || is_custom_function(node)) step.name = node.name();
     return step;
   }
 
-  const Parameters& parameters_;
+  const ParameterInfos& parameters_;
   Lineage lineage_;
   std::vector<Step> steps_;
   ByStorage<std::optional<size_t>> origins_;
-  Output output_;
+  torch::Tensor loss_;
   std::optional<Step> last_entered_;
   std::optional<Step> first_non_finite_;
 };
 
-Diagnostic diagnose_overwrite(const Model& model, const Parameters& parameters, const ForwardPass& forward) {
-  Diagnostic diagnostic =
-      model.place().diagnose(Code::modified_in_place, "the model overwrites a tensor that the backward pass needs");
+/// Adds the operation that saved the tensor, and the one that overwrote it.
+void name_overwrite(const ParameterInfos& parameters, const ForwardPass& forward, Diagnostic& diagnostic) {
   Replay replay(parameters, forward);
   try {
     replay.run_backward();
   } catch (const c10::Error&) {
-    const std::optional<Replay::Step>& victim = replay.last_entered();
-    const std::optional<Replay::Step> culprit = victim ? replay.overwriter_of(*victim) : std::nullopt;
-    if (victim) diagnostic.with_note("it is needed for the gradient of " + replay.describe(*victim));
-    if (culprit) {
-      diagnostic.with_note("it is overwritten by " + replay.describe(*culprit));
+    const std::optional<Replay::Step>& reader = replay.last_entered();
+    const std::optional<Replay::Step> writer = reader ? replay.overwriter_of(*reader) : std::nullopt;
+    if (reader) diagnostic.with_note("it is needed for the gradient of " + replay.describe(*reader));
+    if (writer) {
+      diagnostic.with_note("it is overwritten by " + replay.describe(*writer));
       diagnostic.with_help(
-          std::format("clone the tensor before `{}`, or use an operation that makes a new one", culprit->name));
+          fmt::format("clone the tensor before `{}`, or use an operation that makes a new one", writer->name));
     }
   }
-  return diagnostic;
 }
 
 }  // namespace
 
-std::vector<torch::Tensor> gradients_for(const torch::Tensor& loss, const Parameters& parameters) {
+std::vector<torch::Tensor> gradients_for(const torch::Tensor& loss, const ParameterInfos& parameters) {
   std::vector<torch::Tensor> gradients(parameters.size());
   std::vector<torch::Tensor> trainable = tensors_of(parameters);
   std::erase_if(trainable, [](const torch::Tensor& parameter) { return !parameter.requires_grad(); });
@@ -185,21 +164,29 @@ std::vector<torch::Tensor> gradients_for(const torch::Tensor& loss, const Parame
   return gradients;
 }
 
-std::optional<NonFiniteOrigin> find_non_finite(const Parameters& parameters, const ForwardPass& forward) {
+std::optional<NonFiniteOrigin> find_non_finite(const ParameterInfos& parameters, const ForwardPass& forward) {
   Replay replay(parameters, forward);
-  if (replay.output().weight == 0) return std::nullopt;
-  const bool in_gradient = !is_non_finite(replay.output().loss);
+  if (!replay.loss().defined()) return std::nullopt;
+  const bool in_gradient = !is_non_finite(replay.loss());
   if (in_gradient && replay.run_backward()) return std::nullopt;
   const std::optional<Replay::Step> step = in_gradient ? replay.first_non_finite() : replay.origin_of_loss();
   return NonFiniteOrigin{in_gradient, step ? replay.describe(*step) : "", step ? replay.parameter_of(*step) : ""};
 }
 
-Diagnostic diagnose_backward_failure(const std::exception& error, const Model& model, const Parameters& parameters,
-                                     const Batch& batch, const ForwardPass& forward) {
-  if (std::string_view(error.what()).find("modified by an inplace operation") == std::string_view::npos) {
-    return diagnose_exception(error, Code::backward_failed, model, batch);
+Diagnostic diagnose_backward_failure(const std::exception& error, const ModelView& model, const BatchInfo& batch) {
+  Diagnostic diagnostic;
+  if (is_in_place_error(error)) {
+    diagnostic = model.diagnose(Code::modified_in_place, "the model overwrites a tensor that the backward pass needs");
+    if (batch.forward) name_overwrite(model.parameters, batch.forward, diagnostic);
+  } else if (batch.explain) {
+    return batch.explain(error);
+  } else {
+    diagnostic = model.diagnose(is_out_of_memory(error) ? Code::out_of_memory : Code::backward_failed,
+                                "the model's backward pass failed: " + first_line_of_cause(error));
   }
-  return diagnose_overwrite(model, parameters, forward).with_note("the batch has " + batch.origin());
+  if (!batch.forward && is_in_place_error(error)) diagnostic.with_note(first_line_of_cause(error));
+  if (batch.origin) diagnostic.with_note("the batch has " + batch.origin());
+  return diagnostic;
 }
 
 }  // namespace trainer

@@ -1,18 +1,20 @@
 #include "trainer/diagnosis/replicas.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <format>
 #include <set>
 
 #include "trainer/base/wording.h"
 #include "trainer/diagnosis/parameter_set.h"
-#include "trainer/io/hash.h"
+#include "trainer/diagnosis/pruning.h"
+#include "trainer/base/stable_hash.h"
 
 namespace trainer {
 namespace {
 
 /// The ranks whose value is not the most common one. In a tie, the lowest rank's counts as right.
-std::vector<int> dissenters(const std::vector<Json>& values) {
+std::vector<int> outliers(const std::vector<Json>& values) {
   const auto usual =
       std::ranges::max_element(values, {}, [&](const Json& value) { return std::ranges::count(values, value); });
   std::vector<int> ranks;
@@ -41,45 +43,37 @@ torch::Tensor checksum_of(const torch::Tensor& tensor) {
 
 }  // namespace
 
-void Inventory::add_config(const Json& config) {
-  const Json flat = config.flatten();
-  for (const auto& [pointer, value] : flat.items()) {
-    entries_[std::format("the config's `{}`", join(split(pointer.substr(1), '/'), "."))] = to_text(value);
-  }
-}
-
-void Inventory::add_vocabulary(const Vocabulary& vocabulary) {
-  for (const std::string& name : vocabulary.namespaces()) {
-    entries_[std::format("the vocabulary's `{}`", name)] = std::format(
-        "{} entries with the hash {:016x}", vocabulary.size(name), stable_hash(join(vocabulary.words(name), "\n")));
-  }
-}
-
-void Inventory::add_dataset(const std::string& name, const Dataset& dataset) {
-  uint64_t hash = stable_hash("");
-  for (const auto& [key, column] : dataset.columns()) {
-    hash = stable_hash(bytes_of(column.offsets), stable_hash(bytes_of(column.values), hash));
-    if (column.parts) hash = stable_hash(bytes_of(column.parts->values), hash);
-    for (const std::string& text : column.strings.strings()) hash = stable_hash(text, hash);
-  }
-  entries_[std::format("the {} data", name)] =
-      std::format("{} with the hash {:016x}", counted(std::ssize(dataset), "row"), hash);
-}
-
-void Inventory::add_model(const torch::nn::Module& model) {
-  std::vector<std::string> order;
-  for (const Parameter& parameter : parameters_of(model)) order.push_back(parameter.name);
-  for (const auto& [name, tensor] : state_of(model)) {
-    entries_[std::format("`{}`", name)] =
-        std::format("{} {}{}", c10::toString(tensor.scalar_type()), c10::str(tensor.sizes()),
+Inventory inventory_of(const ModelView& model) {
+  Inventory inventory;
+  const auto add = [&](const std::string& name, const torch::Tensor& tensor) {
+    inventory[fmt::format("`{}`", name)] =
+        fmt::format("{} {}{}", c10::toString(tensor.scalar_type()), c10::str(tensor.sizes()),
                     tensor.requires_grad() ? "" : ", not trainable");
+  };
+  uint64_t order = stable_hash("");
+  for (const ParameterInfo& parameter : model.parameters) {
+    add(parameter.name, parameter.tensor);
+    order = stable_hash(parameter.name + "\n", order);
   }
-  entries_["the order of the parameters"] = std::format("{:016x}", stable_hash(join(order, "\n")));
+  for (const auto& [name, buffer] : model.named_buffers()) add(name, buffer);
+  inventory["the order of the parameters"] = fmt::format("{:016x}", order);
+  return inventory;
+}
+
+void broadcast_state(const ModelView& model, Group& group) {
+  std::vector<torch::Tensor> tensors = tensors_of(model.parameters);
+  std::erase_if(tensors, is_pruned);
+  // By name, since the inventory holds the order of the parameters only.
+  const ModelView::NamedBuffers buffers = model.named_buffers();
+  for (const auto& [name, buffer] : std::map<std::string, torch::Tensor>(buffers.begin(), buffers.end())) {
+    tensors.push_back(buffer);
+  }
+  group.broadcast(tensors);
 }
 
 std::optional<Diagnostic> find_disagreement(const std::vector<Json>& inventories) {
   constexpr size_t kMostNotes = 5;
-  if (dissenters(inventories).empty()) return std::nullopt;
+  if (outliers(inventories).empty()) return std::nullopt;
   Json all = Json::object();
   for (const Json& inventory : inventories) all.update(inventory);
 
@@ -88,24 +82,24 @@ std::optional<Diagnostic> find_disagreement(const std::vector<Json>& inventories
   for (const auto& [name, any] : all.items()) {
     std::vector<Json> values;
     for (const Json& inventory : inventories) values.emplace_back(inventory.value(name, "absent"));
-    const std::vector<int> odd = dissenters(values);
+    const std::vector<int> odd = outliers(values);
     odd_ranks.insert(odd.begin(), odd.end());
     if (odd.empty() || diagnostic.notes.size() == kMostNotes) continue;
     size_t usual = 0;
     while (std::ranges::count(odd, usual) > 0) ++usual;
-    diagnostic.with_note(std::format("{} is {} on rank {}, but {} on rank {}", name, values[usual].get<std::string>(),
+    diagnostic.with_note(fmt::format("{} is {} on rank {}, but {} on rank {}", name, values[usual].get<std::string>(),
                                      usual, values[static_cast<size_t>(odd.front())].get<std::string>(), odd.front()));
   }
-  diagnostic.message = std::format("{} would train something other than the rest", ranks_text(odd_ranks));
+  diagnostic.message = fmt::format("{} would train something other than the rest", ranks_text(odd_ranks));
   diagnostic.ranks.assign(odd_ranks.begin(), odd_ranks.end());
   return diagnostic.with_help(
-      "build the model from the config and the vocabulary alone, and give all ranks the same files");
+      "build the model in the same way on all ranks, and give them the same files");
 }
 
-void check_replicas(const Parameters& parameters, int64_t step, Group& group) {
+void check_replicas(const ParameterInfos& parameters, int64_t step, Group& group) {
   if (group.size() == 1) return;
   Json own = Json::array();
-  for (const Parameter& parameter : parameters) own.push_back(checksum_of(parameter.tensor).item<int64_t>());
+  for (const ParameterInfo& parameter : parameters) own.push_back(checksum_of(parameter.tensor).item<int64_t>());
   const std::vector<Json> checksums = group.gather(own);
 
   std::vector<bool> differs(parameters.size());
@@ -113,7 +107,7 @@ void check_replicas(const Parameters& parameters, int64_t step, Group& group) {
   for (size_t i = 0; i < parameters.size(); ++i) {
     std::vector<Json> values;
     for (const Json& rank : checksums) values.push_back(rank[i]);
-    const std::vector<int> odd = dissenters(values);
+    const std::vector<int> odd = outliers(values);
     odd_ranks.insert(odd.begin(), odd.end());
     differs[i] = !odd.empty();
   }
@@ -121,7 +115,7 @@ void check_replicas(const Parameters& parameters, int64_t step, Group& group) {
   const ParameterSet set = group_by_component(parameters, differs).front();
   Diagnostic diagnostic =
       set.diagnose(Code::replicas_differ,
-                   std::format("{} on {} after step {}", set.clause("differs", "differ"), ranks_text(odd_ranks), step),
+                   fmt::format("{} on {} after step {}", set.clause("differs", "differ"), ranks_text(odd_ranks), step),
                    Severity::error);
   diagnostic.ranks.assign(odd_ranks.begin(), odd_ranks.end());
   throw Error(diagnostic.with_note("all ranks made the same updates, so something else writes to it")

@@ -1,30 +1,27 @@
 #pragma once
 
-#include "trainer/data/dataset.h"
-#include "trainer/distributed/group.h"
-#include "trainer/nn/parameters.h"
+#include <map>
+#include <optional>
 
-// Checks that the ranks are copies of one another.
+#include "trainer/diagnosis/model_view.h"
+#include "trainer/distributed/group.h"
+
+// Keeps the ranks copies of one another.
 namespace trainer {
 
 /// What a rank starts from: a short description of each thing, by its name in a message.
-class Inventory {
- public:
-  void add_config(const Json& config);
-  void add_vocabulary(const Vocabulary& vocabulary);
-  void add_dataset(const std::string& name, const Dataset& dataset);
-  void add_model(const torch::nn::Module& model);
+using Inventory = std::map<std::string, std::string>;
 
-  [[nodiscard]] const Json& entries() const { return entries_; }
+/// The names, types and shapes of the parameters and buffers.
+[[nodiscard]] Inventory inventory_of(const ModelView& model);
 
- private:
-  Json entries_ = Json::object();
-};
-
-/// `ranks-disagree`, with the first few differences, unless all of the ranks' `Inventory::entries` are equal.
+/// `ranks-disagree`, with the first few differences, unless the inventories of all ranks are equal.
 [[nodiscard]] std::optional<Diagnostic> find_disagreement(const std::vector<Json>& inventories);
 
+/// Gives all ranks rank 0's parameters and buffers.
+void broadcast_state(const ModelView& model, Group& group);
+
 /// Throws `replicas-differ` on all ranks unless each parameter has the same checksum on all of them.
-void check_replicas(const Parameters& parameters, int64_t step, Group& group);
+void check_replicas(const ParameterInfos& parameters, int64_t step, Group& group);
 
 }  // namespace trainer

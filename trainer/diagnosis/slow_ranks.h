@@ -15,7 +15,7 @@ class SlowRankWatch {
   [[nodiscard]] std::optional<Diagnostic> observe(std::vector<double> seconds);
 
  private:
-  ptrdiff_t suspect_ = -1;
+  ptrdiff_t slowest_ = -1;
   int64_t streak_ = 0;
   double own_seconds_ = 0;
   double usual_seconds_ = 0;

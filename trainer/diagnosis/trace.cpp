@@ -1,10 +1,8 @@
 #include "trainer/diagnosis/trace.h"
 
-#include <torch/csrc/autograd/function.h>
-
 #include <algorithm>
 
-#include "trainer/kernels/fused.h"
+#include "trainer/diagnosis/autograd_nodes.h"
 
 namespace trainer {
 namespace {
@@ -13,7 +11,7 @@ constexpr int kAbsent = -2;
 constexpr int kLive = -1;
 constexpr const char* kNoGradRegion = "a no-grad region";
 
-/// One live way is enough for a gradient.
+/// One uncut path is enough for a gradient.
 void merge_flows(std::vector<int>& flows, const std::vector<int>& other) {
   flows.resize(std::max(flows.size(), other.size()), kAbsent);
   for (size_t i = 0; i < other.size(); ++i) {
@@ -22,7 +20,7 @@ void merge_flows(std::vector<int>& flows, const std::vector<int>& other) {
 }
 
 bool comes_from_custom_function(const at::Tensor& tensor) {
-  return tensor.grad_fn() && is_custom_function(tensor.grad_fn()->name());
+  return tensor.grad_fn() && is_custom_function(*tensor.grad_fn());
 }
 
 }  // namespace

@@ -20,10 +20,10 @@ struct Cut {
 /// Follows the parameters' values through all that this thread computes while the trace lives.
 class Trace {
  public:
-  /// How one parameter bears on a result.
+  /// How one parameter affects a result.
   struct Influence {
     bool reaches = false;
-    std::optional<Cut> cut;  ///< Set if every way there has one.
+    std::optional<Cut> cut;  ///< Set if every path to it has one.
   };
 
   explicit Trace(const std::vector<at::Tensor>& parameters);

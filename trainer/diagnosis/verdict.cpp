@@ -1,10 +1,9 @@
 #include "trainer/diagnosis/verdict.h"
 
-#include <algorithm>
-#include <format>
-#include <set>
+#include <fmt/format.h>
 
-#include "trainer/diagnosis/parameter_set.h"
+#include <algorithm>
+#include <set>
 
 namespace trainer {
 namespace {
@@ -24,15 +23,16 @@ enum class Finding {
   fixed,
 };
 
-Finding classify(const Parameter& parameter, const Usage& usage, bool fixed, const UnusedParameterOptions& options) {
+Finding classify(const ParameterInfo& parameter, const Usage& usage, const UsagePolicy& policy) {
+  const bool fixed = policy.no_grad(parameter.name);
   const bool read = usage.read || usage.read_elsewhere;
   if (fixed || !usage.trainable) {
-    if (parameter.pretrained && !read && options.pretrained == "prune") return Finding::unread_pretrained;
+    if (parameter.pretrained && !read && policy.pretrained == PretrainedPolicy::prune) return Finding::unread_pretrained;
     return fixed ? Finding::fixed : Finding::dormant;
   }
   if (usage.gradients > 0 && !usage.in_a_phase) return Finding::unassigned;
   if (usage.gradients > 0 && usage.gradients == usage.losses) return Finding::fine;
-  if (any_matches(options.allow, parameter.name)) return usage.gradients > 0 ? Finding::fine : Finding::declared;
+  if (policy.allow(parameter.name)) return usage.gradients > 0 ? Finding::fine : Finding::declared;
   if (usage.losses == 0 && usage.read) return parameter.pretrained ? Finding::declared : Finding::untested;
   if (usage.gradients > 0) return Finding::conditional;
   if (usage.reaches_loss) return Finding::cut_off;
@@ -40,19 +40,19 @@ Finding classify(const Parameter& parameter, const Usage& usage, bool fixed, con
   return usage.read ? Finding::left_out : Finding::leftover;
 }
 
-Treatment treatment_of(Finding finding, const std::string& policy) {
+Treatment treatment_of(Finding finding, PretrainedPolicy policy) {
   switch (finding) {
     case Finding::unread_pretrained:
-      if (policy == "prune") return Treatment::pruned;
+      if (policy == PretrainedPolicy::prune) return Treatment::pruned;
       [[fallthrough]];
     case Finding::discarded_pretrained:
-      return policy == "keep" ? Treatment::trained : Treatment::frozen;
+      return policy == PretrainedPolicy::keep ? Treatment::trained : Treatment::frozen;
     case Finding::declared:
     case Finding::leftover:
       return Treatment::frozen;
     case Finding::left_out:
     case Finding::untested:
-      return Treatment::doubted;
+      return Treatment::suspect;
     case Finding::dormant:
       return Treatment::dormant;
     case Finding::fixed:
@@ -62,26 +62,26 @@ Treatment treatment_of(Finding finding, const std::string& policy) {
   }
 }
 
-Diagnostic explain_pretrained(const ParameterSet& set, Finding finding, const UnusedParameterOptions& options) {
+Diagnostic explain_pretrained(const ParameterSet& set, Finding finding, const UsagePolicy& policy) {
   const std::string fact = "the pretrained " + set.clause("is unused", "are unused");
-  if (options.pretrained == "error") {
+  if (policy.pretrained == PretrainedPolicy::error) {
     return set.diagnose(Code::unused_pretrained, fact, Severity::error)
-        .with_note(std::format("`{}` is 'error'", (options.place / "pretrained").path()))
+        .with_note(fmt::format("`{}` is 'error'", policy.names.pretrained))
         .with_help("'freeze' and 'prune' train without it");
   }
-  const Treatment treatment = treatment_of(finding, options.pretrained);
+  const Treatment treatment = treatment_of(finding, policy.pretrained);
   const std::string verb = set.modules.size() == 1 ? "is" : "are";
   std::string outcome = "and " + verb + (treatment == Treatment::pruned ? " pruned" : " frozen");
   if (treatment == Treatment::trained) outcome = "but " + verb + " kept";
-  Diagnostic diagnostic = set.diagnose(Code::unused_pretrained, std::format("{}, {}", fact, outcome), Severity::note);
-  if (options.pretrained == "prune" && treatment != Treatment::pruned) {
+  Diagnostic diagnostic = set.diagnose(Code::unused_pretrained, fmt::format("{}, {}", fact, outcome), Severity::note);
+  if (policy.pretrained == PretrainedPolicy::prune && treatment != Treatment::pruned) {
     diagnostic.with_note("it cannot be pruned: the model reads it, although the loss does not depend on it");
   }
   return diagnostic;
 }
 
 /// A note for each of the first few places where the set's gradients end.
-std::vector<std::string> describe_cuts(const ParameterSet& set, const Parameters& parameters,
+std::vector<std::string> describe_cuts(const ParameterSet& set, const ParameterInfos& parameters,
                                        const std::vector<Usage>& usage) {
   constexpr size_t kMostCuts = 3;
   const auto name = [&](int index, const char* fallback) {
@@ -89,9 +89,9 @@ std::vector<std::string> describe_cuts(const ParameterSet& set, const Parameters
   };
   std::vector<std::string> notes;
   for (size_t i = 0; i < parameters.size() && notes.size() < kMostCuts; ++i) {
-    if (std::ranges::count(set.members, parameters[i].name, &Parameter::name) == 0) continue;
+    if (std::ranges::count(set.members, parameters[i].name, &ParameterInfo::name) == 0) continue;
     const std::optional<Cut>& cut = usage[i].cut;
-    const std::string note = cut ? std::format("the gradient is cut by {}, between {} and {}", cut->how,
+    const std::string note = cut ? fmt::format("the gradient is cut by {}, between {} and {}", cut->how,
                                                name(cut->before, "the input"), name(cut->after, "the loss"))
                                  : "nothing visible cuts the gradient, so a custom autograd function may return none";
     if (std::ranges::count(notes, note) == 0) notes.push_back(note);
@@ -99,39 +99,39 @@ std::vector<std::string> describe_cuts(const ParameterSet& set, const Parameters
   return notes;
 }
 
-std::optional<Diagnostic> explain(const ParameterSet& set, Finding finding, const UnusedParameterOptions& options) {
-  const auto declare = [&](std::string_view key) {
-    return std::format("if that is intended, add {} to `trainer.{}`", set.regexes(), key);
+std::optional<Diagnostic> explain(const ParameterSet& set, Finding finding, const UsagePolicy& policy) {
+  const auto declare = [&](const std::string& option) {
+    return fmt::format("if that is intended, add {} to `{}`", set.regexes(), option);
   };
   switch (finding) {
     case Finding::conditional:
       return set.diagnose(Code::conditional_parameters,
-                          std::format("only some batches give {} a gradient", set.subject()), Severity::note);
+                          fmt::format("only some batches give {} a gradient", set.subject()), Severity::note);
     case Finding::unread_pretrained:
     case Finding::discarded_pretrained:
-      return explain_pretrained(set, finding, options);
+      return explain_pretrained(set, finding, policy);
     case Finding::leftover:
       return set
           .diagnose(Code::unused_parameters, set.clause("is unused, and is frozen", "are unused, and are frozen"),
                     Severity::warning)
           .with_note("no probe batch used it; it thaws if a later batch gives it a gradient")
-          .with_help(declare("unused_parameters.allow"));
+          .with_help(declare(policy.names.allow));
     case Finding::left_out:
       return set
           .diagnose(Code::disconnected_parameters,
                     set.clause("runs, but its result is", "run, but their results are") + " left out of the loss",
                     Severity::warning)
           .with_note("training stops if a whole epoch gives it no gradient")
-          .with_help(declare("unused_parameters.allow"));
+          .with_help(declare(policy.names.allow));
     case Finding::cut_off:
       return set
-          .diagnose(Code::disconnected_parameters, set.clause("shapes", "shape") + " the loss but can never learn",
+          .diagnose(Code::disconnected_parameters, 
+                    set.clause("affects the loss but receives", "affect the loss but receive") + " no gradient",
                     Severity::error)
-
-          .with_note("`find_unused_parameters` would hide this, not mend it")
-          .with_help(declare("no_grad"));
+          .with_note("`find_unused_parameters` would hide this, not fix it")
+          .with_help(declare(policy.names.no_grad));
     case Finding::unassigned:
-      return diagnose_unassigned(set);
+      return diagnose_unassigned(set, policy.names);
     default:
       return std::nullopt;
   }
@@ -139,26 +139,19 @@ std::optional<Diagnostic> explain(const ParameterSet& set, Finding finding, cons
 
 }  // namespace
 
-Diagnostic diagnose_unassigned(const ParameterSet& set) {
+Diagnostic diagnose_unassigned(const ParameterSet& set, const OptionNames& names) {
   return set
       .diagnose(Code::disconnected_parameters,
                 set.clause("gets gradients, but is", "get gradients, but are") + " in no phase", Severity::error)
-      .with_help(std::format("add {} to a phase's `parameters`, or to `trainer.no_grad`", set.regexes()));
+      .with_help(fmt::format("add {} to a phase's `parameters`, or to `{}`", set.regexes(), names.no_grad));
 }
 
-void UnusedParameterOptions::describe(Fields& field) {
-  field("pretrained", pretrained, "What happens to pretrained parameters that the model does not use.")
-      .one_of({"freeze", "prune", "keep", "error"});
-  field("allow", allow, "Regexes for parameters that may go without a gradient.");
-}
-
-Verdict judge(const Parameters& parameters, const std::vector<Usage>& usage, const std::vector<bool>& fixed,
-              const UnusedParameterOptions& options) {
+Verdict judge(const ParameterInfos& parameters, const std::vector<Usage>& usage, const UsagePolicy& policy) {
   Verdict verdict;
   std::vector<Finding> findings;
   for (size_t i = 0; i < parameters.size(); ++i) {
-    findings.push_back(classify(parameters[i], usage[i], fixed[i], options));
-    const Treatment treatment = treatment_of(findings.back(), options.pretrained);
+    findings.push_back(classify(parameters[i], usage[i], policy));
+    const Treatment treatment = treatment_of(findings.back(), policy.pretrained);
     const bool settled = usage[i].in_a_phase || treatment == Treatment::pruned || treatment == Treatment::fixed;
     verdict.treatments.push_back(settled ? treatment : Treatment::unassigned);
   }
@@ -166,7 +159,7 @@ Verdict judge(const Parameters& parameters, const std::vector<Usage>& usage, con
     std::vector<bool> chosen;
     for (const Finding other : findings) chosen.push_back(other == finding);
     for (const ParameterSet& set : group_by_component(parameters, chosen)) {
-      auto diagnostic = explain(set, finding, options);
+      auto diagnostic = explain(set, finding, policy);
       if (!diagnostic) continue;
       if (finding == Finding::cut_off) {
         const std::vector<std::string> cuts = describe_cuts(set, parameters, usage);

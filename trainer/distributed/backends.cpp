@@ -1,6 +1,6 @@
 #include "trainer/distributed/backends.h"
 
-#include <format>
+#include <cstdlib>
 #include <torch/csrc/distributed/c10d/PrefixStore.hpp>
 #include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
 #include <torch/csrc/distributed/c10d/TCPStore.hpp>
@@ -16,16 +16,15 @@ namespace {
 using BackendType = c10d::ProcessGroup::BackendType;
 using StorePointer = c10::intrusive_ptr<c10d::Store>;
 
-/// The supervisor alone decides that a wait is too long. This still fits the 32 bits that Gloo has for it.
-constexpr std::chrono::milliseconds kOutOfReach = std::chrono::days(20);
-
 c10::intrusive_ptr<c10d::Backend> make_gloo(const StorePointer& store, const Rendezvous& rendezvous) {
-  auto options = c10d::ProcessGroupGloo::Options::create(kOutOfReach);
-  const auto interface =
-      is_loopback(rendezvous.own_address) ? std::nullopt : environment_variable("GLOO_SOCKET_IFNAME");
+  auto options = c10d::ProcessGroupGloo::Options::create(kNoTimeout);
+  const char* listed = std::getenv("GLOO_SOCKET_IFNAME");
+  const bool on_loopback = rendezvous.own_address.starts_with("127.");
+  const std::string interfaces = listed == nullptr || on_loopback ? "" : listed;
   options->devices.push_back(
-      interface ? c10d::ProcessGroupGloo::createDeviceForInterface(interface->substr(0, interface->find(',')))
-                : c10d::ProcessGroupGloo::createDeviceForHostname(rendezvous.own_address));
+      interfaces.empty()
+          ? c10d::ProcessGroupGloo::createDeviceForHostname(rendezvous.own_address)
+          : c10d::ProcessGroupGloo::createDeviceForInterface(interfaces.substr(0, interfaces.find(','))));
   return c10::make_intrusive<c10d::ProcessGroupGloo>(store, rendezvous.rank, rendezvous.size, options);
 }
 
@@ -33,7 +32,7 @@ c10::intrusive_ptr<c10d::Backend> make_nccl([[maybe_unused]] const StorePointer&
                                             [[maybe_unused]] int size) {
 #ifdef USE_C10D_NCCL
   auto options = c10d::ProcessGroupNCCL::Options::create();
-  options->timeout = kOutOfReach;
+  options->timeout = kNoTimeout;
   return c10::make_intrusive<c10d::ProcessGroupNCCL>(store, rank, size, options);
 #else
   throw Error(Code::device_unavailable, "ranks on GPUs need NCCL, and this build's libtorch has none");
@@ -52,48 +51,18 @@ c10::intrusive_ptr<c10d::ProcessGroup> make_group(const StorePointer& shared, co
   return group;
 }
 
-c10d::TCPStoreOptions store_options(uint16_t port) {
-  c10d::TCPStoreOptions options;
-  options.port = port;
-  options.timeout = kOutOfReach;
-  options.waitWorkers = false;
-  return options;
-}
-
-StorePointer launcher_store(const Placement& placement) {
-  c10d::TCPStoreOptions options = store_options(placement.port);
-  options.timeout = std::chrono::minutes(1);
-  return c10::make_intrusive<c10d::TCPStore>(placement.address, options);
-}
-
-std::string port_key(const Placement& placement) { return std::format("trainer/{}/port", placement.attempt); }
-
 }  // namespace
 
-StorePointer host_store(Listener listener) {
-  c10d::TCPStoreOptions options = store_options(listener.port);
-  options.isServer = true;
-  options.masterListenFd = listener.socket.release();
-  return c10::make_intrusive<c10d::TCPStore>(kLoopback, options);
-}
-
 std::shared_ptr<Group::Backends> connect_backends(const Rendezvous& rendezvous, torch::Device device) {
-  const StorePointer store =
-      c10::make_intrusive<c10d::TCPStore>(rendezvous.store_host, store_options(rendezvous.store_port));
+  c10d::TCPStoreOptions options;
+  options.port = rendezvous.store_port;
+  options.timeout = kNoTimeout;
+  options.waitWorkers = false;
+  const StorePointer store = c10::make_intrusive<c10d::TCPStore>(rendezvous.store_host, options);
   auto backends = std::make_shared<Group::Backends>();
   backends->control = make_group(store, "control", rendezvous, torch::kCPU);
   backends->data = make_group(store, "data", rendezvous, device);
   return backends;
-}
-
-void publish_port(const Placement& placement, uint16_t port) {
-  launcher_store(placement)->set(port_key(placement), std::to_string(port));
-}
-
-std::optional<uint16_t> published_port(const Placement& placement) {
-  const StorePointer store = launcher_store(placement);
-  if (!store->check({port_key(placement)})) return std::nullopt;
-  return static_cast<uint16_t>(std::stoi(store->get_to_str(port_key(placement))));
 }
 
 }  // namespace trainer

@@ -1,6 +1,7 @@
 #include "trainer/distributed/embedding_rows.h"
 
 #include <cstring>
+#include <span>
 
 namespace trainer {
 namespace {
@@ -20,7 +21,7 @@ torch::Tensor touched_rows(const torch::Tensor& matrix) {
 
 }  // namespace
 
-bool is_table(const torch::Tensor& parameter) {
+bool is_embedding_table(const torch::Tensor& parameter) {
   return parameter.is_cpu() && parameter.dim() == 2 && parameter.is_contiguous() &&
          parameter.size(0) >= std::max<int64_t>(4096, 8 * parameter.size(1));
 }

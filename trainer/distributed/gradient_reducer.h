@@ -1,42 +1,47 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
 #include "trainer/distributed/group.h"
-#include "trainer/launch/options.h"
+#include "trainer/distributed/reducer_options.h"
 
 namespace trainer {
 
-/// Averages gradients over the ranks during the backward pass, with PyTorch's own `c10d::Reducer`.
-/// It does not matter which parameters a loss uses, or whether a rank has a loss at all.
-class DataParallel {
+/// Averages gradients over the ranks during a backward pass, with PyTorch's `c10d::Reducer`. The caller says when a
+/// gradient is ready, in place of the Reducer's own hooks. So it does not matter which parameters a loss uses, and
+/// "expected to have finished reduction" cannot occur.
+class GradientReducer {
  public:
-  DataParallel(Group& group, std::vector<torch::Tensor> parameters, DistributedOptions options);
-  DataParallel(const DataParallel&) = delete;
-  DataParallel& operator=(const DataParallel&) = delete;
-  ~DataParallel();
+  /// The order of `parameters` decides the buckets, and so the order of summation.
+  GradientReducer(Group& group, std::vector<torch::Tensor> parameters, ReducerOptions options);
+  GradientReducer(const GradientReducer&) = delete;
+  GradientReducer& operator=(const GradientReducer&) = delete;
+  ~GradientReducer();
 
-  /// A step's last backward pass, once on every rank. `loss` may be undefined. Afterwards each parameter's gradient
-  /// is the mean over the ranks of all that they accumulated: zeros, where none had any.
-  void backward_and_average(const torch::Tensor& loss);
+  // These three run inside a backward pass, on every rank.
 
-  /// Averages the gradients that `parameters` have now, and takes them in for the steps to come.
-  void admit(const std::vector<torch::Tensor>& parameters);
+  void begin();
+  /// Starts the all-reduce of the parameter's bucket, if it was the last. Other tensors are ignored.
+  void mark_ready(const torch::Tensor& parameter);
+  /// For a final callback of autograd. When `then` runs, in a later one, each gradient is the mean over the ranks of
+  /// all that they accumulated: zeros, where none had any.
+  void finish(std::function<void()> then);
+
+  /// Between passes: averages the gradients that `parameters` have now, and reduces them from now on.
+  void add(const std::vector<torch::Tensor>& parameters);
 
  private:
-  struct Engine;
+  struct Buckets;
 
-  void restart();
-  void backward_and_reduce(const torch::Tensor& loss);
+  void build_buckets();
+  void mark_index_ready(size_t index);
 
   Group& group_;
   std::vector<torch::Tensor> parameters_;
-  DistributedOptions options_;
-  std::unique_ptr<Engine> engine_;
+  ReducerOptions options_;
+  std::unique_ptr<Buckets> buckets_;  ///< Null if nothing goes through the Reducer.
 };
-
-/// A backward pass that only accumulates. A loss that is undefined or constant adds nothing.
-void accumulate_gradients(const torch::Tensor& loss);
 
 }  // namespace trainer

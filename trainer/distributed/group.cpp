@@ -20,8 +20,21 @@ Group::Group(const Rendezvous& rendezvous, torch::Device device, Pulse pulse, Si
   backends_ = connect_backends(rendezvous, device);
 }
 
+Group::Group(std::shared_ptr<Backends> backends, torch::Device device)
+    : rank_(backends->data->getRank()),
+      size_(backends->data->getSize()),
+      device_(device),
+      backends_(std::move(backends)) {}
+
 void Group::announce(std::string activity) {
   heartbeat_.activity = std::move(activity);
+  heartbeat_.in_step = false;
+  pulse_(heartbeat_);
+}
+
+void Group::announce_in_step(const std::string& activity) {
+  heartbeat_.activity = activity + " of step " + std::to_string(heartbeat_.step);
+  heartbeat_.in_step = true;
   pulse_(heartbeat_);
 }
 
@@ -30,7 +43,8 @@ void Group::enter_collective() {
   pulse_(heartbeat_);
 }
 
-void Group::count_wait(Clock::time_point start) {
+void Group::end_wait() {
+  const Clock::time_point start = std::exchange(waiting_since_, std::nullopt).value_or(Clock::now());
   waiting_seconds_ += std::chrono::duration<double>(Clock::now() - start).count();
 }
 
@@ -38,9 +52,9 @@ void Group::sum(const torch::Tensor& tensor) {
   if (size_ == 1) return;
   enter_collective();
   std::vector<torch::Tensor> tensors = {tensor};
-  const auto start = Clock::now();
+  begin_wait();
   (tensor.is_cpu() ? backends_->control : backends_->data)->allreduce(tensors)->wait();
-  count_wait(start);
+  end_wait();
 }
 
 void Group::broadcast(const std::vector<torch::Tensor>& tensors) {
@@ -48,9 +62,9 @@ void Group::broadcast(const std::vector<torch::Tensor>& tensors) {
   if (size_ == 1 || tensors.empty()) return;
   enter_collective();
   const torch::NoGradGuard no_grad;
-  const auto start = Clock::now();
+  begin_wait();
   c10d::broadcast_coalesced(backends_->data, tensors, kBytesAtOnce);
-  count_wait(start);
+  end_wait();
 }
 
 // Each rank fills its own row of a table of zeros, so the sum holds them all. CBOR keeps every double exact.

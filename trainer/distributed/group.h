@@ -5,22 +5,25 @@
 #include <chrono>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "trainer/base/api.h"
 #include "trainer/base/json.h"
 
 namespace trainer {
 
-/// A sign of life for the supervisor.
+/// What a rank is doing, for whoever watches the job.
 struct Heartbeat {
   std::string activity;
   /// How many collectives the rank has entered. In a stall, the others wait for the rank with the fewest.
   int64_t collectives = 0;
   int64_t step = 0;
+  bool in_step = false;  ///< Whether `activity` is a part of that step, and names it.
 };
 
-/// Where a rank meets the others, and who it is there.
+/// The store through which the ranks connect, and this rank's place among them.
 struct Rendezvous {
   std::string store_host;
   uint16_t store_port = 0;
@@ -30,16 +33,18 @@ struct Rendezvous {
 };
 
 /// One rank's view of the job. All ranks must call the collectives in the same order. With one rank they cost nothing.
-class Group {
+class TRAINER_API Group {
  public:
   struct Backends;
   using Pulse = std::function<void(const Heartbeat&)>;
   using Sink = std::function<void(const Json&)>;
 
-  /// A job of one process, which nobody supervises.
+  /// A job of one process.
   explicit Group(torch::Device device) : device_(device) {}
-  /// Returns when all ranks have met.
+  /// Creates the process groups, and returns when all ranks have connected.
   Group(const Rendezvous& rendezvous, torch::Device device, Pulse pulse, Sink results);
+  /// Uses process groups that the caller has created.
+  Group(std::shared_ptr<Backends> backends, torch::Device device);
 
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
@@ -50,15 +55,19 @@ class Group {
     return index % static_cast<size_t>(size_) == static_cast<size_t>(rank_);
   }
 
-  /// Tells the supervisor that the rank is alive and what it does, in words such as "the forward pass of step 3".
+  /// Sends a heartbeat that says what the rank does, in words such as "the validation".
   void announce(std::string activity);
+  /// The same for a part of the current step, such as "the forward pass".
+  void announce_in_step(const std::string& activity);
   /// The next announcements belong to this step.
   void begin_step(int64_t step) { heartbeat_.step = step; }
   /// Gives a result to the process that the user started.
   void deliver(const Json& result) const { results_(result); }
 
-  /// How long this rank has been held up in collectives.
+  /// How long this rank has waited in collectives.
   [[nodiscard]] double waiting_seconds() const { return waiting_seconds_; }
+  /// After an exception: whether it came from a collective, as when another rank has died.
+  [[nodiscard]] bool is_in_collective() const { return waiting_since_.has_value(); }
 
   /// Replaces `tensor` by the sum over all ranks.
   void sum(const torch::Tensor& tensor);
@@ -68,12 +77,13 @@ class Group {
   [[nodiscard]] std::vector<Json> gather(const Json& value);
 
  private:
-  friend class DataParallel;
+  friend class GradientReducer;
 
   using Clock = std::chrono::steady_clock;
 
   void enter_collective();
-  void count_wait(Clock::time_point start);
+  void begin_wait() { waiting_since_ = Clock::now(); }
+  void end_wait();
 
   int rank_ = 0;
   int size_ = 1;
@@ -82,6 +92,7 @@ class Group {
   Sink results_ = [](const Json&) {};
   Heartbeat heartbeat_;
   double waiting_seconds_ = 0;
+  std::optional<Clock::time_point> waiting_since_;
   std::shared_ptr<Backends> backends_;
 };
 

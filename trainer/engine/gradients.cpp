@@ -1,7 +1,5 @@
 #include "trainer/engine/gradients.h"
 
-#include "trainer/kernels/norms.h"
-
 namespace trainer {
 namespace {
 
@@ -16,11 +14,11 @@ std::vector<torch::Tensor> gradients_of(const std::vector<torch::Tensor>& parame
 }  // namespace
 
 Readings read_norms_and_scalars(const std::vector<torch::Tensor>& parameters,
-                                const std::vector<torch::Tensor>& scalars) {
+                                const std::vector<torch::Tensor>& scalars, const NormFunction& norms) {
   Readings readings{.scalars = std::vector<double>(scalars.size()), .norms = std::vector<double>(parameters.size())};
   std::vector<torch::Tensor> parts;
   for (const torch::Tensor& scalar : scalars) parts.push_back(scalar.detach().reshape(1).to(torch::kFloat64));
-  if (const auto gradients = gradients_of(parameters); !gradients.empty()) parts.push_back(norms_of(gradients));
+  if (const auto gradients = gradients_of(parameters); !gradients.empty()) parts.push_back(norms(gradients));
   if (parts.empty()) return readings;
   const torch::Tensor host = torch::cat(parts).cpu();
   const auto* next = host.const_data_ptr<double>();
@@ -34,14 +32,6 @@ Readings read_norms_and_scalars(const std::vector<torch::Tensor>& parameters,
 void scale_gradients(const std::vector<torch::Tensor>& parameters, double factor) {
   const std::vector<torch::Tensor> gradients = gradients_of(parameters);
   if (factor != 1 && !gradients.empty()) torch::_foreach_mul_(gradients, factor);
-}
-
-bool scale_and_check_gradients(const std::vector<torch::Tensor>& parameters, double factor) {
-  const std::vector<torch::Tensor> gradients = gradients_of(parameters);
-  if (gradients.empty()) return true;
-  torch::Tensor found = torch::zeros({1}, gradients.front().options().dtype(torch::kFloat32));
-  torch::_amp_foreach_non_finite_check_and_unscale_(gradients, found, torch::full_like(found, factor));
-  return found.item<float>() == 0;
 }
 
 void clamp_gradients(const std::vector<torch::Tensor>& parameters, double limit) {

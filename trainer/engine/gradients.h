@@ -4,7 +4,9 @@
 
 #include <vector>
 
-// These pass over parameters that have no gradient.
+#include "trainer/diagnosis/gradient_norms.h"
+
+// These skip parameters that have no gradient.
 namespace trainer {
 
 /// What a step needs to know on the host.
@@ -13,12 +15,10 @@ struct Readings {
   std::vector<double> norms;  ///< Each parameter's L2 norm of its gradient, or 0.
 };
 
-/// Waits for a GPU only once. `scalars` are on the gradients' device.
+/// Takes one host synchronization. `scalars` are on the gradients' device.
 [[nodiscard]] Readings read_norms_and_scalars(const std::vector<torch::Tensor>& parameters,
-                                              const std::vector<torch::Tensor>& scalars);
+                                              const std::vector<torch::Tensor>& scalars, const NormFunction& norms);
 void scale_gradients(const std::vector<torch::Tensor>& parameters, double factor);
-/// Scales them, and in the same pass finds out whether they are all finite.
-[[nodiscard]] bool scale_and_check_gradients(const std::vector<torch::Tensor>& parameters, double factor);
 void clamp_gradients(const std::vector<torch::Tensor>& parameters, double limit);
 /// Undefines them, since zeros would let momentum and weight decay act.
 void clear_gradients(const std::vector<torch::Tensor>& parameters);

@@ -1,26 +1,49 @@
 #include "trainer/engine/non_finite.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <format>
 
 #include "trainer/base/wording.h"
 #include "trainer/diagnosis/replay.h"
 
 namespace trainer {
+namespace {
 
-void NonFinitePolicy::handle(const std::vector<OwnBatch>& batches, int64_t step, const std::string& phase) {
-  constexpr int64_t kMostWarnings = 3;
-  const TrainerOptions& options = learner_.experiment.trainer;
-  if (options.on_non_finite == "stop") {
-    throw Error(diagnose(batches, step, phase)
-                    .with_help("mend the model or the rows; `trainer.on_non_finite: 'skip'` leaves such steps out"));
+/// Without a replay, only the loss itself can be judged.
+std::optional<NonFiniteOrigin> origin_in(const MicroBatch& batch, const ParameterInfos& parameters) {
+  if (batch.info.forward) return find_non_finite(parameters, batch.info.forward);
+  if (batch.weight == 0 || !batch.loss.defined() || batch.loss.isfinite().all().item<bool>()) return std::nullopt;
+  return NonFiniteOrigin();
+}
+
+void describe_finding(const Json& finding, const ParameterInfos& parameters, Diagnostic& diagnostic) {
+  const auto parameter = std::ranges::find(parameters, finding["parameter"].get<std::string>(), &ParameterInfo::name);
+  if (parameter != parameters.end()) {
+    parameter->locate(diagnostic);
+    diagnostic.parameters = {parameter->name};
   }
-  if (std::exchange(last_skipped_step_, step) == step) return;  // An earlier phase has counted it.
-  if (++skipped_in_epoch_ > options.max_skipped_steps) {
-    throw Error(
-        diagnose(batches, step, phase)
-            .with_note(std::format("this epoch has already skipped {}", counted(options.max_skipped_steps, "step")))
-            .with_help("mend the model or the rows, or raise `trainer.max_skipped_steps`"));
+  if (const std::string site = finding["site"]; !site.empty()) {
+    diagnostic.with_note(
+        fmt::format("it begins at {}{}", finding["in_gradient"] == true ? "the gradient of " : "", site));
+  }
+  const int rank = finding["rank"];
+  const std::string origin = finding["origin"];
+  diagnostic.with_note(origin.empty() ? fmt::format("it comes from rank {}", rank)
+                                      : fmt::format("the batch, on rank {}, has {}", rank, origin));
+}
+
+}  // namespace
+
+void NonFinitePolicy::handle(const std::vector<MicroBatch>& batches, int64_t step, const std::string& phase) {
+  constexpr int64_t kMostWarnings = 3;
+  if (std::exchange(last_skipped_step_, step) == step && options_.max_skipped_steps) return;  // By an earlier phase.
+  const int64_t limit = options_.max_skipped_steps.value_or(0);
+  if (++skipped_in_epoch_ > limit) {
+    Diagnostic error = diagnose(batches, step, phase);
+    if (limit > 0) error.with_note(fmt::format("this epoch has already skipped {}", counted(limit, "step")));
+    if (error.help.empty()) error.with_help("fix the model or the rows" + options_.skip_help);
+    throw Error(error);
   }
   if (++warnings_ > kMostWarnings) return;
   Diagnostic warning = diagnose(batches, step, phase).with_note("all ranks skip the update");
@@ -30,51 +53,48 @@ void NonFinitePolicy::handle(const std::vector<OwnBatch>& batches, int64_t step,
 }
 
 /// What is wrong with this rank's first bad batch, or null.
-Json NonFinitePolicy::replay(const std::vector<OwnBatch>& batches) const {
-  const Json metric_states = learner_.model->metric_states();
+Json NonFinitePolicy::examine(const std::vector<MicroBatch>& batches) const {
   Json finding;
-  for (const OwnBatch& own : batches) {
-    group_.announce("the search for a non-finite value");
-    const auto origin = find_non_finite(learner_.parameters, [&] { return learner_.forward(own.batch, own.position); });
-    if (!origin) continue;
-    finding = {{"rank", group_.rank()},
-               {"rows", own.batch.origin()},
-               {"in_gradient", origin->in_gradient},
-               {"site", origin->site},
-               {"parameter", origin->parameter}};
-    break;
-  }
-  learner_.model->reset_metrics();
-  learner_.model->merge_metrics(metric_states);
+  model_.isolate([&] {
+    for (const MicroBatch& batch : batches) {
+      group_.announce("the search for a non-finite value");
+      const std::optional<NonFiniteOrigin> origin = origin_in(batch, model_.parameters);
+      if (!origin) continue;
+      finding = {{"rank", group_.rank()},
+                 {"origin", batch.info.origin ? batch.info.origin() : ""},
+                 {"in_gradient", origin->in_gradient},
+                 {"site", origin->site},
+                 {"parameter", origin->parameter}};
+      return;
+    }
+  });
   return finding;
 }
 
 // The reduction has spread one rank's NaN to all, so each looks at its own batches again.
-Diagnostic NonFinitePolicy::diagnose(const std::vector<OwnBatch>& batches, int64_t step, const std::string& phase) {
-  std::vector<Json> findings = group_.gather(replay(batches));
-  std::erase(findings, nullptr);
-  Diagnostic diagnostic =
-      learner_.model->place().diagnose(Code::non_finite, std::format("the gradient is not finite in step {}", step));
-  if (!phase.empty()) diagnostic.with_note(std::format("the phase is `{}`", phase));
-  if (findings.empty()) {
-    return diagnostic.with_note("each batch's own is finite, so their sum, its norm or the regularizer overflows");
+Diagnostic NonFinitePolicy::diagnose(const std::vector<MicroBatch>& batches, int64_t step,
+                                     const std::string& phase) const {
+  const auto is_replayable = [](const MicroBatch& batch) { return batch.weight == 0 || batch.info.forward; };
+  const Json own = {{"replayed", std::ranges::all_of(batches, is_replayable)}, {"finding", examine(batches)}};
+  bool all_replayed = true;
+  std::vector<Json> findings;
+  for (const Json& rank : group_.gather(own)) {
+    all_replayed = all_replayed && rank["replayed"] == true;
+    if (!rank["finding"].is_null()) findings.push_back(rank["finding"]);
   }
 
-  const Json& first = findings.front();
-  if (first["in_gradient"] == false) diagnostic.message = std::format("the loss is not finite in step {}", step);
-  const auto parameter =
-      std::ranges::find(learner_.parameters, first["parameter"].get<std::string>(), &Parameter::name);
-  if (parameter != learner_.parameters.end()) {
-    parameter->place.locate(diagnostic);
-    diagnostic.parameters = {parameter->name};
-  }
-  if (const std::string site = first["site"]; !site.empty()) {
-    diagnostic.with_note(
-        std::format("it begins at {}{}", first["in_gradient"] == true ? "the gradient of " : "", site));
+  const bool in_loss = !findings.empty() && findings.front()["in_gradient"] == false;
+  Diagnostic diagnostic = model_.diagnose(
+      Code::non_finite, fmt::format("the {} is not finite in step {}", in_loss ? "loss" : "gradient", step));
+  if (!phase.empty()) diagnostic.with_note(fmt::format("the phase is `{}`", phase));
+  if (!findings.empty()) {
+    describe_finding(findings.front(), model_.parameters, diagnostic);
+  } else if (all_replayed) {
+    diagnostic.with_note("each batch's own is finite, so their sum, its norm or the regularizer overflows");
   }
   for (const Json& finding : findings) diagnostic.ranks.push_back(finding["rank"]);
-  return diagnostic.with_note(
-      std::format("the batch, on rank {}, has {}", diagnostic.ranks.front(), first["rows"].get<std::string>()));
+  if (!all_replayed) diagnostic.with_help(options_.replay_help);
+  return diagnostic;
 }
 
 }  // namespace trainer

@@ -2,34 +2,33 @@
 
 #include <vector>
 
-#include "trainer/training/train_state.h"
+#include "trainer/base/reporter.h"
+#include "trainer/engine/engine_options.h"
+#include "trainer/engine/micro_batch.h"
 
 namespace trainer {
-
-/// A batch that a rank runs in a step.
-struct OwnBatch {
-  Batch batch;
-  BatchPosition position;
-};
 
 /// Decides what follows a step whose loss or gradient is not finite. All ranks call it together.
 class NonFinitePolicy {
  public:
-  NonFinitePolicy(const TrainState& learner, Group& group, Reporter& reporter)
-      : learner_(learner), group_(group), reporter_(reporter) {}
+  /// The arguments must outlive this.
+  NonFinitePolicy(const ModelView& model, const NonFiniteOptions& options, Group& group, Reporter& reporter)
+      : model_(model), options_(options), group_(group), reporter_(reporter) {}
 
   void begin_epoch(int64_t already_skipped = 0) { skipped_in_epoch_ = already_skipped; }
   [[nodiscard]] int64_t skipped_in_epoch() const { return skipped_in_epoch_; }
 
-  /// Returns if the phase is to skip its update, and throws `non-finite` otherwise. To find the cause, it may run
-  /// `batches` again, which changes the model's buffers but not its metrics.
-  void handle(const std::vector<OwnBatch>& batches, int64_t step, const std::string& phase);
+  /// Returns if the phase is to skip its update, and throws `non-finite` otherwise. To find the cause, it may replay
+  /// `batches`, which changes the model's buffers.
+  void handle(const std::vector<MicroBatch>& batches, int64_t step, const std::string& phase);
 
  private:
-  [[nodiscard]] Json replay(const std::vector<OwnBatch>& batches) const;
-  [[nodiscard]] Diagnostic diagnose(const std::vector<OwnBatch>& batches, int64_t step, const std::string& phase);
+  [[nodiscard]] Json examine(const std::vector<MicroBatch>& batches) const;
+  [[nodiscard]] Diagnostic diagnose(const std::vector<MicroBatch>& batches, int64_t step,
+                                    const std::string& phase) const;
 
-  const TrainState& learner_;
+  const ModelView& model_;
+  const NonFiniteOptions& options_;
   Group& group_;
   Reporter& reporter_;
   int64_t skipped_in_epoch_ = 0;

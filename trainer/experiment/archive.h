@@ -15,7 +15,7 @@ struct Archive {
   Json config;
   Files vocabulary;
   Blob weights;
-  std::vector<std::string> pruned = {};          ///< The parameters that `weights` lacks on purpose.
+  std::vector<std::string> pruned = {};          ///< The parameters that are left out of `weights`.
   std::map<std::string, Files> pretrained = {};  ///< The small files of each pretrained model, by `model_name`.
   std::vector<std::string> plugins = {};         ///< The names of those that its reader and model need.
   Outline outline = {};                          ///< At the end of training. AllenNLP's archives have none.

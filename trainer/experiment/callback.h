@@ -8,7 +8,7 @@
 namespace trainer {
 
 /// What a callback can see of the run.
-struct TrainingView {
+struct TRAINER_API TrainingView {
   const Model& model;
   const Path& folder;  ///< Only the primary rank should write there.
   Reporter& reporter;
@@ -19,7 +19,7 @@ struct TrainingView {
 };
 
 /// A phase's update, before it is made. The parameters that it will move have gradients.
-struct Update {
+struct TRAINER_API Update {
   int64_t step = 0;  ///< From 1.
   size_t phase = 0;
   double rows = 0;  ///< Over all ranks.
@@ -29,7 +29,7 @@ struct Update {
 };
 
 /// Watches training. Each rank has one, and all get the same values.
-class Callback : public Component {
+class TRAINER_API Callback : public Component {
  public:
   static constexpr Kind kKind{"callback"};
   using Factory = FactoryOf<Callback>;

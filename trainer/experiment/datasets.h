@@ -1,9 +1,8 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <string>
 
-#include "trainer/diagnosis/replicas.h"
 #include "trainer/experiment/experiment.h"
 
 namespace trainer {
@@ -11,16 +10,14 @@ namespace trainer {
 /// An experiment's data, indexed with the vocabulary that was made from it.
 struct Datasets {
   Vocabulary vocabulary;
-  Dataset train{""};
-  std::optional<Dataset> validation;
-  std::optional<Dataset> test;
+  std::shared_ptr<const BatchSource> train;
+  std::shared_ptr<const BatchSource> validation;  ///< May be null.
+  std::shared_ptr<const BatchSource> test;        ///< May be null.
 
   /// The words of `inherited`, if there is one, keep their ids.
   [[nodiscard]] static Datasets read(const Experiment& experiment, const Vocabulary* inherited,
                                    PretrainedStore& pretrained);
 };
-
-[[nodiscard]] Inventory inventory_of(const Datasets& data);
 
 /// A file without rows is `invalid-data`, unless it is there to predict.
 [[nodiscard]] Dataset read_dataset(const DatasetReader& reader, const std::string& location, Purpose purpose,

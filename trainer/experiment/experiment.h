@@ -6,55 +6,14 @@
 
 #include "trainer/data/data_loader.h"
 #include "trainer/data/reader.h"
-#include "trainer/diagnosis/verdict.h"
+#include "trainer/experiment/trainer_options.h"
 #include "trainer/launch/options.h"
 #include "trainer/models/model.h"
-#include "trainer/optim/moving_average.h"
 #include "trainer/text/vocabulary_sources.h"
-#include "trainer/experiment/callback.h"
-#include "trainer/run/checkpoints.h"
-#include "trainer/experiment/numerics.h"
-#include "trainer/training/phase.h"
 
 namespace trainer {
 
-/// One term of `validation_metric`, such as "-loss".
-struct SignedMetric {
-  Place place;
-  std::string name;
-  double sign = 1;
-};
-
-/// The `trainer` block.
-struct TrainerOptions {
-  Place place;
-  std::string type = "gradient_descent";
-  int64_t num_epochs = 20;
-  std::optional<int64_t> patience;
-  std::vector<SignedMetric> validation_metric;
-  std::optional<int64_t> cuda_device;
-  NumericOptions numerics;
-  Spec<Optimizer> optimizer;
-  std::optional<Spec<Scheduler>> learning_rate_scheduler;
-  std::optional<double> grad_norm;  ///< Infinite where the norm is only measured.
-  std::optional<double> grad_clipping;
-  std::optional<MovingAverage::Options> moving_average;
-  std::optional<int64_t> validate_every_num_steps;
-  CheckpointOptions checkpointer;
-  std::vector<Spec<Callback>> callbacks;
-  bool should_log_learning_rate = false;
-  int64_t num_gradient_accumulation_steps = 1;
-  std::vector<Regex> no_grad;
-  UnusedParameterOptions unused_parameters;
-  std::vector<PhaseOptions> phases;
-  std::string on_non_finite = "stop";
-  int64_t max_skipped_steps = 10;
-
-  void describe(Fields& field);
-  void check() const;
-};
-
-/// A whole config, checked but not built.
+/// An entire config, checked but not built.
 struct Experiment {
   Place place;
   std::vector<std::string> plugins;
@@ -82,9 +41,9 @@ struct Experiment {
   [[nodiscard]] const Spec<DatasetReader>& evaluation_reader() const;
 
   /// The job's batches in one epoch, counted from 0.
-  [[nodiscard]] BatchPlan training_plan(const Dataset& dataset, int64_t epoch, size_t step_size = 1) const;
+  [[nodiscard]] BatchPlan training_plan(const BatchSource& source, int64_t epoch, size_t step_size = 1) const;
   /// The same at every call, so that validation and `evaluate` agree.
-  [[nodiscard]] BatchPlan evaluation_plan(const Dataset& dataset) const;
+  [[nodiscard]] BatchPlan evaluation_plan(const BatchSource& source) const;
   [[nodiscard]] const DataLoader& evaluation_loader() const {
     return validation_data_loader ? *validation_data_loader : data_loader;
   }

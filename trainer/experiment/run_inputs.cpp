@@ -6,7 +6,7 @@ RunInputs::RunInputs(const Config& config, Registry components, Reporter& report
     : config(config),
       registry(std::move(components)),
       experiment(read_experiment(config, registry)),
-      remarks(config.take_findings()),
+      warnings(config.take_findings()),
       pretrained(reporter) {}
 
 void RunInputs::load(Reporter& reporter) {

@@ -10,7 +10,7 @@ struct RunInputs {
   const Config& config;
   Registry registry;
   Experiment experiment;
-  std::vector<Diagnostic> remarks;  ///< The config's notes and warnings.
+  std::vector<Diagnostic> warnings;  ///< The config's warnings and notes.
   PretrainedStore pretrained;
   std::optional<SavedModel> start;  ///< For the model `from_archive`.
   Datasets data;

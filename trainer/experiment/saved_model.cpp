@@ -11,7 +11,7 @@
 namespace trainer {
 namespace {
 
-/// What a trained model still needs of its config. The rest may use what we lack, or name plugins by path.
+/// What a trained model still needs of its config. The rest may use what is not supported, or name plugins by path.
 Json parts_for_inference(const Json& config) {
   Json kept = {{"trainer", Json::object()}, {"train_data_path", "unused"}};
   for (const char* key : {"dataset_reader", "validation_dataset_reader", "data_loader", "validation_data_loader",
@@ -108,9 +108,9 @@ SavedModel::SavedModel(const std::string& location, const std::vector<std::strin
 void SavedModel::report_findings(Reporter& reporter) const {
   // The notes on the archive's own config were made before it was trained, if we trained it.
   const bool is_ours = archive_.weights_name.ends_with(".safetensors");
-  for (const Diagnostic& remark : config_.take_findings()) {
-    if (!remark.span.file.starts_with(file_) || (!is_ours && remark.code != Code::ignored_key)) {
-      reporter.diagnose(remark);
+  for (const Diagnostic& warning : config_.take_findings()) {
+    if (!warning.span.file.starts_with(file_) || (!is_ours && warning.code != Code::ignored_key)) {
+      reporter.diagnose(warning);
     }
   }
 }

@@ -14,7 +14,7 @@ Scores collect_scores(Model& model, Group& group) {
   return scores;
 }
 
-Scores evaluate(Model& model, const Dataset& dataset, const BatchPlan& plan, const std::string& task, Group& group,
+Scores evaluate(Model& model, const BatchSource& source, const BatchPlan& plan, const std::string& task, Group& group,
                 Reporter& reporter) {
   const torch::NoGradGuard no_grad;
   const SavedValues own_buffers(model.buffers());
@@ -30,7 +30,7 @@ Scores evaluate(Model& model, const Dataset& dataset, const BatchPlan& plan, con
     if (group.is_primary()) reporter.progress(progress);
     if (group.owns(index)) {
       group.announce("the " + task);
-      const Output output = run_forward(model, Batch(dataset, plan[index], group.device()));
+      const Output output = run_forward(model, source.batch(plan[index], group.device()));
       if (output.weight > 0) losses[2 * index] = output.loss.item<double>();
       if (output.weight > 0) losses[(2 * index) + 1] = 1;
     }
@@ -52,17 +52,17 @@ Scores evaluate(Model& model, const Dataset& dataset, const BatchPlan& plan, con
   return scores;
 }
 
-void predict(Model& model, const Dataset& dataset, int64_t batch_size, Group& group, Reporter& reporter,
+void predict(Model& model, const BatchSource& source, int64_t batch_size, Group& group, Reporter& reporter,
              const std::function<void(const Json&)>& sink) {
   const torch::NoGradGuard no_grad;
   model.eval();
-  const BatchPlan plan = cut_into_batches(all_rows(dataset), batch_size, false);
-  Progress progress{.task = "prediction", .total = std::ssize(dataset), .unit = "rows"};
+  const BatchPlan plan = cut_into_batches(all_rows(source), batch_size, false);
+  Progress progress{.task = "prediction", .total = std::ssize(source), .unit = "rows"};
   for (size_t first = 0; first < plan.size(); first += static_cast<size_t>(group.size())) {
     Json own = Json::array();
     if (const size_t index = first + static_cast<size_t>(group.rank()); index < plan.size()) {
       group.announce("the prediction");
-      const Batch batch(dataset, plan[index], group.device());
+      const Batch batch = source.batch(plan[index], group.device());
       own = model.decode(batch, run_forward(model, batch));
     }
     for (const Json& rows : group.gather(own)) {

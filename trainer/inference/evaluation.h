@@ -15,11 +15,11 @@ namespace trainer {
 /// Scores the model on the batches of `plan`, shared out among the ranks. All use rank 0's buffers, which are the
 /// ones that are saved. The model's running metrics stay as they were. `task` names the progress bar.
 /// Throws `Interrupted` on all ranks if any has been asked to stop.
-[[nodiscard]] Scores evaluate(Model& model, const Dataset& dataset, const BatchPlan& plan, const std::string& task,
+[[nodiscard]] Scores evaluate(Model& model, const BatchSource& source, const BatchPlan& plan, const std::string& task,
                               Group& group, Reporter& reporter);
 
 /// Gives `sink`, on the primary rank, a prediction for each row in order.
-void predict(Model& model, const Dataset& dataset, int64_t batch_size, Group& group, Reporter& reporter,
+void predict(Model& model, const BatchSource& source, int64_t batch_size, Group& group, Reporter& reporter,
              const std::function<void(const Json&)>& sink);
 
 }  // namespace trainer

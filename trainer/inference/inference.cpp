@@ -14,26 +14,26 @@ bool run_inference(const InferenceOptions& options, Purpose purpose, Registry re
   PretrainedStore pretrained(reporter);
   Dataset dataset("");
   Job job{.on_result = sink};
-  job.prepare = [&](Reporter& voice) {
-    saved.emplace(options.archive, options.overrides, registry, voice);
+  job.prepare = [&](Reporter& node_reporter) {
+    saved.emplace(options.archive, options.overrides, registry, node_reporter);
     pretrained.adopt(saved->pretrained_files());
-    dataset = read_dataset(*saved->experiment().evaluation_reader().build(pretrained), options.input, purpose, voice);
+    dataset = read_dataset(*saved->experiment().evaluation_reader().build(pretrained), options.input, purpose, node_reporter);
     dataset.index(saved->vocabulary());
   };
 
-  const auto work = [&](Group& group, Reporter& voice, const std::function<void(const Json&)>& deliver) {
-    pretrained.report_to(voice);
+  const auto work = [&](Group& group, Reporter& rank_reporter, const std::function<void(const Json&)>& deliver) {
+    pretrained.report_to(rank_reporter);
     const auto weights =
-        options.weights_file ? std::optional(open_weights(*options.weights_file, voice)) : std::nullopt;
+        options.weights_file ? std::optional(open_weights(*options.weights_file, rank_reporter)) : std::nullopt;
     const std::shared_ptr<Model> model = saved.value().build(saved.value().vocabulary(), pretrained, weights);
     move_to(*model, group.device());
     if (purpose == Purpose::prediction) {
-      predict(*model, dataset, options.batch_size.value_or(kDefaultBatchSize), group, voice, deliver);
+      predict(*model, dataset, options.batch_size.value_or(kDefaultBatchSize), group, rank_reporter, deliver);
       return;
     }
     const BatchPlan plan = options.batch_size ? cut_into_batches(all_rows(dataset), *options.batch_size, false)
                                               : saved.value().experiment().evaluation_plan(dataset);
-    const Scores scores = evaluate(*model, dataset, plan, "evaluation", group, voice);
+    const Scores scores = evaluate(*model, dataset, plan, "evaluation", group, rank_reporter);
     if (group.is_primary()) deliver(scores);
   };
 
@@ -48,8 +48,8 @@ bool run_inference(const InferenceOptions& options, Purpose purpose, Registry re
     return true;
   }
   job.timeout = devices.timeout;
-  supervise(placement, job, reporter, [&](Group& group, Reporter& voice) {
-    work(group, voice, [&](const Json& result) { group.deliver(result); });
+  supervise(placement, job, reporter, [&](Group& group, Reporter& rank_reporter) {
+    work(group, rank_reporter, [&](const Json& result) { group.deliver(result); });
   });
   return placement.node == 0;
 }

@@ -13,6 +13,7 @@ struct BackwardPass final : torch::CustomClassHolder {
   decltype(Fused::backward) run;
 };
 
+// `is_custom_function` knows its nodes by this name.
 struct FusedKernel : torch::autograd::Function<FusedKernel> {
   static torch::Tensor forward(AutogradContext* context, at::TensorList /*inputs*/,
                                const std::function<Fused()>* compute) {
@@ -39,10 +40,6 @@ struct FusedKernel : torch::autograd::Function<FusedKernel> {
 
 torch::Tensor fuse(const char* name, const Tensors& inputs, const std::function<Fused()>& forward) {
   return as_one_operation(name, inputs, [&] { return FusedKernel::apply(at::TensorList(inputs), &forward); });
-}
-
-bool is_custom_function(std::string_view node) {
-  return node.find("CppNode") != std::string_view::npos && node.find("FusedKernel") == std::string_view::npos;
 }
 
 }  // namespace trainer

@@ -3,7 +3,6 @@
 #include <torch/types.h>
 
 #include <functional>
-#include <string_view>
 #include <vector>
 
 #include "trainer/kernels/loops/loops.h"
@@ -23,9 +22,6 @@ struct Fused {
 
 /// Runs `forward` without autograd, and records it as one differentiable operation on `inputs`.
 [[nodiscard]] torch::Tensor fuse(const char* name, const Tensors& inputs, const std::function<Fused()>& forward);
-
-/// Whether an autograd node of this name is a model's custom function. A trace sees only the operations inside it.
-[[nodiscard]] bool is_custom_function(std::string_view node);
 
 /// The data pointer of a float tensor. Its rows must be contiguous.
 [[nodiscard]] inline const float* const_data(const torch::Tensor& tensor) { return tensor.const_data_ptr<float>(); }

@@ -11,10 +11,10 @@
 namespace trainer {
 
 void to_json(Json& json, const Heartbeat& heartbeat) {
-  json = {heartbeat.activity, heartbeat.collectives, heartbeat.step};
+  json = {heartbeat.activity, heartbeat.collectives, heartbeat.step, heartbeat.in_step};
 }
 
-void from_json(const Json& json, Heartbeat& heartbeat) { heartbeat = {json.at(0), json.at(1), json.at(2)}; }
+void from_json(const Json& json, Heartbeat& heartbeat) { heartbeat = {json.at(0), json.at(1), json.at(2), json.at(3)}; }
 
 void to_json(Json& json, const Progress& progress) {
   json = {progress.task,   progress.done, progress.total,

@@ -18,6 +18,7 @@ enum class Topic {
   diagnostic,
   progress,
   result,
+  lost_peer,  ///< The `failure` that follows came from a collective.
   failure,
   interruption,
   success,
@@ -46,7 +47,7 @@ void from_json(const Json& json, Heartbeat& heartbeat);
 void to_json(Json& json, const Progress& progress);
 void from_json(const Json& json, Progress& progress);
 
-/// One end of the line between a rank and its supervisor, or between two supervisors. It is separate from the
+/// One end of the connection between a rank and its supervisor, or between two supervisors. It is separate from the
 /// collectives, so it still works when they hang.
 class Channel {
  public:
@@ -57,7 +58,7 @@ class Channel {
   void send(const Message& message) const;
   /// The next message that has arrived. It never waits.
   [[nodiscard]] std::optional<Message> receive();
-  /// Whether the other end is gone or speaks nonsense, and all of its messages have been received.
+  /// Whether the other end is gone or does not follow the protocol, and all of its messages have been received.
   [[nodiscard]] bool is_closed() const { return !cause_.empty() && arrived_.empty(); }
   [[nodiscard]] const std::string& cause() const { return cause_; }
 

@@ -74,7 +74,7 @@ LocalRanks::LocalRanks(const Placement& placement, const Job& job, const Rendezv
   }
 }
 
-// All at once, so that none has the time to complain of another's end.
+// All at once, so that none has the time to report a broken connection.
 LocalRanks::~LocalRanks() {
   for (const Process& process : processes_) {
     if (process.pid > 0) kill(process.pid, SIGKILL);
@@ -115,6 +115,7 @@ Message LocalRanks::exit_report(Process& process, int status) const {
   return {Topic::death,
           {{"cause", cause},
            {"signal", signal},
+           {"status", status},
            {"out_of_memory", signal == SIGKILL && count_memory_kills() > earlier_memory_kills_},
            {"log", log.string()},
            {"last_lines", last_lines(log, process.log_start)},

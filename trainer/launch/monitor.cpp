@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <format>
 
 #include "trainer/base/wording.h"
@@ -23,12 +24,6 @@ std::string block_of(const std::string& heading, std::vector<std::string> lines)
   });
   lines.resize(std::min(lines.size(), kMostLines));
   return heading + "\n" + join(lines, "\n");
-}
-
-bool is_broken_connection(const Diagnostic& failure) {
-  static const Regex words("(?i)gloo|nccl|connection (closed|reset)|broken pipe");
-  return (failure.code == Code::internal_error || failure.code == Code::backward_failed) &&
-         words.matches(failure.message);
 }
 
 }  // namespace
@@ -61,6 +56,9 @@ void Monitor::handle(const Message& message) {
     case Topic::result:
       job_.on_result(content);
       break;
+    case Topic::lost_peer:
+      rank.lost_a_peer = true;
+      break;
     case Topic::failure:
       take_failure(content, message.rank);
       break;
@@ -85,9 +83,8 @@ void Monitor::handle(const Message& message) {
 
 void Monitor::take_failure(std::vector<Diagnostic> failure, int rank) {
   constexpr double kTimeForTheCause = 3;
-  Rank& own = ranks_.at(static_cast<size_t>(rank));
+  const Rank& own = ranks_.at(static_cast<size_t>(rank));
   Diagnostic& first = failure.front();
-  own.lost_a_peer = is_broken_connection(first);
   if (death_ || (!failure_.empty() && (own.lost_a_peer || !failure_may_be_a_consequence_))) return;
 
   // These need not be the same on all ranks.
@@ -138,13 +135,19 @@ std::optional<std::vector<Diagnostic>> Monitor::failure() const {
                                    std::format("nothing has come from it for {:.0f} s", now_ - *quietest))};
 }
 
+Json Monitor::crash() const {
+  if (!death_ || death_->content.at("signal") == SIGKILL) return {};
+  const Heartbeat& last = ranks_.at(static_cast<size_t>(death_->rank)).heartbeat;
+  return {death_->rank, death_->content.at("status"), last.step, last.activity};
+}
+
 Diagnostic Monitor::diagnose_death(const Message& death) const {
   const Rank& dead = ranks_.at(static_cast<size_t>(death.rank));
   const Json& facts = death.content;
   Diagnostic diagnostic(Code::rank_died, std::format("rank {} {}", death.rank, facts.at("cause").get<std::string>()));
   diagnostic.ranks = {death.rank};
   const std::string& activity = dead.heartbeat.activity;
-  const bool says_step = dead.heartbeat.step == 0 || activity.find("step ") != std::string::npos;
+  const bool says_step = dead.heartbeat.step == 0 || dead.heartbeat.in_step;
   diagnostic.with_note(std::format("it was on `{}`, in {}{}", nodes_[dead.node].host, activity,
                                    says_step ? "" : std::format(" after step {}", dead.heartbeat.step)));
   if (facts.at("out_of_memory") == true) {

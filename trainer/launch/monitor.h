@@ -6,7 +6,7 @@
 
 namespace trainer {
 
-/// What node 0 knows of all ranks in one attempt, and what it makes of that. Its time is only that spent listening,
+/// What node 0 knows of all ranks in one attempt, and what it concludes. Its time is only that spent listening,
 /// so a job that was suspended as a whole has not stalled.
 class Monitor {
  public:
@@ -15,7 +15,7 @@ class Monitor {
 
   /// Takes a message from a rank, or about one.
   void handle(const Message& message);
-  /// Takes a sign of life from a node, with its ranks that are stopped.
+  /// Takes a heartbeat from a node, with its ranks that are stopped.
   void hear_node(size_t node, const std::vector<int>& stopped);
   void advance(double seconds) { now_ += seconds; }
 
@@ -27,6 +27,8 @@ class Monitor {
 
   /// The job's first failure, once what follows from it has had time to show.
   [[nodiscard]] std::optional<std::vector<Diagnostic>> failure() const;
+  /// If a rank has crashed, and was not killed from outside: which, how and where. Otherwise null.
+  [[nodiscard]] Json crash() const;
 
   /// The ranks that the others may be waiting for, once the timeout has passed. Their stacks should be fetched.
   [[nodiscard]] std::vector<int> stall_suspects() const;

@@ -63,7 +63,7 @@ void DistributedOptions::check() const {
   }
 }
 
-std::optional<Place> DistributedOptions::strictness() const {
+std::optional<Place> DistributedOptions::find_unused_turned_off() const {
   if (find_unused_parameters == false) return place / kFindUnused;
   if (ddp_accelerator && ddp_accelerator->find_unused_parameters == false) {
     return place / "ddp_accelerator" / kFindUnused;

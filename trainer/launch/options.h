@@ -36,7 +36,7 @@ struct DistributedOptions {
   void check() const;
 
   /// Where the config sets `find_unused_parameters` to false, if it does.
-  [[nodiscard]] std::optional<Place> strictness() const;
+  [[nodiscard]] std::optional<Place> find_unused_turned_off() const;
 };
 
 }  // namespace trainer

@@ -61,6 +61,7 @@ void run_rank(const Placement& placement, const Job& job, Rendezvous rendezvous,
   const torch::Device device = placement.devices[index];
   ChannelReporter reporter(channel, rendezvous.rank == 0);
   std::optional<Group> group;  // Outlives a failure, and so do its connections.
+  bool connecting = false;
   Message outcome{Topic::success, {}};
   try {
     if (!job.log_folder.empty()) redirect_output(job.log_of(rendezvous.rank));
@@ -70,6 +71,7 @@ void run_rank(const Placement& placement, const Job& job, Rendezvous rendezvous,
     setenv("RANK", std::to_string(rendezvous.rank).c_str(), 1);
     setenv("WORLD_SIZE", std::to_string(rendezvous.size).c_str(), 1);
     const c10::DeviceGuard current_device(device);
+    connecting = rendezvous.size > 1;
     group.emplace(
         rendezvous, device, [&](const Heartbeat& heartbeat) { channel.send({Topic::heartbeat, heartbeat}); },
         [&](const Json& result) { channel.send({Topic::result, result}); });
@@ -84,6 +86,9 @@ void run_rank(const Placement& placement, const Job& job, Rendezvous rendezvous,
     outcome = {Topic::failure, std::vector{Diagnostic(Code::internal_error, report.substr(0, report.find('\n')))}};
   }
   std::fflush(nullptr);
+  if (outcome.topic == Topic::failure && (group ? group->is_in_collective() : connecting)) {
+    channel.send({Topic::lost_peer});
+  }
   channel.send(outcome);
   while (true) pause();
 }

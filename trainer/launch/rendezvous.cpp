@@ -5,7 +5,7 @@
 #include <list>
 
 #include "trainer/base/wording.h"
-#include "trainer/distributed/backends.h"
+#include "trainer/launch/store.h"
 
 namespace trainer {
 namespace {

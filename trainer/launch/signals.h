@@ -1,19 +1,10 @@
 #pragma once
 
 #include <csignal>
-#include <exception>
+
+#include "trainer/launch/interrupted.h"
 
 namespace trainer {
-
-/// The job stopped in good order, because of a signal.
-struct Interrupted : std::exception {
-  int signal;
-
-  /// By default, for the signal that this process got.
-  explicit Interrupted(int signal = 0);
-  [[nodiscard]] const char* what() const noexcept override { return "stopped by a signal"; }
-  [[nodiscard]] int exit_status() const { return 128 + signal; }
-};
 
 /// While it lives, SIGINT and SIGTERM are only counted, here and in the processes that are forked meanwhile.
 class SignalWatch {

@@ -2,12 +2,12 @@
 
 #include <format>
 
-#include "trainer/distributed/backends.h"
 #include "trainer/launch/follower.h"
 #include "trainer/launch/local_ranks.h"
 #include "trainer/launch/monitor.h"
 #include "trainer/launch/poll_timer.h"
 #include "trainer/launch/signals.h"
+#include "trainer/launch/store.h"
 
 namespace trainer {
 namespace {
@@ -71,11 +71,11 @@ class Leader {
 
   /// Closing a connection with unread messages resets it, and the last order might then never arrive.
   void await_departures() {
-    constexpr double kPatience = 2;
+    constexpr double kLongestWait = 2;
     double waited = 0;
     for (size_t number = 1; number < nodes_.size(); ++number) {
       Channel& link = nodes_[number].link.value();
-      while (!link.is_closed() && waited < kPatience) {
+      while (!link.is_closed() && waited < kLongestWait) {
         if (!link.receive()) waited += poll_timer_.wait({link.descriptor()});
       }
     }
@@ -83,22 +83,19 @@ class Leader {
 
   /// Returns whether the job is done. False asks for a restart.
   bool attempt(int64_t restarts) {
+    const Json earlier_crash = std::exchange(crash_, Json());
     try {
       run_ranks();
       return true;
     } catch (Error& error) {
       Diagnostic& failure = error.diagnostics().front();
-      const bool may_pass = failure.code == Code::rank_died || failure.code == Code::rank_stalled;
-      if (!may_pass || restarts == job_.max_restarts || stop_signal_ != 0) throw;
-      // A rank that was killed may be luckier next time. The same crash in the same place will come again.
-      const bool was_killed =
-          failure.code == Code::rank_stalled || failure.message.find("signal 9") != std::string::npos;
-      const std::string crash = was_killed ? "" : failure.message + failure.notes.front();
-      if (!crash.empty() && crash == last_crash_) {
-        failure.with_note("it did just the same before, so the ranks are not restarted again");
+      const bool may_be_transient = failure.code == Code::rank_died || failure.code == Code::rank_stalled;
+      if (!may_be_transient || restarts == job_.max_restarts || stop_signal_ != 0) throw;
+      // A rank that was killed may survive the next attempt, but the same crash in the same place will recur.
+      if (!crash_.is_null() && crash_ == earlier_crash) {
+        failure.with_note("the same happened before, so the ranks are not restarted again");
         throw;
       }
-      last_crash_ = crash;
       failure.severity = Severity::warning;
       reporter_.diagnose(
           failure.with_note(std::format("the ranks restart, for time {} of {}", restarts + 1, job_.max_restarts)));
@@ -124,15 +121,18 @@ class Leader {
             {Topic::start, {{"port", listener.port}, {"address", address}, {"rank", node.first_rank}, {"size", size}}});
       }
     }
-    c10::intrusive_ptr<c10d::Store>
-        store;  // It outlives the ranks, but starts after the forks, because it has a thread.
+    // It outlives the ranks, but starts after the forks, because it has a thread.
+    c10::intrusive_ptr<c10d::Store> store;
     LocalRanks ranks(placement_, job_, {kLoopback, listener.port, address, 0, size}, main_);
     if (size > 1) store = host_store(std::move(listener));
 
     Monitor monitor(job_, nodes_, reporter_, shown_);
     while (!monitor.is_finished()) {
       listen(ranks, monitor);
-      if (const auto failure = monitor.failure()) throw Error(*failure);
+      if (const auto failure = monitor.failure()) {
+        crash_ = monitor.crash();
+        throw Error(*failure);
+      }
       if (const std::vector<int> suspects = monitor.stall_suspects(); !suspects.empty()) {
         throw Error(examine_stall(suspects, ranks, monitor));
       }
@@ -167,7 +167,7 @@ class Leader {
     if (stop_signal_ != 0) return;
     stop_signal_ = signal;
     if (!monitor.has_stepped()) throw Interrupted(signal);  // There is nothing to save.
-    reporter_.say("Finishing the step, and saving a checkpoint. A second signal stops at once.");
+    reporter_.say(std::format("Finishing the step{}. A second signal stops at once.", job_.saves_on_stop ? ", and saving a checkpoint" : ""));
     ranks.ask_to_stop();
     tell_nodes({Topic::stop});
   }
@@ -196,7 +196,7 @@ class Leader {
   std::vector<NodeInfo> nodes_;
   PollTimer poll_timer_;
   std::set<std::string> shown_;
-  std::string last_crash_;
+  Json crash_;  ///< That of the latest attempt.
   int stop_signal_ = 0;
 };
 

@@ -15,8 +15,9 @@ struct Job {
   Place timeout_place = {};
   Path log_folder = {};  ///< If set, it gets `out_workerN.log`, with whatever rank N prints by itself.
   int64_t max_restarts = 0;
+  bool saves_on_stop = false;  ///< Whether the ranks answer a signal with a checkpoint.
 
-  /// Runs on each node once all have met, before the ranks start: they share what it loads.
+  /// Runs on each node after the rendezvous, before the ranks start: they share what it loads.
   std::function<void(Reporter&)> prepare = [](Reporter&) {};
   /// These run on node 0. `on_result` gets what a rank gives to `Group::deliver`.
   std::function<void(Reporter&)> before_restart = [](Reporter&) {};
@@ -37,7 +38,7 @@ struct ReportedElsewhere : std::exception {
   explicit ReportedElsewhere(int exit_status) : exit_status(exit_status) {}
 };
 
-/// Forks this node's ranks, and returns when all of the job's have finished. Node 0 speaks for them all through
+/// Forks this node's ranks, and returns when all of the job's have finished. Node 0 reports for them all through
 /// `reporter`. The first failure ends all of them, and is thrown on each node; a signal gives `Interrupted`.
 /// No rank outlives this call or this process.
 ///

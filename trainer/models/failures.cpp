@@ -1,25 +1,11 @@
 #include "trainer/models/failures.h"
 
 #include <format>
-#include <new>
 
-#include "trainer/io/text_file.h"
-#include "trainer/nn/parameters.h"
+#include "trainer/diagnosis/exceptions.h"
+#include "trainer/diagnosis/pruning.h"
 
 namespace trainer {
-
-std::string first_line_of_cause(const std::exception& error) {
-  const auto* torch_error = dynamic_cast<const c10::Error*>(&error);
-  const std::string_view cause = trimmed(torch_error != nullptr ? torch_error->what_without_backtrace() : error.what());
-  return std::string(cause.substr(0, cause.find('\n')));
-}
-
-bool is_out_of_memory(const std::exception& error) {
-  // The CPU allocator throws a plain c10::Error.
-  return dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr ||
-         dynamic_cast<const std::bad_alloc*>(&error) != nullptr ||
-         std::string_view(error.what()).find("DefaultCPUAllocator") != std::string_view::npos;
-}
 
 Diagnostic diagnose_exception(const std::exception& error, Code fallback, const Model& model, const Batch& batch) {
   Diagnostic diagnostic;

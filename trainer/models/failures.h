@@ -4,9 +4,6 @@
 
 namespace trainer {
 
-[[nodiscard]] bool is_out_of_memory(const std::exception& error);
-[[nodiscard]] std::string first_line_of_cause(const std::exception& error);
-
 /// Explains what a pass over `batch` threw: `pruned-parameters`, `out-of-memory`, or else `fallback`.
 /// `out-of-memory` has no place yet, since only the caller knows which batch size was used.
 [[nodiscard]] Diagnostic diagnose_exception(const std::exception& error, Code fallback, const Model& model,

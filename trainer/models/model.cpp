@@ -73,6 +73,17 @@ void Model::merge_metrics(const Json& states) {
   for (size_t i = 0; i < metrics_.size(); ++i) metrics_[i]->merge(states.at(i));
 }
 
+std::vector<std::string> Model::metric_names() const {
+  std::vector<std::string> names;
+  std::map<std::string, int> uses;
+  for (const auto& metric : metrics_) {
+    const Scores scores = metric->scores();
+    const std::string name = scores.empty() ? "metric" : scores.begin()->first;
+    names.push_back(++uses[name] == 1 ? name : name + "#" + std::to_string(uses[name]));
+  }
+  return names;
+}
+
 void Model::observe(const Batch& batch, const Output& output) {
   const torch::NoGradGuard no_grad;
   for (const auto& metric : added_metrics_) metric->place().blame([&] { metric->observe(batch, output.tensors); });
@@ -82,7 +93,7 @@ Output run_forward(Model& model, const Batch& batch, const std::string& phase) {
   try {
     Output output =
         model.place().blame([&] { return phase.empty() ? model.forward(batch) : model.forward_phase(batch, phase); });
-    // A model that uses autocast would otherwise go on reading stale copies of its weights.
+    // A model that uses autocast would otherwise keep reading stale copies of its weights.
     at::autocast::clear_cache();
     check_output(output);
     if (output.loss.defined()) model.observe(batch, output);

@@ -12,7 +12,7 @@
 
 namespace trainer {
 
-struct Output {
+struct TRAINER_API Output {
   /// A scalar. Undefined for a batch without labels.
   torch::Tensor loss;
   /// The loss's share in a step's gradient: the number of rows for a mean over rows, and 1 for a sum.
@@ -23,7 +23,7 @@ struct Output {
 };
 
 /// A model sees one batch at a time, and never communicates with other ranks.
-class Model : public Module {
+class TRAINER_API Model : public Module {
  public:
   static constexpr Kind kKind{"model"};
   using Factory = FactoryOf<Model, const BuildContext&>;
@@ -59,6 +59,8 @@ class Model : public Module {
   /// The state of each metric, which `merge_metrics` adds to that of another instance.
   [[nodiscard]] Json metric_states() const;
   void merge_metrics(const Json& states);
+  /// A distinct name for each of those states, under which a checkpoint keeps it: that of the metric's first score.
+  [[nodiscard]] std::vector<std::string> metric_names() const;
   /// Shows a labelled batch's output to the metrics that the config has added.
   void observe(const Batch& batch, const Output& output);
 
@@ -81,7 +83,7 @@ void register_crf_tagger(Registry& registry);
 void register_transformer_mc(Registry& registry);
 
 /// Nested lists of numbers.
-[[nodiscard]] Json json_of(const torch::Tensor& tensor);
+[[nodiscard]] TRAINER_API Json json_of(const torch::Tensor& tensor);
 
 /// Runs `forward`, or else a named phase, and turns whatever it throws into an `Error` that names the batch's rows.
 [[nodiscard]] Output run_forward(Model& model, const Batch& batch, const std::string& phase = {});

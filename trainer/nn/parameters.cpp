@@ -1,6 +1,5 @@
 #include "trainer/nn/parameters.h"
 
-#include <malloc.h>
 #include <torch/utils.h>
 
 #include <algorithm>
@@ -11,8 +10,6 @@
 
 namespace trainer {
 namespace {
-
-constexpr std::string_view kPrunedMark = "read of the pruned parameter ";
 
 /// `inherited` has the module's prefix as its name, and what holds for all that is inside.
 void collect(const torch::nn::Module& module, Parameter inherited, Parameters& parameters) {
@@ -76,25 +73,7 @@ void check_matches(const Regex& regex, const Parameters& parameters, Severity se
   regex.place().report(diagnostic);
 }
 
-void prune(const Parameter& parameter) {
-  if (is_pruned(parameter.tensor)) return;
-  c10::StorageImpl& storage = *parameter.tensor.storage().unsafeGetStorageImpl();
-  storage.set_data_ptr_noswap(c10::DataPtr(nullptr, storage.device()));
-  storage.release_data_and_set_meta_custom_data_ptr_error_msg_(std::format("{}{}\n", kPrunedMark, parameter.name));
-  malloc_trim(0);  // A rank would otherwise keep the pages for its steps.
-}
-
-bool is_pruned(const torch::Tensor& tensor) {
-  return tensor.numel() > 0 && tensor.storage().unsafeGetStorageImpl()->_mutable_data_ptr_no_checks().get() == nullptr;
-}
-
-std::optional<std::string> pruned_name_in(const std::exception& error) {
-  const std::string_view text = error.what();
-  const size_t mark = text.find(kPrunedMark);
-  if (mark == std::string_view::npos) return std::nullopt;
-  const std::string_view rest = text.substr(mark + kPrunedMark.size());
-  return std::string(rest.substr(0, rest.find('\n')));
-}
+void prune(const Parameter& parameter) { prune(parameter.tensor, parameter.name); }
 
 NamedTensors state_of(const torch::nn::Module& module) {
   NamedTensors state;

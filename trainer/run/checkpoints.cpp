@@ -2,13 +2,14 @@
 
 #include <format>
 
+#include "registry/regex.h"
 #include "trainer/io/hash.h"
 #include "trainer/weights/safetensors.h"
 
 namespace trainer {
 namespace {
 
-constexpr int kCheckpointFormatVersion = 1;
+constexpr int kCheckpointFormatVersion = 2;
 constexpr std::string_view kBestEnding = ".best";
 
 /// Makes `target` a second name of `source`, or a copy where there are no hard links.
@@ -24,22 +25,11 @@ void link_or_copy(const Path& source, const Path& target) {
 
 }  // namespace
 
-void CheckpointOptions::describe(Fields& field) {
-  field("type", type, "AllenNLP's name for this checkpointer.").one_of({"default"});
-  field("save_completed_epochs", save_completed_epochs, "Saves after each epoch.");
-  field("save_every_num_seconds", save_every_num_seconds, "Also saves this long after the last time.").above(0);
-  field("save_every_num_batches", save_every_num_batches, "Also saves after each this many steps.").at_least(1);
-  field("keep_most_recent_by_count", keep_most_recent_by_count,
-        "How many checkpoints stay: 2 unless given, and all for null.")
-      .at_least(1);
-  field.unsupported("keep_most_recent_by_age");
-  field.ignored("num_serialized_models_to_keep", "it is an old name", "use `keep_most_recent_by_count`");
-}
-
-Snapshot Checkpoint::load() const {
+Snapshot Checkpoint::load(const ModelNames& names) const {
   Snapshot snapshot{read_safetensors(Blob::read(file)), {}};
   const torch::Tensor state = snapshot.tensors.at("state");
   snapshot.state = Json::from_cbor(state.const_data_ptr<uint8_t>(), state.const_data_ptr<uint8_t>() + state.numel());
+  if (format_version == 1) snapshot.state = migrate_from_version_1(std::move(snapshot.state), names);
   snapshot.tensors.erase("state");
   snapshot.tensors.erase("crc32");
   return snapshot;
@@ -81,8 +71,8 @@ void Checkpoints::save(const Position& position, Snapshot snapshot, const Json& 
         .front()
         .with_note(earlier.empty()
                        ? "there is no earlier checkpoint"
-                       : std::format("the last checkpoint, `{}`, is whole", file_for(earlier.front()).string()))
-        .with_help("make room, and go on with `--recover`");
+                       : std::format("the last checkpoint, `{}`, is intact", file_for(earlier.front()).string()))
+        .with_help("make room, and resume with `--recover`");
     throw;
   }
   std::error_code ignored;  // What cannot be deleted harms nothing.
@@ -107,9 +97,9 @@ std::optional<Checkpoint> Checkpoints::newest(Reporter& reporter) const {
     const Json expected = notes ? notes->at("best_checksum") : Json();
     if (notes && (expected.is_null() || (file_exists(best) && expected == checksum(Blob::read(best).view())))) {
       for (Diagnostic& warning : damage) {
-        reporter.diagnose(warning.with_note(std::format("the run goes on from `{}`", file.string())));
+        reporter.diagnose(warning.with_note(std::format("the run resumes from `{}`", file.string())));
       }
-      return Checkpoint{file, position, notes->at("fingerprint"),
+      return Checkpoint{file, notes->at("format_version"), position, notes->at("fingerprint"),
                         expected.is_null() ? std::nullopt : std::optional(expected.get<uint32_t>())};
     }
     damage.push_back(

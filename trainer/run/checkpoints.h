@@ -3,22 +3,11 @@
 #include <optional>
 #include <vector>
 
-#include "registry/fields.h"
 #include "trainer/base/reporter.h"
+#include "trainer/run/checkpoint_migration.h"
 #include "trainer/weights/weights_file.h"
 
 namespace trainer {
-
-/// The `trainer.checkpointer` block.
-struct CheckpointOptions {
-  std::string type = "default";
-  bool save_completed_epochs = true;
-  std::optional<double> save_every_num_seconds;
-  std::optional<int64_t> save_every_num_batches;
-  std::optional<int64_t> keep_most_recent_by_count = 2;
-
-  void describe(Fields& field);
-};
 
 /// A place in the batch plan: the next batch to train on.
 struct Position {
@@ -28,21 +17,22 @@ struct Position {
   auto operator<=>(const Position&) const = default;
 };
 
-/// All that a run needs to go on.
+/// All that a run needs to resume.
 struct Snapshot {
   NamedTensors tensors;
   Json state;
 };
 
-/// A checkpoint that is whole.
+/// A checkpoint that is intact.
 struct Checkpoint {
   Path file;
+  int format_version = 0;
   Position position;
   Json fingerprint;  ///< Of the config and the data.
   std::optional<uint32_t> best_checksum;
 
-  /// Its tensors share the file's memory.
-  [[nodiscard]] Snapshot load() const;
+  /// In the current format, whichever the file has. Its tensors share the file's memory.
+  [[nodiscard]] Snapshot load(const ModelNames& names) const;
 };
 
 /// The `checkpoints` folder of a run. Since a later epoch replaces the run's best weights, each checkpoint has a link
@@ -55,7 +45,7 @@ class Checkpoints {
   void save(const Position& position, Snapshot snapshot, const Json& fingerprint, std::optional<uint32_t> best_checksum,
             std::optional<int64_t> kept, const std::function<void()>& on_progress) const;
 
-  /// The newest that is whole, with a warning for each newer one. Nothing if there is none at all, and
+  /// The newest that is intact, with a warning for each newer one. Nothing if there is none at all, and
   /// `invalid-checkpoint` if all are damaged. This changes no file.
   [[nodiscard]] std::optional<Checkpoint> newest(Reporter& reporter) const;
 

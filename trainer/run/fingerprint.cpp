@@ -3,7 +3,7 @@
 #include <format>
 
 #include "trainer/base/wording.h"
-#include "trainer/diagnosis/replicas.h"
+#include "trainer/run/data_fingerprint.h"
 
 namespace trainer {
 namespace {
@@ -12,7 +12,7 @@ constexpr const char* kAllowedChanges =
     "`--recover` allows more epochs, and another number of ranks or accumulation steps";
 
 /// Without the keys that may change.
-Json lasting_part(Json config, bool keeps_distributed) {
+Json fixed_part(Json config, bool keeps_distributed) {
   for (const char* key : {"num_epochs", "num_gradient_accumulation_steps", "cuda_device"}) config["trainer"].erase(key);
   if (!keeps_distributed) {
     config.erase("distributed");
@@ -42,7 +42,7 @@ void add_differences(const Json& before, const Json& now, const Place& place, st
 }  // namespace
 
 Json fingerprint_of(const RunInputs& inputs) {
-  return {{"config", inputs.config.value()}, {"data", inventory_of(inputs.data).entries()}};
+  return {{"config", inputs.config.value()}, {"data", data_fingerprint(inputs.data)}};
 }
 
 void check_same_config(const Json& before, const Config& config) {
@@ -50,9 +50,9 @@ void check_same_config(const Json& before, const Config& config) {
   const bool both_distributed =
       before.value("distributed", Json()).is_object() && now.value("distributed", Json()).is_object();
   std::vector<Diagnostic> found;
-  add_differences(lasting_part(before, both_distributed), lasting_part(now, both_distributed), config.root(), found);
-  const auto epochs = [](const Json& whole) {
-    return whole.at("trainer").value("num_epochs", Json(TrainerOptions().num_epochs));
+  add_differences(fixed_part(before, both_distributed), fixed_part(now, both_distributed), config.root(), found);
+  const auto epochs = [](const Json& entire) {
+    return entire.at("trainer").value("num_epochs", Json(TrainerOptions().num_epochs));
   };
   if (epochs(now) < epochs(before)) {
     add_differences(epochs(before), epochs(now), config.root() / "trainer" / "num_epochs", found);
@@ -62,19 +62,12 @@ void check_same_config(const Json& before, const Config& config) {
   throw Error(found);
 }
 
-void check_same_run(const Json& before, const RunInputs& inputs) {
-  check_same_config(before.at("config"), inputs.config);
-  const Json& then = before.at("data");
-  const Json now = inventory_of(inputs.data).entries();
-  if (then == now) return;
+void check_same_run(const Checkpoint& checkpoint, const RunInputs& inputs) {
+  check_same_config(checkpoint.fingerprint.at("config"), inputs.config);
+  const auto changes = data_changes(checkpoint.fingerprint.at("data"), checkpoint.format_version, inputs.data);
+  if (changes.empty()) return;
   Diagnostic diagnostic(Code::run_changed, "the data is not what the checkpoint was trained on");
-  Json all = then;
-  all.update(now);
-  for (const auto& [name, any] : all.items()) {
-    const std::string was = then.value(name, "absent");
-    const std::string is = now.value(name, "absent");
-    if (was != is) diagnostic.with_note(std::format("{} was {}, and is now {}", name, was, is));
-  }
+  diagnostic.notes = changes;
   throw Error(diagnostic.with_help("put the files back, or start a new run from these weights with `from_archive`"));
 }
 

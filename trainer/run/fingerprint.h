@@ -1,8 +1,9 @@
 #pragma once
 
 #include "trainer/experiment/run_inputs.h"
+#include "trainer/run/checkpoints.h"
 
-// What may change between a checkpoint and the run that goes on from it.
+// What may change between a checkpoint and the run that resumes from it.
 namespace trainer {
 
 /// The config, and a description of the data and the vocabulary.
@@ -10,7 +11,7 @@ namespace trainer {
 
 /// Throws `run-changed` with each difference, unless it is more epochs, or how and where the batches are shared out.
 void check_same_config(const Json& before, const Config& config);
-/// The same for a whole fingerprint.
-void check_same_run(const Json& before, const RunInputs& inputs);
+/// The same for the config and the data.
+void check_same_run(const Checkpoint& checkpoint, const RunInputs& inputs);
 
 }  // namespace trainer

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "trainer/experiment/experiment.h"
+#include "trainer/experiment/trainer_options.h"
 
 namespace trainer {
 

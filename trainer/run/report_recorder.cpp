@@ -5,21 +5,19 @@
 
 namespace trainer {
 
-ReportRecorder::ReportRecorder(const TrainState& learner) : learner_(learner) {}
-
-void ReportRecorder::add_step(int64_t step, const std::vector<ControlRecord>& records) {
-  const auto updated = [](const ControlRecord& record) { return record.weight > 0 && !record.skipped; };
-  if (std::ranges::none_of(records, updated)) return;
-  if (const double loss = loss_of(records); std::isfinite(loss)) add_point(step, loss);
+void ReportRecorder::add_step(int64_t step, const std::vector<ControlRecord>& records,
+                              const std::vector<LearningRate>& rates) {
+  if (std::ranges::none_of(records, &ControlRecord::has_update)) return;
+  if (const double loss = step_loss(records); std::isfinite(loss)) add_point(step, loss, rates);
   if (std::exchange(epoch_is_over_, false)) {
     updates_ = 0;
-    gradients_ = squared_norms_ = std::vector<double>(learner_.parameters.size());
+    gradients_ = squared_norms_ = std::vector<double>(parameters_.size());
   }
   ++updates_;
   for (size_t i = 0; i < gradients_.size(); ++i) {
     bool reached = false;
     for (const ControlRecord& record : records) {
-      if (!updated(record) || !record.reached[i]) continue;
+      if (!record.has_update() || !record.reached[i]) continue;
       reached = true;
       squared_norms_[i] += record.gradient_norms[i] * record.gradient_norms[i];
     }
@@ -28,7 +26,7 @@ void ReportRecorder::add_step(int64_t step, const std::vector<ControlRecord>& re
 }
 
 // However long the run, the curve keeps at most this many points, by merging neighbours.
-void ReportRecorder::add_point(int64_t step, double loss) {
+void ReportRecorder::add_point(int64_t step, double loss, const std::vector<LearningRate>& rates) {
   constexpr size_t kMostPoints = 400;
   std::vector<RunRecord::Point>& points = record_.points;
   if (steps_in_last_point_ == 0) {
@@ -45,11 +43,8 @@ void ReportRecorder::add_point(int64_t step, double loss) {
   point.step = step;
   point.loss += (loss - point.loss) / static_cast<double>(++steps_in_last_point_);
   steps_in_last_point_ %= steps_in_point_;
-  for (const Phase& phase : learner_.phases) {
-    for (size_t number = 0; const Optimizer::Group& group : phase.optimizer->groups()) {
-      const std::string name = std::format("{}{}group {}", phase.name, phase.name.empty() ? "" : ", ", number++);
-      if (!group.parameters.empty()) point.rates[name] = group.rate;
-    }
+  for (const auto& [phase, group, rate] : rates) {
+    point.rates[std::format("{}{}group {}", phase, phase.empty() ? "" : ", ", group)] = rate;
   }
 }
 
@@ -64,11 +59,11 @@ void ReportRecorder::add_epoch(const EpochResult& result, const std::vector<Json
 
 RunRecord ReportRecorder::record() const {
   RunRecord record = record_;
-  record.summary = learner_.summary;
-  record.outline = learner_.outline;
+  record.summary = start_.summary;
+  record.outline = start_.outline;
   for (OutlineEntry& entry : record.outline) {
-    const auto found = std::ranges::find(learner_.parameters, entry.name, &Parameter::name);
-    const auto i = static_cast<size_t>(found - learner_.parameters.begin());
+    const auto found = std::ranges::find(parameters_, entry.name, &ParameterInfo::name);
+    const auto i = static_cast<size_t>(found - parameters_.begin());
     if (i >= gradients_.size()) continue;
     entry.gradient_norm.reset();
     if (gradients_[i] > 0) entry.gradient_norm = std::sqrt(squared_norms_[i] / gradients_[i]);
@@ -83,13 +78,18 @@ RunRecord ReportRecorder::record() const {
 }
 
 Json ReportRecorder::state() const {
+  const auto by_name = [&](const std::vector<double>& values) {
+    Json named = Json::object();
+    for (size_t i = 0; i < values.size(); ++i) named[parameters_[i].name] = values[i];
+    return named;
+  };
   return {{"record", record_},
           {"steps_in_point", steps_in_point_},
           {"steps_in_last_point", steps_in_last_point_},
           {"updates", updates_},
           {"epoch_is_over", epoch_is_over_},
-          {"gradients", gradients_},
-          {"squared_norms", squared_norms_}};
+          {"gradients", by_name(gradients_)},
+          {"squared_norms", by_name(squared_norms_)}};
 }
 
 void ReportRecorder::restore(const Json& state) {
@@ -98,8 +98,11 @@ void ReportRecorder::restore(const Json& state) {
   steps_in_last_point_ = state.at("steps_in_last_point");
   updates_ = state.at("updates");
   epoch_is_over_ = state.at("epoch_is_over");
-  state.at("gradients").get_to(gradients_);
-  state.at("squared_norms").get_to(squared_norms_);
+  if (state.at("gradients").empty()) return;
+  for (const ParameterInfo& parameter : parameters_) {
+    gradients_.push_back(state.at("gradients").at(parameter.name));
+    squared_norms_.push_back(state.at("squared_norms").at(parameter.name));
+  }
 }
 
 }  // namespace trainer

@@ -1,17 +1,30 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
+#include "trainer/diagnosis/model_view.h"
+#include "trainer/engine/control_record.h"
 #include "trainer/report/page.h"
 #include "trainer/run/history.h"
-#include "trainer/engine/control_record.h"
 
 namespace trainer {
 
-/// Keeps what the report shows. It is the same on all ranks, so any of them can deliver it when it fails.
+/// The rate of an optimizer's parameter group.
+struct LearningRate {
+  std::string phase;  ///< Empty for a config without `phases`.
+  size_t group = 0;
+  double rate = 0;
+};
+
+/// Records what the report shows. It is the same on all ranks, so any of them can deliver it when it fails.
 class ReportRecorder {
  public:
-  explicit ReportRecorder(const TrainState& learner);
+  /// `start` has the summary, and the outline as the probe found it. `parameters` must outlive this.
+  ReportRecorder(const ParameterInfos& parameters, RunRecord start)
+      : parameters_(parameters), start_(std::move(start)) {}
 
-  void add_step(int64_t step, const std::vector<ControlRecord>& records);
+  void add_step(int64_t step, const std::vector<ControlRecord>& records, const std::vector<LearningRate>& rates);
   /// `seconds` has each rank's data, compute and waiting since the last call.
   void add_epoch(const EpochResult& result, const std::vector<Json>& seconds);
 
@@ -21,9 +34,10 @@ class ReportRecorder {
   void restore(const Json& state);
 
  private:
-  void add_point(int64_t step, double loss);
+  void add_point(int64_t step, double loss, const std::vector<LearningRate>& rates);
 
-  const TrainState& learner_;
+  const ParameterInfos& parameters_;
+  RunRecord start_;
   RunRecord record_;
   int64_t steps_in_point_ = 1;
   int64_t steps_in_last_point_ = 0;

@@ -83,7 +83,7 @@ void RunFolder::make_room(Mode mode) {
   }
   if (mode != Mode::force && (started || file_exists(replaced_run()))) {
     refuse_folder(folder_, "already holds a run",
-                  started ? "go on with `--recover`, replace the run with `--force`, or choose another folder"
+                  started ? "resume with `--recover`, replace the run with `--force`, or choose another folder"
                           : "it is in `replaced-run`; move it out of there, or replace it with `--force`");
   }
   if (!started) {

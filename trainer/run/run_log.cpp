@@ -8,7 +8,7 @@ namespace trainer {
 RunLog::RunLog(Path folder, Reporter& next) : folder_(std::move(folder)), next_(next) {
   append_file(folder_ / "out.log", "");
   append_file(folder_ / "diagnostics.jsonl", "");
-  // A run that is recovered keeps its notes and warnings. A line that a kill has cut short is passed over.
+  // A run that is recovered keeps its notes and warnings. A line that a kill has cut short is skipped.
   for (const std::string& line : split(Blob::read(folder_ / "diagnostics.jsonl").view(), '\n')) {
     try {
       const auto earlier = Json::parse(line).get<Diagnostic>();

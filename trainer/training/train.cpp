@@ -4,7 +4,7 @@
 
 #include "trainer/launch/signals.h"
 #include "trainer/launch/supervisor.h"
-#include "trainer/models/failures.h"
+#include "trainer/diagnosis/exceptions.h"
 #include "trainer/run/fingerprint.h"
 #include "trainer/run/run_log.h"
 #include "trainer/training/training_loop.h"
@@ -23,12 +23,13 @@ class TrainingJob {
     const DistributedOptions distributed = inputs_.experiment.distributed.value_or(DistributedOptions());
     Job job{.timeout_place = distributed.place / "timeout",
             .log_folder = folder_.path(),
-            .max_restarts = distributed.max_restarts};
+            .max_restarts = distributed.max_restarts,
+            .saves_on_stop = true};
     if (inputs_.experiment.distributed || !placement.is_alone()) job.timeout = distributed.timeout;
-    job.prepare = [&](Reporter& voice) { placement.node == 0 ? prepare_primary(voice) : inputs_.load(voice); };
-    job.before_restart = [&](Reporter& voice) { find_checkpoint(voice); };
+    job.prepare = [&](Reporter& own_reporter) { placement.node == 0 ? prepare_primary(own_reporter) : inputs_.load(own_reporter); };
+    job.before_restart = [&](Reporter& own_reporter) { find_checkpoint(own_reporter); };
     if (log != nullptr) job.on_result = [log](const Json& record) { log->show(record); };
-    supervise(placement, job, reporter, [&](Group& group, Reporter& voice) { run_rank(group, voice); });
+    supervise(placement, job, reporter, [&](Group& group, Reporter& own_reporter) { run_rank(group, own_reporter); });
   }
 
  private:
@@ -47,7 +48,7 @@ class TrainingJob {
     folder_.discard_partial_files();
     checkpoint_ = folder_.checkpoints().newest(reporter);
     if (checkpoint_) {
-      check_same_run(checkpoint_->fingerprint, inputs_);
+      check_same_run(*checkpoint_, inputs_);
     } else {
       reporter.say("There is no checkpoint yet, so training starts from the beginning.");
     }
@@ -56,9 +57,9 @@ class TrainingJob {
   void run_rank(Group& group, Reporter& reporter) {
     inputs_.pretrained.report_to(reporter);
     try {
-      TrainState learner(inputs_, group, reporter);
-      reporter.say(std::format("{}: {}\n", dry_run_ ? "Ready to train" : "Training", learner.summary));
-      if (!dry_run_) TrainingLoop(inputs_, learner, folder_, group, reporter).run(checkpoint_);
+      TrainState state(inputs_, group, reporter);
+      reporter.say(std::format("{}: {}\n", dry_run_ ? "Ready to train" : "Training", state.start().summary));
+      if (!dry_run_) TrainingLoop(inputs_, state, folder_, group, reporter).run(checkpoint_);
     } catch (const Error&) {
       throw;
     } catch (const std::exception& error) {
@@ -98,7 +99,7 @@ std::optional<Json> train(const Config& config, const Registry& registry, const 
   if (file_exists(folder.replaced_run())) {
     reporter.say(std::format("The earlier run stays in {} until step 1.", folder.replaced_run().string()));
   }
-  log.diagnose_all(inputs.remarks);
+  log.diagnose_all(inputs.warnings);
   try {
     TrainingJob(inputs, folder, options.dry_run).run(placement, log, &log);
   } catch (const Error& error) {
@@ -111,6 +112,16 @@ std::optional<Json> train(const Config& config, const Registry& registry, const 
   log.close(options.dry_run ? "checked" : "finished");
   if (options.dry_run) return std::nullopt;
   return std::optional<Json>(std::in_place, Json::parse(Blob::read(folder.metrics()).view()));
+}
+
+void inspect_config(const Config& config, const Registry& registry, Reporter& reporter,
+                    const std::function<void(const Outline&)>& sink) {
+  RunInputs inputs(config, registry, reporter);
+  reporter.diagnose_all(inputs.warnings);
+  inputs.load(reporter);
+  Group alone(
+      {}, torch::kCPU, [](const Heartbeat&) {}, [&](const Json& record) { sink(record.get<RunRecord>().outline); });
+  const TrainState state(inputs, alone, reporter);
 }
 
 }  // namespace trainer

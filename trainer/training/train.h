@@ -20,4 +20,9 @@ struct TrainOptions {
 std::optional<Json> train(const Config& config, const Registry& registry, const TrainOptions& options,
                           Reporter& reporter);
 
+/// Does all that comes before step 1, on the CPU and without writing a file. `sink` gets the model's outline, even if
+/// the probe's verdict is then thrown.
+void inspect_config(const Config& config, const Registry& registry, Reporter& reporter,
+                    const std::function<void(const Outline&)>& sink);
+
 }  // namespace trainer

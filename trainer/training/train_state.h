@@ -1,49 +1,89 @@
 #pragma once
 
+#include <array>
 #include <memory>
+#include <optional>
+#include <vector>
 
-#include "trainer/diagnosis/usage_monitor.h"
-#include "trainer/report/outline.h"
+#include "trainer/engine/gradient_engine.h"
 #include "trainer/experiment/run_inputs.h"
+#include "trainer/training/optimizers.h"
 
 namespace trainer {
 
-/// Where a batch stands in the run. It decides the batch's randomness.
-struct BatchPosition {
-  int64_t epoch = 0;
-  size_t index = 0;  ///< In the epoch's plan.
-  size_t phase = 0;
-};
-
-/// One rank's model and what updates it, built, checked and probed: all that comes before step 1.
-/// The mistakes that need a built model are thrown together.
-struct TrainState {
-  const Experiment& experiment;
-  torch::Device device;
-  std::shared_ptr<Model> model;
-  Parameters parameters;                                   ///< Those that had values when the model was built.
-  std::vector<std::shared_ptr<Regularizer>> regularizers;  ///< For each parameter; may be null.
-  std::vector<Phase> phases;
-  std::unique_ptr<UsageMonitor> usage;
-  std::optional<MovingAverage> average;
-  size_t batches_per_step = 0;  ///< Over all ranks.
-  TrainingLength length;
-  Outline outline;      ///< As the probe found it.
-  std::string summary;  ///< Of the run, in one line.
-
-  /// Delivers a `RunRecord` with the outline to `group`, even if the probe's verdict is then thrown.
+/// One rank's model and all that changes it: the gradient engine, the optimizers and the moving average.
+/// All ranks make the same calls.
+class TrainState {
+ public:
+  /// Builds, checks and probes the model. The errors that need a built model are thrown together. Delivers `start()`
+  /// to `group`, even if the probe's verdict is then thrown.
   TrainState(RunInputs& inputs, Group& group, Reporter& reporter);
 
-  /// Tells the model and the schedulers.
-  void announce_epoch(int64_t epoch) const;
-  /// Does that, and probes the parameters that become trainable.
-  void begin_epoch(int64_t epoch, const Datasets& data, Group& group, Reporter& reporter) const;
+  [[nodiscard]] Model& model() const { return *model_; }
+  [[nodiscard]] const GradientEngine& engine() const { return *engine_; }
+  /// The run's summary, and the model's outline as the probe found it.
+  [[nodiscard]] const RunRecord& start() const { return start_; }
+  [[nodiscard]] const TrainingLength& length() const { return length_; }
+  /// Over all ranks.
+  [[nodiscard]] size_t batches_per_step() const { return batches_per_step_; }
+  [[nodiscard]] bool is_regularized() const { return !model_->regularizer().regexes.empty(); }
+  [[nodiscard]] std::vector<LearningRate> learning_rates() const { return optimizers_.learning_rates(); }
 
-  /// A training pass, which gives the same result on any rank.
-  [[nodiscard]] Output forward(const Batch& batch, const BatchPosition& position) const;
+  /// Tells the model and the schedulers, and probes the parameters that the model unfreezes.
+  void begin_epoch(int64_t epoch);
+  /// Runs this rank's share of step `number`, which begins at `position` of the epoch's `plan`. Returns a record for
+  /// each phase. The last says whether any rank `wants_save`, or has been asked to stop.
+  std::vector<ControlRecord> step(const BatchPlan& plan, const Position& position, int64_t number, bool wants_save,
+                                  const Optimizers::UpdateHook& before_update);
+  /// After the epoch's last step.
+  void finish_epoch() { engine_->finish_epoch(); }
+  /// After its validation, if it had one.
+  void take_score(std::optional<double> score) const { optimizers_.after_epoch(score); }
+
+  /// This rank's seconds of data, compute and waiting, in the steps since the last call.
+  [[nodiscard]] std::array<double, 3> take_seconds() { return std::exchange(seconds_, {}); }
+  /// Exchanges the weights with their moving average, if there is one. A second call undoes it.
+  void exchange_average() const;
+
+  /// The weights, optimizers, average and engine, and each rank's own metrics and buffers.
+  [[nodiscard]] Snapshot snapshot() const;
+  /// The primary rank reads its `checkpoint`, and all get the content. Its state is null if there is none.
+  [[nodiscard]] Snapshot read(const std::optional<Checkpoint>& checkpoint) const;
+  /// Before `restore`: tells the model and the schedulers of an earlier epoch, with the steps `first` to `last`.
+  void replay_epoch(int64_t epoch, int64_t first, int64_t last) const;
+  /// The ranks may be more or fewer than those that took the snapshot.
+  void restore(const Snapshot& snapshot);
+
+ private:
+  /// A batch and its place in the run, which decides its randomness.
+  struct PlacedBatch {
+    Batch batch;
+    Position position;
+  };
+
+  void probe();
+  [[nodiscard]] ProbeData probe_data() const;
+
+  [[nodiscard]] Output forward(const PlacedBatch& placed, size_t phase) const;
+  [[nodiscard]] BatchInfo info_of(const std::shared_ptr<const PlacedBatch>& placed, size_t phase) const;
+  ControlRecord run_phase(const std::vector<std::shared_ptr<const PlacedBatch>>& batches, int64_t number, size_t phase,
+                          bool wants_save);
+
+  [[nodiscard]] Json rank_state() const;
+  void restore_rank_state(const Json& ranks) const;
+
+  const Experiment& experiment_;
+  const Datasets& data_;
+  Group& group_;
+  size_t batches_per_step_;
+  TrainingLength length_;
+  std::shared_ptr<Model> model_;
+  Parameters parameters_;  ///< Those that had values when the model was built.
+  Optimizers optimizers_;
+  std::unique_ptr<GradientEngine> engine_;
+  std::optional<MovingAverage> average_;
+  RunRecord start_;
+  std::array<double, 3> seconds_ = {};
 };
-
-/// Gives all ranks rank 0's parameters and buffers.
-void broadcast_state(const torch::nn::Module& model, Group& group);
 
 }  // namespace trainer

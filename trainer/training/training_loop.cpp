@@ -5,12 +5,12 @@
 #include <format>
 
 #include "trainer/base/wording.h"
-#include "trainer/diagnosis/replicas.h"
 #include "trainer/launch/signals.h"
 #include "trainer/weights/safetensors.h"
 #include "trainer/run/epoch_table.h"
 #include "trainer/inference/evaluation.h"
 #include "trainer/run/fingerprint.h"
+#include "trainer/run/memory_use.h"
 
 namespace trainer {
 namespace {
@@ -20,37 +20,29 @@ constexpr std::chrono::seconds kReportInterval(30);
 /// While it lives, the model has its moving average as weights, if there is one.
 class AveragedWeights {
  public:
-  explicit AveragedWeights(const TrainState& learner) : average_(learner.average) { exchange(); }
+  explicit AveragedWeights(const TrainState& state) : state_(state) { state_.exchange_average(); }
   AveragedWeights(const AveragedWeights&) = delete;
   AveragedWeights& operator=(const AveragedWeights&) = delete;
-  ~AveragedWeights() { exchange(); }
+  ~AveragedWeights() { state_.exchange_average(); }
 
  private:
-  void exchange() const {
-    if (average_) average_->exchange();
-  }
-
-  const std::optional<MovingAverage>& average_;
+  const TrainState& state_;
 };
 
 }  // namespace
 
-TrainingLoop::TrainingLoop(const RunInputs& inputs, TrainState& learner, const RunFolder& folder, Group& group,
+TrainingLoop::TrainingLoop(const RunInputs& inputs, TrainState& state, const RunFolder& folder, Group& group,
                            Reporter& reporter)
     : inputs_(inputs),
       options_(inputs.experiment.trainer),
-      learner_(learner),
+      state_(state),
       folder_(folder),
       group_(group),
       reporter_(reporter),
       fingerprint_(group.is_primary() ? fingerprint_of(inputs) : Json()),
-      stepper_(inputs.data.train, learner, group, reporter,
-               [this](const Update& update) {
-                 for (const auto& callback : callbacks_) callback->before_update(view(), update);
-               }),
-      totals_(learner),
+      totals_(options_, state.is_regularized()),
       history_(options_),
-      recorder_(learner) {
+      recorder_(state.engine().model().parameters, state.start()) {
   for (const Spec<Callback>& callback : options_.callbacks) callbacks_.push_back(callback.build());
 }
 
@@ -60,10 +52,10 @@ void TrainingLoop::run(const std::optional<Checkpoint>& checkpoint) {
   refresh_report();
   for (const auto& callback : callbacks_) callback->on_start(view());
   try {
-    while (position_.epoch < learner_.length.epochs && !history_.is_out_of_patience()) run_epoch();
+    while (position_.epoch < state_.length().epochs && !history_.is_out_of_patience()) run_epoch();
   } catch (const Interrupted&) {
     save_checkpoint();
-    reporter_.say(std::format("Stopped after step {}. `--recover` goes on from there.", steps_taken()));
+    reporter_.say(std::format("Stopped after step {}. `--recover` resumes from there.", steps_taken()));
     refresh_report();
     throw;
   } catch (const Error&) {
@@ -71,19 +63,19 @@ void TrainingLoop::run(const std::optional<Checkpoint>& checkpoint) {
     throw;
   }
   if (history_.is_out_of_patience()) {
-    reporter_.say(std::format("Out of patience: {} brought no gain.",
+    reporter_.say(std::format("Early stopping: no improvement in {}.",
                               counted(position_.epoch - 1 - history_.best_epoch(), "epoch")));
   }
   finish();
 }
 
 void TrainingLoop::run_epoch() {
-  if (position_.batch == 0) planned_step_size_ = learner_.batches_per_step;
+  if (position_.batch == 0) planned_step_size_ = state_.batches_per_step();
   const BatchPlan plan =
-      inputs_.experiment.training_plan(inputs_.data.train, position_.epoch, planned_step_size_);
-  if (position_.batch == 0) learner_.begin_epoch(position_.epoch, inputs_.data, group_, reporter_);
+      inputs_.experiment.training_plan(*inputs_.data.train, position_.epoch, planned_step_size_);
+  if (position_.batch == 0) state_.begin_epoch(position_.epoch);
   train_on(plan);
-  learner_.usage->finish_epoch();
+  state_.finish_epoch();
   conclude_epoch(plan.size(), may_validate() ? std::optional(validate()) : std::nullopt);
   if (options_.checkpointer.save_completed_epochs) save_checkpoint();
 }
@@ -93,6 +85,9 @@ void TrainingLoop::train_on(const BatchPlan& plan) {
   const auto is_multiple = [](int64_t step, std::optional<int64_t> interval) {
     return interval && step % *interval == 0;
   };
+  const auto before_update = [this](const Update& update) {
+    for (const auto& callback : callbacks_) callback->before_update(view(), update);
+  };
   Progress progress{std::format("epoch {}", position_.epoch), steps_for(position_.batch), steps_for(plan.size()), 0,
                     "rows"};
   for (validate_midway(); position_.batch < plan.size(); validate_midway()) {
@@ -100,12 +95,12 @@ void TrainingLoop::train_on(const BatchPlan& plan) {
     const int64_t step = steps_taken() + 1;
     const double unsaved = std::chrono::duration<double>(Clock::now() - last_save_).count();
     const std::vector<ControlRecord> records =
-        stepper_.step(plan, position_, step, unsaved >= saving.save_every_num_seconds.value_or(INFINITY));
-    position_.batch = std::min(plan.size(), position_.batch + learner_.batches_per_step);
+        state_.step(plan, position_, step, unsaved >= saving.save_every_num_seconds.value_or(INFINITY), before_update);
+    position_.batch = std::min(plan.size(), position_.batch + state_.batches_per_step());
     totals_.add(records);
-    recorder_.add_step(step, records);
+    recorder_.add_step(step, records, state_.learning_rates());
     if (Clock::now() - last_report_ > kReportInterval) refresh_report();
-    for (const auto& callback : callbacks_) callback->on_step(view(), loss_of(records));
+    for (const auto& callback : callbacks_) callback->on_step(view(), step_loss(records));
     progress = {progress.task, progress.done + 1, progress.total, progress.amount + records.front().rows,
                 progress.unit, totals_.loss()};
 
@@ -128,20 +123,18 @@ void TrainingLoop::validate_midway() {
 }
 
 void TrainingLoop::conclude_epoch(size_t batches, std::optional<Scores> validation) {
-  EpochResult result{position_.epoch, totals_.scores(), std::move(validation), epoch_seconds()};
-  result.training.merge(collect_scores(*learner_.model, group_));
+  EpochResult result{position_.epoch, totals_.scores(state_.learning_rates()), std::move(validation), epoch_seconds()};
+  result.training.merge(collect_scores(state_.model(), group_));
   const bool best = history_.add(result);
   history_.record("", memory_of_ranks(group_));
-  for (const Phase& phase : learner_.phases) {
-    if (phase.scheduler) phase.scheduler->after_epoch(history_.scores().back());
-  }
+  state_.take_score(history_.scores().back());
   const std::string header = table_header(result, options_.validation_metric);
   if (header != table_header_) reporter_.say(table_header_ = header);
   reporter_.say(table_row(result, options_.validation_metric, best));
   if (best) save_best();
   if (group_.is_primary()) write_json(folder_.epoch_metrics(result.epoch), history_.metrics());
   write_metrics();
-  recorder_.add_epoch(result, group_.gather(stepper_.take_seconds()));
+  recorder_.add_epoch(result, group_.gather(state_.take_seconds()));
   refresh_report();
   for (const auto& callback : callbacks_) callback->on_epoch(view(result.validation.has_value()), history_.metrics());
 
@@ -154,7 +147,7 @@ void TrainingLoop::conclude_epoch(size_t batches, std::optional<Scores> validati
 
 void TrainingLoop::finish() {
   malloc_trim(0);  // The steps' memory makes room for the files below.
-  const Model& model = *learner_.model;
+  const Model& model = state_.model();
   // The archive comes first, so that a failure on the test data loses nothing.
   if (group_.is_primary()) {
     Archive archive = inputs_.archive_without_weights();
@@ -166,7 +159,7 @@ void TrainingLoop::finish() {
     archive.write(folder_.archive(), [this] { group_.announce("the writing of the archive"); });
     load_state(state_of(model), WeightsFile(folder_.best_weights().string(), archive.weights));
   }
-  broadcast_state(model, group_);
+  broadcast_state(state_.engine().model(), group_);
   if (const auto& test = inputs_.data.test; test && inputs_.experiment.evaluate_on_test) {
     history_.record("test_", score(*test, "test"));
   }
@@ -182,24 +175,24 @@ bool TrainingLoop::may_validate() const {
 }
 
 Scores TrainingLoop::validate() {
-  const AveragedWeights averaged(learner_);
-  Scores scores = score(inputs_.data.validation.value(), "validation");
+  const AveragedWeights averaged(state_);
+  Scores scores = score(*inputs_.data.validation, "validation");
   // As in AllenNLP: the share of the regularizer in the loss, which validation leaves out.
-  if (!learner_.model->regularizer().regexes.empty()) scores["reg_loss"] = 0;
+  if (state_.is_regularized()) scores["reg_loss"] = 0;
   return scores;
 }
 
-Scores TrainingLoop::score(const Dataset& dataset, const std::string& task) {
+Scores TrainingLoop::score(const BatchSource& source, const std::string& task) {
   const Experiment& experiment = inputs_.experiment;
   return experiment.evaluation_loader().size_place().blame(
-      [&] { return evaluate(*learner_.model, dataset, experiment.evaluation_plan(dataset), task, group_, reporter_); });
+      [&] { return evaluate(state_.model(), source, experiment.evaluation_plan(source), task, group_, reporter_); });
 }
 
 void TrainingLoop::save_best() {
-  check_replicas(learner_.parameters, steps_taken(), group_);
+  state_.engine().check_replicas(steps_taken());
   if (!group_.is_primary()) return;
-  const AveragedWeights averaged(learner_);
-  best_checksum_ = write_safetensors(folder_.best_weights(), state_of(*learner_.model),
+  const AveragedWeights averaged(state_);
+  best_checksum_ = write_safetensors(folder_.best_weights(), state_of(state_.model()),
                                      [this] { group_.announce("the saving of the weights"); });
 }
 
@@ -213,7 +206,7 @@ void TrainingLoop::refresh_report() {
 }
 
 int64_t TrainingLoop::steps_for(size_t batches) const {
-  return static_cast<int64_t>((batches + learner_.batches_per_step - 1) / learner_.batches_per_step);
+  return static_cast<int64_t>((batches + state_.batches_per_step() - 1) / state_.batches_per_step());
 }
 
 int64_t TrainingLoop::steps_taken() const {
@@ -227,7 +220,7 @@ double TrainingLoop::epoch_seconds() const {
 }
 
 TrainingView TrainingLoop::view(bool validated) const {
-  return {*learner_.model, folder_.path(), reporter_, group_.is_primary(), position_.epoch, steps_taken(), validated};
+  return {state_.model(), folder_.path(), reporter_, group_.is_primary(), position_.epoch, steps_taken(), validated};
 }
 
 }  // namespace trainer

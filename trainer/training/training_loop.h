@@ -2,19 +2,20 @@
 
 #include <chrono>
 
+#include "trainer/run/epoch_totals.h"
 #include "trainer/run/report_recorder.h"
 #include "trainer/run/run_folder.h"
-#include "trainer/training/train_step.h"
+#include "trainer/training/train_state.h"
 
 namespace trainer {
 
 /// One rank's part in training: the epochs, then the archive and the test score. Rank 0 writes the files.
 class TrainingLoop {
  public:
-  TrainingLoop(const RunInputs& inputs, TrainState& learner, const RunFolder& folder, Group& group,
+  TrainingLoop(const RunInputs& inputs, TrainState& state, const RunFolder& folder, Group& group,
                Reporter& reporter);
 
-  /// Goes on from the primary rank's `checkpoint`, if it has one. Asked to stop, it saves and throws `Interrupted`.
+  /// Resumes from the primary rank's `checkpoint`, if it has one. Asked to stop, it saves and throws `Interrupted`.
   void run(const std::optional<Checkpoint>& checkpoint);
 
  private:
@@ -32,7 +33,7 @@ class TrainingLoop {
 
   [[nodiscard]] bool may_validate() const;
   [[nodiscard]] Scores validate();
-  [[nodiscard]] Scores score(const Dataset& dataset, const std::string& task);
+  [[nodiscard]] Scores score(const BatchSource& source, const std::string& task);
   void save_best();
   void write_metrics();
   void refresh_report();
@@ -45,7 +46,7 @@ class TrainingLoop {
 
   const RunInputs& inputs_;
   const TrainerOptions& options_;
-  TrainState& learner_;
+  TrainState& state_;
   const RunFolder& folder_;
   Group& group_;
   Reporter& reporter_;
@@ -56,14 +57,13 @@ class TrainingLoop {
   Clock::time_point last_report_ = Clock::now();
   std::string table_header_;
 
-  // What a checkpoint holds, beside the learner.
+  // What a checkpoint holds, beside the `TrainState`.
   Position position_;
   std::vector<size_t> epoch_batches_;  ///< Of each finished epoch.
   size_t planned_step_size_ = 1;       ///< An epoch keeps its plan, also if it is resumed on other ranks.
   bool validation_due_ = false;
   double earlier_seconds_ = 0;  ///< Of this epoch, before the run was resumed.
   std::optional<uint32_t> best_checksum_;
-  TrainStep stepper_;
   EpochTotals totals_;
   History history_;
   ReportRecorder recorder_;

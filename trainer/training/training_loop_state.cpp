@@ -2,19 +2,17 @@
 
 #include <format>
 
-#include "trainer/diagnosis/replicas.h"
-#include "trainer/training/train_state_snapshot.h"
 #include "trainer/training/training_loop.h"
 
 namespace trainer {
 
 void TrainingLoop::save_checkpoint() {
-  check_replicas(learner_.parameters, steps_taken(), group_);
-  Snapshot snapshot = take_snapshot(learner_, group_);
+  state_.engine().check_replicas(steps_taken());
+  Snapshot snapshot = state_.snapshot();
   Json& loop = snapshot.state["loop"] = {
       {"epoch_batches", epoch_batches_}, {"batch", position_.batch},    {"validation_due", validation_due_},
-      {"seconds", epoch_seconds()},      {"stepper", stepper_.state()}, {"totals", totals_.state()},
-      {"history", history_.state()},     {"journal", recorder_.state()}, {"callbacks", Json::array()}};
+      {"seconds", epoch_seconds()},      {"totals", totals_.state()},
+      {"history", history_.state()},     {"report", recorder_.state()}, {"callbacks", Json::array()}};
   loop["planned_step_size"] = planned_step_size_;
   for (const auto& callback : callbacks_) loop["callbacks"].push_back(callback->state());
   if (group_.is_primary()) {
@@ -22,14 +20,13 @@ void TrainingLoop::save_checkpoint() {
                                options_.checkpointer.keep_most_recent_by_count,
                                [this] { group_.announce("the saving of a checkpoint"); });
   }
-  // The others wait, so that the time to the next save starts together, and nobody ends before this one is whole.
+  // The others wait, so that the time to the next save starts together, and nobody ends before this one is written.
   group_.sum(torch::zeros({1}));
   last_save_ = Clock::now();
 }
 
 void TrainingLoop::resume(const std::optional<Checkpoint>& checkpoint) {
-  const bool has_checkpoint = checkpoint && group_.is_primary();
-  const Snapshot snapshot = share_snapshot(has_checkpoint ? checkpoint->load() : Snapshot(), group_);
+  const Snapshot snapshot = state_.read(checkpoint);
   if (snapshot.state.is_null()) return;
   const Json& loop = snapshot.state.at("loop");
   loop.at("epoch_batches").get_to(epoch_batches_);
@@ -38,17 +35,16 @@ void TrainingLoop::resume(const std::optional<Checkpoint>& checkpoint) {
   validation_due_ = loop.at("validation_due");
   earlier_seconds_ = loop.at("seconds");
   history_.restore(loop.at("history"));
-  recorder_.restore(loop.at("journal"));
   totals_.restore(loop.at("totals"));
   for (size_t i = 0; i < callbacks_.size(); ++i) callbacks_[i]->restore(loop.at("callbacks").at(i));
   replay_schedules();
-  restore_snapshot(learner_, snapshot, group_);
-  stepper_.restore(loop.at("stepper"));
+  state_.restore(snapshot);
+  recorder_.restore(loop.at("report"));
   epoch_start_ = Clock::now();
-  if (!has_checkpoint) return;
+  if (!checkpoint || !group_.is_primary()) return;
   best_checksum_ = checkpoint->best_checksum;
   folder_.checkpoints().return_to(*checkpoint);
-  reporter_.say(std::format("Going on after step {}, from {}", steps_taken(), checkpoint->file.string()));
+  reporter_.say(std::format("Resuming after step {}, from {}", steps_taken(), checkpoint->file.string()));
 }
 
 void TrainingLoop::replay_schedules() {
@@ -56,13 +52,9 @@ void TrainingLoop::replay_schedules() {
   if (position_.batch > 0) batches.push_back(position_.batch);
   int64_t steps = 0;
   for (size_t epoch = 0; epoch < batches.size(); ++epoch) {
-    learner_.announce_epoch(static_cast<int64_t>(epoch));
     const int64_t first = std::exchange(steps, steps + steps_for(batches[epoch])) + 1;
-    for (const Phase& phase : learner_.phases) {
-      if (!phase.scheduler) continue;
-      for (int64_t step = first; step <= steps; ++step) phase.scheduler->before_update(step);
-      if (epoch < epoch_batches_.size()) phase.scheduler->after_epoch(history_.scores().at(epoch));
-    }
+    state_.replay_epoch(static_cast<int64_t>(epoch), first, steps);
+    if (epoch < epoch_batches_.size()) state_.take_score(history_.scores().at(epoch));
   }
 }
 

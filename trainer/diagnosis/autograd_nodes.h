@@ -1,0 +1,43 @@
+#pragma once
+
+#include <torch/csrc/autograd/function.h>
+
+#include <functional>
+#include <string>
+#include <utility>
+
+namespace trainer {
+
+/// Runs an action before an autograd node.
+struct NodePreHook final : torch::autograd::FunctionPreHook {
+  std::function<void()> action;
+
+  explicit NodePreHook(std::function<void()> action) : action(std::move(action)) {}
+  torch::autograd::variable_list operator()(const torch::autograd::variable_list& gradients) override {
+    action();
+    return gradients;
+  }
+};
+
+/// Runs an action after a node, with the gradients that it gave and those that it took.
+struct NodePostHook final : torch::autograd::FunctionPostHook {
+  using Gradients = torch::autograd::variable_list;
+  using Action = std::function<void(const Gradients& outputs, const Gradients& inputs)>;
+
+  Action action;
+
+  explicit NodePostHook(Action action) : action(std::move(action)) {}
+  Gradients operator()(const Gradients& outputs, const Gradients& inputs) override {
+    action(outputs, inputs);
+    return outputs;
+  }
+};
+
+/// Whether a node is a model's own autograd function, whose forward pass shows as other operations. A fused kernel
+/// of ours is none: it shows as one operation.
+[[nodiscard]] inline bool is_custom_function(const torch::autograd::Node& node) {
+  const std::string name = node.name();
+  return name.find("CppNode") != std::string::npos && name.find("FusedKernel") == std::string::npos;
+}
+
+}  // namespace trainer

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <exception>
+#include <string>
+
+// What libtorch's exceptions mean. Some of them have no type of their own, and only their text tells.
+namespace trainer {
+
+[[nodiscard]] std::string first_line_of_cause(const std::exception& error);
+[[nodiscard]] bool is_out_of_memory(const std::exception& error);
+/// Whether autograd found that a saved tensor had been overwritten.
+[[nodiscard]] bool is_in_place_error(const std::exception& error);
+
+}  // namespace trainer

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "trainer/diagnosis/gradient_norms.h"
+#include "trainer/diagnosis/replicas.h"
+#include "trainer/diagnosis/usage_policy.h"
+#include "trainer/distributed/reducer_options.h"
+
+namespace trainer {
+
+/// A loss and the parameters that it trains, such as a GAN's generator. A step runs each phase in turn.
+struct PhaseInfo {
+  std::string name = {};  ///< For messages. Empty where there is only one.
+  NamePredicate trains = [](const std::string&) { return true; };
+};
+
+/// What follows a step whose loss or gradient is NaN or infinite.
+struct NonFiniteOptions {
+  /// How many such steps an epoch may skip. Unset, the first one is an error.
+  std::optional<int64_t> max_skipped_steps = std::nullopt;
+  /// Ends the error's help, with how the caller's users can skip more.
+  std::string skip_help = {};
+  /// The help where a batch could not be replayed, with how they can offer that.
+  std::string replay_help = {};
+};
+
+struct EngineOptions {
+  ReducerOptions reducer = {};
+  bool broadcast_buffers = true;  ///< Gives all ranks rank 0's buffers after each step.
+  int64_t check_replicas_every = 100;
+  UsagePolicy usage = {};
+  NonFiniteOptions non_finite = {};
+  std::vector<PhaseInfo> phases = {PhaseInfo()};
+  Inventory inventory = {};  ///< What must be equal on all ranks, beside the model.
+  NormFunction norms = foreach_norms;
+};
+
+}  // namespace trainer

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "trainer/diagnosis/saved_values.h"
+#include "trainer/diagnosis/slow_ranks.h"
+#include "trainer/engine/control_record.h"
+#include "trainer/engine/gradient_hooks.h"
+#include "trainer/engine/non_finite.h"
+#include "trainer/engine/phase_reduction.h"
+
+namespace trainer {
+
+struct ProbeResult {
+  std::vector<Usage> usage;  ///< For each parameter.
+  Verdict verdict;
+};
+
+/// What a rank adds to the end of a step.
+struct StepEnd {
+  bool wants_stop = false;
+  bool wants_save = false;
+  /// Adds a penalty's gradient to each of the flagged parameters, and returns the penalties. It runs after the
+  /// reduction, so it must give the same on all ranks, and be set on all of them or on none.
+  std::function<std::vector<torch::Tensor>(const std::vector<bool>&)> add_penalties = nullptr;
+};
+
+/// The gradients of a data-parallel step, on any number of ranks: accumulation, reduction, the control record, thawing
+/// and the checks. It owns neither the batches, nor the call to `backward`, nor the process group.
+///
+///     engine.begin_step(step);
+///     for each of the rank's batches:
+///       engine.prepare_for_backward({.loss = loss, .synchronize = is_last});
+///       loss.backward();
+///     const ControlRecord record = engine.finish_step();
+///
+/// The caller then multiplies the gradients by `record.gradient_scale`, updates the parameters, and clears the
+/// gradients. All ranks make the same calls, except that each has its own number of batches, which may be none.
+class GradientEngine {
+ public:
+  /// Checks that all ranks have the same model, and gives them rank 0's values. The model must be on its device.
+  GradientEngine(ModelView model, Group& group, Reporter& reporter, EngineOptions options = {});
+  GradientEngine(const GradientEngine&) = delete;
+  GradientEngine& operator=(const GradientEngine&) = delete;
+
+  [[nodiscard]] const ModelView& model() const { return model_; }
+  /// Whether a parameter is neither frozen nor pruned.
+  [[nodiscard]] bool is_active(size_t parameter) const { return usage_.is_active(parameter); }
+
+  // The probe, for callers that can offer batches. Without it, every trainable parameter is reduced.
+
+  /// Finds out which parameters get no gradient, and why. This changes nothing.
+  [[nodiscard]] ProbeResult probe(const ProbeData& data) const;
+  /// Before step 1: reports the verdict, and freezes and prunes as it says. One with an error is thrown.
+  void apply(const Verdict& verdict);
+  /// Between epochs: probes and judges the parameters that the model has unfrozen, if there are any.
+  void probe_unfrozen(const std::function<ProbeData()>& data);
+
+  // A step. With several phases, each has a `begin_step` and a `finish_step` of its own, under the same number.
+
+  /// Steps count from 1. Without this call, the next step begins by itself, but a replay then starts from the buffers
+  /// that the first forward pass left.
+  void begin_step(int64_t number, size_t phase = 0);
+  /// The next backward pass is that of `batch.loss * batch.weight`.
+  void prepare_for_backward(MicroBatch batch);
+  /// Does that and runs the pass, whose failure is thrown as an `Error` with its cause.
+  void backward(MicroBatch batch);
+  /// Afterwards a parameter's gradient is the same on all ranks, and undefined if no batch gave it one or the step is
+  /// skipped. A NaN that may not be skipped is thrown as an `Error`.
+  ControlRecord finish_step(const StepEnd& end = {});
+
+  /// Throws if a parameter that runs has had no gradient in the epoch.
+  void finish_epoch();
+  /// Throws `replicas-differ` unless the parameters are equal on all ranks. Steps also check that regularly.
+  void check_replicas(int64_t step) const;
+
+  /// For a checkpoint, by the parameters' names.
+  [[nodiscard]] Json state() const;
+  void restore(const Json& state);
+
+ private:
+  /// A phase of a step, from `begin_step` to `finish_step`.
+  struct Step {
+    size_t phase;
+    SavedValues buffers;
+    ControlRecord record;
+    std::vector<MicroBatch> batches = {};
+    bool has_open_batch = false;  ///< The last batch's gradients are not in the record yet.
+    bool reduced = false;
+  };
+
+  [[nodiscard]] std::vector<Usage> run_probe(const ProbeData& data) const;
+  void report(const Verdict& verdict) const;
+
+  Step& current_step();
+  [[nodiscard]] GradientHooks::Listener reducing_listener(Step& step, const std::function<void()>& then);
+  void close_batch(Step& step) const;
+  void measure(Step& step, bool with_losses, const std::vector<torch::Tensor>& penalties) const;
+  void normalize(Step& step, const StepEnd& end) const;
+  void handle_non_finite(const Step& step);
+
+  ModelView model_;
+  EngineOptions options_;
+  Group& group_;
+  Reporter& reporter_;
+  std::vector<torch::Tensor> tensors_;
+  UsageMonitor usage_;
+  GradientHooks hooks_;
+  std::vector<PhaseReduction> phases_;
+  NonFinitePolicy non_finite_;
+  SlowRankWatch slow_ranks_;
+  int64_t number_ = 0;
+  std::optional<Step> step_;
+};
+
+}  // namespace trainer

@@ -1,0 +1,167 @@
+// The engine's step, from `begin_step` to `finish_step`.
+
+#include <cmath>
+#include <numeric>
+
+#include "trainer/engine/gradient_engine.h"
+#include "trainer/engine/gradients.h"
+
+namespace trainer {
+
+void GradientEngine::begin_step(int64_t number, size_t phase) {
+  // The previous step's update is done by now, whoever made it.
+  const int64_t previous = std::exchange(number_, number);
+  if (previous > 0 && previous != number && previous % options_.check_replicas_every == 0) check_replicas(previous);
+  group_.begin_step(number);
+  phases_.at(phase).reducer();
+  step_.emplace(Step{phase, SavedValues(model_.buffers()), ControlRecord(tensors_.size(), group_.size())});
+}
+
+GradientEngine::Step& GradientEngine::current_step() {
+  if (!step_) begin_step(number_ + 1);
+  return step_.value();
+}
+
+GradientHooks::Listener GradientEngine::reducing_listener(Step& step, const std::function<void()>& then) {
+  GradientReducer& reducer = phases_[step.phase].reducer();
+  return {.on_start = [&reducer] { reducer.begin(); },
+          .on_ready = [this, &reducer](size_t index) { reducer.mark_ready(tensors_[index]); },
+          .on_end =
+              [&step, &reducer, then] {
+                step.reduced = true;
+                reducer.finish(then);
+              }};
+}
+
+void GradientEngine::prepare_for_backward(MicroBatch batch) {
+  Step& step = current_step();
+  TORCH_CHECK(!step.reduced, "the step's gradients have been reduced, so `finish_step` must come next");
+  close_batch(step);
+  group_.announce_in_step("the backward pass");
+  if (batch.synchronize) {
+    hooks_.watch(batch.loss, phases_[step.phase].reduced(), reducing_listener(step, batch.after_backward));
+  } else {
+    hooks_.watch(batch.loss, {}, {.on_end = batch.after_backward});
+  }
+  if (batch.loss.defined()) batch.loss = batch.loss.detach();  // Its graph may go after the backward pass.
+  step.batches.push_back(std::move(batch));
+  step.has_open_batch = true;
+}
+
+void GradientEngine::backward(MicroBatch batch) {
+  if (!batch.loss.defined() || !(batch.weight > 0)) batch.weight = 0;
+  const torch::Tensor weighted = batch.weight > 0 ? batch.loss * batch.weight : torch::Tensor();
+  const BatchInfo info = batch.info;
+  prepare_for_backward(std::move(batch));
+  try {
+    if (weighted.defined() && weighted.requires_grad()) weighted.backward();
+  } catch (const Error&) {
+    throw;
+  } catch (const std::exception& error) {
+    throw Error(diagnose_backward_failure(error, model_, info));
+  }
+}
+
+/// Adds the last batch to the record, now that its backward pass is over.
+void GradientEngine::close_batch(Step& step) const {
+  if (!std::exchange(step.has_open_batch, false)) return;
+  const MicroBatch& batch = step.batches.back();
+  ControlRecord& record = step.record;
+  record.batches += 1;
+  record.rows += batch.rows;
+  record.forward_seconds[static_cast<size_t>(group_.rank())] += batch.forward_seconds;
+  if (batch.weight == 0) return;
+  record.losses += 1;
+  record.weight += batch.weight;
+
+  const std::vector<bool>& members = phases_[step.phase].members();
+  const std::vector<bool> arrived = hooks_.arrived();
+  usage_.check_batch(members, arrived, batch.info, number_, group_.rank());
+  for (size_t i = 0; i < tensors_.size(); ++i) {
+    record.reached[i] = record.reached[i] || (members[i] && arrived[i]);
+    record.trainable[i] = record.trainable[i] || tensors_[i].requires_grad();
+  }
+}
+
+ControlRecord GradientEngine::finish_step(const StepEnd& end) {
+  Step& step = current_step();
+  ControlRecord& record = step.record;
+  PhaseReduction& phase = phases_[step.phase];
+  close_batch(step);
+  if (!step.reduced) hooks_.run_empty_pass(reducing_listener(step, [] {}));
+
+  group_.announce_in_step("the update");
+  // A step has one host synchronization, to measure. Penalties change the gradients later, and so they postpone it.
+  if (!end.add_penalties) measure(step, /*with_losses=*/true, {});
+  record.stops = end.wants_stop ? 1 : 0;
+  record.saves = end.wants_save ? 1 : 0;
+  record.all_reduce(group_);
+
+  if (record.weight > 0) usage_.finish_step(phase.members(), record.reached, number_, reporter_);
+  if (phase.admit(record.reached, usage_) && !end.add_penalties) measure(step, /*with_losses=*/false, {});
+  if (record.weight > 0) normalize(step, end);
+  if (record.skipped) handle_non_finite(step);
+  if (!record.has_update()) clear_gradients(tensors_);
+
+  if (step.phase == 0) {
+    if (const auto note = slow_ranks_.observe(record.forward_seconds)) reporter_.diagnose(*note);
+  }
+  if (options_.broadcast_buffers && step.phase + 1 == phases_.size()) group_.broadcast(model_.buffers());
+  ControlRecord result = std::move(record);
+  step_.reset();
+  return result;
+}
+
+/// Reads the gradients' norms from the device, and with them the rank's losses and `penalties`.
+void GradientEngine::measure(Step& step, bool with_losses, const std::vector<torch::Tensor>& penalties) const {
+  std::vector<torch::Tensor> scalars;
+  std::vector<double> weights;
+  for (const MicroBatch& batch : step.batches) {
+    if (!with_losses || batch.weight == 0 || !batch.loss.defined()) continue;
+    scalars.push_back(batch.loss.to(group_.device()));
+    weights.push_back(batch.weight);
+  }
+  scalars.insert(scalars.end(), penalties.begin(), penalties.end());
+  Readings readings = read_norms_and_scalars(tensors_, scalars, options_.norms);
+
+  ControlRecord& record = step.record;
+  for (size_t i = 0; i < weights.size(); ++i) {
+    record.loss_sum += readings.scalars[i];
+    record.weighted_loss_sum += readings.scalars[i] * weights[i];
+  }
+  record.penalty = std::accumulate(readings.scalars.begin() + std::ssize(weights), readings.scalars.end(), 0.0);
+  record.gradient_norms = std::move(readings.norms);
+}
+
+void GradientEngine::normalize(Step& step, const StepEnd& end) const {
+  ControlRecord& record = step.record;
+  for (size_t i = 0; i < tensors_.size(); ++i) {
+    if (record.reached[i]) continue;
+    clear_gradients({tensors_[i]});
+    record.gradient_norms[i] = 0;
+  }
+  // The gradients are means over the ranks of weighted sums.
+  record.gradient_scale = group_.size() / record.weight;
+  if (end.add_penalties) {
+    scale_gradients(tensors_, std::exchange(record.gradient_scale, 1));
+    std::vector<bool> penalized = phases_[step.phase].reduced();
+    for (size_t i = 0; i < penalized.size(); ++i) penalized[i] = penalized[i] && record.trainable[i];
+    measure(step, /*with_losses=*/true, end.add_penalties(penalized));
+    record.all_reduce_losses(group_);
+  }
+  double squares = 0;
+  for (double& norm : record.gradient_norms) {
+    norm *= record.gradient_scale;
+    squares += norm * norm;
+  }
+  record.gradient_norm = std::sqrt(squares);
+  record.skipped = !std::isfinite(record.loss_sum) || !std::isfinite(record.gradient_norm);
+}
+
+void GradientEngine::handle_non_finite(const Step& step) {
+  step.buffers.restore();  // They may hold the NaN too.
+  non_finite_.handle(step.batches, number_, options_.phases[step.phase].name);
+  step.buffers.restore();
+}
+
+}  // namespace trainer

@@ -1,0 +1,124 @@
+#include "trainer/engine/gradient_hooks.h"
+
+#include <torch/csrc/autograd/engine.h>
+#include <torch/csrc/autograd/graph_task.h>
+#include <torch/csrc/autograd/variable.h>
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+
+#include "trainer/diagnosis/autograd_nodes.h"
+#include "trainer/distributed/requires_grad.h"
+
+namespace trainer {
+
+struct GradientHooks::Accumulator {
+  /// A tensor holds its accumulator only weakly, so the hook lasts as long as this. Null for a tensor of integers.
+  decltype(torch::autograd::impl::grad_accumulator(torch::Tensor())) node;
+  uintptr_t hook = 0;
+};
+
+class GradientHooks::Pass : public std::enable_shared_from_this<Pass> {
+ public:
+  Pass(const std::vector<Accumulator>& accumulators, std::vector<bool> awaited, Listener listener)
+      : accumulators_(accumulators),
+        awaited_(std::move(awaited)),
+        listener_(std::move(listener)),
+        arrived_(accumulators.size()),
+        ready_(accumulators.size()) {}
+
+  void start() {
+    const std::scoped_lock lock(starting_);
+    if (std::exchange(started_, true)) return;
+    task_ = torch::autograd::get_current_graph_task_id();
+    torch::autograd::Engine::get_default_engine().queue_callback([self = shared_from_this()] {
+      self->ended_ = true;
+      self->listener_.on_end();
+    });
+    listener_.on_start();
+    release_unreachable();
+  }
+
+  void take_gradient(size_t index, bool defined) {
+    if (ended_) return;
+    start();
+    if (defined) arrived_[index] = 1;
+    // Re-entrant checkpointing runs an inner pass for each segment, and several of them may add to one gradient.
+    const bool is_inner = torch::autograd::get_current_graph_task_id() != task_;
+    // A gradient that grows after it was declared ready is declared again, which the Reducer refuses.
+    if (!is_inner || ready_[index] != 0) declare_ready(index);
+  }
+
+  [[nodiscard]] std::vector<bool> arrived() const { return {arrived_.begin(), arrived_.end()}; }
+
+ private:
+  void declare_ready(size_t index) {
+    ready_[index] = 1;
+    listener_.on_ready(index);
+  }
+
+  /// Buckets are reduced in order, so one unused parameter would hold all later ones up until the end of the pass.
+  void release_unreachable() {
+    const auto& graph = *torch::autograd::get_current_graph_task_nodes_in_graph();
+    std::vector<size_t> absent;
+    for (size_t i = 0; i < awaited_.size(); ++i) {
+      if (awaited_[i] && !graph.contains(accumulators_[i].node.get())) absent.push_back(i);
+    }
+    // A custom function may run an inner pass, whose parameters this graph does not show.
+    const auto may_reenter = [](const torch::autograd::Node* node) { return is_custom_function(*node); };
+    if (absent.empty() || std::ranges::any_of(graph, may_reenter)) return;
+    for (const size_t index : absent) declare_ready(index);
+  }
+
+  const std::vector<Accumulator>& accumulators_;
+  std::vector<bool> awaited_;
+  Listener listener_;
+  std::vector<char> arrived_;  ///< Bytes, not bits: hooks may run on several threads.
+  std::vector<char> ready_;
+  std::mutex starting_;
+  bool started_ = false;
+  std::atomic<bool> ended_ = false;
+  int task_ = -1;
+};
+
+GradientHooks::GradientHooks(const std::vector<torch::Tensor>& parameters) : accumulators_(parameters.size()) {
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    if (!parameters[i].is_floating_point() && !parameters[i].is_complex()) continue;
+    const RequiresGradGuard trainable({parameters[i]});
+    Accumulator& accumulator = accumulators_[i];
+    accumulator.node = torch::autograd::impl::grad_accumulator(parameters[i]);
+    accumulator.hook = accumulator.node->add_post_hook(
+        std::make_unique<NodePostHook>([this, i](const auto& /*outputs*/, const NodePostHook::Gradients& inputs) {
+          if (pass_) pass_->take_gradient(i, inputs.front().defined());
+        }));
+  }
+}
+
+GradientHooks::~GradientHooks() {
+  for (const Accumulator& accumulator : accumulators_) {
+    if (accumulator.node) accumulator.node->del_post_hook(accumulator.hook);
+  }
+}
+
+void GradientHooks::watch(const torch::Tensor& root, std::vector<bool> awaited, Listener listener) {
+  const bool has_root = root.defined() && root.grad_fn();
+  pass_ = std::make_shared<Pass>(accumulators_, has_root ? std::move(awaited) : std::vector<bool>(), std::move(listener));
+  if (!has_root) return;
+  root.grad_fn()->add_pre_hook(std::make_unique<NodePreHook>([watched = std::weak_ptr(pass_)] {
+    if (const std::shared_ptr<Pass> pass = watched.lock()) pass->start();
+  }));
+}
+
+std::vector<bool> GradientHooks::arrived() const {
+  return pass_ ? pass_->arrived() : std::vector<bool>(accumulators_.size());
+}
+
+void GradientHooks::run_empty_pass(Listener listener) {
+  const torch::AutoGradMode recording(true);
+  const torch::Tensor root = torch::zeros({}, torch::requires_grad()).clone();
+  watch(root, {}, std::move(listener));
+  root.backward();
+}
+
+}  // namespace trainer

@@ -1,0 +1,88 @@
+#include "trainer/training/engine_setup.h"
+
+#include <format>
+
+#include "trainer/base/wording.h"
+#include "trainer/kernels/norms.h"
+#include "trainer/run/data_fingerprint.h"
+
+namespace trainer {
+namespace {
+
+UsagePolicy usage_policy(const Experiment& experiment, std::set<std::string> fixed) {
+  static const std::map<std::string, PretrainedPolicy> policies = {{"freeze", PretrainedPolicy::freeze},
+                                                                   {"prune", PretrainedPolicy::prune},
+                                                                   {"keep", PretrainedPolicy::keep},
+                                                                   {"error", PretrainedPolicy::error}};
+  const UnusedParameterOptions& unused = experiment.trainer.unused_parameters;
+  const auto turned_off = experiment.distributed ? experiment.distributed->find_unused_turned_off() : std::nullopt;
+  return {.no_grad = [fixed = std::move(fixed)](const std::string& name) { return fixed.contains(name); },
+          .allow = matching(unused.allow),
+          .pretrained = policies.at(unused.pretrained),
+          .find_unused_parameters = !turned_off,
+          .names = {.no_grad = "trainer.no_grad",
+                    .allow = "trainer.unused_parameters.allow",
+                    .pretrained = "trainer.unused_parameters.pretrained",
+                    .find_unused_parameters = turned_off ? turned_off->path() : ""}};
+}
+
+NonFiniteOptions non_finite_options(const TrainerOptions& options) {
+  if (options.on_non_finite == "stop") return {.skip_help = "; `trainer.on_non_finite: 'skip'` leaves such steps out"};
+  return {.max_skipped_steps = options.max_skipped_steps, .skip_help = ", or raise `trainer.max_skipped_steps`"};
+}
+
+}  // namespace
+
+ModelView view_of(torch::nn::Module& module, const Parameters& parameters) {
+  ModelView view = view_of(module);
+  view.parameters.clear();
+  for (const Parameter& parameter : parameters) {
+    view.parameters.push_back({parameter.name, parameter.tensor, parameter.owner, parameter.pretrained,
+                               [place = parameter.place](Diagnostic& diagnostic) { place.locate(diagnostic); }});
+  }
+  return view;
+}
+
+ModelView view_of_model(Model& model, const Parameters& parameters) {
+  ModelView view = view_of(model, parameters);
+  view.locate = [&model](Diagnostic& diagnostic) { model.place().locate(diagnostic); };
+  view.isolate = [&model](const ModelView::Action& passes) {
+    const Json metrics = model.metric_states();
+    passes();
+    model.reset_metrics();
+    model.merge_metrics(metrics);
+  };
+  return view;
+}
+
+NamePredicate matching(std::vector<Regex> regexes) {
+  return [regexes = std::move(regexes)](const std::string& name) { return any_matches(regexes, name); };
+}
+
+Inventory inventory_of(const RunInputs& inputs) {
+  Inventory inventory = describe_fingerprint(data_fingerprint(inputs.data));
+  const Json flat = inputs.config.value().flatten();
+  for (const auto& [pointer, value] : flat.items()) {
+    inventory[std::format("the config's `{}`", join(split(pointer.substr(1), '/'), "."))] = to_text(value);
+  }
+  return inventory;
+}
+
+EngineOptions engine_options(const RunInputs& inputs, std::set<std::string> fixed, const Group& group) {
+  const Experiment& experiment = inputs.experiment;
+  const DistributedOptions distributed = experiment.distributed.value_or(DistributedOptions());
+  EngineOptions options{.reducer = {distributed.bucket_cap_mb, distributed.gradient_as_bucket_view},
+                        .broadcast_buffers = distributed.broadcast_buffers,
+                        .check_replicas_every = distributed.check_replicas_every,
+                        .usage = usage_policy(experiment, std::move(fixed)),
+                        .non_finite = non_finite_options(experiment.trainer),
+                        .inventory = group.size() > 1 ? inventory_of(inputs) : Inventory(),
+                        .norms = norms_of};
+  if (!experiment.trainer.phases.empty()) options.phases.clear();
+  for (const PhaseOptions& phase : experiment.trainer.phases) {
+    options.phases.push_back({phase.name, matching(phase.parameters)});
+  }
+  return options;
+}
+
+}  // namespace trainer

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "trainer/engine/engine_options.h"
+#include "trainer/experiment/trainer_options.h"
+#include "trainer/run/checkpoints.h"
+#include "trainer/run/report_recorder.h"
+
+namespace trainer {
+
+/// What turns a step's gradients into updates: each phase's optimizer and scheduler, clipping and the regularizers.
+class Optimizers {
+ public:
+  using UpdateHook = std::function<void(const Update&)>;
+
+  /// Reports a phase that the model does not have, and a regex that matches nothing.
+  Optimizers(const TrainerOptions& options, const Model& model, Parameters parameters, const TrainingLength& length);
+
+  [[nodiscard]] size_t phase_count() const { return phases_.size(); }
+  /// The parameters that must not learn: those of `no_grad`, and of a group with `requires_grad: false`.
+  [[nodiscard]] const std::set<std::string>& fixed() const { return fixed_; }
+  /// Reports each scheduler that cannot work without validation data.
+  void check_without_validation() const;
+  [[nodiscard]] std::vector<LearningRate> learning_rates() const;
+
+  /// Adds the regularizers' gradients to the `chosen` parameters', and returns the penalties.
+  [[nodiscard]] std::vector<torch::Tensor> add_penalties(const std::vector<bool>& chosen) const;
+  /// Sets the rate, clips the gradients, and updates the phase's parameters.
+  void update(size_t phase, int64_t step, const ControlRecord& record, const UpdateHook& before_update) const;
+
+  // These tell the schedulers.
+
+  void begin_epoch(int64_t epoch) const;
+  /// Stands for the update of `step` in a resumed run.
+  void replay_step(int64_t step) const;
+  void after_epoch(std::optional<double> score) const;
+
+  void save(Snapshot& snapshot) const;
+  void restore(const Snapshot& snapshot) const;
+
+ private:
+  struct Phase {
+    std::string name;  ///< Empty for the one phase of a config without `phases`.
+    std::shared_ptr<Optimizer> optimizer;
+    std::shared_ptr<Scheduler> scheduler;  ///< May be null.
+  };
+
+  void add_phase(const PhaseOptions& own, const TrainingLength& length);
+
+  const TrainerOptions& options_;
+  Parameters parameters_;
+  std::vector<std::shared_ptr<Regularizer>> regularizers_;  ///< For each parameter; may be null.
+  std::vector<Phase> phases_;
+  std::set<std::string> fixed_;
+};
+
+}  // namespace trainer

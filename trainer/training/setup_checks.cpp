@@ -1,0 +1,52 @@
+#include "trainer/training/setup_checks.h"
+
+#include <algorithm>
+#include <format>
+
+#include "trainer/base/wording.h"
+
+namespace trainer {
+namespace {
+
+void check_metric_names(const std::vector<SignedMetric>& metrics, const Model& model) {
+  std::vector<std::string> names = {"loss"};
+  for (const auto& [name, score] : model.scores()) names.push_back(name);
+  for (const SignedMetric& metric : metrics) {
+    if (std::ranges::count(names, metric.name) > 0) continue;
+    metric.place.report(
+        metric.place.diagnose(Code::unknown_metric, std::format("the model has no metric `{}`", metric.name))
+            .with_help(suggest(metric.name, names, "metrics")));
+  }
+}
+
+}  // namespace
+
+void check_setup(const RunInputs& inputs, const Model& model, const Parameters& parameters,
+                 const Optimizers& optimizers, const TrainingLength& length) {
+  const TrainerOptions& options = inputs.experiment.trainer;
+  const Place& root = inputs.experiment.place;
+  check_metric_names(options.validation_metric, model);
+  for (const Regex& regex : options.unused_parameters.allow) check_matches(regex, parameters);
+  for (const auto& [regex, regularizer] : model.regularizer().regexes) check_matches(regex, parameters);
+  if (!inputs.data.validation) optimizers.check_without_validation();
+  for (const Parameter& parameter : parameters) {
+    if (!parameter.tensor.is_complex()) continue;
+    root.report(
+        parameter.place
+            .diagnose(Code::invalid_weights, std::format("`{}` is complex, which is not supported", parameter.name))
+            .with_help("keep it as real pairs, and use `view_as_complex` in the forward pass"));
+  }
+  if (length.steps_per_epoch == 0) {
+    const std::string rows = counted(std::ssize(*inputs.data.train), "training row");
+    root.report((root / "data_loader").diagnose(Code::out_of_range, "`drop_last` leaves no batch of the " + rows));
+  }
+  const auto learns = [&](const Parameter& parameter) {
+    return parameter.tensor.requires_grad() && !optimizers.fixed().contains(parameter.name);
+  };
+  if (std::ranges::none_of(parameters, learns)) {
+    root.report(
+        (options.place / "no_grad").diagnose(Code::conflicting_options, "no parameter of the model is left to train"));
+  }
+}
+
+}  // namespace trainer

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "trainer/experiment/run_inputs.h"
+#include "trainer/training/optimizers.h"
+
+namespace trainer {
+
+/// Reports the config's errors that only the built model and the data can show.
+void check_setup(const RunInputs& inputs, const Model& model, const Parameters& parameters,
+                 const Optimizers& optimizers, const TrainingLength& length);
+
+}  // namespace trainer

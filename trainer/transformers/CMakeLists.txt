@@ -1,0 +1,4 @@
+trainer_add_library(transformers TORCH
+  SOURCES
+    bert_pooler.cpp transformer.cpp transformer_embedder.cpp transformer_files.cpp
+  PUBLIC trainer_nn)
