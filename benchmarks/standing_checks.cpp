@@ -1,8 +1,9 @@
 // standing_checks CONFIG [OVERRIDES...]: times training steps, and each check by itself, on the config's ranks.
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <chrono>
-#include <format>
 
 #include "trainer/api/builtins.h"
 #include "trainer/engine/gradients.h"
@@ -61,7 +62,7 @@ void measure(RunInputs& inputs, int64_t check_replicas_every, Group& group, Repo
        median_milliseconds([&] { state.engine().check_replicas(1); }) / static_cast<double>(check_replicas_every)},
   };
   const auto row = [&](std::string_view name, double time) {
-    reporter.say(std::format("{:<36}{:8.2f} ms{:8.2f}%", name, time, 100 * time / step));
+    reporter.say(fmt::format("{:<36}{:8.2f} ms{:8.2f}%", name, time, 100 * time / step));
   };
   row("a step", step);
   double total = 0;

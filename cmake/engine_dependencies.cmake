@@ -6,8 +6,8 @@ endif()
 
 find_package(nlohmann_json 3.11 REQUIRED)
 
-# They format with {fmt}, since they must compile with GCC 12, which has no std::format. A wheel of
-# PyTorch has its headers, and conda's libtorch depends on the library.
+# GCC 12 has no std::format, and {fmt} compiles faster besides. A wheel of PyTorch
+# has its headers, and conda's libtorch depends on the library.
 find_package(fmt QUIET)
 add_library(trainer_fmt INTERFACE)
 add_library(trainer::fmt ALIAS trainer_fmt)

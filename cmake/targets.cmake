@@ -59,7 +59,7 @@ trainer_configure(trainer_precompiled)
 set_target_properties(trainer_precompiled PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_link_libraries(trainer_precompiled PRIVATE torch nlohmann_json::nlohmann_json)
 target_precompile_headers(trainer_precompiled PRIVATE
-  <filesystem> <format> <nlohmann/json.hpp> <torch/nn/module.h> <torch/types.h> <torch/utils.h>)
+  <filesystem> <fmt/format.h> <nlohmann/json.hpp> <torch/nn/module.h> <torch/types.h> <torch/utils.h>)
 
 # Our own plugins get our settings. Those under plugins/ are bundled: built and installed with the program.
 set(TRAINER_IN_TREE ON)

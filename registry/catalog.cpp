@@ -1,8 +1,9 @@
 #include "registry/catalog.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
-#include <format>
 
 #include "trainer/base/wording.h"
 
@@ -51,7 +52,7 @@ std::string type_text(const Json& option) {
   for (const auto& [keyword, sign] :
        {std::pair("minimum", "≥"), {"exclusiveMinimum", ">"}, {"maximum", "≤"}, {"exclusiveMaximum", "<"}}) {
     if (const Json* bound = piece_with(option, keyword)) {
-      text += std::format(" {} {}", sign, bound->at(keyword).get<double>());
+      text += fmt::format(" {} {}", sign, bound->at(keyword).get<double>());
     }
   }
   return text;
@@ -89,7 +90,7 @@ std::string as_text(const std::vector<OptionRow>& rows) {
   std::string text;
   for (const OptionRow& row : rows) {
     const std::string fallback = row.fallback == "required" ? ", required" : " = " + row.fallback;
-    text += std::format("\n  {}: {}{}\n      {}\n", row.name, row.type, row.fallback.empty() ? "" : fallback, row.doc);
+    text += fmt::format("\n  {}: {}{}\n      {}\n", row.name, row.type, row.fallback.empty() ? "" : fallback, row.doc);
   }
   return rows.empty() ? "\n  It has no options.\n" : text;
 }
@@ -98,7 +99,7 @@ std::string as_table(const std::vector<OptionRow>& rows) {
   const auto cell = [](const std::string& text) { return join(split(text, '|'), "\\|"); };
   std::string text = "\n| Option | Type | Default | Meaning |\n|---|---|---|---|\n";
   for (const OptionRow& row : rows) {
-    text += std::format("| `{}` | {} | {} | {} |\n", row.name, cell(row.type), cell(row.fallback), cell(row.doc));
+    text += fmt::format("| `{}` | {} | {} | {} |\n", row.name, cell(row.type), cell(row.fallback), cell(row.doc));
   }
   return rows.empty() ? "" : text;
 }
@@ -106,7 +107,7 @@ std::string as_table(const std::vector<OptionRow>& rows) {
 std::string summary_of(const std::string& type, const Registry::Family& family) {
   const Registry::Entry& entry = family.types.at(type);
   return entry.doc + (type == family.default_type ? " The default." : "") +
-         (entry.plugin.empty() ? "" : std::format(" From the plugin `{}`.", entry.plugin));
+         (entry.plugin.empty() ? "" : fmt::format(" From the plugin `{}`.", entry.plugin));
 }
 
 /// The top level's blocks that are not components, by key.
@@ -133,14 +134,14 @@ std::string describe_family(const std::string& kind, const Registry::Family& fam
   if (names.empty()) names = keys_of(family.types);  // The user has named a hidden kind.
   if (type.empty()) {
     std::string text;
-    for (const std::string& name : names) text += std::format("{}\n    {}\n", name, summary_of(name, family));
+    for (const std::string& name : names) text += fmt::format("{}\n    {}\n", name, summary_of(name, family));
     return text;
   }
   if (!family.types.contains(type)) {
-    throw Error(Diagnostic(Code::unknown_type, std::format("there is no {} `{}`", kind, type))
+    throw Error(Diagnostic(Code::unknown_type, fmt::format("there is no {} `{}`", kind, type))
                     .with_help(suggest(type, names, "types")));
   }
-  return std::format("{} {}: {}\n{}", kind, type, summary_of(type, family),
+  return fmt::format("{} {}: {}\n{}", kind, type, summary_of(type, family),
                      as_text(rows_of(schema_of(family.types.at(type)))));
 }
 
@@ -158,7 +159,7 @@ std::string describe_kinds(const Registry& registry, const std::set<std::string>
   std::string text;
   for (const auto& [kind, family] : registry.families()) {
     const std::vector<std::string> names = listed_types(family, hidden);
-    if (!names.empty()) text += std::format("{}\n    {}\n", schema::key_of(kind), join(names, ", "));
+    if (!names.empty()) text += fmt::format("{}\n    {}\n", schema::key_of(kind), join(names, ", "));
   }
   return text;
 }
@@ -173,10 +174,10 @@ std::string describe(const std::string& subject, const std::string& type, const 
     if (!listed_types(family, hidden).empty()) subjects.push_back(schema::key_of(kind));
   }
   if (!blocks.contains(subject)) {
-    throw Error(Diagnostic(Code::unknown_type, std::format("there is no kind `{}`", subject))
+    throw Error(Diagnostic(Code::unknown_type, fmt::format("there is no kind `{}`", subject))
                     .with_help(suggest(subject, subjects, "kinds")));
   }
-  if (!type.empty()) throw Error(Code::unknown_type, std::format("`{}` is a block, and has no types", subject));
+  if (!type.empty()) throw Error(Code::unknown_type, fmt::format("`{}` is a block, and has no types", subject));
   return subject + "\n" + as_text(rows_of(blocks.at(subject), subject != "config"));
 }
 
@@ -184,14 +185,14 @@ std::string reference_manual(const Json& root, const Registry& registry, const s
   std::string text = "# Components\n\n`trainer describe --markdown` writes this page from the options' declarations.\n";
   text += "\n## The top level\n" + as_table(rows_of(root, false));
   for (const auto& [name, block] : blocks_of(root)) {
-    text += std::format("\n## `{}`\n{}", name, as_table(rows_of(block)));
+    text += fmt::format("\n## `{}`\n{}", name, as_table(rows_of(block)));
   }
   for (const auto& [kind, family] : registry.families()) {
     const std::vector<std::string> names = listed_types(family, hidden);
-    if (!names.empty()) text += std::format("\n## Kind: {}\n", kind);
+    if (!names.empty()) text += fmt::format("\n## Kind: {}\n", kind);
     for (const std::string& name : names) {
       const std::string options = as_table(rows_of(schema_of(family.types.at(name))));
-      text += std::format("\n### `{}`\n\n{}\n{}", name, summary_of(name, family), options);
+      text += fmt::format("\n### `{}`\n\n{}\n{}", name, summary_of(name, family), options);
     }
   }
   return text;

@@ -1,14 +1,17 @@
 #include "registry/codecs.h"
 
+#include <fmt/format.h>
+
 #include <cmath>
-#include <format>
+
+#include "trainer/base/json_codec.h"
 
 namespace trainer {
 namespace {
 
 std::string described(const Json& value) {
   if (value.is_object()) return "an object";
-  if (value.is_array()) return std::format("a list of {}", value.size());
+  if (value.is_array()) return fmt::format("a list of {}", value.size());
   return (value.is_string() ? "the string " : "") + to_text(value);
 }
 
@@ -17,9 +20,9 @@ std::string described(const Json& value) {
 bool Node::expect(bool holds, std::string_view expected) const {
   if (holds) return true;
   Diagnostic diagnostic = place.diagnose(
-      Code::wrong_type, std::format("`{}` must be {}, but is {}", place.short_name(), expected, described(value)));
+      Code::wrong_type, fmt::format("`{}` must be {}, but is {}", place.short_name(), expected, described(value)));
   if (value.is_string()) {
-    const Json unquoted = Json::parse(value.get<std::string>(), nullptr, false);
+    const Json unquoted = try_parse_json(value.get<std::string>());
     if (unquoted.is_number() || unquoted.is_boolean()) {
       diagnostic.with_help("leave out the quotes; `std.parseJson` converts an environment variable");
     }
@@ -46,7 +49,7 @@ void read_scalar(const Node& node, int64_t& value) {
     value = static_cast<int64_t>(number);
   } else {
     node.place.report(
-        node.place.diagnose(Code::out_of_range, std::format("`{}` is too large", node.place.short_name())));
+        node.place.diagnose(Code::out_of_range, fmt::format("`{}` is too large", node.place.short_name())));
   }
 }
 

@@ -1,7 +1,8 @@
 #include "registry/config.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <format>
 #include <ranges>
 #include <tuple>
 #include <utility>
@@ -98,7 +99,7 @@ Config::Config(const Source& source, const std::vector<std::string>& overrides)
   data_->file = source.name;
   data_->value = evaluate_jsonnet(source);
   if (!data_->value.is_object()) {
-    const std::string message = std::format("a config is an object, and this is a JSON {}", data_->value.type_name());
+    const std::string message = fmt::format("a config is an object, and this is a JSON {}", data_->value.type_name());
     throw Error(Diagnostic(Code::invalid_config, message).in(source.name));
   }
   data_->positions = find_positions(source);

@@ -1,7 +1,8 @@
 #include "registry/fields.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <format>
 #include <set>
 
 #include "trainer/base/wording.h"
@@ -61,7 +62,7 @@ void Field::read(const Node& node) const {
   reader_(node);
   if (!node.place.is_valid()) return;  // The value has an error already.
   if (not_empty_ && (node.value.is_string() ? node.value.get<std::string>().empty() : node.value.empty())) {
-    node.place.report(node.place.diagnose(Code::out_of_range, std::format("`{}` must not be empty", name_)));
+    node.place.report(node.place.diagnose(Code::out_of_range, fmt::format("`{}` must not be empty", name_)));
   }
   check_range(node);
 }
@@ -73,17 +74,17 @@ void Field::check_range(const Node& node) const {
     if (!node.value.is_number() || bound.holds(node.value.get<double>(), bound.value)) continue;
     node.place.report(node.place.diagnose(
         Code::out_of_range,
-        std::format("`{}` must be {} {}, but is {}", name, bound.phrase, bound.value, to_text(node.value))));
+        fmt::format("`{}` must be {} {}, but is {}", name, bound.phrase, bound.value, to_text(node.value))));
   }
   if (choices_.empty() || !node.value.is_string()) return;
   const auto choice = node.value.get<std::string>();
   if (std::ranges::find(choices_, choice) != choices_.end()) return;
   if (std::ranges::count(unsupported_, choice) > 0) {
     node.place.report(node.place.diagnose(Code::unsupported,
-                                          std::format("AllenNLP has the {} `{}`, and trainer does not", name, choice)));
+                                          fmt::format("AllenNLP has the {} `{}`, and trainer does not", name, choice)));
     return;
   }
-  node.place.report(node.place.diagnose(Code::out_of_range, std::format("`{}` cannot be `{}`", name, choice))
+  node.place.report(node.place.diagnose(Code::out_of_range, fmt::format("`{}` cannot be `{}`", name, choice))
                         .with_help(suggest(choice, choices_, "choices")));
 }
 
@@ -92,14 +93,14 @@ Field& Fields::custom(std::string name, std::string doc, Field::Schema schema, F
 }
 
 void Fields::ignored(const std::string& name, const std::string& reason, const std::string& help) {
-  const std::string message = std::format("`{}` has no effect: {}", name, reason);
+  const std::string message = fmt::format("`{}` has no effect: {}", name, reason);
   custom(name, message, &any_value, [message, help](const Node& node) {
     node.place.report(node.place.diagnose(Code::ignored_key, message, Severity::note).with_help(help));
   }).supported_ = false;
 }
 
 void Fields::unsupported(const std::string& name, const Json& harmless) {
-  const std::string message = std::format("AllenNLP has the option `{}`, and trainer does not", name);
+  const std::string message = fmt::format("AllenNLP has the option `{}`, and trainer does not", name);
   custom(name, message, &any_value, [message, harmless](const Node& node) {
     const Json& value = node.value;
     const bool same_flag = harmless.is_boolean() && value == (harmless == true ? 1 : 0);
@@ -141,7 +142,7 @@ bool Fields::read(const Node& node) const {
     if (const auto meant = nearest(key, names)) misspelt[*meant] = key;
     node.place.report(
         (node.place / key)
-            .diagnose(Code::unknown_key, std::format("{} has no option `{}`", block_name(node.place), key))
+            .diagnose(Code::unknown_key, fmt::format("{} has no option `{}`", block_name(node.place), key))
             .with_help(suggest(key, names, "options")));
   }
 
@@ -157,8 +158,8 @@ bool Fields::read(const Node& node) const {
     } else if (field.required_) {
       node.place.report(
           (node.place / field.name_)
-              .diagnose(Code::missing_key, std::format("{} needs `{}`", block_name(node.place), field.name_))
-              .with_note(std::format("`{}`: {}", field.name_, field.doc_)));
+              .diagnose(Code::missing_key, fmt::format("{} needs `{}`", block_name(node.place), field.name_))
+              .with_note(fmt::format("`{}`: {}", field.name_, field.doc_)));
     }
   }
   return true;

@@ -1,6 +1,7 @@
 #include "registry/jsonnet.h"
 
 extern "C" {
+#include <fmt/format.h>
 #include <libjsonnet.h>
 }
 #include <unistd.h>
@@ -9,12 +10,12 @@ extern "C" {
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
-#include <format>
 #include <fstream>
 #include <memory>
 #include <sstream>
 
 #include "registry/regex.h"
+#include "trainer/base/json_codec.h"
 #include "trainer/base/wording.h"
 
 namespace trainer {
@@ -40,7 +41,7 @@ class Evaluator {
     const std::string result = buffer;
     jsonnet_realloc(vm_.get(), buffer, 0);
     if (failed != 0) throw Error(diagnose(result, source.name));
-    return Json::parse(result);
+    return parse_json(result);
   }
 
  private:
@@ -105,7 +106,7 @@ Source read_source(const std::string& file) {
   const std::ifstream stream(file, std::ios::binary);
   if (!stream || std::filesystem::is_directory(file)) {
     throw Error(Code::unreadable_file,
-                std::format("cannot read `{}`: {}", file, std::strerror(stream ? EISDIR : errno)));
+                fmt::format("cannot read `{}`: {}", file, std::strerror(stream ? EISDIR : errno)));
   }
   std::ostringstream content;
   content << stream.rdbuf();

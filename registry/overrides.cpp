@@ -1,8 +1,9 @@
 #include "registry/overrides.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <charconv>
-#include <format>
 
 #include "trainer/base/wording.h"
 
@@ -34,7 +35,7 @@ Json& find_or_create(Json& root, const Keys& keys) {
       size_t index = 0;
       const auto [end, failure] = std::from_chars(key.data(), key.data() + key.size(), index);
       if (failure != std::errc() || end != key.data() + key.size() || index >= value->size()) {
-        throw Error(Code::invalid_override, std::format("`{}` is a list of {}, and `{}` is not an index in it",
+        throw Error(Code::invalid_override, fmt::format("`{}` is a list of {}, and `{}` is not an index in it",
                                                         join(passed, "."), counted(std::ssize(*value), "item"), key));
       }
       value = &(*value)[index];
@@ -42,7 +43,7 @@ Json& find_or_create(Json& root, const Keys& keys) {
       value = &(*value)[key];
     } else {
       throw Error(Code::invalid_override,
-                  std::format("`{}` is {}, which has no key `{}`", join(passed, "."), to_text(*value), key));
+                  fmt::format("`{}` is {}, which has no key `{}`", join(passed, "."), to_text(*value), key));
     }
     passed.push_back(key);
   }
@@ -58,9 +59,9 @@ std::optional<Diagnostic> note_dropped_keys(const std::string& path, const Json&
   }
   if (dropped.empty()) return std::nullopt;
   return Diagnostic(Code::replaced_block,
-                    std::format("the override replaces all of `{}`, and drops {}", path, quote_all(dropped, 6)),
+                    fmt::format("the override replaces all of `{}`, and drops {}", path, quote_all(dropped, 6)),
                     Severity::note)
-      .with_help(std::format("a dotted key, such as \"{}.{}\", changes one value and keeps the rest", path,
+      .with_help(fmt::format("a dotted key, such as \"{}.{}\", changes one value and keeps the rest", path,
                              after.empty() ? dropped.front() : after.begin().key()));
 }
 

@@ -2,11 +2,11 @@
 
 #include <dlfcn.h>
 #include <elf.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
-#include <format>
 #include <fstream>
 #include <sstream>
 
@@ -43,13 +43,13 @@ std::map<std::string, fs::path> installed_files() {
 }
 
 Diagnostic load_error(const fs::path& file, std::string_view why) {
-  return {Code::invalid_plugin, std::format("`{}` {}", file.string(), why)};
+  return {Code::invalid_plugin, fmt::format("`{}` {}", file.string(), why)};
 }
 
 /// Checks the file without loading it: `dlopen` runs the code of a damaged or incompatible library, which can crash.
 void check_file(const fs::path& file) {
   const std::ifstream stream(file, std::ios::binary);
-  if (!stream) throw Error(load_error(file, std::format("cannot be read: {}", std::strerror(errno))));
+  if (!stream) throw Error(load_error(file, fmt::format("cannot be read: {}", std::strerror(errno))));
   std::ostringstream buffer;
   buffer << stream.rdbuf();
   const std::string_view bytes = buffer.view();
@@ -71,7 +71,7 @@ void check_file(const fs::path& file) {
   }
   const auto require = [&](std::string_view what, const std::string& theirs, std::string_view ours) {
     if (theirs == ours) return;
-    throw Error(load_error(file, std::format("was built against {} {}, and this program has {}", what, theirs, ours))
+    throw Error(load_error(file, fmt::format("was built against {} {}, and this program has {}", what, theirs, ours))
                     .with_help("build the plugin again, against this installation"));
   };
   require("plugin API", stamp[1], TRAINER_PLUGIN_API);
@@ -84,7 +84,7 @@ void load_file(const fs::path& file, Registry& registry) {
   std::error_code ignored;
   if (const auto loaded = registry.plugins().find(name); loaded != registry.plugins().end()) {
     if (fs::equivalent(loaded->second, file, ignored)) return;
-    throw Error(load_error(file, std::format("has the name of `{}`, which is already loaded", loaded->second)));
+    throw Error(load_error(file, fmt::format("has the name of `{}`, which is already loaded", loaded->second)));
   }
   check_file(file);
   // It is never unloaded: its code is in the components that outlive the registry.
@@ -95,7 +95,7 @@ void load_file(const fs::path& file, Registry& registry) {
     registry.add_plugin(name, file, reinterpret_cast<void (*)(Registry&)>(entry));
   } catch (const std::exception& error) {
     const auto* ours = dynamic_cast<const Error*>(&error);
-    throw Error(load_error(file, std::format("cannot be loaded: {}", error.what()))
+    throw Error(load_error(file, fmt::format("cannot be loaded: {}", error.what()))
                     .with_help(ours == nullptr ? "" : ours->diagnostics().front().help));
   }
 }
@@ -114,9 +114,9 @@ void load_installed_plugin(const std::string& name, Registry& registry) {
   std::vector<std::string> folders;
   for (const fs::path& folder : plugin_folders()) folders.push_back(folder);
   const auto near = nearest(name, keys_of(files));
-  throw Error(Diagnostic(Code::invalid_plugin, std::format("no plugin `{}` is installed", name))
+  throw Error(Diagnostic(Code::invalid_plugin, fmt::format("no plugin `{}` is installed", name))
                   .with_note("searched: " + quote_all(folders))
-                  .with_help(near ? std::format("did you mean `{}`?", *near)
+                  .with_help(near ? fmt::format("did you mean `{}`?", *near)
                                   : "add its folder to `TRAINER_PLUGIN_PATH`, or pass `--include-package FILE`"));
 }
 

@@ -3,11 +3,11 @@
 
 #include "registry/positions.h"
 
+#include <fmt/format.h>
 #include <parser.h>
 #include <pass.h>
 
 #include <algorithm>
-#include <format>
 
 #include "trainer/base/wording.h"
 
@@ -60,7 +60,7 @@ class Marker final : public ast::CompilerPass {
       if (!field.superSugar) mark_items(field.expr2, "", marker);
       insertions_.push_back(
           {offset_of(object->location.begin) + 1,
-           std::format("[local key = ({}); if key != null then '@at ' + key]:: {},", name, to_text(marker))});
+           fmt::format("[local key = ({}); if key != null then '@at ' + key]:: {},", name, to_text(marker))});
     }
     CompilerPass::visit(object);
   }
@@ -72,7 +72,7 @@ class Marker final : public ast::CompilerPass {
     CompilerPass::visit(object);
     insertions_.push_back(
         {offset_of(object->location.end),
-         std::format(
+         fmt::format(
              "; std.foldl(function(all, key) all + {{ ['@at ' + key]:: {{ '': {} }} }}, std.objectFields(made), made))",
              add_span(field->expr1->location))});
   }
@@ -96,7 +96,7 @@ class Marker final : public ast::CompilerPass {
     const auto* list = dynamic_cast<const ast::Array*>(value);
     for (size_t i = 0; list != nullptr && i < list->elements.size(); ++i) {
       marker[prefix + std::to_string(i)] = add_span(list->elements[i].expr->location);
-      mark_items(list->elements[i].expr, std::format("{}{}.", prefix, i), marker);
+      mark_items(list->elements[i].expr, fmt::format("{}{}.", prefix, i), marker);
     }
   }
 
@@ -152,7 +152,7 @@ Positions find_positions(const Source& source) {
   const auto mark = [&spans](const Source& file) { return with_markers(file, spans); };
   Positions positions;
   try {
-    const Json tree = evaluate_jsonnet({source.name, std::format("{} collect({}\n)", kCollect, mark(source))}, mark);
+    const Json tree = evaluate_jsonnet({source.name, fmt::format("{} collect({}\n)", kCollect, mark(source))}, mark);
     collect_positions(tree, {}, spans, positions);
   } catch (const std::exception&) {
     return {};  // The config looks at its own hidden fields. Messages fall back to config paths.

@@ -1,11 +1,11 @@
 #include "registry/regex.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
+#include <fmt/format.h>
 #include <pcre2.h>
 
 #include <algorithm>
 #include <array>
-#include <format>
 
 namespace trainer {
 
@@ -53,8 +53,8 @@ Regex::Regex(std::string pattern, Place place) : pattern_(std::move(pattern)), p
   if (code == nullptr) {
     std::array<char, 256> reason{};
     pcre2_get_error_message(failure, reinterpret_cast<PCRE2_UCHAR*>(reason.data()), reason.size());
-    throw Error(place_.diagnose(Code::invalid_regex, std::format("`{}` is not a regular expression", pattern_))
-                    .with_note(std::format("{}, at character {}", reason.data(), offset)));
+    throw Error(place_.diagnose(Code::invalid_regex, fmt::format("`{}` is not a regular expression", pattern_))
+                    .with_note(fmt::format("{}, at character {}", reason.data(), offset)));
   }
   pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);  // Where this fails, matching is only slower.
   compiled_ = std::shared_ptr<pcre2_code>(code, &pcre2_code_free);

@@ -1,6 +1,6 @@
 #include "registry/registry.h"
 
-#include <format>
+#include <fmt/format.h>
 
 #include "registry/plugin_loader.h"
 #include "trainer/base/wording.h"
@@ -18,7 +18,7 @@ std::optional<std::string> type_key_of(const Json& block) {
 }
 
 Diagnostic unknown_type_error(const Kind& kind, const std::string& type, const Place& place) {
-  return place.diagnose(Code::unknown_type, std::format("there is no {} `{}`", kind.name, type));
+  return place.diagnose(Code::unknown_type, fmt::format("there is no {} `{}`", kind.name, type));
 }
 
 }  // namespace
@@ -31,8 +31,8 @@ void Registry::add_entry(const Kind& kind, std::string name, Entry entry) {
   if (added) return;
   const std::string& owner = taken->second.plugin;
   throw Error(Diagnostic(Code::invalid_plugin,
-                         std::format("the {} `{}` is already {}", kind.name, taken->first,
-                                     owner.empty() ? "built in" : std::format("in the plugin `{}`", owner)))
+                         fmt::format("the {} `{}` is already {}", kind.name, taken->first,
+                                     owner.empty() ? "built in" : fmt::format("in the plugin `{}`", owner)))
                   .with_help("register it under another name"));
 }
 
@@ -57,15 +57,15 @@ std::optional<Diagnostic> Registry::diagnose_unavailable(const Kind& kind, const
                                                          const Place& place) const {
   if (const auto plugin = installed_plugin_with(kind, type)) {
     return unknown_type_error(kind, type, place)
-        .with_note(std::format("the installed plugin `{}` has it", *plugin))
-        .with_help(std::format("add `plugins: ['{0}']` to the config, or pass `--include-package {0}`", *plugin));
+        .with_note(fmt::format("the installed plugin `{}` has it", *plugin))
+        .with_help(fmt::format("add `plugins: ['{0}']` to the config, or pass `--include-package {0}`", *plugin));
   }
   const auto family = families_.find(kind.name);
   if (family == families_.end() || !family->second.lacking.contains(type)) return std::nullopt;
   return place
-      .diagnose(Code::unsupported, std::format("AllenNLP has the {} `{}`, and trainer does not", kind.name, type))
+      .diagnose(Code::unsupported, fmt::format("AllenNLP has the {} `{}`, and trainer does not", kind.name, type))
       .with_help(
-          std::format("`trainer describe {}` lists the types here; a plugin can add one", schema::key_of(kind.name)));
+          fmt::format("`trainer describe {}` lists the types here; a plugin can add one", schema::key_of(kind.name)));
 }
 
 std::any Registry::read(const Kind& kind, const Node& node) const {
@@ -83,7 +83,7 @@ std::any Registry::read(const Kind& kind, const Node& node) const {
     if (!node[*key].expect(node.value.at(*key).is_string(), "a string")) return {};
     type = node.value.at(*key);
   } else if (type.empty()) {
-    place.report(place.diagnose(Code::missing_key, std::format("`{}` needs `type`", node.place.path()))
+    place.report(place.diagnose(Code::missing_key, fmt::format("`{}` needs `type`", node.place.path()))
                      .with_help("the types here: " + quote_all(keys_of(types))));
     return {};
   }

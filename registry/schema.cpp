@@ -1,7 +1,8 @@
 #include "registry/schema.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <format>
 
 #include "trainer/base/wording.h"
 
@@ -35,7 +36,7 @@ Json tuple(const std::vector<Json>& items) {
           {"prefixItems", items},
           {"minItems", items.size()},
           {"maxItems", items.size()},
-          {"title", std::format("[{}]", join(titles, ", "))}};
+          {"title", fmt::format("[{}]", join(titles, ", "))}};
 }
 
 Json map(const Json& value) {

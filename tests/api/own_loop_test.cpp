@@ -1,7 +1,7 @@
+#include <fmt/format.h>
 #include <torch/nn/modules/linear.h>
 
 #include <csignal>
-#include <format>
 
 #include "tests/support/paths.h"
 #include "tests/support/runs.h"
@@ -18,7 +18,7 @@ struct BothWays : Workspace {
     const std::string sgd = "{type: 'sgd', lr: 0.01, momentum: 0.9}";
     return "validation_data_path: null, 'trainer.num_epochs': 2, 'trainer.learning_rate_scheduler': null," +
            (config.ends_with("gan")
-                ? std::format("'trainer.phases.0.optimizer': {0}, 'trainer.phases.1.optimizer': {0},", sgd)
+                ? fmt::format("'trainer.phases.0.optimizer': {0}, 'trainer.phases.1.optimizer': {0},", sgd)
                 : "'trainer.optimizer': " + sgd + ",");
   }
 
@@ -44,7 +44,7 @@ struct BothWays : Workspace {
     for (const Diagnostic& diagnostic : configured.diagnostics()) {
       if (diagnostic.code == Code::replaced_block) continue;  // It is about the overrides.
       ++expected;
-      CHECK_THAT(shown, ContainsSubstring(std::format("{}[{}]: {}\n", name_of(diagnostic.severity),
+      CHECK_THAT(shown, ContainsSubstring(fmt::format("{}[{}]: {}\n", name_of(diagnostic.severity),
                                                       name_of(diagnostic.code), diagnostic.message)));
       if (diagnostic.code == Code::disconnected_parameters && !diagnostic.notes.empty()) {
         CHECK_THAT(shown, ContainsSubstring(diagnostic.notes.front()));
@@ -88,9 +88,9 @@ TEST_CASE_METHOD(BothWays, "a loop of one's own stops after an epoch in which a 
 }
 
 TEST_CASE_METHOD(BothWays, "a loop of one's own gets the cause of a NaN, or is told how to get it") {
-  CHECK_THAT(own_loop("configs/gallery/nan_gradient", "", 3),
-             ContainsSubstring("gradient is not finite in step 3") && ContainsSubstring("of `sqrt`, after `encoder`") &&
-                 ContainsSubstring("on rank 1, has the index 5"));
+  CHECK_THAT(own_loop("configs/gallery/nan_gradient", "", 3), ContainsSubstring("gradient is not finite in step 3") &&
+                                                                  ContainsSubstring("of `sqrt`, after `encoder`") &&
+                                                                  ContainsSubstring("on rank 1, has the index 5"));
   CHECK_THAT(own_loop("configs/gallery/nan_loss", "", 3, "tensors"),
              ContainsSubstring("loss is not finite in step 3") && ContainsSubstring("it comes from rank 1") &&
                  ContainsSubstring("`backward_batch`"));

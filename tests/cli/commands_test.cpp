@@ -80,7 +80,7 @@ TEST_CASE_METHOD(Workspace, "evaluate and predict agree, and write their output 
   const Outcome evaluated =
       run({"evaluate", result.folder, "train.jsonl", "--output-file", "new/scores.json", "--batch-size", "49"});
   const Json scores = json_in(path() / "new/scores.json");
-  CHECK(scores == Json::parse(evaluated.out));
+  CHECK(scores == parse_json(evaluated.out));
 
   CHECK(run({"predict", result.archive(), "train.jsonl", "--output-file", "predictions.jsonl"}).out.empty());
   const std::vector<Json> predictions = json_lines(text_of(path() / "predictions.jsonl"));

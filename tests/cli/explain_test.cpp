@@ -1,6 +1,6 @@
-#include "trainer/base/explanations.h"
 #include "tests/support/paths.h"
 #include "tests/support/runs.h"
+#include "trainer/base/explanations.h"
 
 namespace trainer::test {
 

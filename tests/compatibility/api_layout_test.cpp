@@ -1,7 +1,8 @@
 // A plugin has the layouts, virtual tables and inline code of the public headers compiled in. So a change to their code
 // needs a new `TRAINER_PLUGIN_API`, by which the loader refuses the plugins that were built before it.
 
-#include <format>
+#include <fmt/format.h>
+
 #include <map>
 #include <stdexcept>
 
@@ -24,7 +25,7 @@ struct LayoutRecord {
 };
 
 std::string digest_of(std::string_view source) {
-  return std::format("{:016x}", stable_hash(join(code_tokens(source), " ")));
+  return fmt::format("{:016x}", stable_hash(join(code_tokens(source), " ")));
 }
 
 /// The record for `digests` under the number `api`. `amend` asserts that the recorded number is not yet released.
@@ -34,10 +35,10 @@ LayoutRecord next_record(const LayoutRecord& recorded, int api, const Digests& d
   if (api < recorded.api) throw std::runtime_error("TRAINER_PLUGIN_API must never be lowered");
   if (digests == recorded.digests) return recorded;
   if (api <= recorded.released) {
-    throw std::runtime_error(std::format("plugin API {} is released: raise TRAINER_PLUGIN_API", api));
+    throw std::runtime_error(fmt::format("plugin API {} is released: raise TRAINER_PLUGIN_API", api));
   }
   if (!amend) {
-    throw std::runtime_error(std::format(
+    throw std::runtime_error(fmt::format(
         "plugin API {} is recorded: raise TRAINER_PLUGIN_API, or use TRAINER_RECORD_API=amend if no release has it",
         api));
   }

@@ -78,7 +78,7 @@ Names all_library_headers() {
 }  // namespace
 
 TEST_CASE("each stable header includes exactly the pinned headers") {
-  const Json pinned = Json::parse(source_text("tests/compatibility/api_includes.json"));
+  const Json pinned = parse_json(source_text("tests/compatibility/api_includes.json"));
   for (const char* header : kStableHeaders) {
     INFO(header << ": all that it includes is installed, and must keep compiling in later releases. Prefer a forward "
                    "declaration. If the change is intended, edit tests/compatibility/api_includes.json.");

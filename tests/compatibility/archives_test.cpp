@@ -26,7 +26,7 @@ TEST_CASE("a released archive is evaluated, predicts and is inspected as it was 
   std::filesystem::remove_all(fixture.path() / "bert");  // An archive has its own copy of the pretrained files.
   const auto data = fixture.expected("data").get<std::string>();
 
-  check_matches_record(Json::parse(fixture.run({"evaluate", "model.tar.gz", data}).out), fixture.expected("evaluate"));
+  check_matches_record(parse_json(fixture.run({"evaluate", "model.tar.gz", data}).out), fixture.expected("evaluate"));
   check_matches_record(json_lines(fixture.run({"predict", "model.tar.gz", data}).out), fixture.expected("predict"));
 
   std::string table;

@@ -1,4 +1,5 @@
-#include <format>
+
+#include <fmt/format.h>
 
 #include "tests/compatibility/released.h"
 #include "tests/support/runs.h"
@@ -27,7 +28,7 @@ class ReleasedRun : public ReleasedFixture {
     CHECK(codes_of(resumed.diagnostics()) == record.at("codes").get<Strings>());
 
     const Files archive = read_tar(resumed.archive());
-    check_matches_record(Json::parse(archive.at("meta.json").view()).at("parameters"), record.at("parameters"));
+    check_matches_record(parse_json(archive.at("meta.json").view()).at("parameters"), record.at("parameters"));
     CHECK(largest_difference(read_safetensors(archive.at("weights.safetensors")),
                              read_safetensors(Blob::read(path() / (stage + ".safetensors")))) < kRecordTolerance);
   }
@@ -64,7 +65,7 @@ class ReleasedRun : public ReleasedFixture {
 
   [[nodiscard]] Strings recovery(const std::string& stage, const std::string& overrides) const {
     const int epochs = expected(stage).at("num_epochs");
-    const std::string changes = std::format("{{'trainer.num_epochs': {}, {}}}", epochs, overrides);
+    const std::string changes = fmt::format("{{'trainer.num_epochs': {}, {}}}", epochs, overrides);
     return {"train", "config.jsonnet", "-s", "run", "--recover", "-o", changes};
   }
 

@@ -1,5 +1,6 @@
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <format>
 #include <numeric>
 
 #include "tests/support/configs.h"
@@ -93,7 +94,7 @@ TEST_CASE("any plan has each row once, and is a pure function of the seed") {
 TEST_CASE("buckets are full, and overlap in length by no more than the noise") {
   const double noise = GENERATE(0.0, 0.2);
   const auto loader = options_from<DataLoader>(
-      std::format("{{batch_sampler: {{type: 'bucket', batch_size: 4, padding_noise: {}}}}}", noise));
+      fmt::format("{{batch_sampler: {{type: 'bucket', batch_size: 4, padding_noise: {}}}}}", noise));
   check_property([&](int64_t seed) {
     const std::vector<size_t> lengths = some_lengths();
     const BatchPlan plan = loader.plan(with_lengths(lengths), {seed});

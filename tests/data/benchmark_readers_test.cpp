@@ -1,5 +1,7 @@
 // The readers of SST, of the sentence-pair tasks and of the multiple-choice tasks.
 
+#include <fmt/format.h>
+
 #include "tests/data/reading.h"
 #include "tests/support/tiny_bert.h"
 
@@ -10,12 +12,12 @@ struct PretrainedReaders : Scratch {
   PretrainedReaders() { write_tiny_bert(path()); }
 
   [[nodiscard]] std::string named(const std::string& type) const {
-    return std::format("type: '{}', transformer_model_name: '{}', ", type, path().string());
+    return fmt::format("type: '{}', transformer_model_name: '{}', ", type, path().string());
   }
 
   [[nodiscard]] std::string with_pieces(const std::string& type, const std::string& tokenizer = "",
                                         const std::string& indexer = "") const {
-    return std::format(
+    return fmt::format(
         "local bert = {{type: 'pretrained_transformer', model_name: '{}'}}, type: '{}', "
         "tokenizer: bert {{{}}}, token_indexers: {{tokens: bert {{{}}}}}, ",
         path().string(), type, tokenizer, indexer);
@@ -93,7 +95,7 @@ TEST_CASE_METHOD(PretrainedReaders, "a pair gets a pretrained model's special to
 
 TEST_CASE("boolq takes a boolean in any spelling, and counts the passages that it cuts") {
   const auto row = [](const std::string& passage, const std::string& label) {
-    return std::format(R"({{"passage": "{}", "question": "q", {}}})", passage, label) + "\n";
+    return fmt::format(R"({{"passage": "{}", "question": "q", {}}})", passage, label) + "\n";
   };
   CHECK(rows_from("type: 'boolq'",
                   row("a", R"("label": false)") + row("b", R"("label": 1)") + row("c", R"("answer": "TRUE")")) ==

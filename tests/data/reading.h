@@ -1,9 +1,9 @@
 #pragma once
 
-#include <format>
+#include <fmt/format.h>
 
-#include "trainer/base/wording.h"
 #include "tests/support/configs.h"
+#include "trainer/base/wording.h"
 #include "trainer/data/reader.h"
 
 namespace trainer::test {
@@ -42,7 +42,7 @@ struct ReadResult {
       if (name == "words" || name.ends_with("/type_ids") || name.ends_with("/window")) continue;
       features.push_back(spelled_row(column, row));
     }
-    rows.push_back(std::format("{}: {}", dataset.line(row), join(features, " / ")));
+    rows.push_back(fmt::format("{}: {}", dataset.line(row), join(features, " / ")));
   }
   return rows;
 }
@@ -56,7 +56,7 @@ struct ReadResult {
 [[nodiscard]] inline Strings placed_messages(const std::vector<Diagnostic>& diagnostics) {
   Strings messages;
   for (const Diagnostic& diagnostic : diagnostics) {
-    messages.push_back(std::format("{}: {}", diagnostic.span.line, diagnostic.message));
+    messages.push_back(fmt::format("{}: {}", diagnostic.span.line, diagnostic.message));
   }
   return messages;
 }

@@ -1,12 +1,14 @@
 #include "tests/data/reading.h"
 
+#include <fmt/format.h>
+
 namespace trainer::test {
 namespace {
 
 constexpr const char* kConllReader = "type: 'conll'";
 
 std::string conllu_row(const std::string& id, const std::string& form, const std::string& tag) {
-  return std::format("{}\t{}\tlemma\t{}\t_\t_\t0\troot\t_\tSpaceAfter=No\n", id, form, tag);
+  return fmt::format("{}\t{}\tlemma\t{}\t_\t_\t0\troot\t_\tSpaceAfter=No\n", id, form, tag);
 }
 
 }  // namespace
@@ -26,7 +28,7 @@ TEST_CASE("a CoNLL file gives the clean file's sentences, however it was saved")
   }));
   CAPTURE(text);
   CHECK(rows_from(kConllReader, text) ==
-        Strings{std::format("{}: B-x O / #a \"", first), std::format("{}: O / #", second)});
+        Strings{fmt::format("{}: B-x O / #a \"", first), fmt::format("{}: O / #", second)});
 }
 
 TEST_CASE("CoNLL-U's comments, ranges and empty nodes are no tokens") {

@@ -1,11 +1,10 @@
 #include "trainer/diagnosis/trace.h"
 
+#include <fmt/format.h>
 #include <torch/csrc/autograd/custom_function.h>
 
-#include <format>
-
-#include "trainer/base/render.h"
 #include "tests/support/scratch.h"
+#include "trainer/base/render.h"
 #include "trainer/diagnosis/replay.h"
 #include "trainer/diagnosis/verdict.h"
 
@@ -60,7 +59,7 @@ TEST_CASE("a message stays short however many parameters it concerns") {
   Strings modules;
   std::vector<Usage> usage;
   for (int i = 0; i < 500; ++i) {
-    modules.push_back(std::format("layer_{}", i));
+    modules.push_back(fmt::format("layer_{}", i));
     usage.push_back({.losses = 1,
                      .read = true,
                      .reaches_loss = true,

@@ -81,9 +81,9 @@ TEST_CASE_METHOD(Workspace, "the probe judges by what happens, not by names") {
        "`extra.linear` is unused, and is frozen"},
       {"'model.oddity': 'discarded'", 0, "disconnected-parameters", Severity::warning, "left out of the loss"},
       {"'model.oddity': 'detach', 'model.pretrained': true", 3, "disconnected-parameters", Severity::error,
-       "can never learn"},
-      {"'model.oddity': 'data'", 3, "disconnected-parameters", Severity::error, "can never learn"},
-      {"'model.oddity': 'argmax'", 3, "disconnected-parameters", Severity::error, "can never learn"},
+       "receives no gradient"},
+      {"'model.oddity': 'data'", 3, "disconnected-parameters", Severity::error, "receives no gradient"},
+      {"'model.oddity': 'argmax'", 3, "disconnected-parameters", Severity::error, "receives no gradient"},
   }));
   const std::vector<Diagnostic> diagnostics =
       train("odd", on_ranks(2) + with_policy("prune") + overrides, status, {"--dry-run"}).diagnostics();
@@ -112,7 +112,7 @@ TEST_CASE_METHOD(Workspace, "a frozen layer that gets a gradient thaws, as if it
 TEST_CASE_METHOD(Workspace, "a cut that the first probe cannot see is still caught") {
   add_rare_word(11);
   const auto [overrides, message] = GENERATE(table<std::string, std::string>({
-      {"'model.oddity': 'late_detach'", "can never learn"},
+      {"'model.oddity': 'late_detach'", "receives no gradient"},
       {"'model.oddity': 'sparse_labels'", "no gradient in a whole epoch"},
       {"'model.oddity': 'one_phase', 'trainer.phases': [{name: 'rest', parameters: ['words', 'head']}]", "in no phase"},
   }));

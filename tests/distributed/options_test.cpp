@@ -1,7 +1,8 @@
-#include <format>
 
-#include "trainer/base/wording.h"
+#include <fmt/format.h>
+
 #include "tests/support/runs.h"
+#include "trainer/base/wording.h"
 
 namespace trainer::test {
 namespace {
@@ -9,7 +10,7 @@ namespace {
 /// The numbers that a fixture printed on a rank, one a line.
 std::vector<int> printed_by(const Run& run, int rank) {
   std::vector<int> numbers;
-  for (const std::string& line : split(text_of(run.folder / std::format("out_worker{}.log", rank)), '\n')) {
+  for (const std::string& line : split(text_of(run.folder / fmt::format("out_worker{}.log", rank)), '\n')) {
     if (line.starts_with("blocks: ") || line.starts_with("tokens seen: ")) {
       numbers.push_back(std::stoi(line.substr(line.find(':') + 1)));
     }
@@ -40,7 +41,7 @@ TEST_CASE_METHOD(Workspace, "the bucket options leave the result as it is") {
 TEST_CASE_METHOD(Workspace, "broadcast_buffers gives each rank rank 0's buffers between steps") {
   const bool broadcast = GENERATE(true, false);
   const Run result = train(
-      "odd", on_ranks(2) + std::format("'model.oddity': 'buffer', 'distributed.broadcast_buffers': {}", broadcast));
+      "odd", on_ranks(2) + fmt::format("'model.oddity': 'buffer', 'distributed.broadcast_buffers': {}", broadcast));
   // After four probe batches, which leave no trace, come the 12 steps in which both ranks have a batch.
   const auto first_epoch = [&](int rank) {
     const std::vector<int> seen = printed_by(result, rank);
@@ -50,7 +51,7 @@ TEST_CASE_METHOD(Workspace, "broadcast_buffers gives each rank rank 0's buffers 
   CHECK((first_epoch(0) == first_epoch(1)) == broadcast);
 
   // Either way, validation sees the buffers that are saved.
-  const Json evaluated = Json::parse(run({"evaluate", result.archive(), "validation.jsonl"}).out);
+  const Json evaluated = parse_json(run({"evaluate", result.archive(), "validation.jsonl"}).out);
   CHECK_THAT(evaluated["loss"].get<double>(), WithinAbs(result.metrics()["best_validation_loss"].get<double>(), 1e-6));
 }
 

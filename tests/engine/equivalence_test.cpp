@@ -1,4 +1,5 @@
-#include <format>
+
+#include <fmt/format.h>
 
 #include "tests/support/runs.h"
 
@@ -11,7 +12,7 @@ TEST_CASE_METHOD(Workspace, "N ranks equal one process that accumulates N batche
                                       "data_loader: {batch_sampler: {type: 'bucket', batch_size: 4}}, test_data_path: "
                                       "'train.jsonl', evaluate_on_test: true,");
   CAPTURE(ranks, common);
-  const Run alone = train("bert", common + std::format("'trainer.num_gradient_accumulation_steps': {}", ranks));
+  const Run alone = train("bert", common + fmt::format("'trainer.num_gradient_accumulation_steps': {}", ranks));
   check_same_result(alone, train("bert", common + on_ranks(ranks)));
 }
 

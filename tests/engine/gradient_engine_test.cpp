@@ -205,7 +205,8 @@ TEST_CASE_METHOD(Scratch, "a program that links only the engine trains on two ra
     CHECK_THAT(loaded, ContainsSubstring(std::string("\tlibtrainer_") + ours));
   }
   CHECK(occurrences(loaded, "\tlibtrainer_") == 4);
-  CHECK_THAT(loaded, !ContainsSubstring("libcurl") && !ContainsSubstring("libarchive") && !ContainsSubstring("libpcre"));
+  CHECK_THAT(loaded,
+             !ContainsSubstring("libcurl") && !ContainsSubstring("libarchive") && !ContainsSubstring("libpcre"));
 }
 
 }  // namespace trainer::test

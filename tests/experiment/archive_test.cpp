@@ -8,7 +8,7 @@ TEST_CASE_METHOD(Workspace, "an archive predicts after the pretrained folder and
       "bert", "'model.namespace': 'tags', 'model.seq2vec_encoder': {type: 'bert_pooler', pretrained_model: 'bert'}");
   write("input.jsonl", R"({"sentence": "Red sky"})");
   const Outcome before = run({"predict", result.archive(), "input.jsonl"});
-  CHECK(Json::parse(before.out)["tokens"] == Strings{"[CLS]", "red", "s", "##k", "##y", "[SEP]"});
+  CHECK(parse_json(before.out)["tokens"] == Strings{"[CLS]", "red", "s", "##k", "##y", "[SEP]"});
 
   std::filesystem::rename(result.archive(), path() / "moved.tar.gz");
   for (const Path& gone : {path() / "bert", path() / "train.jsonl", result.folder}) std::filesystem::remove_all(gone);
@@ -20,7 +20,7 @@ TEST_CASE_METHOD(Workspace, "an archive predicts after the pretrained folder and
 
 TEST_CASE_METHOD(Workspace, "an archive that is damaged, or is newer than the program, is refused") {
   const Files members = read_tar(train("words").archive());
-  Json meta = Json::parse(members.at("meta.json").view());
+  Json meta = parse_json(members.at("meta.json").view());
   REQUIRE(meta["format_version"] == 1);
   meta["format_version"] = 2;
 
@@ -80,7 +80,7 @@ TEST_CASE_METHOD(Workspace, "from_archive keeps the old words' vectors, and lear
   CHECK(second.weights().at(table).narrow(0, 0, before.size(0)).equal(before));
 
   std::filesystem::remove_all(first.folder);
-  CHECK(Json::parse(run({"evaluate", second.archive(), "new.jsonl"}).out)["accuracy"] == 1);
+  CHECK(parse_json(run({"evaluate", second.archive(), "new.jsonl"}).out)["accuracy"] == 1);
 }
 
 }  // namespace trainer::test

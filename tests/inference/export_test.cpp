@@ -1,4 +1,5 @@
-#include <format>
+
+#include <fmt/format.h>
 
 #include "tests/support/recorded.h"
 #include "tests/support/runs.h"
@@ -55,7 +56,7 @@ struct Exporting : Workspace {
 
   /// Trains, predicts and exports. Returns what the export said.
   std::string add(const std::string& arguments, const std::string& input = "texts.jsonl") {
-    write("exported.jsonnet", std::format("(import 'models.libsonnet')({})", arguments));
+    write("exported.jsonnet", fmt::format("(import 'models.libsonnet')({})", arguments));
     const Run& trained = runs.emplace_back(train("exported"));
     predictions.push_back(json_lines(run({"predict", trained.folder, input}).out));
     const Outcome exported = run({"export", trained.folder, trained.folder / "hub"});
@@ -95,7 +96,7 @@ struct Exporting : Workspace {
         const Blob content = Blob::read(file);
         files[file.filename().string()] = file.extension() == ".safetensors"
                                               ? sketches_of(read_safetensors(content))
-                                              : Json(std::format("{:016x}", stable_hash(content.view())));
+                                              : Json(fmt::format("{:016x}", stable_hash(content.view())));
       }
     }
     return folders;

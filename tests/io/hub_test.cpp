@@ -1,5 +1,6 @@
+#include <fmt/format.h>
+
 #include <atomic>
-#include <format>
 
 #include "tests/support/http_server.h"
 #include "tests/support/scratch.h"
@@ -22,7 +23,7 @@ struct MockHub {
       const size_t from = std::stoul(request.headers.at("Range").substr(std::strlen("bytes=")));
       reply = {206,
                weights.substr(from),
-               {{"Content-Range", std::format("bytes {}-{}/{}", from, weights.size() - 1, weights.size())}}};
+               {{"Content-Range", fmt::format("bytes {}-{}/{}", from, weights.size() - 1, weights.size())}}};
     }
     if (cuts-- > 0) reply.cut_after = 1000;
     return reply;

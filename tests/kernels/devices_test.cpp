@@ -1,6 +1,6 @@
 // Every model on a device that is not the CPU: the stand-in everywhere, and a GPU where there is one.
 
-#include <format>
+#include <fmt/format.h>
 
 #include "tests/plugins/fixtures/workspace.h"
 #include "tests/support/runs.h"
@@ -73,8 +73,8 @@ struct Devices : Workspace {
     std::string choices;
     std::string dialogues;
     for (const std::string colour : {"red", "green", "blue", "reddish", "very old", "not so blue"}) {
-      tagged += std::format("the O\n{} B-COLOUR\nsky I-COLOUR\n\nbox O\n\n", colour.substr(0, colour.find(' ')));
-      dialogues += std::format("a {0} box\t\tso old\t\tis it old\t\tis a {0} box old\n", colour);
+      tagged += fmt::format("the O\n{} B-COLOUR\nsky I-COLOUR\n\nbox O\n\n", colour.substr(0, colour.find(' ')));
+      dialogues += fmt::format("a {0} box\t\tso old\t\tis it old\t\tis a {0} box old\n", colour);
       const Json options = {{{"label", "A"}, {"text", colour}}, {{"label", "B"}, {"text", "a box"}}};
       choices +=
           to_text({{"id", colour}, {"answerKey", "A"}, {"question", {{"stem", "the sky"}, {"choices", options}}}});
@@ -86,7 +86,7 @@ struct Devices : Workspace {
   }
 
   std::string model(const std::string& name) {
-    write(name + "_model.jsonnet", std::format("(import 'models.libsonnet').{}", name));
+    write(name + "_model.jsonnet", fmt::format("(import 'models.libsonnet').{}", name));
     return name + "_model";
   }
 
@@ -109,7 +109,7 @@ struct Devices : Workspace {
     const std::map<std::string, int> more = {{"tagger", 1}, {"crf", 4}};
     const Run run = on_stand_in(model(name), "'trainer.callbacks': ['print_waits'],");
     CHECK_THAT(text_of(run.folder / "out_worker0.log"),
-               ContainsSubstring(std::format("step 2 waits {}\n", 1 + (more.contains(name) ? more.at(name) : 0))));
+               ContainsSubstring(fmt::format("step 2 waits {}\n", 1 + (more.contains(name) ? more.at(name) : 0))));
   }
 
   void check_bfloat16_loss(const std::string& name) {
@@ -190,7 +190,7 @@ TEST_CASE_METHOD(Devices, "each model's step has one host synchronization, apart
 
 TEST_CASE_METHOD(Devices, "a run on the stand-in device resumes and predicts") {
   const std::string plugin =
-      std::format("plugins: ['{}'], 'trainer.cuda_device': 0,", PluginWorkspace::fixture("stand_in"));
+      fmt::format("plugins: ['{}'], 'trainer.cuda_device': 0,", PluginWorkspace::fixture("stand_in"));
   const std::string common = plugin + "'trainer.learning_rate_scheduler': null, 'trainer.optimizer': 'adam',";
   const Run first = train("bert", common + "'trainer.num_epochs': 1");
   const Run resumed = recover("bert", first.folder, common);

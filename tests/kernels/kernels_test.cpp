@@ -206,7 +206,7 @@ TEST_CASE("the fused Adam step and the norms equal libtorch's", "[kernels]") {
       parameter.mutable_grad() = (torch::randn({70001}) * (torch::rand({70001}) < 0.5)).to(type);
       take_adam_step({step, 0.1, {0.8, 0.9}, 1e-3, 0.2, decoupled, 0.05}, tensors, 0.25);
     }
-    return Tensors{parameter, tensors.means[0], tensors.squares[0], norms_of({parameter, tensors.means[0]})};
+    return Tensors{parameter, tensors.exp_avgs[0], tensors.exp_avg_sqs[0], norms_of({parameter, tensors.exp_avgs[0]})};
   };
   check_close(results(torch::kFloat32), results(torch::kFloat64));
 }
@@ -264,6 +264,15 @@ TEST_CASE("the probe's trace follows values through a fused kernel, and keeps a 
   const auto influences = trace.influences_on(linear_gelu(cut, {torch::eye(2), parameters[1]}).sum());
   CHECK((influences[0].reaches && influences[0].cut));
   CHECK((influences[1].reaches && !influences[1].cut));
+}
+
+TEST_CASE("attention refuses shapes that do not fit its heads") {
+  const Packed projections{torch::ones({3, 12}), std::make_shared<Layout>(std::vector<int64_t>{2, 1}, torch::kCPU)};
+  CHECK(attend(projections, 2, 0).size(1) == 4);
+  CHECK_THROWS_WITH(attend(projections, 3, 0), ContainsSubstring("3 heads"));
+  CHECK(attend_once(torch::ones({2, 6}), projections, 3, 0).size(1) == 6);
+  CHECK_THROWS_WITH(attend_once(torch::ones({2, 6}), projections, 4, 0), ContainsSubstring("4 heads"));
+  CHECK_THROWS_WITH(attend_once(torch::ones({3, 6}), projections, 3, 0), ContainsSubstring("each sequence"));
 }
 
 }  // namespace trainer::test

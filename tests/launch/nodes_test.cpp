@@ -1,7 +1,7 @@
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <csignal>
-#include <format>
 #include <list>
 
 #include "tests/support/paths.h"
@@ -36,7 +36,7 @@ class TwoMachines {
   TwoMachines& operator=(const TwoMachines&) = delete;
   ~TwoMachines() { remove(); }
 
-  [[nodiscard]] Strings on(int node) const { return {"ip", "netns", "exec", std::format("{}-{}", name_, node)}; }
+  [[nodiscard]] Strings on(int node) const { return {"ip", "netns", "exec", fmt::format("{}-{}", name_, node)}; }
   void cut() const { REQUIRE(shell("ip -n $0-1 link set wire down")); }
 
  private:
@@ -45,7 +45,7 @@ class TwoMachines {
   }
   void remove() const { std::ignore = shell("ip netns delete $0-0; ip netns delete $0-1"); }
 
-  std::string name_ = std::format("trainer-test-{}", getpid());
+  std::string name_ = fmt::format("trainer-test-{}", getpid());
 };
 
 struct Cluster : Workspace {
@@ -54,9 +54,9 @@ struct Cluster : Workspace {
   /// Each node has a folder of its own, as without a shared file system.
   [[nodiscard]] Process node(int rank, const std::string& overrides, const Strings& machine = {},
                              const std::string& flag = "--recover") const {
-    const std::string nodes = std::format("'distributed.num_nodes': 2, 'distributed.primary_port': {}, {}", port,
+    const std::string nodes = fmt::format("'distributed.num_nodes': 2, 'distributed.primary_port': {}, {}", port,
                                           machine.empty() ? "" : "'distributed.primary_address': '10.77.0.1',");
-    return {prefixed(machine, command({"train", "bert.jsonnet", "-s", std::format("node{}", rank), "--node-rank",
+    return {prefixed(machine, command({"train", "bert.jsonnet", "-s", fmt::format("node{}", rank), "--node-rank",
                                        std::to_string(rank), flag, "-o", "{" + on_ranks(2) + nodes + "}", "-o",
                                        "{" + overrides + "}"})),
             path()};
@@ -152,11 +152,11 @@ TEST_CASE_METHOD(Cluster, "the real torchrun starts a run that equals ours", "[l
                             "--no-python",
                             "--nproc-per-node=2",
                             "--master-addr=127.0.0.1",
-                            std::format("--master-port={}", port)};
+                            fmt::format("--master-port={}", port)};
   Process job(prefixed(torchrun, command({"train", "bert.jsonnet", "-s", "node0", "-o", "{" + config + "}"})), path());
   const Run result = outcome_of(job, 0);
   CHECK(occurrences(result.err, "2 CPU ranks") == 1);
-  CHECK(Json::parse(result.out) == result.metrics());
+  CHECK(parse_json(result.out) == result.metrics());
   check_identical_result(train("bert", on_ranks(2)), result);
 }
 
@@ -164,8 +164,8 @@ TEST_CASE_METHOD(Cluster, "the variables of torchrun make a job that equals ours
   std::list<Process> workers;
   for (const int rank : {0, 1}) {
     const Strings variables = {
-        "MASTER_ADDR=127.0.0.1", std::format("MASTER_PORT={}", port), "WORLD_SIZE=2",
-        "LOCAL_WORLD_SIZE=2",    std::format("RANK={}", rank),        std::format("LOCAL_RANK={}", rank)};
+        "MASTER_ADDR=127.0.0.1", fmt::format("MASTER_PORT={}", port), "WORLD_SIZE=2",
+        "LOCAL_WORLD_SIZE=2",    fmt::format("RANK={}", rank),        fmt::format("LOCAL_RANK={}", rank)};
     workers.emplace_back(prefixed(variables, command({"train", "bert.jsonnet", "-s", "node0"})), path());
   }
   CHECK(outcome_of(workers.back(), 0).out.empty());
@@ -182,9 +182,9 @@ TEST_CASE_METHOD(Cluster, "the variables of srun make a job, with a task for eac
                                "SLURM_STEP_ID=0",
                                "SLURM_STEP_NUM_TASKS=2",
                                "SLURM_STEP_NODELIST=127.0.0.[1-2]",
-                               std::format("SLURM_STEP_NUM_NODES={}", machines),
-                               std::format("SLURM_PROCID={}", task),
-                               std::format("SLURM_LOCALID={}", machines == 1 ? task : 0)};
+                               fmt::format("SLURM_STEP_NUM_NODES={}", machines),
+                               fmt::format("SLURM_PROCID={}", task),
+                               fmt::format("SLURM_LOCALID={}", machines == 1 ? task : 0)};
     tasks.emplace_back(
         prefixed(variables, command({"train", "bert.jsonnet", "-s", "node0", "-o", "{" + on_ranks(2) + "}"})), path());
   }

@@ -59,7 +59,7 @@ struct RunningJob : Workspace {
     const Run stopped = finish(128 + signal, 10);
     CHECK_THAT(stopped.err, ContainsSubstring("Stopped after step") && !ContainsSubstring("error["));
     const Run resumed = recover("odd", stopped.folder, on_ranks(2) + overrides);
-    CHECK_THAT(resumed.err, ContainsSubstring("Going on after step"));
+    CHECK_THAT(resumed.err, ContainsSubstring("Resuming after step"));
     check_identical_result(train("odd", on_ranks(2) + overrides), resumed);
   }
 
@@ -69,7 +69,7 @@ struct RunningJob : Workspace {
     send(ranks[1], signal);
     const Run result = finish(0, 120);
     CHECK_THAT(result.err, ContainsSubstring(signal == SIGKILL ? "warning[rank-died]" : "warning[rank-stalled]") &&
-                               ContainsSubstring("Going on after step"));
+                               ContainsSubstring("Resuming after step"));
     check_identical_result(train("odd", on_ranks(2) + overrides), result);
   }
 };

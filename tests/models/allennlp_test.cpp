@@ -1,7 +1,5 @@
 #include <torch/utils.h>
 
-#include <format>
-
 #include "registry/schema.h"
 #include "tests/support/configs.h"
 #include "tests/support/process.h"
@@ -71,7 +69,7 @@ void check_types_are_known(const Json& whole_schema, const Json& types) {
 }
 
 void check_names_are_known(const Json& kinds, const Json& blocks) {
-  const Json ours = Json::parse(run_trainer({"schema"}, ".").out);
+  const Json ours = parse_json(run_trainer({"schema"}, ".").out);
   check_types_are_known<Model>(ours, kinds.at("Model"));
   check_types_are_known<DatasetReader>(ours, kinds.at("DatasetReader"));
   check_types_are_known<Tokenizer>(ours, kinds.at("Tokenizer"));

@@ -1,7 +1,8 @@
 // The real program against results that were recorded from AllenNLP: the oracle's, those of
 // `tests/reference/recorded`, and those that a live test records itself.
 
-#include <format>
+#include <fmt/format.h>
+
 #include <set>
 
 #include "tests/support/process.h"
@@ -30,7 +31,7 @@ class RecordedCase {
   void check_evaluation(const Strings& flags = {}) const {
     Strings arguments = {"evaluate", folder_ / "start.tar.gz", expected_["evaluate"]["data"]};
     arguments.insert(arguments.end(), flags.begin(), flags.end());
-    if (const auto out = run(arguments)) compare(Json::parse(*out), expected_["evaluate"]["metrics"], "evaluate");
+    if (const auto out = run(arguments)) compare(parse_json(*out), expected_["evaluate"]["metrics"], "evaluate");
   }
 
  private:
@@ -47,10 +48,10 @@ class RecordedCase {
     if (path.ends_with("accuracy3") && name_.starts_with("crf")) return;
     if (theirs.is_object() && ours.is_object()) {
       for (const auto& [key, value] : theirs.items()) {
-        compare(ours.value(key, Json()), value, std::format("{}.{}", path, key));
+        compare(ours.value(key, Json()), value, fmt::format("{}.{}", path, key));
       }
     } else if (theirs.is_array() && ours.is_array() && ours.size() == theirs.size()) {
-      for (size_t i = 0; i < theirs.size(); ++i) compare(ours[i], theirs[i], std::format("{}.{}", path, i));
+      for (size_t i = 0; i < theirs.size(); ++i) compare(ours[i], theirs[i], fmt::format("{}.{}", path, i));
     } else {
       compare_value(ours, theirs, path);
     }
@@ -75,7 +76,7 @@ class RecordedCase {
     const Path output = scratch / "run";
     if (!run({"train", folder_ / "continue.jsonnet", "-s", output})) return;
     Json epochs = Json::array();
-    const auto next_epoch = [&] { return output / std::format("metrics_epoch_{}.json", epochs.size()); };
+    const auto next_epoch = [&] { return output / fmt::format("metrics_epoch_{}.json", epochs.size()); };
     while (file_exists(next_epoch())) epochs.push_back(json_in(next_epoch()));
     compare(epochs, expected_["continue"], "epoch");
     compare(json_in(output / "metrics.json"), expected_.value("final", Json::object()), "final");

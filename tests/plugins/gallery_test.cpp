@@ -1,4 +1,5 @@
-#include <format>
+#include <fmt/format.h>
+
 #include <set>
 
 #include "tests/support/paths.h"
@@ -22,7 +23,10 @@ std::vector<Story> stories() {
   return {
       {"unused_pooler", 0, {"unused-pretrained"}, {"pooler.dense` is unused"}},
       {"leftover_layer", 0, {"unused-parameters"}, {"`input_proj` is unused"}},
-      {"detached_decoder", 3, {"disconnected-parameters"}, {"`decoder` shapes", cut, "detached_decoder.jsonnet:6:5"}},
+      {"detached_decoder",
+       3,
+       {"disconnected-parameters"},
+       {"`decoder` affects the loss", cut, "detached_decoder.jsonnet:6:5"}},
       {"regularized_decoder", 3, {"disconnected-parameters"}, {cut}},
       {"detached_encoder", 3, {"unused-pretrained", "disconnected-parameters"}, {"`transformer_model.embeddings` and"}},
       {"gan", 0, {}, {}},
@@ -62,7 +66,7 @@ std::vector<Story> stories() {
 constexpr const char* kOneProcess = "distributed: null, 'trainer.num_gradient_accumulation_steps': 2,";
 
 std::string with_flag(bool find_unused) {
-  return std::format("'distributed.find_unused_parameters': {},", find_unused);
+  return fmt::format("'distributed.find_unused_parameters': {},", find_unused);
 }
 
 struct Gallery : Workspace {
@@ -77,7 +81,7 @@ struct Gallery : Workspace {
     const std::string sgd = "{type: 'sgd', lr: 0.01, momentum: 0.9}";
     const std::string common =
         "'trainer.num_epochs': 2," +
-        (config == "gan" ? std::format("'trainer.phases.0.optimizer': {0}, 'trainer.phases.1.optimizer': {0},", sgd)
+        (config == "gan" ? fmt::format("'trainer.phases.0.optimizer': {0}, 'trainer.phases.1.optimizer': {0},", sgd)
                          : "'trainer.optimizer': " + sgd + ",");
     if (config != "batchnorm_twice") {
       check_same_result(show(config, common + kOneProcess), show(config, common));
@@ -97,7 +101,7 @@ struct Gallery : Workspace {
   void check_gan_learns(bool find_unused) {
     const Run result = show("gan", with_flag(find_unused));
     CHECK(result.diagnostics().empty());
-    const Json scores = Json::parse(run({"evaluate", result.archive(), "configs/quickstart/train.csv"}).out);
+    const Json scores = parse_json(run({"evaluate", result.archive(), "configs/quickstart/train.csv"}).out);
     CHECK_THAT(scores["mean"].get<double>(), WithinAbs(2, 0.1));
     CHECK_THAT(scores["deviation"].get<double>(), WithinAbs(0.5, 0.1));
   }
@@ -147,9 +151,9 @@ TEST_CASE_METHOD(Gallery, "a cut is named before step 1 with either flag, and th
                                      {"no_grad", "a no-grad region"},
                                      {"argmax", "`argmax`"},
                                      {"cast", "a cast to integers"}}) {
-    const Run result = show("detached_decoder", flag + std::format("'model.cut': '{}'", cut), 3);
+    const Run result = show("detached_decoder", flag + fmt::format("'model.cut': '{}'", cut), 3);
     CHECK(result.diagnostics().at(0).notes.at(0) ==
-          std::format("the gradient is cut by {}, between `decoder.output` and `head`", wording));
+          fmt::format("the gradient is cut by {}, between `decoder.output` and `head`", wording));
     CHECK(json_in(result.folder / "meta.json")["started"] == false);
   }
   const std::string last_epoch = flag + "validation_data_path: null,";
@@ -170,7 +174,7 @@ TEST_CASE_METHOD(Gallery, "the GAN learns its distribution without find_unused_p
 TEST_CASE_METHOD(Gallery, "a phase trains its own parameters alone") {
   const auto weights = [&](double generator_rate) {
     return show("gan",
-                std::format(
+                fmt::format(
                     "'trainer.num_epochs': 1, 'trainer.phases.0.optimizer.lr': 0, 'trainer.phases.1.optimizer.lr': {}",
                     generator_rate))
         .weights();
@@ -188,7 +192,7 @@ TEST_CASE_METHOD(Gallery, "mistakes in the phases are named before step 1") {
              ContainsSubstring("`hidden` gets gradients, but is in no phase"));
   CHECK_THAT(
       show("gan", "'trainer.phases.0.parameters': ['.'], 'trainer.phases.1.parameters': ['^discriminator']", 3).err,
-      ContainsSubstring("`generator` shapes the loss but can never learn"));
+      ContainsSubstring("`generator` affects the loss but receives no gradient"));
 }
 
 TEST_CASE_METHOD(Gallery, "batch normalization's buffers are equal on all ranks if they are broadcast") {

@@ -26,7 +26,7 @@ class ArchiveOfPlugin : public PluginWorkspace {
   }
 
   void set_plugins(const std::string& member, const Strings& plugins) {
-    Json content = Json::parse(members.at(member).view());
+    Json content = parse_json(members.at(member).view());
     content["plugins"] = plugins;
     members[member] = Blob(to_text(content));
   }
@@ -128,12 +128,12 @@ TEST_CASE_METHOD(PluginWorkspace, "a plugin that claims a taken name is refused,
 }
 
 TEST_CASE_METHOD(ArchiveOfPlugin, "an archive finds its plugin once that is installed or named") {
-  CHECK(Json::parse(members.at("meta.json").view()).at("plugins") == Strings{"every_kind"});
+  CHECK(parse_json(members.at("meta.json").view()).at("plugins") == Strings{"every_kind"});
   CHECK_THAT(run({"evaluate", "run/model.tar.gz", "rows.txt"}, 2).err,
              ContainsSubstring("no plugin `every_kind` is installed") && ContainsSubstring("the archive needs it"));
 
   const Outcome named = run({"evaluate", "run/model.tar.gz", "rows.txt", "--plugin", fixture("every_kind")});
-  CHECK(Json::parse(named.out).at("letters") == 20);
+  CHECK(parse_json(named.out).at("letters") == 20);
   install(fixture("every_kind"));
   CHECK(run({"evaluate", "run/model.tar.gz", "rows.txt"}).out == named.out);
 }

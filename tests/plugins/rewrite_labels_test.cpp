@@ -1,5 +1,7 @@
 // The `rewrite` plugin's reader, decoding and scores.
 
+#include <fmt/format.h>
+
 #include "plugins/rewrite/edits.h"
 #include "plugins/rewrite/text_scores.h"
 #include "tests/plugins/rewriting.h"
@@ -23,7 +25,7 @@ std::string marked_cells(const Dataset& dataset) {
   const rewrite::Grid grid = true_grid(dataset);
   Strings cells;
   for (size_t i = 0; i < grid.cells.size(); ++i) {
-    if (grid.cells[i] != 0) cells.push_back(std::format("{},{}={}", i / grid.columns, i % grid.columns, grid.cells[i]));
+    if (grid.cells[i] != 0) cells.push_back(fmt::format("{},{}={}", i / grid.columns, i % grid.columns, grid.cells[i]));
   }
   return join(cells, " ");
 }
@@ -49,7 +51,7 @@ Scores untrained_scores(const Dataset& dataset, std::optional<EditOrder> order) 
 std::string headline_of(const Scores& scores) {
   Strings parts;
   for (const char* name : {"EM", "F1", "F2", "F3", "BLEU4", "ROUGE"}) {
-    parts.push_back(std::format("{:.4f}", scores.at(name)));
+    parts.push_back(fmt::format("{:.4f}", scores.at(name)));
   }
   return join(parts, " ");
 }

@@ -1,5 +1,7 @@
 // The `rewrite` plugin's network, and its training.
 
+#include <fmt/format.h>
+
 #include "tests/plugins/rewriting.h"
 #include "tests/support/paths.h"
 #include "tests/support/tiny_bert.h"
@@ -43,7 +45,7 @@ class ImageNetwork {
   [[nodiscard]] torch::Tensor block(const std::string& name, torch::Tensor image) const {
     for (const int round : {1, 2}) {
       const auto own = [&](const char* layer, const char* part) {
-        return weights_[std::format("unet.{}.{}{}.{}", name, layer, round, part)];
+        return weights_[fmt::format("unet.{}.{}{}.{}", name, layer, round, part)];
       };
       image = torch::conv2d(image, own("conv", "weight"), own("conv", "bias"), 1, 1);
       image = torch::batch_norm(image, own("norm", "weight"), own("norm", "bias"), {}, {}, true, 0, 1e-5, false).relu();
@@ -97,7 +99,7 @@ struct RewriteUser {
 void check_user_config_trains(const std::string& model_name, const std::string& width) {
   const RewriteUser user(test_data());
   const std::string overrides =
-      on_ranks(2) + std::format("'model.word_embedder.token_embedders.bert.model_name': '{}',", model_name) +
+      on_ranks(2) + fmt::format("'model.word_embedder.token_embedders.bert.model_name': '{}',", model_name) +
       "'data_loader.batch_size': 2, 'trainer.num_epochs': 1, 'trainer.checkpointer': {save_completed_epochs: false},";
   const Outcome refused = user.run({"train", "-s", "refused"}, overrides);
   CHECK(refused.status == 2);
@@ -122,7 +124,7 @@ void check_user_config_trains(const std::string& model_name, const std::string& 
 TEST_CASE("rewrite: the U-Net has the published size, and unselected features have no parameters") {
   const auto [width, channels, count] =
       GENERATE(table<int, int, int64_t>({{400, 64, 1018083}, {400, 256, 13472643}, {1152, 64, 1451235}}));
-  Rewriting rewriting("", std::format("word_embedder: {{token_embedders: {{tokens: {{embedding_dim: {}}}}}}},"
+  Rewriting rewriting("", fmt::format("word_embedder: {{token_embedders: {{tokens: {{embedding_dim: {}}}}}}},"
                                       "text_encoder: 'pass_through', feature_sel: 114, unet_down_channel: {}",
                                       width, channels));
   std::ignore = rewriting.read({"data", kAnnDialogue});
@@ -161,7 +163,7 @@ TEST_CASE("rewrite: a prediction does not depend on the rest of its batch") {
 
 TEST_CASE("rewrite: training batches are scored only on request") {
   const bool wanted = GENERATE(false, true);
-  Rewriting rewriting("", std::format("enable_training_log: {}", wanted));
+  Rewriting rewriting("", fmt::format("enable_training_log: {}", wanted));
   const Dataset dataset = rewriting.read({"data", kAnnDialogue});
   const auto model = rewriting.model();
   std::ignore = cell_logits(*model, dataset, {0});
@@ -173,7 +175,7 @@ TEST_CASE("rewrite: a word has its last piece's vector, in texts longer than BER
   write_tiny_bert(bert.path());
   const std::string reader = GENERATE("use_bert: true, joint_encoding: true", "use_bert: true");
   const auto logits = [&](const std::string& embedder) {
-    Rewriting rewriting(reader, std::format("word_embedder: {{token_embedders: {{bert: {{model_name: '{}', {}}}}}}}",
+    Rewriting rewriting(reader, fmt::format("word_embedder: {{token_embedders: {{bert: {{model_name: '{}', {}}}}}}}",
                                             bert.path().string(), embedder));
     const Dataset dataset = rewriting.read(
         {"data", "red\t\treddish\t\tgreen\t\tblue\t\tblue\n" + join(Strings(40, "reddish"), " ") + "\t\ta\t\ta"});
@@ -211,7 +213,7 @@ TEST_CASE("rewrite: a user's AllenNLP config passes the check as it is") {
   INFO(checked.err);
   CHECK(checked.status == 0);
   for (const char* key : {"lazy", "language", "cuda_device", "num_serialized_models_to_keep"}) {
-    CHECK_THAT(checked.err, ContainsSubstring(std::format("`{}`", key)));
+    CHECK_THAT(checked.err, ContainsSubstring(fmt::format("`{}`", key)));
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <format>
+#include <fmt/format.h>
 
 #include "registry/plugin_loader.h"
 #include "tests/support/configs.h"
@@ -27,7 +27,7 @@ class Rewriting {
   explicit Rewriting(const std::string& reader, const std::string& model = "") {
     Registry registry = builtin_registry();
     load_plugin("rewrite", registry);
-    const Config config({"test.jsonnet", std::format(R"({{
+    const Config config({"test.jsonnet", fmt::format(R"({{
       train_data_path: 'train',
       dataset_reader: {{type: 'rewrite', {}}},
       model: {{

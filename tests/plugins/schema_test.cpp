@@ -51,7 +51,7 @@ TEST_CASE_METHOD(PluginWorkspace, "the gallery's types are described when they a
   CHECK_THAT(run({"describe", "model", "nothing_like_it"}, 2).err,
              ContainsSubstring("basic_classifier") && !ContainsSubstring("detached_decoder"));
 
-  const Json kinds = Json::parse(run({"schema"}).out).at("$defs");
+  const Json kinds = parse_json(run({"schema"}).out).at("$defs");
   CHECK(kinds.contains("gallery_block"));
   const auto models = kinds.at("model").at("else").at("properties").at("type").at("enum").get<std::set<std::string>>();
   CHECK(models.contains("gan"));

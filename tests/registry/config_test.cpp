@@ -1,5 +1,5 @@
-#include "trainer/base/render.h"
 #include "tests/support/configs.h"
+#include "trainer/base/render.h"
 
 namespace trainer::test {
 namespace {
@@ -20,7 +20,7 @@ TEST_CASE("a config is Jsonnet, with imports and environment variables") {
   const std::string file = scratch.write("main.jsonnet",
                                          "\xEF\xBB\xBF(import 'parts/base.libsonnet') { b: "
                                          "std.parseInt(std.extVar('TRAINER_TEST_WIDTH')) + self.a, c: ['None'] }");
-  CHECK(Config(read_source(file)).value() == Json::parse(R"({"a": 1, "b": 13, "c": [null], "text": "not { jsonnet"})"));
+  CHECK(Config(read_source(file)).value() == parse_json(R"({"a": 1, "b": 13, "c": [null], "text": "not { jsonnet"})"));
 }
 
 TEST_CASE("a key's line is that of the definition that wins") {
@@ -82,7 +82,7 @@ TEST_CASE("Jsonnet's own errors are located") {
 TEST_CASE("overrides reach inside with dotted keys, and are located themselves") {
   const Config config({"c.jsonnet", "{ a: { b: 1, c: 2 }, list: [1, { d: 1 }], short: 'adam' }"},
                       {"{'a.b': 1 + 4, 'list.1.d': 6, 'short.lr': 7, 'new.key': 8}", "{'a.e': { f: 9 }}"});
-  CHECK(config.value() == Json::parse(R"({"a": {"b": 5, "c": 2, "e": {"f": 9}}, "list": [1, {"d": 6}],
+  CHECK(config.value() == parse_json(R"({"a": {"b": 5, "c": 2, "e": {"f": 9}}, "list": [1, {"d": 6}],
                                           "short": {"type": "adam", "lr": 7}, "new": {"key": 8}})"));
   CHECK(config.take_findings().empty());
   CHECK(span_of(config, {"a", "b"}).file == "--overrides");
@@ -93,7 +93,7 @@ TEST_CASE("overrides reach inside with dotted keys, and are located themselves")
 
 TEST_CASE("an override that replaces a block says what it drops") {
   const Config config({"c.jsonnet", "{ a: { b: 1, c: 2 } }"}, {"{a: {b: 3}}"});
-  CHECK(config.value() == Json::parse(R"({"a": {"b": 3}})"));
+  CHECK(config.value() == parse_json(R"({"a": {"b": 3}})"));
   const std::vector<Diagnostic> findings = config.take_findings();
   REQUIRE(codes_of(findings) == Strings{"replaced-block"});
   CHECK_THAT(findings[0].message, ContainsSubstring("drops `c`"));

@@ -22,7 +22,7 @@ std::map<std::string, Strings> schema_violations(const PluginWorkspace& workspac
 }  // namespace
 
 TEST_CASE_METHOD(PluginWorkspace, "the schema's references resolve, and it has a plugin's options with their bounds") {
-  const Json schema = Json::parse(printed_schema(*this));
+  const Json schema = parse_json(printed_schema(*this));
   CHECK_THAT(schema.at("$schema").get<std::string>(), ContainsSubstring("2020-12"));
   const Json values = schema.flatten();
   size_t references = 0;

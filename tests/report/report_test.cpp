@@ -1,4 +1,4 @@
-#include <format>
+#include <fmt/format.h>
 
 #include "registry/regex.h"
 #include "tests/support/runs.h"
@@ -31,14 +31,14 @@ TEST_CASE("the tree sums sizes and norms, joins chains, and opens a module whose
                                           {"a.b.d.bias", 1, "frozen"},
                                           {"e.f.weight", 7, "pruned"},
                                           {"e.g.weight", 1, "pruned"}});
-  CHECK(tree_text(tree, 1) == R"(module            weights  gradient  state
-model                2024        13  frozen, pruned, trained
-├─ a.b               2016        13  frozen, trained
-│  ├─ c              2010         5  trained
-│  └─ d                 6        12  frozen, trained
-│     ├─ weight         5        12  trained
-│     └─ bias           1         -  frozen
-└─ e                    8         -  pruned
+  CHECK(tree_text(tree, 1) == R"(module           parameters  gradient  state
+model                  2024        13  frozen, pruned, trained
+├─ a.b                 2016        13  frozen, trained
+│  ├─ c                2010         5  trained
+│  └─ d                   6        12  frozen, trained
+│     ├─ weight           5        12  trained
+│     └─ bias             1         -  frozen
+└─ e                      8         -  pruned
 )");
 }
 
@@ -68,14 +68,14 @@ TEST_CASE_METHOD(Workspace, "a report has the curves, the tree and the notes, an
   }
   for (const char* part : {"<script", "src=", "href=", "url(", "@import"}) CHECK(occurrences(page, part) == 0);
   CHECK_THAT(page,
-             ContainsSubstring(std::format("validation <b>{:.4g}", result.metrics()["validation_loss"].get<double>())));
+             ContainsSubstring(fmt::format("validation <b>{:.4g}", result.metrics()["validation_loss"].get<double>())));
   CHECK(state_in_report(result, "pooler.dense") == "pruned");
   CHECK(state_in_report(result, "_classification_layer") == "trained");
 }
 
 TEST_CASE_METHOD(Workspace, "the tree's gradient is the step's, and inspect prints the report's tree") {
   const Run result = train("bert", "'trainer.num_epochs': 1, 'data_loader.batch_size': 49");
-  const std::string norm = std::format("{:.3g}", result.metrics()["training_grad_norm"].get<double>());
+  const std::string norm = fmt::format("{:.3g}", result.metrics()["training_grad_norm"].get<double>());
   CHECK(found_in(report_of(result), R"(>model</code><span>.*?</span><span>(.*?)<)")[1] == norm);
   const std::string tree = run({"inspect", result.archive()}).out;
   CHECK(found_in(tree, R"(model +\S+ +(\S+) +frozen, trained)")[1] == norm);
@@ -103,8 +103,8 @@ TEST_CASE_METHOD(Workspace, "a report is written after a failure, with what was 
   add_rare_word(11);
   for (const auto& [oddity, code] :
        {std::pair("nan", "non-finite"), {"throw", "forward-failed"}, {"abort", "rank-died"}}) {
-    const std::string page = report_of(train("odd", on_ranks(2) + std::format("'model.oddity': '{}'", oddity), 3));
-    CHECK_THAT(page, ContainsSubstring("tag failed") && ContainsSubstring(std::format("error[{}]", code)));
+    const std::string page = report_of(train("odd", on_ranks(2) + fmt::format("'model.oddity': '{}'", oddity), 3));
+    CHECK_THAT(page, ContainsSubstring("tag failed") && ContainsSubstring(fmt::format("error[{}]", code)));
     if (std::string(oddity) != "abort") CHECK(occurrences(page, "<circle") == 4);  // Two steps' loss and rate.
   }
   CHECK_THAT(report_of(train("words", "train_data_path: 'absent'", 2)), ContainsSubstring("error[unreadable-file]"));

@@ -1,5 +1,5 @@
-#include "tests/support/scratch.h"
 #include "trainer/run/data_fingerprint.h"
+#include "tests/support/scratch.h"
 
 namespace trainer::test {
 namespace {
@@ -38,7 +38,8 @@ TEST_CASE("a new column or namespace leaves a stored fingerprint valid, and chan
 
 TEST_CASE("a column's checksum is the one that checkpoints hold") {
   const Datasets data = one_row_with({{"tokens", Numbers{{4, 5}}}, {"words", Verbatim{{"x", "y"}}}});
-  CHECK(data.train->checksums() == std::map<std::string, uint64_t>{{"tokens", 0x6415B5EED08C339C}, {"words", 0x63B616638AE80DEA}});
+  CHECK(data.train->checksums() ==
+        std::map<std::string, uint64_t>{{"tokens", 0x6415B5EED08C339C}, {"words", 0x63B616638AE80DEA}});
 }
 
 }  // namespace trainer::test

@@ -1,7 +1,7 @@
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <csignal>
-#include <format>
 #include <thread>
 
 #include "tests/support/runs.h"
@@ -60,7 +60,7 @@ int check_killed_run(Workspace& workspace, const std::string& config, const std:
   CAPTURE(variant);
   const std::string overrides =
       on_ranks(3) + kEveryStep + variant +
-      std::format(
+      fmt::format(
           "data_loader: {{batch_size: 4, shuffle: true}}, 'trainer.optimizer': 'adam', 'trainer.num_epochs': {}",
           kill_count + 6);
   const Run uninterrupted = workspace.train(config, overrides);
@@ -72,7 +72,7 @@ int check_killed_run(Workspace& workspace, const std::string& config, const std:
   for (int kills = 0; kills < kill_count; ++kills) {
     Process job(Workspace::command(resume), workspace.path());
     const bool at_start = kills % 5 == 0;
-    const Path milestone = folder / std::format("metrics_epoch_{}.json", kills);
+    const Path milestone = folder / fmt::format("metrics_epoch_{}.json", kills);
     if (!at_start) wait_until([&] { return !job.children().empty() && !is_saving(folder); });
     if (!at_start) spin_until([&] { return file_exists(milestone); }, job);
     std::this_thread::sleep_for(std::chrono::microseconds(random.next() % (at_start ? 500000 : 15000)));
@@ -87,7 +87,7 @@ int check_killed_run(Workspace& workspace, const std::string& config, const std:
   const Run recovered{workspace.run(resume), folder};
   INFO(recovered.err);
   REQUIRE(recovered.status == 0);
-  CHECK_THAT(recovered.err, ContainsSubstring("Going on after step"));
+  CHECK_THAT(recovered.err, ContainsSubstring("Resuming after step"));
   check_identical_result(uninterrupted, recovered);
   CHECK(largest_difference(last_checkpoint(uninterrupted), last_checkpoint(recovered)) == 0);
   if (variant.find("late_thaw") != std::string::npos) {
@@ -119,7 +119,7 @@ TEST_CASE_METHOD(Workspace, "a run on three ranks resumes in one process with tr
   const Run uninterrupted = train("bert", common + on_ranks(3));
   copy_at_batch_six(uninterrupted.folder, path() / "resumed");
   const Run resumed = recover("bert", path() / "resumed", common + "'trainer.num_gradient_accumulation_steps': 3");
-  CHECK_THAT(resumed.err, ContainsSubstring("Going on after step 2,"));
+  CHECK_THAT(resumed.err, ContainsSubstring("Resuming after step 2,"));
   check_same_result(uninterrupted, resumed);
 }
 
@@ -146,7 +146,7 @@ TEST_CASE_METHOD(Workspace, "recovery allows more epochs, and skips a damaged ch
 
   const Run longer = recover("words", first.folder, "'trainer.num_epochs': 4");
   CHECK_THAT(longer.err,
-             ContainsSubstring("warning[invalid-checkpoint]") && ContainsSubstring("Going on after step 26,"));
+             ContainsSubstring("warning[invalid-checkpoint]") && ContainsSubstring("Resuming after step 26,"));
   check_identical_result(uninterrupted, longer);
 
   for (const char* name : {"e3_b0.safetensors", "e4_b0.safetensors"}) damage(first.folder / "checkpoints" / name);
@@ -165,7 +165,11 @@ TEST_CASE_METHOD(Workspace, "recovery refuses any other change, and shows it") {
              ContainsSubstring("was 2, and is now 1"));
   add_rare_word(3);
   CHECK_THAT(recover("words", first.folder, "'trainer.num_epochs': 3", 2).err,
-             ContainsSubstring("error[run-changed]") && ContainsSubstring("the training data was 49 rows"));
+             ContainsSubstring("error[run-changed]") &&
+                 ContainsSubstring("the training data's `tokens/tokens/tokens` has the same size"));
+  write("train.jsonl", text_of(path() / "validation.jsonl"));
+  CHECK_THAT(recover("words", first.folder, "'trainer.num_epochs': 3", 2).err,
+             ContainsSubstring("the training data was 49 rows, and is now 14 rows"));
   CHECK(text_of(first.folder / "config.json") == config);
   CHECK(run({"train", "words.jsonnet", "-s", first.folder, "-r", "-f"}).status == 2);
 }
@@ -198,7 +202,7 @@ TEST_CASE_METHOD(Workspace, "a full disk is a clear error, and leaves the last c
   CHECK(full.status == 2);
   CHECK_THAT(full.err, ContainsSubstring("error[unwritable-file]") && ContainsSubstring("No space left on device"));
   const Run recovered = recover("words", path() / "full", overrides);
-  CHECK_THAT(recovered.err, ContainsSubstring("Going on after step") && !ContainsSubstring("invalid-checkpoint"));
+  CHECK_THAT(recovered.err, ContainsSubstring("Resuming after step") && !ContainsSubstring("invalid-checkpoint"));
   check_identical_result(train("words", overrides), recovered);
 }
 
@@ -211,7 +215,7 @@ TEST_CASE_METHOD(Workspace, "validation inside an epoch can give the best weight
     CHECK(often.metrics()[name] == plain.metrics()[name]);
   }
   CHECK(often.metrics()["best_validation_loss"] > plain.metrics()["best_validation_loss"]);
-  CHECK(Json::parse(run({"evaluate", often.archive(), "validation.jsonl"}).out)["loss"] ==
+  CHECK(parse_json(run({"evaluate", often.archive(), "validation.jsonl"}).out)["loss"] ==
         often.metrics()["best_validation_loss"]);
 }
 

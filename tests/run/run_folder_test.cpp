@@ -21,7 +21,7 @@ TEST_CASE_METHOD(Workspace, "a run leaves AllenNLP's files, and ours") {
   CHECK(json_in(result.folder / "config.json")["trainer"]["optimizer"]["lr"] == 0.05);
   CHECK(json_in(result.folder / "meta.json")["format_version"] == 1);
   CHECK(text_of(result.folder / "out.log") == result.err);
-  CHECK(Json::parse(result.out) == result.metrics());
+  CHECK(parse_json(result.out) == result.metrics());
   for (const char* key : {"best_epoch", "epoch", "training_duration", "training_loss", "training_accuracy",
                           "validation_loss", "best_validation_accuracy", "peak_worker_0_memory_MB"}) {
     CHECK(result.metrics().contains(key));

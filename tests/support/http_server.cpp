@@ -1,12 +1,11 @@
 #include "tests/support/http_server.h"
 
+#include <fmt/format.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 
-#include <format>
-
-#include "trainer/base/wording.h"
 #include "tests/support/scratch.h"
+#include "trainer/base/wording.h"
 #include "trainer/io/text_file.h"
 
 namespace trainer::test {
@@ -18,7 +17,7 @@ HttpServer::HttpServer(std::function<HttpReply(const HttpRequest&)> answer)
   REQUIRE(bind(socket_.get(), reinterpret_cast<sockaddr*>(&address), size) == 0);
   REQUIRE(listen(socket_.get(), 16) == 0);
   REQUIRE(getsockname(socket_.get(), reinterpret_cast<sockaddr*>(&address), &size) == 0);
-  url_ = std::format("http://127.0.0.1:{}", ntohs(address.sin_port));
+  url_ = fmt::format("http://127.0.0.1:{}", ntohs(address.sin_port));
   thread_ = std::thread([this] {
     for (int connection = 0; (connection = accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC)) >= 0;) {
       serve(Descriptor(connection));
@@ -55,8 +54,8 @@ void HttpServer::serve(const Descriptor& connection) {
 
   const HttpReply reply = answer_(request);
   std::string text =
-      std::format("HTTP/1.1 {} -\r\nConnection: close\r\nContent-Length: {}\r\n", reply.status, reply.body.size());
-  for (const auto& [name, value] : reply.headers) text += std::format("{}: {}\r\n", name, value);
+      fmt::format("HTTP/1.1 {} -\r\nConnection: close\r\nContent-Length: {}\r\n", reply.status, reply.body.size());
+  for (const auto& [name, value] : reply.headers) text += fmt::format("{}: {}\r\n", name, value);
   text += "\r\n" + reply.body.substr(0, request.method == "HEAD" ? 0 : reply.cut_after);
   send(connection.get(), text.data(), text.size(), MSG_NOSIGNAL);
 }

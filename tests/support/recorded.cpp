@@ -1,7 +1,8 @@
 #include "tests/support/recorded.h"
 
+#include <fmt/format.h>
+
 #include <cmath>
-#include <format>
 #include <span>
 
 #include "tests/support/paths.h"
@@ -17,7 +18,7 @@ std::optional<Path> recording_target(const Path& name) {
 
 /// Gives each fraction the fewest digits that name its float32.
 void round_to_float32(Json& value) {
-  if (value.is_number_float()) value = std::stod(std::format("{}", value.get<float>()));
+  if (value.is_number_float()) value = std::stod(fmt::format("{}", value.get<float>()));
   if (!value.is_structured()) return;
   for (Json& inner : value) round_to_float32(inner);
 }
@@ -27,10 +28,10 @@ std::string json_with_line_breaks(const Json& value, int depth, const std::strin
   if (value.is_array() && !value.front().is_structured()) return to_text(value);
   std::string lines;
   for (const auto& [key, inner] : value.items()) {
-    lines += std::format("{}\n{} {}{}", lines.empty() ? "" : ",", indent, value.is_object() ? to_text(key) + ":" : "",
+    lines += fmt::format("{}\n{} {}{}", lines.empty() ? "" : ",", indent, value.is_object() ? to_text(key) + ":" : "",
                          json_with_line_breaks(inner, depth - 1, indent + " "));
   }
-  return value.is_object() ? std::format("{{{}\n{}}}", lines, indent) : std::format("[{}\n{}]", lines, indent);
+  return value.is_object() ? fmt::format("{{{}\n{}}}", lines, indent) : fmt::format("[{}\n{}]", lines, indent);
 }
 
 Json sketch_of(const torch::Tensor& tensor) {

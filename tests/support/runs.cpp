@@ -1,6 +1,6 @@
 #include "tests/support/runs.h"
 
-#include <format>
+#include <fmt/format.h>
 
 #include "tests/support/paths.h"
 #include "tests/support/tiny_bert.h"
@@ -31,7 +31,7 @@ std::vector<Diagnostic> Run::diagnostics() const { return Json(json_lines(text_o
 NamedTensors Run::weights() const { return read_safetensors(Blob::read(folder / "best.safetensors")); }
 
 NamedTensors last_checkpoint(const Run& run) {
-  const std::string name = std::format("e{}_b0.safetensors", run.metrics().at("epoch").get<int>() + 1);
+  const std::string name = fmt::format("e{}_b0.safetensors", run.metrics().at("epoch").get<int>() + 1);
   NamedTensors tensors = read_safetensors(Blob::read(run.folder / "checkpoints" / name));
   std::erase_if(tensors, [](const auto& entry) { return entry.first.find('/') == std::string::npos; });
   return tensors;
@@ -54,7 +54,7 @@ Strings Workspace::command(const Strings& arguments) {
 }
 
 Run Workspace::train(const std::string& config, const std::string& overrides, int status, const Strings& flags) {
-  const std::string folder = std::format("run{}", ++runs_);
+  const std::string folder = fmt::format("run{}", ++runs_);
   Strings arguments = {"train", config + ".jsonnet", "-s", folder, "-o", "{" + overrides + "}"};
   arguments.insert(arguments.end(), flags.begin(), flags.end());
   Run result{run(arguments), path() / folder};
@@ -78,7 +78,7 @@ void Workspace::add_rare_word(size_t line) const {
   write("train.jsonl", text);
 }
 
-std::string on_ranks(int count) { return std::format("'distributed.cuda_devices': std.repeat([-1], {}),", count); }
+std::string on_ranks(int count) { return fmt::format("'distributed.cuda_devices': std.repeat([-1], {}),", count); }
 
 double largest_difference(const NamedTensors& a, const NamedTensors& b) {
   REQUIRE(a.size() == b.size());

@@ -42,12 +42,12 @@ ScopedVariable::~ScopedVariable() { set_variable(name_, before_); }
 
 std::string text_of(const Path& file) { return std::string(Blob::read(file).view()); }
 
-Json json_in(const Path& file) { return Json::parse(text_of(file)); }
+Json json_in(const Path& file) { return parse_json(text_of(file)); }
 
 std::vector<Json> json_lines(std::string_view text) {
   std::vector<Json> values;
   for (const std::string& line : split(text, '\n')) {
-    if (!line.empty()) values.push_back(Json::parse(line));
+    if (!line.empty()) values.push_back(parse_json(line));
   }
   return values;
 }

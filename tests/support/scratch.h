@@ -13,8 +13,9 @@
 #include <string>
 #include <vector>
 
-#include "trainer/io/files.h"
+#include "trainer/base/json_codec.h"
 #include "trainer/base/reporter.h"
+#include "trainer/io/files.h"
 
 namespace trainer::test {
 

@@ -1,6 +1,6 @@
 #include "tests/support/tiny_bert.h"
 
-#include <format>
+#include <fmt/format.h>
 
 #include "trainer/nn/parameters.h"
 #include "trainer/transformers/transformer.h"
@@ -9,7 +9,7 @@ namespace trainer::test {
 
 NamedTensors write_tiny_bert(const Path& folder, const Json& changes) {
   std::string vocabulary = "[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\n,\n!\nred\ngreen\nblue\n##dish\n";
-  for (char letter = 'a'; letter <= 'z'; ++letter) vocabulary += std::format("{0}\n##{0}\n", letter);
+  for (char letter = 'a'; letter <= 'z'; ++letter) vocabulary += fmt::format("{0}\n##{0}\n", letter);
   write_file(folder / "vocab.txt", vocabulary);
 
   Json config = {{"model_type", "bert"},         {"vocab_size", 63},         {"hidden_size", 16},

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "trainer/base/wording.h"
 #include "tests/support/properties.h"
+#include "trainer/base/wording.h"
 #include "trainer/text/piece_model.h"
 #include "trainer/text/unicode.h"
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "registry/regex.h"
-#include "trainer/base/wording.h"
 #include "tests/support/scratch.h"
+#include "trainer/base/wording.h"
 
 namespace trainer::test {
 

@@ -1,6 +1,6 @@
 #include "trainer/text/tag_scheme.h"
 
-#include <format>
+#include <fmt/format.h>
 
 #include "tests/support/properties.h"
 #include "tests/text/tag_patterns.h"
@@ -20,7 +20,7 @@ TEST_CASE("spans are read from tags, ill-formed ones too") {
   }));
   Strings spans;
   for (const auto& [type, first, last] : TagScheme(scheme).spans(split(tags, ' '))) {
-    spans.push_back(std::format("{}{}-{}", type, first, last));
+    spans.push_back(fmt::format("{}{}-{}", type, first, last));
   }
   CHECK(join(spans, " ") == expected);
 }

@@ -1,5 +1,6 @@
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <format>
 
 #include "tests/support/configs.h"
 #include "tests/support/properties.h"
@@ -37,7 +38,7 @@ struct TinyTokenizer : Scratch {
   std::shared_ptr<Tokenizer> with(const std::string& options) {
     PretrainedStore store(reporter);
     return build<Tokenizer>(
-        std::format("{{type: 'pretrained_transformer', model_name: '{}', {}}}", path().string(), options), store);
+        fmt::format("{{type: 'pretrained_transformer', model_name: '{}', {}}}", path().string(), options), store);
   }
 };
 

@@ -1,10 +1,10 @@
 #include "trainer/text/vocabulary.h"
 
-#include <format>
+#include <fmt/format.h>
 
-#include "trainer/base/wording.h"
 #include "tests/support/configs.h"
 #include "tests/support/tiny_bert.h"
+#include "trainer/base/wording.h"
 #include "trainer/io/tar.h"
 #include "trainer/text/vocabulary_sources.h"
 
@@ -24,7 +24,7 @@ struct CountedWords : Scratch {
   /// `options` can use the scratch folder as `here`.
   Vocabulary made_with(const std::string& options) {
     PretrainedStore store(reporter);
-    const Config config({"test.jsonnet", std::format("local here = '{}'; {{{}}}", path().string(), options)});
+    const Config config({"test.jsonnet", fmt::format("local here = '{}'; {{{}}}", path().string(), options)});
     const auto source = read_config<Spec<VocabularySource>>(config, builtin_registry());
     std::ignore = config.take_findings();
     Vocabulary vocabulary = source.build()->make(counter, store);

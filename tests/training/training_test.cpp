@@ -1,4 +1,5 @@
-#include <format>
+
+#include <fmt/format.h>
 
 #include "tests/support/runs.h"
 
@@ -16,7 +17,7 @@ TEST_CASE_METHOD(Workspace, "patience stops the run, and the best weights are te
   CHECK(metrics["test_loss"] == metrics["best_validation_loss"]);
   CHECK(json_in(result.folder / "metrics_epoch_0.json")["validation_loss"] == metrics["best_validation_loss"]);
 
-  const Json evaluated = Json::parse(run({"evaluate", result.archive(), "validation.jsonl"}).out);
+  const Json evaluated = parse_json(run({"evaluate", result.archive(), "validation.jsonl"}).out);
   CHECK(evaluated["accuracy"] == metrics["test_accuracy"]);
   CHECK_THAT(evaluated["loss"].get<double>(), WithinAbs(metrics["test_loss"].get<double>(), 1e-6));
 }
@@ -91,7 +92,7 @@ TEST_CASE_METHOD(Workspace, "reduce_on_plateau acts on the validation score, on 
   const Run result = train("words", on_ranks(2) + R"('trainer.num_epochs': 3, 'trainer.learning_rate_scheduler':
       {type: 'reduce_on_plateau', mode: 'max', patience: 0, factor: 1e-9, threshold_mode: 'abs', threshold: 100})");
   const auto loss = [&](int epoch) {
-    return json_in(result.folder / std::format("metrics_epoch_{}.json", epoch))["validation_loss"].get<double>();
+    return json_in(result.folder / fmt::format("metrics_epoch_{}.json", epoch))["validation_loss"].get<double>();
   };
   CHECK(loss(0) - loss(1) > 0.1);
   CHECK_THAT(loss(2), WithinAbs(loss(1), 1e-6));

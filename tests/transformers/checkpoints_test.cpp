@@ -1,4 +1,5 @@
-#include <format>
+
+#include <fmt/format.h>
 
 #include "tests/support/configs.h"
 #include "tests/support/runs.h"
@@ -23,7 +24,7 @@ struct TinyCheckpoint : Scratch {
     PretrainedStore store(reporter);
     const Vocabulary vocabulary;
     const auto embedder =
-        build<TokenEmbedder>(std::format("{{type: 'pretrained_transformer', model_name: '{}'}}", path().string()),
+        build<TokenEmbedder>(fmt::format("{{type: 'pretrained_transformer', model_name: '{}'}}", path().string()),
                              BuildContext{vocabulary, store});
     return state_of(*embedder->children().front());
   }

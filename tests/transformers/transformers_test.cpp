@@ -1,4 +1,5 @@
-#include <format>
+#include <fmt/format.h>
+
 #include <set>
 #include <span>
 
@@ -28,7 +29,7 @@ void run_for_models(const std::string& script, const std::string& input, const S
 }
 
 std::string transformer_block(const std::string& model, const std::string& more = "") {
-  return std::format("{{type: 'pretrained_transformer', model_name: '{}', {}}}", model, more);
+  return fmt::format("{{type: 'pretrained_transformer', model_name: '{}', {}}}", model, more);
 }
 
 std::vector<int32_t> ids_of(const Tokens& tokens) {
@@ -77,7 +78,7 @@ Json block_hashes(const Json& token_ids) {
     for (size_t first = 0; first < lists.size(); first += kTextsInBlock) {
       std::string block;
       for (size_t i = first; i < std::min(first + kTextsInBlock, lists.size()); ++i) block += to_text(lists[i]);
-      hashes[key].push_back(std::format("{:016x}", stable_hash(block)));
+      hashes[key].push_back(fmt::format("{:016x}", stable_hash(block)));
     }
   }
   return hashes;
@@ -167,7 +168,7 @@ NamedTensors our_states_and_gradients(const std::string& model, const torch::Ten
   const BuildContext context{vocabulary, store};
   const std::string block = transformer_block(model);
   const auto reader = build<DatasetReader>(
-      std::format(
+      fmt::format(
           "{{type: 'text_classification_json', text_pair_key: 'pair', tokenizer: {0}, token_indexers: {{t: {0}}}}}",
           block),
       store);
@@ -180,7 +181,7 @@ NamedTensors our_states_and_gradients(const std::string& model, const torch::Ten
   NamedTensors ours = {{"states", states.values}};
   NamedTensors parameters;
   if (with_pooler) {
-    const auto pooler = build<Seq2VecEncoder>(std::format("{{type: 'bert_pooler', pretrained_model: '{}'}}", model),
+    const auto pooler = build<Seq2VecEncoder>(fmt::format("{{type: 'bert_pooler', pretrained_model: '{}'}}", model),
                                               embedder->output_width(), context);
     ours["pooled"] = pooler->forward(states);
     parameters = state_of(*pooler);
@@ -195,7 +196,7 @@ NamedTensors our_states_and_gradients(const std::string& model, const torch::Ten
 }
 
 std::string states_file_of(const std::string& model) {
-  return std::format("hidden_states/{}.json", Path(model).filename().string());
+  return fmt::format("hidden_states/{}.json", Path(model).filename().string());
 }
 
 void check_live_states(const std::string& model, NamedTensors expected) {

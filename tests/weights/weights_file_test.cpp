@@ -55,7 +55,7 @@ TEST_CASE("damaged safetensors are refused") {
       {"version https://git-lfs.github.com/spec/v1", "git lfs pull"},
       {"12345678{}", "longer than the file"},
       {with_header("[]", 0), "expected a JSON object"},
-      {with_header(R"({"a": {"dtype": "F32", "shape": [2], "data_offsets": [0, 8]}})", 4), "cut short"},
+      {with_header(R"({"a": {"dtype": "F32", "shape": [2], "data_offsets": [0, 8]}})", 4), "truncated"},
       {with_header(R"({"a": {"dtype": "F32", "shape": [3], "data_offsets": [0, 8]}})", 8), "needs 12"},
       {with_header(R"({"a": {"dtype": "F32", "shape": [4611686018427387904], "data_offsets": [0, 0]}})", 0),
        "impossible shape"},

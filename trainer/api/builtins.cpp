@@ -1,10 +1,10 @@
 #include "trainer/api/builtins.h"
 
 #include "trainer/data/reader.h"
+#include "trainer/experiment/saved_model.h"
 #include "trainer/nn/activations.h"
 #include "trainer/nn/embedders.h"
 #include "trainer/nn/encoders.h"
-#include "trainer/experiment/saved_model.h"
 #include "trainer/transformers/bert_pooler.h"
 
 namespace trainer {
@@ -15,31 +15,35 @@ void register_unsupported_types(Registry& registry) {
   const auto unsupported = [&](const Kind& kind, std::string_view names) {
     registry.add_unsupported(kind, split_at_spaces(names));
   };
-  unsupported(Model::kKind,
-       "bart bcn bidaf bidaf-ensemble bidirectional-language-model biaffine_parser bimpm composed_seq2seq "
-       "constituency_parser copynet_seq2seq coref decomposable_attention dialog_qa esim graph_parser language_model "
-       "masked_language_model multitask naqanet next_token_lm nlvr2 nlvr2_from_huggingface qanet rc-qanet "
-       "simple_seq2seq srl srl_bert t5 transformer_classification_tt transformer_mc_tt transformer_qa ve_vilbert "
-       "ve_vilbert_from_huggingface vilbert_ir vilbert_ir_from_huggingface vision_model vqa_vilbert "
-       "vqa_vilbert_from_huggingface");
-  unsupported(DatasetReader::kKind,
-       "babi ccgbank cnn_dm commonsenseqa_tt conll2000 copynet_seq2seq coref drop fake flickr30k gqa interleaving "
-       "masked_language_modeling multitask multitask_shim next_token_lm nlvr2 ontonotes_ner piqa_tt preco ptb_trees "
-       "qangaroo quac quora_paraphrase semantic_dependencies seq2seq sharded simple_language_modeling squad squad1 "
-       "squad2 srl superglue_record swag_tt transformer_squad triviaqa universal_dependencies vgqa visual-entailment "
-       "vqav2 winobias");
+  unsupported(
+      Model::kKind,
+      "bart bcn bidaf bidaf-ensemble bidirectional-language-model biaffine_parser bimpm composed_seq2seq "
+      "constituency_parser copynet_seq2seq coref decomposable_attention dialog_qa esim graph_parser language_model "
+      "masked_language_model multitask naqanet next_token_lm nlvr2 nlvr2_from_huggingface qanet rc-qanet "
+      "simple_seq2seq srl srl_bert t5 transformer_classification_tt transformer_mc_tt transformer_qa ve_vilbert "
+      "ve_vilbert_from_huggingface vilbert_ir vilbert_ir_from_huggingface vision_model vqa_vilbert "
+      "vqa_vilbert_from_huggingface");
+  unsupported(
+      DatasetReader::kKind,
+      "babi ccgbank cnn_dm commonsenseqa_tt conll2000 copynet_seq2seq coref drop fake flickr30k gqa interleaving "
+      "masked_language_modeling multitask multitask_shim next_token_lm nlvr2 ontonotes_ner piqa_tt preco ptb_trees "
+      "qangaroo quac quora_paraphrase semantic_dependencies seq2seq sharded simple_language_modeling squad squad1 "
+      "squad2 srl superglue_record swag_tt transformer_squad triviaqa universal_dependencies vgqa visual-entailment "
+      "vqav2 winobias");
   unsupported(TokenIndexer::kKind, "elmo_characters spacy");
-  unsupported(TokenEmbedder::kKind,
-       "bag_of_word_counts bidirectional_lm_token_embedder elmo_token_embedder empty language_model_token_embedder "
-       "pass_through");
+  unsupported(
+      TokenEmbedder::kKind,
+      "bag_of_word_counts bidirectional_lm_token_embedder elmo_token_embedder empty language_model_token_embedder "
+      "pass_through");
   unsupported(Seq2SeqEncoder::kKind,
-       "alternating_lstm augmented_lstm bart_encoder bidirectional_language_model_transformer gated-cnn-encoder "
-       "multi_head_self_attention qanet_encoder stacked_bidirectional_lstm stacked_self_attention");
+              "alternating_lstm augmented_lstm bart_encoder bidirectional_language_model_transformer gated-cnn-encoder "
+              "multi_head_self_attention qanet_encoder stacked_bidirectional_lstm stacked_self_attention");
   unsupported(Seq2VecEncoder::kKind, "alternating_lstm augmented_lstm cnn-highway stacked_bidirectional_lstm");
   unsupported(Optimizer::kKind, "adamax averaged_sgd dense_sparse_adam huggingface_adafactor multi sparse_adam");
   unsupported(Scheduler::kKind, "combined constant_with_warmup cosine_hard_restarts_with_warmup cosine_with_warmup");
-  unsupported(Callback::kKind,
-       "confidence_checks console_logger mixed_precision_backward null sanity_checks track_epoch_callback wandb");
+  unsupported(
+      Callback::kKind,
+      "confidence_checks console_logger mixed_precision_backward null sanity_checks track_epoch_callback wandb");
 }
 
 }  // namespace

@@ -1,11 +1,12 @@
 #include "trainer/api/contract.h"
 
+#include <fmt/format.h>
+
 #include <cstdlib>
-#include <format>
 
 #include "registry/plugin_loader.h"
-#include "trainer/diagnosis/parameter_set.h"
 #include "trainer/api/builtins.h"
+#include "trainer/diagnosis/parameter_set.h"
 #include "trainer/inference/evaluation.h"
 #include "trainer/training/training_loop.h"
 
@@ -23,7 +24,7 @@ struct TemporaryFolder {
   std::string path = std::filesystem::temp_directory_path() / "trainer-contract-XXXXXX";
 
   TemporaryFolder() {
-    if (mkdtemp(path.data()) == nullptr) throw Error(Code::unwritable_file, std::format("cannot make `{}`", path));
+    if (mkdtemp(path.data()) == nullptr) throw Error(Code::unwritable_file, fmt::format("cannot make `{}`", path));
   }
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
@@ -34,7 +35,8 @@ struct TemporaryFolder {
 };
 
 /// A gradient must have reached it, and its values must have moved: weight decay alone is no learning.
-std::vector<Diagnostic> find_idle_parameters(const GradientEngine& engine, const TrainerOptions& options, const std::vector<torch::Tensor>& first_values) {
+std::vector<Diagnostic> find_idle_parameters(const GradientEngine& engine, const TrainerOptions& options,
+                                             const std::vector<torch::Tensor>& first_values) {
   const ParameterInfos& parameters = engine.model().parameters;
   std::vector<bool> idle;
   for (size_t i = 0; const ParameterInfo& parameter : parameters) {
@@ -48,7 +50,7 @@ std::vector<Diagnostic> find_idle_parameters(const GradientEngine& engine, const
   for (const ParameterSet& set : group_by_component(parameters, idle)) {
     errors.push_back(
         set.diagnose(Code::contract_broken, set.subject() + " did not learn", Severity::error)
-            .with_help(std::format("let it reach the loss, remove it, or add {} to `trainer.no_grad`", set.regexes())));
+            .with_help(fmt::format("let it reach the loss, remove it, or add {} to `trainer.no_grad`", set.regexes())));
   }
   return errors;
 }
@@ -88,15 +90,15 @@ std::vector<Diagnostic> run_contract(const ContractOptions& options) {
   const SavedModel saved(folder.archive(), {}, inputs.registry, reporter);
   PretrainedStore archived(reporter);
   archived.adopt(saved.pretrained_files());
-  const auto before =
-      predictions_of(state.model(), inputs.experiment, inputs.data.vocabulary, inputs.pretrained);
+  const auto before = predictions_of(state.model(), inputs.experiment, inputs.data.vocabulary, inputs.pretrained);
   const auto after =
       predictions_of(*saved.build(saved.vocabulary(), archived), inputs.experiment, saved.vocabulary(), archived);
   if (const auto [trained, loaded] = std::ranges::mismatch(before, after); trained != before.end()) {
     errors.push_back(
-        state.model().place()
+        state.model()
+            .place()
             .diagnose(Code::contract_broken,
-                      std::format("the saved model predicts differently for row {}", trained - before.begin() + 1))
+                      fmt::format("the saved model predicts differently for row {}", trained - before.begin() + 1))
             .with_note("trained: " + to_text(*trained).substr(0, 300))
             .with_note("loaded: " + to_text(*loaded).substr(0, 300))
             .with_help(

@@ -1,9 +1,9 @@
 #include "trainer/api/parallel_training.h"
 
 #include <ATen/Context.h>
+#include <fmt/format.h>
 
 #include <chrono>
-#include <format>
 
 #include "trainer/base/wording.h"
 #include "trainer/engine/gradient_engine.h"
@@ -99,13 +99,14 @@ class ParallelTraining::Loop {
   }
 
   void select_phase(const std::string& name) {
-    if (in_step_) throw Error(Code::conflicting_options, "`select_phase` cannot come between `accumulate` and `backward`");
+    if (in_step_)
+      throw Error(Code::conflicting_options, "`select_phase` cannot come between `accumulate` and `backward`");
     std::vector<std::string> names;
     for (const Phase& phase : phases_) names.push_back(phase.name);
     const auto found = std::ranges::find(names, name);
     if (found == names.end()) {
       std::erase(names, "");
-      throw Error(Diagnostic(Code::unknown_phase, std::format("there is no phase `{}`", name))
+      throw Error(Diagnostic(Code::unknown_phase, fmt::format("there is no phase `{}`", name))
                       .with_help(suggest(name, names, "phases")));
     }
     phase_ = static_cast<size_t>(found - names.begin());
@@ -124,7 +125,8 @@ class ParallelTraining::Loop {
     const auto start = std::chrono::steady_clock::now();
     const torch::Tensor loss = phases_[phase_].loss_of(index);
     const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-    engine_.backward({.loss = loss, .weight = weight, .synchronize = is_last, .forward_seconds = taken.count(), .info = info});
+    engine_.backward(
+        {.loss = loss, .weight = weight, .synchronize = is_last, .forward_seconds = taken.count(), .info = info});
   }
 
   double finish() {
@@ -141,7 +143,7 @@ class ParallelTraining::Loop {
   [[nodiscard]] BatchInfo info_of(size_t index, size_t phase) const {
     const auto forward = [this, index, phase] { return phases_[phase].loss_of(index); };
     return {.forward = with_current_randomness(forward, group_.device()),
-            .origin = [index] { return std::format("the index {}", index); }};
+            .origin = [index] { return fmt::format("the index {}", index); }};
   }
 
   void begin() {

@@ -17,7 +17,7 @@ namespace trainer {
 
 /// "did you mean `x`?" where a candidate is near; otherwise "the valid `what` are ...".
 [[nodiscard]] TRAINER_API std::string suggest(std::string_view name, const std::vector<std::string>& candidates,
-                                  std::string_view what);
+                                              std::string_view what);
 
 /// "`a`, `b` and `c`", or "`a`, `b` and 7 more" past `limit` names.
 [[nodiscard]] TRAINER_API std::string quote_all(const std::vector<std::string>& names, size_t limit = 30);

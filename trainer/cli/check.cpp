@@ -1,8 +1,8 @@
 #include <iostream>
 
 #include "trainer/cli/commands.h"
-#include "trainer/io/console.h"
 #include "trainer/experiment/experiment.h"
+#include "trainer/io/console.h"
 
 namespace trainer {
 namespace {

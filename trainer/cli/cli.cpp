@@ -1,16 +1,16 @@
 #include "trainer/cli/cli.h"
 
+#include <fmt/format.h>
 #include <torch/version.h>
 
-#include <format>
 #include <iostream>
 
 #include "registry/plugin_loader.h"
 #include "trainer/cli/commands.h"
 #include "trainer/cli/version.h"
+#include "trainer/io/console.h"
 #include "trainer/launch/devices.h"
 #include "trainer/launch/exit_status.h"
-#include "trainer/io/console.h"
 
 namespace trainer {
 namespace {
@@ -48,7 +48,7 @@ int parse_and_run(CLI::App& app, int argc, const char* const* argv) {
 int run_cli(Registry registry, int argc, const char* const* argv) {
   CLI::App app("Trains text models from a config, on one process or several.", "trainer");
   app.set_version_flag("--version", [] {
-    return std::format("trainer {}\nlibtorch {}\nback ends: {}", kVersion, TORCH_VERSION, describe_backends());
+    return fmt::format("trainer {}\nlibtorch {}\nback ends: {}", kVersion, TORCH_VERSION, describe_backends());
   });
   app.footer("Example: trainer train configs/quickstart.jsonnet -s runs/quickstart");
   app.require_subcommand(0, 1);

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "registry/registry.h"
-#include "trainer/io/files.h"
 #include "trainer/inference/inference.h"
+#include "trainer/io/files.h"
 
 // Each `add_*_command` adds a subcommand that runs during parsing. It fails by throwing an `Error`, or a
 // `CLI::RuntimeError` with the exit status if it has already said why.

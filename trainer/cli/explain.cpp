@@ -1,4 +1,5 @@
-#include <format>
+#include <fmt/format.h>
+
 #include <iostream>
 
 #include "trainer/base/explanations.h"
@@ -24,9 +25,9 @@ std::vector<Code> codes_for(const std::string& query) {
 
 void print_explanation(Code code) {
   const Explanation explanation = explanation_of(code);
-  std::cout << std::format("{}\n\nCause: {}\n\nRemedy: {}\n\n", name_of(code), explanation.cause, explanation.remedy);
+  std::cout << fmt::format("{}\n\nCause: {}\n\nRemedy: {}\n\n", name_of(code), explanation.cause, explanation.remedy);
   for (const std::string_view text : explanation.replaces) {
-    std::cout << std::format("In PyTorch or AllenNLP: \"{}\"\n\n", text);
+    std::cout << fmt::format("In PyTorch or AllenNLP: \"{}\"\n\n", text);
   }
 }
 
@@ -39,7 +40,7 @@ void run_explain(const std::string& query) {
   }
   const std::vector<Code> codes = codes_for(query);
   if (codes.empty()) {
-    throw Error(Diagnostic(Code::out_of_range, std::format("there is no code `{}`", query))
+    throw Error(Diagnostic(Code::out_of_range, fmt::format("there is no code `{}`", query))
                     .with_help(suggest(query, names, "codes")));
   }
   std::ranges::for_each(codes, print_explanation);

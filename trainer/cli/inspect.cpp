@@ -3,8 +3,8 @@
 
 #include "trainer/cli/commands.h"
 #include "trainer/inference/inspection.h"
-#include "trainer/training/train.h"
 #include "trainer/io/console.h"
+#include "trainer/training/train.h"
 
 namespace trainer {
 namespace {

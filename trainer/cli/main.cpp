@@ -1,8 +1,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "trainer/cli/cli.h"
 #include "trainer/api/builtins.h"
+#include "trainer/cli/cli.h"
 
 int main(int argc, char** argv) {
   const int status = trainer::run_cli(trainer::builtin_registry(), argc, argv);

@@ -1,6 +1,7 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
-#include <format>
 #include <iostream>
 
 #include "registry/plugin_loader.h"
@@ -23,7 +24,7 @@ bool is_reserved_target(const std::string& name) {
 
 void check_plugin_name(const std::string& name) {
   const auto refuse = [&](std::string_view why, const char* help) {
-    throw Error(Diagnostic(Code::invalid_plugin, std::format("`{}` {}", name, why)).with_help(help));
+    throw Error(Diagnostic(Code::invalid_plugin, fmt::format("`{}` {}", name, why)).with_help(help));
   };
   static const Regex well_formed(R"(^[a-z][a-z0-9_]{0,63}\z)");
   if (!well_formed.matches(name)) {
@@ -50,11 +51,11 @@ void run_new_plugin(const std::string& name) {
   check_plugin_name(name);
   std::error_code absent;
   if (std::filesystem::exists(std::filesystem::symlink_status(name, absent))) {
-    throw Error(Diagnostic(Code::folder_in_use, std::format("`{}` exists already", name))
+    throw Error(Diagnostic(Code::folder_in_use, fmt::format("`{}` exists already", name))
                     .with_help("choose another name, or move it away"));
   }
   for (const auto& [file, text] : kExamplePlugin) write_file(Path(name) / file, renamed_example(text, name));
-  std::cout << std::format("Wrote `{0}`. `{0}/README.md` says how to build, test and train it.\n", name);
+  std::cout << fmt::format("Wrote `{0}`. `{0}/README.md` says how to build, test and train it.\n", name);
 }
 
 }  // namespace

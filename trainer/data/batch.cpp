@@ -1,7 +1,8 @@
 #include "trainer/data/batch.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <format>
 
 #include "trainer/base/wording.h"
 
@@ -82,7 +83,7 @@ TextFeatures Batch::text(const std::string& field) const {
 }
 
 void Batch::fail_to_find(const std::string& field) const {
-  throw Error(Code::input_mismatch, std::format("the model reads the field `{}`, but the reader gives {}", field,
+  throw Error(Code::input_mismatch, fmt::format("the model reads the field `{}`, but the reader gives {}", field,
                                                 quote_all(source_->fields())));
 }
 
@@ -90,7 +91,7 @@ std::string Batch::shape() const {
   if (dataset_ == nullptr) return counted(size(), "row");
   int64_t longest = 0;
   for (const size_t row : rows_) longest = std::max<int64_t>(longest, dataset_->longest_text(row));
-  return std::format("{} of up to {}", counted(size(), "row"), counted(longest, "token"));
+  return fmt::format("{} of up to {}", counted(size(), "row"), counted(longest, "token"));
 }
 
 }  // namespace trainer

@@ -1,5 +1,6 @@
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <format>
 
 #include "trainer/base/wording.h"
 #include "trainer/data/data_loader.h"
@@ -26,7 +27,7 @@ struct LengthOrder {
     for (const std::string& key : sorting_keys) {
       if (std::ranges::count(source.fields(), key) == 0) {
         throw Error((place / "sorting_keys" / columns.size())
-                        .diagnose(Code::input_mismatch, std::format("the reader gives no field `{}`", key))
+                        .diagnose(Code::input_mismatch, fmt::format("the reader gives no field `{}`", key))
                         .with_help(suggest(key, source.fields(), "fields")));
       }
       columns.push_back(source.lengths(key));

@@ -1,7 +1,8 @@
 #include "trainer/data/batch_source.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <format>
 
 #include "trainer/base/wording.h"
 
@@ -20,7 +21,7 @@ std::string BatchSource::ranges_text(std::vector<int64_t> numbers) {
   for (size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
     while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
     ranges.push_back(first == last ? std::to_string(numbers[first])
-                                   : std::format("{}-{}", numbers[first], numbers[last]));
+                                   : fmt::format("{}-{}", numbers[first], numbers[last]));
   }
   if (ranges.size() > kMostRanges) {
     ranges.resize(kMostRanges);

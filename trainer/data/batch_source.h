@@ -34,7 +34,8 @@ class TRAINER_API BatchSource {
 
   /// "rows 3, 17-20", counted from 1, for messages.
   [[nodiscard]] virtual std::string origin(const Rows& rows) const;
-  /// A hash of each part of the content, by name. They show that ranks, or a run and its checkpoint, have the same data.
+  /// A hash of each part of the content, by name. They show that ranks, or a run and its checkpoint, have the same
+  /// data.
   [[nodiscard]] virtual std::map<std::string, uint64_t> checksums() const { return {}; }
 
  protected:

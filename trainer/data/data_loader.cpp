@@ -1,6 +1,7 @@
 #include "trainer/data/data_loader.h"
 
-#include <format>
+#include <fmt/format.h>
+
 #include <numeric>
 
 namespace trainer {
@@ -27,7 +28,9 @@ BatchPlan BatchSampler::plan_for(const BatchSource& source, Random random, size_
 }
 
 void DataLoader::describe(Fields& field) {
-  field("type", type, "AllenNLP's names for this loader.").one_of({"multiprocess", "simple"}).unsupported({"multitask"});
+  field("type", type, "AllenNLP's names for this loader.")
+      .one_of({"multiprocess", "simple"})
+      .unsupported({"multitask"});
   field("batch_size", batch_size, "Rows in a batch, on each rank.").at_least(1);
   field("shuffle", shuffle, "Takes the rows in a new order each epoch.");
   field("drop_last", drop_last, "Leaves a last, smaller batch out of training.");
@@ -45,13 +48,13 @@ void DataLoader::check() const {
   if (!(place / "batch_sampler").given() && !(place / "batch_size").given()) {
     place.report(
         (place / "batch_size")
-            .diagnose(Code::missing_key, std::format("`{}` needs `batch_size` or `batch_sampler`", place.path())));
+            .diagnose(Code::missing_key, fmt::format("`{}` needs `batch_size` or `batch_sampler`", place.path())));
   }
   for (const auto& [key, set] :
        {std::pair("batch_size", batch_size.has_value()), {"shuffle", shuffle}, {"drop_last", drop_last}}) {
     if (!batch_sampler || !set) continue;
     place.report((place / key)
-                     .diagnose(Code::conflicting_options, std::format("`{}` cannot stand beside `batch_sampler`", key))
+                     .diagnose(Code::conflicting_options, fmt::format("`{}` cannot stand beside `batch_sampler`", key))
                      .with_help("move it into `batch_sampler`"));
   }
 }

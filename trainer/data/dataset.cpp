@@ -1,9 +1,10 @@
 #include "trainer/data/dataset.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <format>
 #include <numeric>
 
 #include "trainer/base/stable_hash.h"
@@ -93,7 +94,7 @@ void Dataset::count_words(VocabularyCounter& counter) const {
         })) {
       throw Error(
           Diagnostic(Code::input_mismatch,
-                     std::format("`{}` shares the namespace `{}` with a pretrained vocabulary", key, column.name_space))
+                     fmt::format("`{}` shares the namespace `{}` with a pretrained vocabulary", key, column.name_space))
               .with_help("give each indexer a `namespace` of its own"));
     }
     std::vector<int64_t> times(words.size());
@@ -130,7 +131,7 @@ void Dataset::renumber(Column& column, const Vocabulary& vocabulary) const {
     const auto first = static_cast<size_t>(std::ranges::find(column.values, std::ssize(ids)) - column.values.begin());
     const auto row = static_cast<size_t>(std::ranges::upper_bound(column.offsets, first) - column.offsets.begin() - 1);
     throw Error(
-        Diagnostic(Code::invalid_data, std::format("`{}` is not among the model's `{}`", word, column.name_space))
+        Diagnostic(Code::invalid_data, fmt::format("`{}` is not among the model's `{}`", word, column.name_space))
             .in(file_, line(row))
             .with_help(suggest(word, vocabulary.words(column.name_space), "known values")));
   }
@@ -173,7 +174,7 @@ Batch Dataset::batch(Rows rows, c10::Device device) const { return {*this, std::
 std::string Dataset::origin(const Rows& rows) const {
   std::vector<int64_t> numbers;
   for (const size_t row : rows) numbers.push_back(line(row));
-  return std::format("{} {} of `{}`", rows.size() == 1 ? "line" : "lines", ranges_text(std::move(numbers)), file_);
+  return fmt::format("{} {} of `{}`", rows.size() == 1 ? "line" : "lines", ranges_text(std::move(numbers)), file_);
 }
 
 std::map<std::string, uint64_t> Dataset::checksums() const {

@@ -1,7 +1,8 @@
 #include "trainer/data/instance.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <format>
 
 namespace trainer {
 namespace {
@@ -43,7 +44,7 @@ void Instance::add_text(const std::string& field, const Tokens& tokens, const To
   was_cut = was_cut || std::ranges::any_of(tokens, &Token::marks_cut);
   for (const auto& [key, indexer] : indexers) {
     for (auto& [name, feature] : indexer->index(tokens)) {
-      features[std::format("{}/{}/{}", field, key, name)] = std::move(feature);
+      features[fmt::format("{}/{}/{}", field, key, name)] = std::move(feature);
     }
   }
 }

@@ -1,7 +1,8 @@
 #include "trainer/data/label_checks.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <format>
 
 #include "trainer/base/wording.h"
 #include "trainer/text/unicode.h"
@@ -58,9 +59,9 @@ std::vector<Diagnostic> find_similar_labels(const std::vector<const Dataset*>& d
     const auto [usual, is_new] = usual_spellings.try_emplace({name_space, normalized_label(label)}, label);
     if (is_new || warnings.size() == kMostWarnings) continue;
     warnings.push_back(Diagnostic(Code::similar_labels,
-                                  std::format("`{}` and `{}` are two classes", label, usual->second), Severity::warning)
+                                  fmt::format("`{}` and `{}` are two classes", label, usual->second), Severity::warning)
                            .in(seen.file, seen.line)
-                           .with_note(std::format(
+                           .with_note(fmt::format(
                                "the first is used {}, and differs only in case, width, encoding, a full stop or zeros",
                                counted(seen.count, "time")))
                            .with_help("if they mean the same, spell them the same"));
@@ -78,7 +79,7 @@ std::vector<Diagnostic> find_unseen_labels(const Dataset& training, const Datase
   std::vector<std::string> labels;
   for (const auto& [key, seen] : unseen) labels.push_back(key.second);
   return {Diagnostic(Code::unseen_label,
-                     std::format("the training data has no {} {}", labels.size() == 1 ? "label" : "labels",
+                     fmt::format("the training data has no {} {}", labels.size() == 1 ? "label" : "labels",
                                  quote_all(labels, 5)),
                      Severity::warning)
               .in(held_out.file(), unseen.begin()->second.line)

@@ -1,6 +1,6 @@
 #include "trainer/data/reader.h"
 
-#include <format>
+#include <fmt/format.h>
 
 #include "trainer/base/wording.h"
 #include "trainer/io/location.h"
@@ -40,13 +40,13 @@ void Reading::report_tallies() const {
   };
   if (cut_.count > 0) {
     note(Code::truncated_text, cut_,
-         std::format("the length limit truncates {} of {}", cut_.count, counted(std::ssize(dataset_), "text")));
+         fmt::format("the length limit truncates {} of {}", cut_.count, counted(std::ssize(dataset_), "text")));
   }
   for (const auto& [reason, tally] : skipped_) {
-    note(Code::skipped_rows, tally, std::format("the reader skips {} {}", counted(tally.count, "row"), reason));
+    note(Code::skipped_rows, tally, fmt::format("the reader skips {} {}", counted(tally.count, "row"), reason));
   }
   for (const auto& [reason, tally] : doubted_) {
-    note(Code::invalid_data, tally, std::format("the reader keeps {} {}", counted(tally.count, "row"), reason));
+    note(Code::invalid_data, tally, fmt::format("the reader keeps {} {}", counted(tally.count, "row"), reason));
   }
 }
 

@@ -1,6 +1,6 @@
 #include "trainer/data/transformer_indexer.h"
 
-#include <format>
+#include <fmt/format.h>
 
 namespace trainer {
 
@@ -30,9 +30,9 @@ TransformerIndexer::TransformerIndexer(const Options& options, PretrainedStore& 
 Features TransformerIndexer::features_of(std::vector<int32_t> ids, std::vector<int32_t> types,
                                          std::string_view remedy) const {
   if (std::min(std::ssize(ids), options_.max_length.value_or(std::ssize(ids))) > positions_) {
-    throw Error(Diagnostic(Code::invalid_data, std::format("the text has {} word pieces, and `{}` takes at most {}",
+    throw Error(Diagnostic(Code::invalid_data, fmt::format("the text has {} word pieces, and `{}` takes at most {}",
                                                            ids.size(), options_.model_name, positions_))
-                    .with_help(std::format("give the indexer `max_length: {}` to read long texts in windows{}",
+                    .with_help(fmt::format("give the indexer `max_length: {}` to read long texts in windows{}",
                                            positions_, remedy)));
   }
   Features features;
@@ -51,9 +51,9 @@ Features TransformerIndexer::index(const Tokens& tokens) const {
     if (!token.id || *token.id >= std::ssize(pieces) || pieces[static_cast<size_t>(*token.id)] != token.text) {
       throw Error(
           place()
-              .diagnose(Code::input_mismatch, std::format("the token `{}` does not come from the tokenizer of `{}`",
+              .diagnose(Code::input_mismatch, fmt::format("the token `{}` does not come from the tokenizer of `{}`",
                                                           token.text, options_.model_name))
-              .with_help(std::format("give the reader `tokenizer: {{type: 'pretrained_transformer', model_name: "
+              .with_help(fmt::format("give the reader `tokenizer: {{type: 'pretrained_transformer', model_name: "
                                      "'{}'}}`; for words, use `pretrained_transformer_mismatched`",
                                      options_.model_name)));
     }

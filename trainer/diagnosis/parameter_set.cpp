@@ -13,7 +13,8 @@ constexpr size_t kMostNames = 3;
 
 /// The name for the chosen `parameter` and its chosen neighbours: the largest module around it, within its
 /// component, that has no others; or the deepest module inside that one that has the same parameters.
-std::string enclosing_module(const ParameterInfo& parameter, const ParameterInfos& all, const std::vector<bool>& chosen) {
+std::string enclosing_module(const ParameterInfo& parameter, const ParameterInfos& all,
+                             const std::vector<bool>& chosen) {
   std::string module = parameter.name;
   size_t most = 0;
   for (size_t dot = module.find('.'); dot != std::string::npos; dot = parameter.name.find('.', dot + 1)) {
@@ -57,8 +58,8 @@ Diagnostic ParameterSet::diagnose(Code code, std::string message, Severity sever
     diagnostic.parameters.push_back(member.name);
     size += member.tensor.numel();
   }
-  diagnostic.label = fmt::format("{}, {} parameters", counted(std::ssize(members), "tensor"),
-                                 abbreviated(static_cast<double>(size)));
+  diagnostic.label =
+      fmt::format("{}, {} parameters", counted(std::ssize(members), "tensor"), abbreviated(static_cast<double>(size)));
   return diagnostic;
 }
 

@@ -67,8 +67,7 @@ class Prober {
     const std::vector<bool> read = trace->read();
     const auto influences = loss.defined() ? trace->influences_on(loss) : std::vector<Trace::Influence>();
     trace.reset();
-    const auto gradients =
-        loss.defined() ? differentiate(loss, batch) : std::vector<torch::Tensor>();
+    const auto gradients = loss.defined() ? differentiate(loss, batch) : std::vector<torch::Tensor>();
 
     for (size_t i = 0; i < usage_.size(); ++i) {
       Usage& usage = usage_[i];

@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <set>
 
-#include "trainer/diagnosis/operations.h"
-#include "trainer/diagnosis/parameter_set.h"
 #include "trainer/diagnosis/autograd_nodes.h"
 #include "trainer/diagnosis/exceptions.h"
+#include "trainer/diagnosis/operations.h"
+#include "trainer/diagnosis/parameter_set.h"
 
 namespace trainer {
 namespace {
@@ -65,9 +65,10 @@ class Replay {
   bool run_backward() {
     for (GraphNode* node : nodes_behind(loss_)) {
       node->add_pre_hook(std::make_unique<NodePreHook>([this, node] { last_entered_ = step_of(*node); }));
-      node->add_post_hook(std::make_unique<NodePostHook>([this, node](const variable_list& results, const variable_list&) {
-        if (!first_non_finite_ && std::ranges::any_of(results, is_non_finite)) first_non_finite_ = step_of(*node);
-      }));
+      node->add_post_hook(
+          std::make_unique<NodePostHook>([this, node](const variable_list& results, const variable_list&) {
+            if (!first_non_finite_ && std::ranges::any_of(results, is_non_finite)) first_non_finite_ = step_of(*node);
+          }));
     }
     return std::ranges::none_of(gradients_for(loss_, parameters_), is_non_finite);
   }

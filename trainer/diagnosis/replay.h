@@ -17,7 +17,8 @@ struct NonFiniteOrigin {
 };
 
 /// Nothing if the loss and its gradients are finite. The parameters' own gradients are left as they are.
-[[nodiscard]] std::optional<NonFiniteOrigin> find_non_finite(const ParameterInfos& parameters, const ForwardPass& forward);
+[[nodiscard]] std::optional<NonFiniteOrigin> find_non_finite(const ParameterInfos& parameters,
+                                                             const ForwardPass& forward);
 
 /// Explains an exception from the backward pass of `batch`: `modified-in-place`, with both operations if the batch can
 /// be replayed, or else what the batch's `explain` says, or `backward-failed`.

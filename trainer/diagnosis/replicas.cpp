@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <set>
 
+#include "trainer/base/stable_hash.h"
 #include "trainer/base/wording.h"
 #include "trainer/diagnosis/parameter_set.h"
 #include "trainer/diagnosis/pruning.h"
-#include "trainer/base/stable_hash.h"
 
 namespace trainer {
 namespace {
@@ -92,8 +92,7 @@ std::optional<Diagnostic> find_disagreement(const std::vector<Json>& inventories
   }
   diagnostic.message = fmt::format("{} would train something other than the rest", ranks_text(odd_ranks));
   diagnostic.ranks.assign(odd_ranks.begin(), odd_ranks.end());
-  return diagnostic.with_help(
-      "build the model in the same way on all ranks, and give them the same files");
+  return diagnostic.with_help("build the model in the same way on all ranks, and give them the same files");
 }
 
 void check_replicas(const ParameterInfos& parameters, int64_t step, Group& group) {

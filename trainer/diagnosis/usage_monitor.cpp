@@ -142,10 +142,10 @@ void UsageMonitor::finish_epoch() const {
   }
   std::vector<Diagnostic> errors;
   for (const ParameterSet& set : group_by_component(parameters_, suspect)) {
-    errors.push_back(set.diagnose(Code::disconnected_parameters,
-                                  set.clause("runs", "run") + ", but got no gradient in a whole epoch", Severity::error)
-                         .with_help(fmt::format(
-                             "add its result to the loss, or {} to `{}`", set.regexes(), policy_.names.allow)));
+    errors.push_back(
+        set.diagnose(Code::disconnected_parameters,
+                     set.clause("runs", "run") + ", but got no gradient in a whole epoch", Severity::error)
+            .with_help(fmt::format("add its result to the loss, or {} to `{}`", set.regexes(), policy_.names.allow)));
   }
   if (!errors.empty()) throw Error(std::move(errors));
 }

@@ -27,7 +27,8 @@ Finding classify(const ParameterInfo& parameter, const Usage& usage, const Usage
   const bool fixed = policy.no_grad(parameter.name);
   const bool read = usage.read || usage.read_elsewhere;
   if (fixed || !usage.trainable) {
-    if (parameter.pretrained && !read && policy.pretrained == PretrainedPolicy::prune) return Finding::unread_pretrained;
+    if (parameter.pretrained && !read && policy.pretrained == PretrainedPolicy::prune)
+      return Finding::unread_pretrained;
     return fixed ? Finding::fixed : Finding::dormant;
   }
   if (usage.gradients > 0 && !usage.in_a_phase) return Finding::unassigned;
@@ -125,7 +126,7 @@ std::optional<Diagnostic> explain(const ParameterSet& set, Finding finding, cons
           .with_help(declare(policy.names.allow));
     case Finding::cut_off:
       return set
-          .diagnose(Code::disconnected_parameters, 
+          .diagnose(Code::disconnected_parameters,
                     set.clause("affects the loss but receives", "affect the loss but receive") + " no gradient",
                     Severity::error)
           .with_note("`find_unused_parameters` would hide this, not fix it")

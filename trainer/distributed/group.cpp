@@ -4,6 +4,7 @@
 
 #include <torch/csrc/distributed/c10d/comm.hpp>
 
+#include "trainer/base/json_codec.h"
 #include "trainer/distributed/backends.h"
 
 namespace trainer {
@@ -67,9 +68,9 @@ void Group::broadcast(const std::vector<torch::Tensor>& tensors) {
   end_wait();
 }
 
-// Each rank fills its own row of a table of zeros, so the sum holds them all. CBOR keeps every double exact.
+// Each rank fills its own row of a table of zeros, so the sum holds them all.
 std::vector<Json> Group::gather(const Json& value) {
-  const std::vector<uint8_t> own = Json::to_cbor(value);
+  const std::vector<uint8_t> own = to_cbor(value);
   const torch::Tensor sizes = torch::zeros({size_}, torch::kInt64);
   sizes[rank_] = std::ssize(own);
   sum(sizes);
@@ -80,7 +81,7 @@ std::vector<Json> Group::gather(const Json& value) {
   std::vector<Json> values;
   for (int rank = 0; rank < size_; ++rank) {
     const auto* bytes = table[rank].const_data_ptr<uint8_t>();
-    values.push_back(Json::from_cbor(bytes, bytes + sizes[rank].item<int64_t>()));
+    values.push_back(from_cbor({bytes, bytes + sizes[rank].item<int64_t>()}));
   }
   return values;
 }

@@ -103,7 +103,8 @@ GradientHooks::~GradientHooks() {
 
 void GradientHooks::watch(const torch::Tensor& root, std::vector<bool> awaited, Listener listener) {
   const bool has_root = root.defined() && root.grad_fn();
-  pass_ = std::make_shared<Pass>(accumulators_, has_root ? std::move(awaited) : std::vector<bool>(), std::move(listener));
+  pass_ =
+      std::make_shared<Pass>(accumulators_, has_root ? std::move(awaited) : std::vector<bool>(), std::move(listener));
   if (!has_root) return;
   root.grad_fn()->add_pre_hook(std::make_unique<NodePreHook>([watched = std::weak_ptr(pass_)] {
     if (const std::shared_ptr<Pass> pass = watched.lock()) pass->start();

@@ -13,8 +13,8 @@ std::vector<torch::Tensor> gradients_of(const std::vector<torch::Tensor>& parame
 
 }  // namespace
 
-Readings read_norms_and_scalars(const std::vector<torch::Tensor>& parameters,
-                                const std::vector<torch::Tensor>& scalars, const NormFunction& norms) {
+Readings read_norms_and_scalars(const std::vector<torch::Tensor>& parameters, const std::vector<torch::Tensor>& scalars,
+                                const NormFunction& norms) {
   Readings readings{.scalars = std::vector<double>(scalars.size()), .norms = std::vector<double>(parameters.size())};
   std::vector<torch::Tensor> parts;
   for (const torch::Tensor& scalar : scalars) parts.push_back(scalar.detach().reshape(1).to(torch::kFloat64));

@@ -1,6 +1,6 @@
 #include "trainer/experiment/archive.h"
 
-#include <format>
+#include <fmt/format.h>
 
 #include "trainer/io/tar.h"
 #include "trainer/io/text_file.h"
@@ -13,12 +13,12 @@ constexpr int kArchiveFormatVersion = 1;
 constexpr const char* kArchiveFormat = "trainer-archive";
 
 void put_folder(Files& members, const std::string& folder, const Files& files) {
-  for (const auto& [name, content] : files) members[std::format("{}/{}", folder, name)] = content;
+  for (const auto& [name, content] : files) members[fmt::format("{}/{}", folder, name)] = content;
 }
 
 Archive archive_of(const Files& members, const std::string& file) {
   const auto member = [&](const std::string& name) {
-    if (!members.contains(name)) throw Error(Code::invalid_archive, std::format("the archive has no `{}`", name));
+    if (!members.contains(name)) throw Error(Code::invalid_archive, fmt::format("the archive has no `{}`", name));
     return members.at(name);
   };
   // Never as Jsonnet, which could read files and the environment.
@@ -35,7 +35,7 @@ Archive archive_of(const Files& members, const std::string& file) {
   if (meta.at("format") != kArchiveFormat) throw Error(Code::invalid_archive, "this is not a model archive");
   if (const int version = meta.at("format_version"); version > kArchiveFormatVersion) {
     throw Error(Diagnostic(Code::invalid_archive,
-                           std::format("the archive has format version {}, and this program reads up to {}", version,
+                           fmt::format("the archive has format version {}, and this program reads up to {}", version,
                                        kArchiveFormatVersion))
                     .with_help("use a newer trainer"));
   }
@@ -56,7 +56,7 @@ void Archive::write(const Path& file, const std::function<void()>& on_progress) 
   put_folder(members, "vocabulary", vocabulary);
   Json folders = Json::object();
   for (const auto& [model, files] : pretrained) {
-    const std::string folder = std::format("pretrained/{}", folders.size());
+    const std::string folder = fmt::format("pretrained/{}", folders.size());
     folders[model] = folder;
     put_folder(members, folder, files);
   }

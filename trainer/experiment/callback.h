@@ -1,7 +1,7 @@
 #pragma once
 
-#include "trainer/io/files.h"
 #include "trainer/base/reporter.h"
+#include "trainer/io/files.h"
 #include "trainer/models/model.h"
 #include "trainer/optim/optimizer.h"
 

@@ -16,7 +16,7 @@ struct Datasets {
 
   /// The words of `inherited`, if there is one, keep their ids.
   [[nodiscard]] static Datasets read(const Experiment& experiment, const Vocabulary* inherited,
-                                   PretrainedStore& pretrained);
+                                     PretrainedStore& pretrained);
 };
 
 /// A file without rows is `invalid-data`, unless it is there to predict.

@@ -1,6 +1,6 @@
 #include "trainer/experiment/experiment.h"
 
-#include <format>
+#include <fmt/format.h>
 
 #include "registry/plugin_loader.h"
 
@@ -16,24 +16,25 @@ void check_data_keys(const Experiment& experiment) {
        const std::string& name : experiment.datasets_for_vocab_creation.value_or(std::vector<std::string>())) {
     const Place item = root / "datasets_for_vocab_creation" / i++;
     if (!item.is_valid() || (root / (name + "_data_path")).given()) continue;
-    root.report(item.diagnose(Code::missing_key, std::format("the data set `{0}` needs `{0}_data_path`", name)));
+    root.report(item.diagnose(Code::missing_key, fmt::format("the data set `{0}` needs `{0}_data_path`", name)));
   }
   for (const char* key : {"patience", "validation_metric", "validate_every_num_steps"}) {
     const Place option = root / "trainer" / key;
     if (!option.given() || !option.is_valid() || (root / "validation_data_path").given()) continue;
     root.report(option
                     .diagnose(Code::conflicting_options,
-                              std::format("`{}` has no effect without `validation_data_path`", key), Severity::warning)
+                              fmt::format("`{}` has no effect without `validation_data_path`", key), Severity::warning)
                     .with_note("all epochs run, and the last counts as the best"));
   }
 }
 
 void check_distribution(const DistributedOptions& distributed, const TrainerOptions& trainer) {
-  if (const auto strict = distributed.find_unused_turned_off(); strict && trainer.unused_parameters.pretrained == "keep") {
+  if (const auto strict = distributed.find_unused_turned_off();
+      strict && trainer.unused_parameters.pretrained == "keep") {
     const Place policy = trainer.unused_parameters.place / "pretrained";
     policy.report(policy
                       .diagnose(Code::conflicting_options,
-                                std::format("`{}` is 'keep', but `{}` is false", policy.path(), strict->path()))
+                                fmt::format("`{}` is 'keep', but `{}` is false", policy.path(), strict->path()))
                       .with_note("a kept parameter gets no gradient, which false forbids")
                       .with_help("use 'freeze' or 'prune'"));
   }

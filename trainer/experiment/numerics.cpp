@@ -10,7 +10,8 @@
 namespace trainer {
 
 void NumericOptions::describe(Fields& field) {
-  field("use_amp", use_amp, "Trains with matrix multiplications in bfloat16. The weights, and all evaluation, stay in float32.");
+  field("use_amp", use_amp,
+        "Trains with matrix multiplications in bfloat16. The weights, and all evaluation, stay in float32.");
   field("tf32", tf32, "Lets a GPU round the inputs of float32 matrix multiplications to 10 bits.");
   field("deterministic", deterministic, "Uses only kernels that repeat their results. Those of the CPU usually do.");
 }

@@ -1,8 +1,7 @@
 #include "trainer/experiment/saved_model.h"
 
+#include <fmt/format.h>
 #include <torch/utils.h>
-
-#include <format>
 
 #include "registry/plugin_loader.h"
 #include "trainer/base/wording.h"
@@ -63,7 +62,7 @@ void load_saved_weights(const Model& model, const WeightsFile& weights) {
   });
   if (surplus.empty()) return;
   throw Error(Code::invalid_weights,
-              std::format("`{}` has {}, for which the model has no place", weights.name(), quote_all(surplus, 4)));
+              fmt::format("`{}` has {}, for which the model has no place", weights.name(), quote_all(surplus, 4)));
 }
 
 struct FromArchiveOptions {

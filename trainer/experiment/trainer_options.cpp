@@ -1,7 +1,8 @@
 #include "trainer/experiment/trainer_options.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <format>
 #include <limits>
 
 namespace trainer {
@@ -17,8 +18,8 @@ void read_signed_metrics(const Node& node, std::vector<SignedMetric>& metrics) {
   if (text.starts_with('+') || text.starts_with('-')) {
     metrics.push_back({node.place, text.substr(1), text.starts_with('+') ? 1.0 : -1.0});
   } else {
-    node.place.report(node.place.diagnose(Code::out_of_range, std::format("the metric `{}` needs a sign", text))
-                          .with_help(std::format("write '+{0}' if higher is better, and '-{0}' if lower is", text)));
+    node.place.report(node.place.diagnose(Code::out_of_range, fmt::format("the metric `{}` needs a sign", text))
+                          .with_help(fmt::format("write '+{0}' if higher is better, and '-{0}' if lower is", text)));
   }
 }
 
@@ -116,7 +117,7 @@ void TrainerOptions::check() const {
   const auto warn_if_given = [&](const char* key, std::string_view reason) {
     if (!(place / key).given() || !(place / key).is_valid()) return;
     place.report((place / key)
-                     .diagnose(Code::conflicting_options, std::format("`{}` has no effect, since {}", key, reason),
+                     .diagnose(Code::conflicting_options, fmt::format("`{}` has no effect, since {}", key, reason),
                                Severity::warning));
   };
   if (on_non_finite == "stop") warn_if_given("max_skipped_steps", "`on_non_finite` is 'stop'");
@@ -129,7 +130,7 @@ void TrainerOptions::check() const {
       continue;
     }
     place.report((phase->place / "name")
-                     .diagnose(Code::conflicting_options, std::format("the phase `{}` is listed twice", phase->name)));
+                     .diagnose(Code::conflicting_options, fmt::format("the phase `{}` is listed twice", phase->name)));
   }
 }
 

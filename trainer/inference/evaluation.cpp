@@ -1,7 +1,7 @@
 #include "trainer/inference/evaluation.h"
 
-#include "trainer/launch/signals.h"
 #include "trainer/diagnosis/saved_values.h"
+#include "trainer/launch/signals.h"
 
 namespace trainer {
 

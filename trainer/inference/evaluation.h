@@ -3,8 +3,8 @@
 #include <functional>
 #include <string>
 
-#include "trainer/distributed/group.h"
 #include "trainer/base/reporter.h"
+#include "trainer/distributed/group.h"
 #include "trainer/models/model.h"
 
 namespace trainer {

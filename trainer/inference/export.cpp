@@ -1,6 +1,6 @@
 #include "trainer/inference/export.h"
 
-#include <format>
+#include <fmt/format.h>
 
 #include "trainer/base/wording.h"
 #include "trainer/experiment/saved_model.h"
@@ -30,7 +30,7 @@ std::string limitation_of(const Json& model, const Json& embedder, bool distille
   if (block_at(embedder, "last_layer_only") == false) return "the model mixes the transformer's layers";
   for (const char* key : {"encoder", "seq2seq_encoder", "feedforward"}) {
     const Json block = block_at(model, key);
-    if (!block.is_null() && type_of(block) != "pass_through") return std::format("the model has `{}`", key);
+    if (!block.is_null() && type_of(block) != "pass_through") return fmt::format("the model has `{}`", key);
   }
   if (type == "simple_tagger") {
     return block_at(embedder, "sub_token_mode") == "first" ? "" : "`sub_token_mode` is not 'first'";
@@ -63,7 +63,7 @@ std::shared_ptr<TransformerEmbedder> only_transformer_in(const Model& model, con
     if (auto embedder = std::dynamic_pointer_cast<TransformerEmbedder>(module)) found.push_back(std::move(embedder));
   }
   if (found.size() == 1) return found.front();
-  throw Error(Diagnostic(Code::unsupported, std::format("the model has {}, and a Hugging Face folder holds one",
+  throw Error(Diagnostic(Code::unsupported, fmt::format("the model has {}, and a Hugging Face folder holds one",
                                                         counted(std::ssize(found), "pretrained transformer")))
                   .in(archive));
 }
@@ -73,7 +73,7 @@ NamedTensors weights_for(const HubHead& head, const std::string& family, const M
   NamedTensors weights;
   for (const auto& [name, tensor] : state_of(transformer)) {
     if (head.layers.empty()) weights[name] = tensor;
-    if (!head.layers.empty() && !name.starts_with("pooler.")) weights[std::format("{}.{}", family, name)] = tensor;
+    if (!head.layers.empty() && !name.starts_with("pooler.")) weights[fmt::format("{}.{}", family, name)] = tensor;
   }
   const NamedTensors state = state_of(model);
   for (const auto& [ours, theirs] : head.layers) {
@@ -118,7 +118,7 @@ void write_tokenizer(const Path& folder, const SavedModel& saved, const std::str
 
 void export_model(const std::string& archive, const Path& folder, Registry registry, Reporter& reporter) {
   if (std::error_code ignored; file_exists(folder) && !(is_directory(folder, ignored) && is_empty(folder, ignored))) {
-    throw Error(Diagnostic(Code::folder_in_use, std::format("`{}` is not an empty folder", folder.string()))
+    throw Error(Diagnostic(Code::folder_in_use, fmt::format("`{}` is not an empty folder", folder.string()))
                     .with_help("choose another folder"));
   }
   const SavedModel saved(archive, {}, registry, reporter);
@@ -153,7 +153,7 @@ void export_model(const std::string& archive, const Path& folder, Registry regis
     reporter.diagnose(Diagnostic(Code::partial_export, "only the fine-tuned transformer is exported", Severity::note)
                           .with_note("`transformers` has no equivalent of the full model: " + head.limitation));
   }
-  reporter.say(std::format("{} holds a {}.", folder.string(), name));
+  reporter.say(fmt::format("{} holds a {}.", folder.string(), name));
 }
 
 }  // namespace trainer

@@ -1,9 +1,9 @@
 #include "trainer/inference/inference.h"
 
-#include "trainer/launch/supervisor.h"
 #include "trainer/experiment/datasets.h"
-#include "trainer/inference/evaluation.h"
 #include "trainer/experiment/saved_model.h"
+#include "trainer/inference/evaluation.h"
+#include "trainer/launch/supervisor.h"
 
 namespace trainer {
 
@@ -17,7 +17,8 @@ bool run_inference(const InferenceOptions& options, Purpose purpose, Registry re
   job.prepare = [&](Reporter& node_reporter) {
     saved.emplace(options.archive, options.overrides, registry, node_reporter);
     pretrained.adopt(saved->pretrained_files());
-    dataset = read_dataset(*saved->experiment().evaluation_reader().build(pretrained), options.input, purpose, node_reporter);
+    dataset =
+        read_dataset(*saved->experiment().evaluation_reader().build(pretrained), options.input, purpose, node_reporter);
     dataset.index(saved->vocabulary());
   };
 

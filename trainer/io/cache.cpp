@@ -1,6 +1,6 @@
 #include "trainer/io/cache.h"
 
-#include <format>
+#include <fmt/format.h>
 
 #include "trainer/io/hash.h"
 #include "trainer/io/http.h"
@@ -14,7 +14,7 @@ Path user_cache_folder() {
 
 Path cached_path(const std::string& location, Reporter& reporter) {
   if (!location.starts_with("http://") && !location.starts_with("https://")) return location;
-  const Path folder = user_cache_folder() / "trainer" / "downloads" / std::format("{:016x}", stable_hash(location));
+  const Path folder = user_cache_folder() / "trainer" / "downloads" / fmt::format("{:016x}", stable_hash(location));
   const std::string name = Path(location.substr(0, location.find_first_of("?#"))).filename().string();
   Path file = folder / (name.empty() || name.starts_with('.') ? "data" : name);
   download_once({location}, file, folder / ".lock", reporter);

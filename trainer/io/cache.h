@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "trainer/io/files.h"
 #include "trainer/base/reporter.h"
+#include "trainer/io/files.h"
 
 namespace trainer {
 

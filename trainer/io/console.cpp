@@ -1,11 +1,11 @@
 #include "trainer/io/console.h"
 
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
-#include <format>
 #include <iostream>
 
 #include "trainer/base/render.h"
@@ -29,13 +29,13 @@ double fraction_of(const Progress& progress) {
 }
 
 std::string stats_of(const Progress& first, const Progress& now, double seconds) {
-  std::string text = now.total > 0 ? std::format("{:3.0f}%", std::floor(100 * fraction_of(now)))
-                                   : std::format("{:.0f} {}", now.amount, now.unit);
-  if (now.loss) text += std::format("  loss {:.4f}", *now.loss);
+  std::string text = now.total > 0 ? fmt::format("{:3.0f}%", std::floor(100 * fraction_of(now)))
+                                   : fmt::format("{:.0f} {}", now.amount, now.unit);
+  if (now.loss) text += fmt::format("  loss {:.4f}", *now.loss);
   if (now.done <= first.done || seconds <= 0) return text;
-  text += std::format("  {:.0f} {}/s", (now.amount - first.amount) / seconds, now.unit);
+  text += fmt::format("  {:.0f} {}/s", (now.amount - first.amount) / seconds, now.unit);
   const double left = seconds * static_cast<double>(now.total - now.done) / static_cast<double>(now.done - first.done);
-  return now.total > 0 ? std::format("{}  {} left", text, clock_time(left)) : text;
+  return now.total > 0 ? fmt::format("{}  {} left", text, clock_time(left)) : text;
 }
 
 /// Never wider than the terminal, since a wrapped line cannot be drawn over.
@@ -45,7 +45,7 @@ std::string bar_line(const Progress& progress, const std::string& stats) {
   if (bar_width < 5 || progress.total <= 0) return (progress.task + " " + stats).substr(0, static_cast<size_t>(width));
   std::string bar;
   for (int i = 0; i < bar_width; ++i) bar += i < fraction_of(progress) * bar_width ? "━" : "─";
-  return std::format("{} {} {}", progress.task, bar, stats);
+  return fmt::format("{} {} {}", progress.task, bar, stats);
 }
 
 }  // namespace
@@ -92,8 +92,8 @@ void Console::progress(const Progress& progress) {
 
 std::string clock_time(double seconds) {
   const int64_t rounded = std::llround(seconds);
-  if (rounded < 3600) return std::format("{}:{:02}", rounded / 60, rounded % 60);
-  return std::format("{}:{:02}:{:02}", rounded / 3600, rounded / 60 % 60, rounded % 60);
+  if (rounded < 3600) return fmt::format("{}:{:02}", rounded / 60, rounded % 60);
+  return fmt::format("{}:{:02}:{:02}", rounded / 3600, rounded / 60 % 60, rounded % 60);
 }
 
 }  // namespace trainer

@@ -1,6 +1,7 @@
 #include "trainer/io/files.h"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -10,7 +11,6 @@
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
-#include <format>
 
 #include "trainer/base/diagnostic.h"
 
@@ -20,15 +20,15 @@ namespace {
 [[noreturn]] void fail_to_read(const Path& file) {
   const int cause = errno;
   Diagnostic diagnostic(Code::unreadable_file,
-                        std::format("cannot read `{}`: {}", file.string(), std::strerror(cause)));
+                        fmt::format("cannot read `{}`: {}", file.string(), std::strerror(cause)));
   if (cause == ENOENT && file.is_relative()) {
-    diagnostic.with_note(std::format("the path is relative to `{}`", std::filesystem::current_path().string()));
+    diagnostic.with_note(fmt::format("the path is relative to `{}`", std::filesystem::current_path().string()));
   }
   throw Error(diagnostic);
 }
 
 [[noreturn]] void fail_to_write(const Path& file, int cause = errno) {
-  throw Error(Code::unwritable_file, std::format("cannot write `{}`: {}", file.string(), std::strerror(cause)));
+  throw Error(Code::unwritable_file, fmt::format("cannot write `{}`: {}", file.string(), std::strerror(cause)));
 }
 
 Descriptor open_for_writing(const Path& file, int flags, const Path& shown_as) {
@@ -94,7 +94,7 @@ Blob Blob::read(const Path& file) {
 AtomicFile::AtomicFile(Path target) : target_(std::move(target)) {
   struct stat status{};
   const bool direct = lstat(target_.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
-  if (!direct) partial_ = std::format("{}.{}.incomplete", target_.string(), getpid());
+  if (!direct) partial_ = fmt::format("{}.{}.incomplete", target_.string(), getpid());
   descriptor_ = open_for_writing(direct ? target_ : partial_, O_TRUNC | O_APPEND, target_);
 }
 

@@ -1,12 +1,12 @@
 #include "trainer/io/http.h"
 
 #include <curl/curl.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <chrono>
 #include <exception>
-#include <format>
 #include <functional>
 #include <memory>
 #include <thread>
@@ -77,7 +77,7 @@ class Transfer {
   }
 
   [[nodiscard]] std::string reason() const {
-    if (response_.status >= 400) return std::format("the server answered {}", response_.status);
+    if (response_.status >= 400) return fmt::format("the server answered {}", response_.status);
     return reason_[0] != '\0' ? reason_.data() : curl_easy_strerror(result_);
   }
 
@@ -129,8 +129,8 @@ class Transfer {
 /// After a failed attempt (counted from 1): sleeps if a retry may help, and throws otherwise.
 void back_off_or_throw(const Request& request, const Transfer& transfer, int attempt) {
   if (attempt >= request.attempts || !transfer.is_transient()) {
-    Diagnostic diagnostic(Code::download_failed, std::format("cannot fetch {}: {}", request.url, transfer.reason()));
-    if (attempt > 1) diagnostic.with_note(std::format("it was tried {} times", attempt));
+    Diagnostic diagnostic(Code::download_failed, fmt::format("cannot fetch {}: {}", request.url, transfer.reason()));
+    if (attempt > 1) diagnostic.with_note(fmt::format("it was tried {} times", attempt));
     throw Error(diagnostic);
   }
   std::this_thread::sleep_for(kFirstBackoff * (1U << static_cast<unsigned>(attempt - 1)));

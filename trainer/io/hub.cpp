@@ -1,6 +1,7 @@
 #include "trainer/io/hub.h"
 
-#include <format>
+#include <fmt/format.h>
+
 #include <fstream>
 
 #include "registry/regex.h"
@@ -42,7 +43,7 @@ std::string identifier_in(const Response& response, const std::string& header, c
   const auto found = response.headers.find(header);
   const auto match = identifier.captures(found == response.headers.end() ? "" : found->second);
   if (!match.empty()) return match[1];
-  throw Error(Diagnostic(Code::download_failed, std::format("the answer for {} has no valid `{}` header", url, header))
+  throw Error(Diagnostic(Code::download_failed, fmt::format("the answer for {} has no valid `{}` header", url, header))
                   .with_help("check that `HF_ENDPOINT` and any proxy lead to a Hugging Face hub"));
 }
 
@@ -55,8 +56,8 @@ void mark_missing(const Path& marker) {
 }
 
 Diagnostic no_such_model(const std::string& name, const std::string& why) {
-  return Diagnostic(Code::download_failed, std::format("cannot find the pretrained model `{}`", name))
-      .with_note(std::format("there is no such folder in `{}`", std::filesystem::current_path().string()))
+  return Diagnostic(Code::download_failed, fmt::format("cannot find the pretrained model `{}`", name))
+      .with_note(fmt::format("there is no such folder in `{}`", std::filesystem::current_path().string()))
       .with_note(why);
 }
 
@@ -88,7 +89,7 @@ HubModel::HubModel(std::string name, HubSettings settings, Reporter& reporter)
   if (settings_.offline) {
     if (!commit_.empty()) return;
     throw Error(
-        no_such_model(name_, std::format("`HF_HUB_OFFLINE` is set, and it is not in `{}`", settings_.cache.string())));
+        no_such_model(name_, fmt::format("`HF_HUB_OFFLINE` is set, and it is not in `{}`", settings_.cache.string())));
   }
   try {
     const std::string latest = latest_commit(commit_.empty() ? Request().attempts : 1);
@@ -96,13 +97,13 @@ HubModel::HubModel(std::string name, HubSettings settings, Reporter& reporter)
     commit_ = latest;
   } catch (const Error& error) {
     if (commit_.empty()) throw;
-    reporter.say(std::format("Using the cached `{}` ({})", name_, error.what()));
+    reporter.say(fmt::format("Using the cached `{}` ({})", name_, error.what()));
     settings_.offline = true;
   }
 }
 
 Request HubModel::request_for(const std::string& revision, const std::string& file) const {
-  return {std::format("{}/{}/resolve/{}/{}", settings_.endpoint, name_, revision, file), settings_.token};
+  return {fmt::format("{}/{}/resolve/{}/{}", settings_.endpoint, name_, revision, file), settings_.token};
 }
 
 std::string HubModel::latest_commit(int attempts) const {
@@ -112,7 +113,7 @@ std::string HubModel::latest_commit(int attempts) const {
   if (response.status < 400 || response.headers.contains("x-repo-commit")) {
     return identifier_in(response, "x-repo-commit", request.url);
   }
-  throw Error(no_such_model(name_, std::format("{} answered {}", request.url, response.status))
+  throw Error(no_such_model(name_, fmt::format("{} answered {}", request.url, response.status))
                   .with_help("check the name; a private or gated model needs `HF_TOKEN`"));
 }
 
@@ -131,7 +132,7 @@ std::optional<Path> HubModel::file(const std::string& name, Reporter& reporter) 
   }
   if (response.status >= 400) {
     throw Error(Code::download_failed,
-                std::format("cannot fetch {}: the server answered {}", request.url, response.status));
+                fmt::format("cannot fetch {}: the server answered {}", request.url, response.status));
   }
   const std::string etag =
       identifier_in(response, response.headers.contains("x-linked-etag") ? "x-linked-etag" : "etag", request.url);

@@ -1,7 +1,8 @@
 #include "trainer/io/location.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <format>
 
 #include "trainer/base/wording.h"
 #include "trainer/io/cache.h"
@@ -33,16 +34,16 @@ bool is_macos_metadata(const std::string& member) {
   }
   if (const ptrdiff_t copies = std::ranges::count(members, wanted); copies > 1) {
     throw Error(
-        Diagnostic(Code::invalid_data, std::format("the archive has {} files named `{}`", copies, wanted)).in(file));
+        Diagnostic(Code::invalid_data, fmt::format("the archive has {} files named `{}`", copies, wanted)).in(file));
   }
   if (!wanted.empty()) {
-    throw Error(Diagnostic(Code::unreadable_file, std::format("`{}` has no member `{}`", file, wanted))
+    throw Error(Diagnostic(Code::unreadable_file, fmt::format("`{}` has no member `{}`", file, wanted))
                     .with_help(suggest(wanted, members, "members")));
   }
   throw Error(Diagnostic(Code::invalid_data, "the archive has " + counted(std::ssize(members), "file"))
                   .in(file)
                   .with_note(quote_all(members, 8))
-                  .with_help(std::format("name one: `{}!{}`", file, members.front())));
+                  .with_help(fmt::format("name one: `{}!{}`", file, members.front())));
 }
 
 }  // namespace
@@ -52,7 +53,7 @@ void stream_location(const std::string& location, Reporter& reporter, const Byte
   const std::string wanted = Path(member).lexically_normal();
   const Blob content = Blob::read(cached_path(file, reporter));
   if (!is_packed(content.view())) {
-    if (!wanted.empty()) throw Error(Code::unreadable_file, std::format("`{}` is not a tar or zip archive", file));
+    if (!wanted.empty()) throw Error(Code::unreadable_file, fmt::format("`{}` is not a tar or zip archive", file));
     sink(content.view());
     return;
   }

@@ -1,7 +1,8 @@
 #include "trainer/io/pretrained.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <format>
 #include <set>
 
 #include "trainer/io/text_file.h"
@@ -24,7 +25,7 @@ std::optional<Path> PretrainedStore::locate(const std::string& model, const std:
   }
   if (!is_hub_name(model)) {
     throw Error(Code::invalid_pretrained,
-                std::format("`{}` is neither a folder nor the name of a model on the hub", model));
+                fmt::format("`{}` is neither a folder nor the name of a model on the hub", model));
   }
   auto found = hub_models_.find(model);
   if (found == hub_models_.end()) {
@@ -86,7 +87,7 @@ std::vector<PretrainedFile> PretrainedStore::shards(const std::string& model, co
 }
 
 Diagnostic PretrainedStore::missing(const std::string& model, const std::string& file) const {
-  Diagnostic diagnostic(Code::invalid_pretrained, std::format("the pretrained model `{}` has no `{}`", model, file));
+  Diagnostic diagnostic(Code::invalid_pretrained, fmt::format("the pretrained model `{}` has no `{}`", model, file));
   if (const auto hub = hub_models_.find(model); hub != hub_models_.end() && hub->second.offline()) {
     diagnostic.with_note("only the cache was searched, because the hub is offline");
   }

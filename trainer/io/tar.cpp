@@ -2,11 +2,11 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <ctime>
 #include <exception>
-#include <format>
 #include <memory>
 #include <vector>
 
@@ -49,7 +49,7 @@ void write_tar(const Path& file, const Files& members, const std::function<void(
   const auto check = [&](la_ssize_t status) {
     if (sink.failure) std::rethrow_exception(sink.failure);
     if (status < ARCHIVE_WARN) {
-      throw Error(Code::unwritable_file, std::format("cannot write `{}`: {}", file.string(), cause_of(tar)));
+      throw Error(Code::unwritable_file, fmt::format("cannot write `{}`: {}", file.string(), cause_of(tar)));
     }
   };
   check(archive_write_set_format_gnutar(tar.get()));

@@ -1,11 +1,12 @@
 #include "trainer/io/text_file.h"
 
+#include <fmt/format.h>
 #include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
-#include <format>
 
+#include "trainer/base/json_codec.h"
 #include "trainer/io/unpack.h"
 
 namespace trainer {
@@ -94,7 +95,7 @@ void check_utf8(const TextFile& file) {
     if (size <= 0 || point == 0) {
       const char* remedy = size <= 0 ? "save it as UTF-8" : "remove its NUL bytes, or save it as UTF-8";
       throw Error(
-          Diagnostic(Code::invalid_data, std::format("the file is not UTF-8 text: byte 0x{:02X}", bytes[offset]))
+          Diagnostic(Code::invalid_data, fmt::format("the file is not UTF-8 text: byte 0x{:02X}", bytes[offset]))
               .in(file.name, 1 + lines_before(file.text, offset))
               .with_help(is_packed(file.text) ? "it is packed twice; unpack it first" : remedy));
     }
@@ -135,11 +136,11 @@ std::string_view trimmed(std::string_view text) {
 
 Json parse_json_object(std::string_view text, Code code, const std::string& file, int line) {
   if (nests_too_deep(text)) {
-    throw Error(Diagnostic(code, std::format("the JSON nests more than {} deep", kDeepestNesting)).in(file, line));
+    throw Error(Diagnostic(code, fmt::format("the JSON nests more than {} deep", kDeepestNesting)).in(file, line));
   }
   Json value;
   try {
-    value = Json::parse(text);
+    value = parse_json(text);
   } catch (const Json::exception& error) {
     const std::string report = error.what();  // "[json.exception...] parse error at ...: cause"
     const size_t cause = std::min(report.find(": "), report.size() - 2) + 2;
@@ -152,7 +153,7 @@ Json parse_json_object(std::string_view text, Code code, const std::string& file
   }
   if (value.is_object()) return value;
   throw Error(
-      Diagnostic(code, std::format("expected a JSON object, but found a JSON {}", value.type_name())).in(file, line));
+      Diagnostic(code, fmt::format("expected a JSON object, but found a JSON {}", value.type_name())).in(file, line));
 }
 
 }  // namespace trainer

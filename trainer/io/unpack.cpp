@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <array>
 #include <clocale>
-#include <format>
 #include <memory>
 #include <vector>
 

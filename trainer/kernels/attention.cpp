@@ -107,9 +107,16 @@ bool suits_flash(const torch::Tensor& rows, const Layout& layout, double dropout
   return choice == at::SDPBackend::flash_attention || choice == at::SDPBackend::cudnn_attention;
 }
 
+/// `projections` is [tokens, `parts` * width].
+void check_heads(const torch::Tensor& projections, int64_t parts, int64_t heads) {
+  TORCH_CHECK(projections.dim() == 2 && heads > 0 && projections.size(1) % (parts * heads) == 0, "attention with ",
+              heads, " heads needs [tokens, ", parts, " * heads * head width], but got ", projections.sizes());
+}
+
 }  // namespace
 
 torch::Tensor attend(const Packed& projections, int64_t heads, double dropout) {
+  check_heads(projections.values, 3, heads);
   const Layout& layout = *projections.layout;
   const int64_t width = projections.values.size(1) / 3;
   if (suits_loops(projections.values)) {
@@ -128,6 +135,10 @@ torch::Tensor attend(const Packed& projections, int64_t heads, double dropout) {
 }
 
 torch::Tensor attend_once(const torch::Tensor& queries, const Packed& projections, int64_t heads, double dropout) {
+  check_heads(projections.values, 2, heads);
+  TORCH_CHECK(queries.dim() == 2 && queries.size(0) == projections.layout->size() &&
+                  2 * queries.size(1) == projections.values.size(1),
+              "attention needs a query of a key's width for each sequence, but got ", queries.sizes());
   if (suits_loops(queries)) {
     return attend_in_loops({projections.values.contiguous(), queries.contiguous()},
                            {projections.layout, heads, queries.size(1), {}}, dropout);

@@ -2,8 +2,7 @@
 
 #include <ATen/Version.h>
 #include <ATen/autocast_mode.h>
-
-#include <format>
+#include <fmt/format.h>
 
 #include "trainer/base/diagnostic.h"
 #include "trainer/io/files.h"
@@ -16,7 +15,7 @@ thread_local int plain_scopes = 0;
 bool user_wants_fast_paths() {
   const std::string choice = environment_variable("TRAINER_KERNELS").value_or("fast");
   if (choice == "fast" || choice == "plain") return choice == "fast";
-  throw Error(Code::out_of_range, std::format("`TRAINER_KERNELS` is `{}`, but must be `fast` or `plain`", choice));
+  throw Error(Code::out_of_range, fmt::format("`TRAINER_KERNELS` is `{}`, but must be `fast` or `plain`", choice));
 }
 
 const Loops& choose_loops() {

@@ -5,9 +5,9 @@
 #include <string>
 #include <utility>
 
+#include "trainer/base/reporter.h"
 #include "trainer/distributed/group.h"
 #include "trainer/io/files.h"
-#include "trainer/base/reporter.h"
 
 namespace trainer {
 

@@ -1,6 +1,6 @@
 #include "trainer/launch/follower.h"
 
-#include <format>
+#include <fmt/format.h>
 
 #include "trainer/launch/local_ranks.h"
 #include "trainer/launch/poll_timer.h"
@@ -24,7 +24,7 @@ class Follower {
 
   void run(Reporter& reporter) {
     if (!placement_.has_launcher) {
-      reporter.say(std::format("Node {} has joined. Node 0 shows the progress.", placement_.node));
+      reporter.say(fmt::format("Node {} has joined. Node 0 shows the progress.", placement_.node));
     }
     try {
       job_.prepare(silent_reporter_);
@@ -48,7 +48,7 @@ class Follower {
     if (!ranks_) return;
 
     if (job_.timeout && idle_seconds_ > *job_.timeout + kTimeToDiagnose) {
-      throw_primary_lost(std::format("it has sent nothing for {:.0f} s", idle_seconds_));
+      throw_primary_lost(fmt::format("it has sent nothing for {:.0f} s", idle_seconds_));
     }
     if (stop_requested() && !std::exchange(asked_to_stop_, true)) link_.send({Topic::stop, Interrupted().signal});
     for (const Message& message : ranks_->collect()) link_.send(message);
@@ -90,8 +90,8 @@ class Follower {
   }
 
   [[noreturn]] void throw_primary_lost(const std::string& cause) const {
-    throw Error(Diagnostic(Code::node_lost, std::format("node 0 ({}) is lost: {}", placement_.address, cause))
-                    .with_note(std::format("node {} has ended its ranks", placement_.node)));
+    throw Error(Diagnostic(Code::node_lost, fmt::format("node 0 ({}) is lost: {}", placement_.address, cause))
+                    .with_note(fmt::format("node {} has ended its ranks", placement_.node)));
   }
 
   /// Extra seconds before node 0 counts as lost: it sends nothing while it symbolizes a backtrace.

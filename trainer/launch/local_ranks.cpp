@@ -1,18 +1,18 @@
 #include "trainer/launch/local_ranks.h"
 
+#include <fmt/format.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstring>
-#include <format>
 #include <fstream>
 #include <system_error>
 #include <thread>
 
 #include "trainer/base/wording.h"
-#include "trainer/launch/rank.h"
 #include "trainer/io/text_file.h"
+#include "trainer/launch/rank.h"
 
 namespace trainer {
 namespace {
@@ -109,8 +109,8 @@ std::vector<Message> LocalRanks::collect() {
 
 Message LocalRanks::exit_report(Process& process, int status) const {
   const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-  const std::string cause = signal != 0 ? std::format("was ended by signal {} ({})", signal, strsignal(signal))
-                                        : std::format("exited with status {}", WEXITSTATUS(status));
+  const std::string cause = signal != 0 ? fmt::format("was ended by signal {} ({})", signal, strsignal(signal))
+                                        : fmt::format("exited with status {}", WEXITSTATUS(status));
   const Path log = job_.log_of(process.rank);
   return {Topic::death,
           {{"cause", cause},

@@ -1,9 +1,10 @@
 #include "trainer/launch/monitor.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <format>
 
 #include "trainer/base/wording.h"
 
@@ -92,10 +93,10 @@ void Monitor::take_failure(std::vector<Diagnostic> failure, int rank) {
                                  Code::out_of_memory, Code::internal_error};
   if (std::ranges::count(kLocal, first.code) > 0) {
     first.ranks = {rank};
-    first.with_note(std::format("rank {} was in {}", rank, own.heartbeat.activity));
+    first.with_note(fmt::format("rank {} was in {}", rank, own.heartbeat.activity));
   }
   if (first.code == Code::internal_error && !job_.log_folder.empty()) {
-    first.with_note(std::format("`{}` has the details", job_.log_of(rank).string()));
+    first.with_note(fmt::format("`{}` has the details", job_.log_of(rank).string()));
   }
   if (own.node != 0) first.with_note("this comes from " + nodes_[own.node].name(own.node));
   failure_ = std::move(failure);
@@ -132,7 +133,7 @@ std::optional<std::vector<Diagnostic>> Monitor::failure() const {
     return std::nullopt;
   }
   return std::vector{diagnose_loss(static_cast<size_t>(quietest - nodes_heard_.begin()),
-                                   std::format("nothing has come from it for {:.0f} s", now_ - *quietest))};
+                                   fmt::format("nothing has come from it for {:.0f} s", now_ - *quietest))};
 }
 
 Json Monitor::crash() const {
@@ -144,19 +145,19 @@ Json Monitor::crash() const {
 Diagnostic Monitor::diagnose_death(const Message& death) const {
   const Rank& dead = ranks_.at(static_cast<size_t>(death.rank));
   const Json& facts = death.content;
-  Diagnostic diagnostic(Code::rank_died, std::format("rank {} {}", death.rank, facts.at("cause").get<std::string>()));
+  Diagnostic diagnostic(Code::rank_died, fmt::format("rank {} {}", death.rank, facts.at("cause").get<std::string>()));
   diagnostic.ranks = {death.rank};
   const std::string& activity = dead.heartbeat.activity;
   const bool says_step = dead.heartbeat.step == 0 || dead.heartbeat.in_step;
-  diagnostic.with_note(std::format("it was on `{}`, in {}{}", nodes_[dead.node].host, activity,
-                                   says_step ? "" : std::format(" after step {}", dead.heartbeat.step)));
+  diagnostic.with_note(fmt::format("it was on `{}`, in {}{}", nodes_[dead.node].host, activity,
+                                   says_step ? "" : fmt::format(" after step {}", dead.heartbeat.step)));
   if (facts.at("out_of_memory") == true) {
     diagnostic.with_note("it ran out of memory: the kernel's count of such kills has risen")
         .with_help("lower `batch_size` or the number of ranks, or give the job more memory");
   }
   if (!facts.at("last_lines").empty()) {
     diagnostic.with_note(
-        block_of(std::format("`{}` ends with:", facts.at("log").get<std::string>()), facts.at("last_lines")));
+        block_of(fmt::format("`{}` ends with:", facts.at("log").get<std::string>()), facts.at("last_lines")));
   }
   if (!facts.at("stack").empty()) diagnostic.with_note(block_of("its stack:", facts.at("stack")));
   std::vector<int> broken;
@@ -165,13 +166,13 @@ Diagnostic Monitor::diagnose_death(const Message& death) const {
     ++number;
   }
   if (!broken.empty()) {
-    diagnostic.with_note(std::format("as a consequence, {} lost the connection", ranks_named(broken)));
+    diagnostic.with_note(fmt::format("as a consequence, {} lost the connection", ranks_named(broken)));
   }
   return diagnostic;
 }
 
 Diagnostic Monitor::diagnose_loss(size_t node, const std::string& cause) const {
-  Diagnostic diagnostic(Code::node_lost, std::format("{} is lost: {}", nodes_[node].name(node), cause));
+  Diagnostic diagnostic(Code::node_lost, fmt::format("{} is lost: {}", nodes_[node].name(node), cause));
   for (int i = 0; i < nodes_[node].ranks; ++i) diagnostic.ranks.push_back(nodes_[node].first_rank + i);
   return diagnostic.with_note(table());
 }
@@ -208,15 +209,15 @@ Diagnostic Monitor::diagnose_stall(std::vector<int> suspects) const {
   if (!std::ranges::all_of(suspects, is_waiting)) std::erase_if(suspects, is_waiting);
 
   Diagnostic diagnostic = job_.timeout_place.diagnose(
-      Code::rank_stalled, std::format("{} made no progress for {} s", ranks_named(suspects), job_.timeout.value_or(0)));
+      Code::rank_stalled, fmt::format("{} made no progress for {} s", ranks_named(suspects), job_.timeout.value_or(0)));
   diagnostic.ranks = suspects;
   diagnostic.with_note(table());
   const int first = suspects.front();
   if (!stack_of(first).empty()) {
-    diagnostic.with_note(block_of(std::format("the stack of rank {}:", first), stack_of(first)));
+    diagnostic.with_note(block_of(fmt::format("the stack of rank {}:", first), stack_of(first)));
   }
   if (ranks_.at(static_cast<size_t>(first)).stopped) {
-    return diagnostic.with_note(std::format("a signal has stopped rank {}", first));
+    return diagnostic.with_note(fmt::format("a signal has stopped rank {}", first));
   }
   return diagnostic.with_help("if that work really takes so long, raise `distributed.timeout`");
 }
@@ -224,9 +225,9 @@ Diagnostic Monitor::diagnose_stall(std::vector<int> suspects) const {
 std::string Monitor::table() const {
   size_t width = std::strlen("host");
   for (const NodeInfo& node : nodes_) width = std::max(width, node.host.size());
-  std::string text = std::format("the ranks:\nrank  {:{}}    step  last heartbeat  phase", "host", width);
+  std::string text = fmt::format("the ranks:\nrank  {:{}}    step  last heartbeat  phase", "host", width);
   for (int number = 0; const Rank& rank : ranks_) {
-    text += std::format("\n{:>4}  {:{}}  {:>6}  {:>8.1f} s ago  {}{}", number++, nodes_[rank.node].host, width,
+    text += fmt::format("\n{:>4}  {:{}}  {:>6}  {:>8.1f} s ago  {}{}", number++, nodes_[rank.node].host, width,
                         rank.heartbeat.step, now_ - rank.heard, rank.finished ? "finished" : rank.heartbeat.activity,
                         rank.stopped ? ", stopped" : "");
   }

@@ -1,7 +1,8 @@
 #include "trainer/launch/options.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <format>
 
 namespace trainer {
 namespace {
@@ -51,14 +52,14 @@ void DistributedOptions::check() const {
       place.report(item.diagnose(Code::conflicting_options, "the ranks must be all on GPUs or all on the CPU"));
     } else if (*id >= 0 && std::find(cuda_devices.begin(), id, *id) != id) {
       place.report(item.diagnose(Code::conflicting_options,
-                                 std::format("GPU {} is named twice, and ranks cannot share one", *id)));
+                                 fmt::format("GPU {} is named twice, and ranks cannot share one", *id)));
     }
   }
   const std::optional<bool> nested = ddp_accelerator ? ddp_accelerator->find_unused_parameters : std::nullopt;
   if (nested && find_unused_parameters && nested != find_unused_parameters) {
     place.report((place / kFindUnused)
                      .diagnose(Code::conflicting_options,
-                               std::format("this contradicts `{}`", (place / "ddp_accelerator" / kFindUnused).path()))
+                               fmt::format("this contradicts `{}`", (place / "ddp_accelerator" / kFindUnused).path()))
                      .with_help("keep one of the two"));
   }
 }

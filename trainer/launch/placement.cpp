@@ -1,7 +1,8 @@
 #include "trainer/launch/placement.h"
 
+#include <fmt/format.h>
+
 #include <charconv>
-#include <format>
 
 #include "trainer/base/wording.h"
 #include "trainer/io/files.h"
@@ -25,7 +26,7 @@ std::optional<int64_t> number_in(std::initializer_list<const char*> names) {
     int64_t number = -1;
     const std::string_view digits = *text;
     if (std::from_chars(digits.begin(), digits.end(), number).ptr == digits.end() && number >= 0) return number;
-    throw Error(Code::invalid_launch, std::format("the variable `{}` must be a number, but is `{}`", name, *text));
+    throw Error(Code::invalid_launch, fmt::format("the variable `{}` must be a number, but is `{}`", name, *text));
   }
   return std::nullopt;
 }
@@ -82,7 +83,7 @@ std::optional<Launch> find_launch(const DistributedOptions& options, std::option
   if (!launch) launch = from_srun(options);
   if (launch && (launch->placement.node >= launch->placement.nodes || launch->placement.port == 0)) {
     throw Error(Code::invalid_launch,
-                std::format("the launcher's variables say rank {} of {}, on port {}", launch->placement.node,
+                fmt::format("the launcher's variables say rank {} of {}, on port {}", launch->placement.node,
                             launch->placement.nodes, launch->placement.port));
   }
   return launch;
@@ -97,7 +98,7 @@ void check_node_rank(int node, const Place& place, int64_t nodes) {
   if (node < nodes) return;
   throw Error(place
                   .diagnose(Code::invalid_launch,
-                            std::format("`--node-rank` is {}, but the job has {}", node, counted(nodes, "node")))
+                            fmt::format("`--node-rank` is {}, but the job has {}", node, counted(nodes, "node")))
                   .with_help("they count from 0, up to `distributed.num_nodes`"));
 }
 
@@ -116,7 +117,7 @@ Placement place_ranks(const DistributedOptions& options, std::optional<int> node
     const auto index = static_cast<size_t>(ids.front() < 0 ? 0 : launch->local_rank);
     if (index >= ids.size()) {
       throw Error(list.diagnose(Code::invalid_launch,
-                                std::format("the launcher starts more processes on this machine than the {} here",
+                                fmt::format("the launcher starts more processes on this machine than the {} here",
                                             counted(std::ssize(ids), "GPU"))));
     }
     placement.devices = {launched_device(ids[index], list / index)};

@@ -1,7 +1,8 @@
 #include "trainer/launch/rendezvous.h"
 
+#include <fmt/format.h>
+
 #include <chrono>
-#include <format>
 #include <list>
 
 #include "trainer/base/wording.h"
@@ -38,7 +39,7 @@ class NodeRendezvous {
     if (placement_.port_is_launchers) publish_port(placement_, listener.port);
     if (!placement_.has_launcher) {
       reporter.say(
-          std::format("Waiting on port {} for {}.", listener.port, counted(placement_.nodes - 1, "more node")));
+          fmt::format("Waiting on port {} for {}.", listener.port, counted(placement_.nodes - 1, "more node")));
     }
     for (const Deadline deadline(timeout_of(job_)); !missing_nodes().empty();
          wait_for_input({listener.socket.get()}, 0.02)) {
@@ -75,8 +76,8 @@ class NodeRendezvous {
       const Diagnostic conflict(
           Code::invalid_launch,
           about.at("nodes") == nodes_.size()
-              ? std::format("`{}` and `{}` are both node {}", nodes_.at(number).host, host, number)
-              : std::format("`{}` expects {} nodes, and node 0 expects {}", host, to_text(about.at("nodes")),
+              ? fmt::format("`{}` and `{}` are both node {}", nodes_.at(number).host, host, number)
+              : fmt::format("`{}` expects {} nodes, and node 0 expects {}", host, to_text(about.at("nodes")),
                             nodes_.size()));
       peer.send({Topic::end, {{"failure", std::vector{conflict}}}});
       fail(conflict);
@@ -89,10 +90,10 @@ class NodeRendezvous {
     const std::vector<std::string> numbers = missing_nodes();
     return job_.timeout_place
         .diagnose(Code::node_missing,
-                  std::format("{} {} did not arrive within {} s", numbers.size() == 1 ? "node" : "nodes",
+                  fmt::format("{} {} did not arrive within {} s", numbers.size() == 1 ? "node" : "nodes",
                               join(numbers, ", "), timeout_of(job_)))
         .with_note(
-            std::format("node 0, `{}`, was waiting at {}:{}", nodes_.front().host, placement_.address, placement_.port))
+            fmt::format("node 0, `{}`, was waiting at {}:{}", nodes_.front().host, placement_.address, placement_.port))
         .with_help("start each node with its `--node-rank`, and check that it can reach that address");
   }
 
@@ -113,8 +114,8 @@ class NodeRendezvous {
 
 std::string NodeInfo::name(size_t number) const {
   const std::string held =
-      ranks == 1 ? std::format("rank {}", first_rank) : std::format("ranks {}-{}", first_rank, first_rank + ranks - 1);
-  return std::format("node {} ({}, {})", number, host, held);
+      ranks == 1 ? fmt::format("rank {}", first_rank) : fmt::format("ranks {}-{}", first_rank, first_rank + ranks - 1);
+  return fmt::format("node {} ({}, {})", number, host, held);
 }
 
 std::vector<NodeInfo> gather_nodes(const Placement& placement, const Job& job, Reporter& reporter) {
@@ -138,7 +139,7 @@ Channel join_primary(const Placement& placement, const Job& job) {
     return link;
   }
   throw Error(job.timeout_place
-                  .diagnose(Code::node_missing, std::format("node 0 did not answer at {}:{} within {} s",
+                  .diagnose(Code::node_missing, fmt::format("node 0 did not answer at {}:{} within {} s",
                                                             placement.address, placement.port, timeout_of(job)))
                   .with_note("the last attempt: " + cause));
 }

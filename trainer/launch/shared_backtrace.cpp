@@ -1,6 +1,7 @@
 #include "trainer/launch/shared_backtrace.h"
 
 #include <execinfo.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -10,7 +11,6 @@
 #include <cpptrace/utils.hpp>
 #include <csignal>
 #include <filesystem>
-#include <format>
 
 namespace trainer {
 
@@ -74,10 +74,10 @@ std::vector<std::string> SharedBacktrace::frames() const {
   std::vector<std::string> lines;
   for (const cpptrace::stacktrace_frame& frame : trace.resolve()) {
     const std::string name =
-        frame.symbol.empty() ? std::format("{:#x}", frame.object_address) : cpptrace::prune_symbol(frame.symbol);
+        frame.symbol.empty() ? fmt::format("{:#x}", frame.object_address) : cpptrace::prune_symbol(frame.symbol);
     const std::string file = std::filesystem::path(frame.filename).filename();
-    lines.push_back(std::format("{} ({}{})", name.substr(0, kLongestName), file,
-                                frame.line.has_value() ? std::format(":{}", frame.line.value()) : ""));
+    lines.push_back(fmt::format("{} ({}{})", name.substr(0, kLongestName), file,
+                                frame.line.has_value() ? fmt::format(":{}", frame.line.value()) : ""));
   }
   return lines;
 }

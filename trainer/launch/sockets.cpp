@@ -1,6 +1,7 @@
 #include "trainer/launch/sockets.h"
 
 #include <arpa/inet.h>
+#include <fmt/format.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -8,7 +9,6 @@
 
 #include <array>
 #include <cstring>
-#include <format>
 
 #include "trainer/base/diagnostic.h"
 
@@ -44,7 +44,7 @@ Listener::Listener(bool loopback_only, uint16_t wanted_port)
   if (bind(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0 ||
       listen(socket.get(), SOMAXCONN) != 0) {
     throw Error(
-        Diagnostic(Code::invalid_launch, std::format("cannot listen on port {}: {}", wanted_port, std::strerror(errno)))
+        Diagnostic(Code::invalid_launch, fmt::format("cannot listen on port {}: {}", wanted_port, std::strerror(errno)))
             .with_help(wanted_port == 0
                            ? ""
                            : "choose another `distributed.primary_port`, and give only one node `--node-rank 0`"));

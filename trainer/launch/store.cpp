@@ -1,8 +1,8 @@
 #include "trainer/launch/store.h"
 
-#include <torch/csrc/distributed/c10d/TCPStore.hpp>
+#include <fmt/format.h>
 
-#include <format>
+#include <torch/csrc/distributed/c10d/TCPStore.hpp>
 
 #include "trainer/distributed/backends.h"
 
@@ -21,7 +21,7 @@ c10::intrusive_ptr<c10d::Store> launcher_store(const Placement& placement) {
   return c10::make_intrusive<c10d::TCPStore>(placement.address, store_options(placement.port, std::chrono::minutes(1)));
 }
 
-std::string port_key(const Placement& placement) { return std::format("trainer/{}/port", placement.attempt); }
+std::string port_key(const Placement& placement) { return fmt::format("trainer/{}/port", placement.attempt); }
 
 }  // namespace
 

@@ -1,6 +1,6 @@
 #include "trainer/launch/supervisor.h"
 
-#include <format>
+#include <fmt/format.h>
 
 #include "trainer/launch/follower.h"
 #include "trainer/launch/local_ranks.h"
@@ -61,7 +61,7 @@ class Leader {
           throw Error(failure);
         }
         if (link.is_closed()) {
-          throw Error(Code::node_lost, std::format("{} is lost: {}", nodes_[number].name(number), link.cause()));
+          throw Error(Code::node_lost, fmt::format("{} is lost: {}", nodes_[number].name(number), link.cause()));
         }
         if (stop_requested()) throw Interrupted();
         if (!message) wait_for_input({link.descriptor()}, 0.1);
@@ -98,7 +98,7 @@ class Leader {
       }
       failure.severity = Severity::warning;
       reporter_.diagnose(
-          failure.with_note(std::format("the ranks restart, for time {} of {}", restarts + 1, job_.max_restarts)));
+          failure.with_note(fmt::format("the ranks restart, for time {} of {}", restarts + 1, job_.max_restarts)));
       return false;
     }
   }
@@ -167,7 +167,8 @@ class Leader {
     if (stop_signal_ != 0) return;
     stop_signal_ = signal;
     if (!monitor.has_stepped()) throw Interrupted(signal);  // There is nothing to save.
-    reporter_.say(std::format("Finishing the step{}. A second signal stops at once.", job_.saves_on_stop ? ", and saving a checkpoint" : ""));
+    reporter_.say(fmt::format("Finishing the step{}. A second signal stops at once.",
+                              job_.saves_on_stop ? ", and saving a checkpoint" : ""));
     ranks.ask_to_stop();
     tell_nodes({Topic::stop});
   }

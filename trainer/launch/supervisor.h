@@ -3,10 +3,10 @@
 #include <functional>
 #include <optional>
 
-#include "trainer/distributed/group.h"
-#include "trainer/launch/placement.h"
-#include "trainer/io/files.h"
 #include "trainer/base/reporter.h"
+#include "trainer/distributed/group.h"
+#include "trainer/io/files.h"
+#include "trainer/launch/placement.h"
 
 namespace trainer {
 

@@ -1,8 +1,9 @@
 #include "trainer/metrics/f_scores.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
-#include <format>
 #include <set>
 
 namespace trainer {
@@ -26,7 +27,7 @@ void SpanF1::update(std::span<const int64_t> predicted, std::span<const int64_t>
   const std::vector<TaggedSpan> expected = spans_of(gold);
   const auto count = [&](const char* what, const TaggedSpan& span) {
     add(what, 1);
-    if (verbose_) add(std::format("{} {}", what, span.type), 1);
+    if (verbose_) add(fmt::format("{} {}", what, span.type), 1);
   };
   for (const TaggedSpan& span : expected) count("gold", span);
   for (const TaggedSpan& span : spans_of(predicted)) {
@@ -40,12 +41,12 @@ Scores SpanF1::scores() const {
   const auto report = [&](std::string_view name, const std::string& suffix) {
     const auto [precision, recall, f1] =
         precision_recall_f1(sum("right" + suffix), sum("predicted" + suffix), sum("gold" + suffix));
-    result[std::format("precision-{}", name)] = precision;
-    result[std::format("recall-{}", name)] = recall;
-    result[std::format("f1-measure-{}", name)] = f1;
+    result[fmt::format("precision-{}", name)] = precision;
+    result[fmt::format("recall-{}", name)] = recall;
+    result[fmt::format("f1-measure-{}", name)] = f1;
   };
   for (const std::string& tag : tags_) {
-    if (verbose_ && tag != "O") report(TagScheme::type_of(tag), std::format(" {}", TagScheme::type_of(tag)));
+    if (verbose_ && tag != "O") report(TagScheme::type_of(tag), fmt::format(" {}", TagScheme::type_of(tag)));
   }
   report("overall", "");
   return result;
@@ -54,15 +55,15 @@ Scores SpanF1::scores() const {
 LabelF1::LabelF1(const Options& options, const Vocabulary& vocabulary)
     : labels_(vocabulary.words(options.label_namespace)) {
   if (labels_.empty()) {
-    throw Error(Code::input_mismatch, std::format("the reader puts no labels into `{}`", options.label_namespace));
+    throw Error(Code::input_mismatch, fmt::format("the reader puts no labels into `{}`", options.label_namespace));
   }
 }
 
 void LabelF1::update(std::span<const int64_t> predicted, std::span<const int64_t> gold) {
   for (size_t i = 0; i < gold.size(); ++i) {
-    add(std::format("predicted {}", predicted[i]), 1);
-    add(std::format("gold {}", gold[i]), 1);
-    if (predicted[i] == gold[i]) add(std::format("right {}", gold[i]), 1);
+    add(fmt::format("predicted {}", predicted[i]), 1);
+    add(fmt::format("gold {}", gold[i]), 1);
+    if (predicted[i] == gold[i]) add(fmt::format("right {}", gold[i]), 1);
   }
 }
 
@@ -78,7 +79,7 @@ void LabelF1::observe(const Batch& batch, const std::map<std::string, torch::Ten
 
 Scores LabelF1::scores() const {
   constexpr std::array kNames = {"-precision", "-recall", "-fscore"};
-  const auto count = [&](const char* what, size_t id) { return sum(std::format("{} {}", what, id)); };
+  const auto count = [&](const char* what, size_t id) { return sum(fmt::format("{} {}", what, id)); };
   double right = 0;
   double total = 0;
   for (size_t id = 0; id < labels_.size(); ++id) {

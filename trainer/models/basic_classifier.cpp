@@ -1,4 +1,5 @@
-#include <format>
+
+#include <fmt/format.h>
 
 #include "trainer/base/wording.h"
 #include "trainer/metrics/accuracy.h"
@@ -90,14 +91,14 @@ class BasicClassifier final : public Model {
     if (labels_.empty() && !options.num_labels) {
       throw Error((options.place / "label_namespace")
                       .diagnose(Code::input_mismatch,
-                                std::format("the reader puts no labels into `{}`", options.label_namespace))
+                                fmt::format("the reader puts no labels into `{}`", options.label_namespace))
                       .with_help("where the labels are numbers, give `num_labels`; " +
                                  suggest(options.label_namespace, context.vocabulary.namespaces(), "namespaces")));
     }
     if (options.num_labels && *options.num_labels < std::ssize(labels_)) {
       options.place.report(
           (options.place / "num_labels")
-              .diagnose(Code::size_mismatch, std::format("`num_labels` is {}, but the data has {} labels",
+              .diagnose(Code::size_mismatch, fmt::format("`num_labels` is {}, but the data has {} labels",
                                                          *options.num_labels, labels_.size()))
               .with_help("leave `num_labels` out"));
     }
@@ -108,7 +109,7 @@ class BasicClassifier final : public Model {
     if (labels.id_count <= head_->weight.size(0)) return;
     throw Error(
         (place() / "num_labels")
-            .diagnose(Code::size_mismatch, std::format("the model has {} classes, but the data has the label {}",
+            .diagnose(Code::size_mismatch, fmt::format("the model has {} classes, but the data has the label {}",
                                                        head_->weight.size(0), labels.id_count - 1)));
   }
 

@@ -1,4 +1,5 @@
-#include <format>
+
+#include <fmt/format.h>
 
 #include "trainer/base/wording.h"
 #include "trainer/kernels/dropout.h"
@@ -98,7 +99,7 @@ class CrfTagger final : public Tagger {
   [[nodiscard]] int64_t id_of(const std::string& tag, const Place& place) const {
     const auto found = std::ranges::find(tags(), tag);
     if (found != tags().end()) return found - tags().begin();
-    throw Error(place.diagnose(Code::input_mismatch, std::format("the data has no tag `{}`", tag))
+    throw Error(place.diagnose(Code::input_mismatch, fmt::format("the data has no tag `{}`", tag))
                     .with_help(suggest(tag, tags(), "tags")));
   }
 

@@ -1,6 +1,6 @@
 #include "trainer/models/failures.h"
 
-#include <format>
+#include <fmt/format.h>
 
 #include "trainer/diagnosis/exceptions.h"
 #include "trainer/diagnosis/pruning.h"
@@ -11,7 +11,7 @@ Diagnostic diagnose_exception(const std::exception& error, Code fallback, const 
   Diagnostic diagnostic;
   if (const auto name = pruned_name_in(error)) {
     diagnostic =
-        model.place().diagnose(Code::pruned_parameters, std::format("the model uses `{}`, which has no values", *name));
+        model.place().diagnose(Code::pruned_parameters, fmt::format("the model uses `{}`, which has no values", *name));
     diagnostic.parameters = {*name};
     diagnostic.with_note("it was pruned because no probe batch read it")
         .with_help("train with `trainer.unused_parameters.pretrained: 'freeze'`, which keeps it");
@@ -23,7 +23,7 @@ Diagnostic diagnose_exception(const std::exception& error, Code fallback, const 
   } else {
     const char* pass = fallback == Code::backward_failed ? "backward" : "forward";
     diagnostic = model.place().diagnose(
-        fallback, std::format("the model's {} pass failed: {}", pass, first_line_of_cause(error)));
+        fallback, fmt::format("the model's {} pass failed: {}", pass, first_line_of_cause(error)));
   }
   return diagnostic.with_note("the batch has " + batch.origin());
 }

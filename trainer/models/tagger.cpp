@@ -1,6 +1,6 @@
 #include "trainer/models/tagger.h"
 
-#include <format>
+#include <fmt/format.h>
 
 #include "trainer/base/wording.h"
 #include "trainer/nn/layers.h"
@@ -48,7 +48,7 @@ void Tagger::Options::describe(Fields& field) {
 
 void Tagger::Options::check_has_encoding(const char* key, std::optional<bool> wanted) const {
   if (wanted != true || (place / "label_encoding").given()) return;
-  place.report((place / key).diagnose(Code::missing_key, std::format("`{}` needs `label_encoding`", key)));
+  place.report((place / key).diagnose(Code::missing_key, fmt::format("`{}` needs `label_encoding`", key)));
 }
 
 Tagger::Tagger(const Options& options, const BuildContext& context)
@@ -70,7 +70,7 @@ void Tagger::check_tags(const Options& options, const BuildContext& context) con
   if (tags_.empty()) {
     throw Error(
         (options.place / "label_namespace")
-            .diagnose(Code::input_mismatch, std::format("the reader puts no tags into `{}`", options.label_namespace))
+            .diagnose(Code::input_mismatch, fmt::format("the reader puts no tags into `{}`", options.label_namespace))
             .with_help(suggest(options.label_namespace, context.vocabulary.namespaces(), "namespaces")));
   }
   if (!options.label_encoding) return;
@@ -80,7 +80,7 @@ void Tagger::check_tags(const Options& options, const BuildContext& context) con
   std::erase_if(unknown, [&](const std::string& tag) { return scheme.has(tag); });
   const auto ends_span = [](const std::string& tag) { return tag.starts_with('L') || tag.starts_with('U'); };
   if (!unknown.empty()) {
-    place.report(place.diagnose(Code::input_mismatch, std::format("the data has {}, which {} does not have",
+    place.report(place.diagnose(Code::input_mismatch, fmt::format("the data has {}, which {} does not have",
                                                                   quote_all(unknown, 4), scheme.name())));
   } else if (scheme.name() == "BIOUL" && tags_.size() > 1 && std::ranges::none_of(tags_, ends_span)) {
     place.report(place.diagnose(Code::input_mismatch, "the data has no `L` or `U` tags, so in BIOUL it has no spans")

@@ -2,8 +2,8 @@
 
 #include "trainer/metrics/accuracy.h"
 #include "trainer/models/model.h"
-#include "trainer/transformers/bert_pooler.h"
 #include "trainer/nn/feed_forward.h"
+#include "trainer/transformers/bert_pooler.h"
 #include "trainer/transformers/transformer_embedder.h"
 
 namespace trainer {

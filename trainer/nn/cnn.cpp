@@ -1,6 +1,5 @@
+#include <fmt/format.h>
 #include <torch/nn/modules/conv.h>
-
-#include <format>
 
 #include "trainer/kernels/maxima.h"
 #include "trainer/nn/encoders.h"
@@ -37,7 +36,7 @@ class CnnEncoder final : public Seq2VecEncoder {
     if (options.activation) activation_ = register_module("_activation", options.activation->build());
     for (const int64_t size : options.ngram_filter_sizes) {
       filters_.push_back(
-          add_layer<torch::nn::Conv1dImpl>(*this, std::format("conv_layer_{}", filters_.size()),
+          add_layer<torch::nn::Conv1dImpl>(*this, fmt::format("conv_layer_{}", filters_.size()),
                                            torch::nn::Conv1dOptions(input.size, options.num_filters, size)));
     }
     if (!options.output_dim) return;

@@ -1,4 +1,5 @@
-#include <format>
+
+#include <fmt/format.h>
 
 #include "trainer/base/wording.h"
 #include "trainer/nn/embedders.h"
@@ -37,7 +38,7 @@ class BasicTextFieldEmbedder final : public TextFieldEmbedder {
     if (keys_of(text) != keys_of(embedders_)) {
       throw Error((place() / "token_embedders")
                       .diagnose(Code::input_mismatch,
-                                std::format("the embedders' keys are {}, but the reader's `token_indexers` are {}",
+                                fmt::format("the embedders' keys are {}, but the reader's `token_indexers` are {}",
                                             quote_all(keys_of(embedders_)), quote_all(keys_of(text)))));
     }
     Packed embedded;
@@ -49,7 +50,7 @@ class BasicTextFieldEmbedder final : public TextFieldEmbedder {
         throw Error(
             embedder->place()
                 .diagnose(Code::input_mismatch,
-                          std::format("`{}` gives a different number of vectors from the embedders before it", key))
+                          fmt::format("`{}` gives a different number of vectors from the embedders before it", key))
                 .with_help("give all indexers the same `start_tokens` and `end_tokens`, and use words or word "
                            "pieces throughout"));
       }
@@ -81,8 +82,8 @@ const Ids& TokenEmbedder::input(const TokenFeatures& features, const std::string
   if (features.contains(name)) return features.at(name);
   throw Error(place()
                   .diagnose(Code::input_mismatch,
-                            std::format("the token indexer `{}` does not fit this embedder", place().key()))
-                  .with_help(std::format("give the reader an indexer of type `{}` under that key", indexer)));
+                            fmt::format("the token indexer `{}` does not fit this embedder", place().key()))
+                  .with_help(fmt::format("give the reader an indexer of type `{}` under that key", indexer)));
 }
 
 void register_text_field_embedders(Registry& registry) {

@@ -1,9 +1,9 @@
 // Learned vectors for words and characters.
 
+#include <fmt/format.h>
 #include <torch/nn/init.h>
 
 #include <charconv>
-#include <format>
 
 #include "trainer/base/wording.h"
 #include "trainer/io/text_file.h"
@@ -50,9 +50,9 @@ void read_vectors(const std::string& location, const std::vector<std::string>& w
     const bool longer_word = std::ranges::count(rest, ' ') >= table.size(1) && (!numbers || !found.empty());
     if (longer_word) return;
     throw Error(Diagnostic(numbers ? Code::size_mismatch : Code::invalid_data,
-                           numbers ? std::format("the vector of `{}` has {} numbers, but `embedding_dim` is {}", word,
+                           numbers ? fmt::format("the vector of `{}` has {} numbers, but `embedding_dim` is {}", word,
                                                  numbers->size(), table.size(1))
-                                   : std::format("the vector of `{}` is not made of finite numbers", word))
+                                   : fmt::format("the vector of `{}` is not made of finite numbers", word))
                     .in(location, line));
   });
   if (found.empty()) {
@@ -63,7 +63,7 @@ void read_vectors(const std::string& location, const std::vector<std::string>& w
   const torch::Tensor all = torch::stack(vectors);
   table.normal_(all.mean().item<double>(), all.std(/*unbiased=*/false).item<double>());
   for (const auto& [id, vector] : found) table[id].copy_(vector);
-  reporter.say(std::format("{} has vectors for {} of {}.", location, found.size(), counted(std::ssize(words), "word")));
+  reporter.say(fmt::format("{} has vectors for {} of {}.", location, found.size(), counted(std::ssize(words), "word")));
 }
 
 class Embedding final : public TokenEmbedder {
@@ -102,11 +102,11 @@ class Embedding final : public TokenEmbedder {
     if (rows == 0) {
       throw Error((options.place / "vocab_namespace")
                       .diagnose(Code::input_mismatch,
-                                std::format("no indexer fills the namespace `{}`", options.vocab_namespace))
+                                fmt::format("no indexer fills the namespace `{}`", options.vocab_namespace))
                       .with_help(suggest(options.vocab_namespace, context.vocabulary.namespaces(), "namespaces")));
     }
     if (options.padding_index >= rows) {
-      throw Error(Code::out_of_range, std::format("`padding_index` must be below {}", rows));
+      throw Error(Code::out_of_range, fmt::format("`padding_index` must be below {}", rows));
     }
     const torch::Tensor table = torch::nn::init::xavier_uniform_(torch::empty({rows, options.embedding_dim}));
     if (!options.pretrained_file.value_or("").empty() && !context.restoring) {
@@ -128,7 +128,7 @@ class Embedding final : public TokenEmbedder {
     if (ids.id_count > weight_.size(0)) {
       throw Error(
           options_.place
-              .diagnose(Code::size_mismatch, std::format("the embedding has {} vectors, but its indexer has {} words",
+              .diagnose(Code::size_mismatch, fmt::format("the embedding has {} vectors, but its indexer has {} words",
                                                          weight_.size(0), ids.id_count))
               .with_help("leave `num_embeddings` out, and make `vocab_namespace` the indexer's `namespace`"));
     }

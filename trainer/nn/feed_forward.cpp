@@ -1,6 +1,6 @@
 #include "trainer/nn/feed_forward.h"
 
-#include <format>
+#include <fmt/format.h>
 
 #include "trainer/nn/layers.h"
 
@@ -22,7 +22,7 @@ void FeedForward::Options::check() const {
   const auto check_length = [&](const char* key, const auto& values) {
     if (!values.is_list || std::ssize(values.items) == num_layers || num_layers < 1) return;
     place.report((place / key)
-                     .diagnose(Code::conflicting_options, std::format("`{}` is a list of {}, but `num_layers` is {}",
+                     .diagnose(Code::conflicting_options, fmt::format("`{}` is a list of {}, but `num_layers` is {}",
                                                                       key, values.items.size(), num_layers)));
   };
   check_length("hidden_dims", hidden_dims);
@@ -38,9 +38,9 @@ FeedForward::FeedForward(const Options& options, const Width& input)
     // One activation for all layers is one module, as in AllenNLP, so PReLU's slope is shared.
     const bool shared = i > 0 && !options.activations.is_list;
     layers_.push_back(
-        {add_layer<torch::nn::LinearImpl>(*this, std::format("_linear_layers.{}", i), inputs, width_.size),
+        {add_layer<torch::nn::LinearImpl>(*this, fmt::format("_linear_layers.{}", i), inputs, width_.size),
          shared ? layers_.front().activation : options.activations.at(i).build(), options.dropout.at(i)});
-    register_at(*this, std::format("_activations.{}", i), layers_.back().activation);
+    register_at(*this, fmt::format("_activations.{}", i), layers_.back().activation);
   }
 }
 

@@ -1,9 +1,9 @@
 #include "trainer/nn/initializers.h"
 
+#include <fmt/format.h>
 #include <torch/nn/init.h>
 #include <torch/utils.h>
 
-#include <format>
 #include <numbers>
 
 namespace trainer {
@@ -173,7 +173,7 @@ void InitializerRules::apply(const Parameters& parameters, PretrainedStore& pret
       place.blame([&] { initializers[static_cast<size_t>(rule - regexes.begin())]->apply(parameter); });
     } catch (const c10::Error& error) {
       place.report(place
-                       .diagnose(Code::size_mismatch, std::format("this initializer does not fit `{}`, which is {}",
+                       .diagnose(Code::size_mismatch, fmt::format("this initializer does not fit `{}`, which is {}",
                                                                   parameter.name, c10::str(parameter.tensor.sizes())))
                        .with_note(error.what_without_backtrace()));
     }

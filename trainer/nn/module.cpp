@@ -1,6 +1,6 @@
 #include "trainer/nn/module.h"
 
-#include <format>
+#include <fmt/format.h>
 
 namespace trainer {
 
@@ -8,9 +8,9 @@ void check_width(std::optional<int64_t> declared, const Place& place, const Widt
   if (!declared || *declared == input.size) return;
   place.report(place
                    .diagnose(Code::size_mismatch,
-                             std::format("`{}` is {}, but its input is {} wide", place.path(), *declared, input.size))
-                   .with_note(std::format("the width {} comes from `{}`", input.size, input.source.path()))
-                   .with_help(std::format("write {}, or leave `{}` out", input.size, place.key())));
+                             fmt::format("`{}` is {}, but its input is {} wide", place.path(), *declared, input.size))
+                   .with_note(fmt::format("the width {} comes from `{}`", input.size, input.source.path()))
+                   .with_help(fmt::format("write {}, or leave `{}` out", input.size, place.key())));
 }
 
 void describe_input_width(Fields& field, const char* key, std::optional<int64_t>& width) {

@@ -1,9 +1,9 @@
 #include "trainer/nn/parameters.h"
 
+#include <fmt/format.h>
 #include <torch/utils.h>
 
 #include <algorithm>
-#include <format>
 #include <unordered_set>
 
 #include "trainer/base/wording.h"
@@ -60,16 +60,16 @@ bool matches_any_of(const Regex& regex, const Parameters& parameters) {
 void check_matches(const Regex& regex, const Parameters& parameters, Severity severity) {
   if (matches_any_of(regex, parameters)) return;
   Diagnostic diagnostic = regex.place().diagnose(Code::unmatched_regex,
-                                                 std::format("`{}` matches no parameter", regex.pattern()), severity);
+                                                 fmt::format("`{}` matches no parameter", regex.pattern()), severity);
   std::vector<std::string> parts;
   for (const Parameter& parameter : parameters) {
     std::ranges::copy(split(parameter.name, '.'), std::back_inserter(parts));
   }
   if (!parameters.empty()) {
     diagnostic.with_note(
-        std::format("the names run from `{}` to `{}`", parameters.front().name, parameters.back().name));
+        fmt::format("the names run from `{}` to `{}`", parameters.front().name, parameters.back().name));
   }
-  if (const auto near = nearest(regex.pattern(), parts)) diagnostic.with_help(std::format("did you mean `{}`?", *near));
+  if (const auto near = nearest(regex.pattern(), parts)) diagnostic.with_help(fmt::format("did you mean `{}`?", *near));
   regex.place().report(diagnostic);
 }
 
@@ -98,7 +98,7 @@ void load_state(const NamedTensors& state, const WeightsFile& file) {
     if (!file.contains(name)) absent.push_back(name);
   }
   if (!absent.empty()) {
-    Diagnostic diagnostic(Code::missing_tensor, std::format("`{}` lacks {}", file.name(), quote_all(absent, 4)));
+    Diagnostic diagnostic(Code::missing_tensor, fmt::format("`{}` lacks {}", file.name(), quote_all(absent, 4)));
     diagnostic.parameters = absent;
     throw Error(diagnostic);
   }
@@ -106,7 +106,7 @@ void load_state(const NamedTensors& state, const WeightsFile& file) {
   for (const auto& [name, tensor] : state) {
     const torch::Tensor& stored = file.view(name);
     if (stored.sizes() != tensor.sizes()) {
-      throw Error(Code::size_mismatch, std::format("`{}` is {} in `{}`, but {} in the model", name,
+      throw Error(Code::size_mismatch, fmt::format("`{}` is {} in `{}`, but {} in the model", name,
                                                    c10::str(stored.sizes()), file.name(), c10::str(tensor.sizes())));
     }
     tensor.copy_(stored);

@@ -1,5 +1,6 @@
+#include <fmt/format.h>
+
 #include <cmath>
-#include <format>
 #include <numeric>
 
 #include "trainer/kernels/choice.h"
@@ -73,7 +74,7 @@ class Recurrence final : public torch::nn::Module {
       const int64_t layer = index / directions();
       const auto add = [&](const char* name, torch::IntArrayRef shape) {
         weights_.push_back(
-            register_parameter(std::format("{}_l{}{}", name, layer, index % directions() == 1 ? "_reverse" : ""),
+            register_parameter(fmt::format("{}_l{}{}", name, layer, index % directions() == 1 ? "_reverse" : ""),
                                torch::empty(shape).uniform_(-bound, bound)));
       };
       add("weight_ih", {rows, layer == 0 ? input.size : output_width().size});
@@ -173,9 +174,9 @@ void add_recurrent(Registry& registry, const char* cell, const std::string& doc)
 
 void register_recurrent_encoders(Registry& registry) {
   for (const auto& [cell, title] : {std::pair("lstm", "LSTM"), {"gru", "GRU"}, {"rnn", "RNN"}}) {
-    add_recurrent<Seq2SeqEncoder, RecurrentEncoder>(registry, cell, std::format("The states of PyTorch's {}.", title));
+    add_recurrent<Seq2SeqEncoder, RecurrentEncoder>(registry, cell, fmt::format("The states of PyTorch's {}.", title));
     add_recurrent<Seq2VecEncoder, RecurrentPooler>(
-        registry, cell, std::format("The final state of PyTorch's {}, for each direction.", title));
+        registry, cell, fmt::format("The final state of PyTorch's {}, for each direction.", title));
   }
 }
 

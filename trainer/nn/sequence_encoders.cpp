@@ -1,6 +1,6 @@
 // The sequence encoders that only wrap or combine other modules.
 
-#include <format>
+#include <fmt/format.h>
 
 #include "trainer/nn/encoders.h"
 #include "trainer/nn/feed_forward.h"
@@ -58,7 +58,7 @@ class ComposedEncoder final : public Seq2SeqEncoder {
 
   ComposedEncoder(const Options& options, Width input, const BuildContext& context) : width_(std::move(input)) {
     for (const Spec<Seq2SeqEncoder>& spec : options.encoders) {
-      encoders_.push_back(register_module(std::format("encoder{}", encoders_.size()), spec.build(width_, context)));
+      encoders_.push_back(register_module(fmt::format("encoder{}", encoders_.size()), spec.build(width_, context)));
       width_ = encoders_.back()->output_width();
     }
   }

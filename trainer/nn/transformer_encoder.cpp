@@ -1,7 +1,6 @@
+#include <fmt/format.h>
 #include <torch/nn/init.h>
 #include <torch/nn/modules/normalization.h>
-
-#include <format>
 
 #include "trainer/kernels/attention.h"
 #include "trainer/kernels/dense.h"
@@ -99,11 +98,11 @@ class TransformerEncoder final : public Seq2SeqEncoder {
     check_width(options.input_dim, options.place / "input_dim", input);
     if (input.size % options.num_attention_heads != 0) {
       options.place.report((options.place / "num_attention_heads")
-                               .diagnose(Code::size_mismatch, std::format("{} heads do not divide the width {}",
+                               .diagnose(Code::size_mismatch, fmt::format("{} heads do not divide the width {}",
                                                                           options.num_attention_heads, input.size)));
     }
     for (int64_t i = 0; i < options.num_layers; ++i) {
-      layers_.push_back(add_layer<EncoderLayer>(*this, std::format("_transformer.layers.{}", i), options, input.size));
+      layers_.push_back(add_layer<EncoderLayer>(*this, fmt::format("_transformer.layers.{}", i), options, input.size));
     }
     if (options.positional_encoding != "embedding") return;
     positions_ =
@@ -118,7 +117,7 @@ class TransformerEncoder final : public Seq2SeqEncoder {
       if (tokens.layout->longest > positions_->weight.size(0)) {
         throw Error(
             (place() / "positional_embedding_size")
-                .diagnose(Code::size_mismatch, std::format("the encoder has {} positions, but a text has {} tokens",
+                .diagnose(Code::size_mismatch, fmt::format("the encoder has {} positions, but a text has {} tokens",
                                                            positions_->weight.size(0), tokens.layout->longest)));
       }
       states.values = states.values + (*positions_)(tokens.layout->positions);

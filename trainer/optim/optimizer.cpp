@@ -1,10 +1,10 @@
 #include "trainer/optim/optimizer.h"
 
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <torch/utils.h>
 
 #include <algorithm>
-#include <format>
 
 #include "trainer/base/wording.h"
 #include "trainer/engine/gradients.h"
@@ -77,7 +77,7 @@ std::vector<std::vector<torch::Tensor>> select_groups(const Parameters& paramete
   for (const auto& [group_pair, names] : overlaps) {
     const Place& place = selectors[group_pair.second].place;
     Diagnostic diagnostic = place.diagnose(Code::conflicting_options,
-                                           std::format("the parameter groups {} and {} both match {}", group_pair.first,
+                                           fmt::format("the parameter groups {} and {} both match {}", group_pair.first,
                                                        group_pair.second, quote_all(names, 2)));
     diagnostic.parameters = names;
     place.report(diagnostic.with_help("a parameter can be in one group only; narrow one of the regexes"));

@@ -1,8 +1,9 @@
 #include "trainer/report/chart.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
-#include <format>
 
 #include "trainer/report/html.h"
 
@@ -60,13 +61,13 @@ class Axis {
 std::string draw_axes(const Axis& x, const Axis& y, const std::string& x_name) {
   std::string svg;
   for (const double tick : y.ticks()) {
-    svg += std::format(R"(<path class="grid" d="M{0} {1:.1f}H{2}"/><text class="y" x="{3}" y="{1:.1f}">{4:.5g}</text>)",
+    svg += fmt::format(R"(<path class="grid" d="M{0} {1:.1f}H{2}"/><text class="y" x="{3}" y="{1:.1f}">{4:.5g}</text>)",
                        kPlotLeft, y.pixel(tick), kPlotRight, kPlotLeft - 6, tick);
   }
   for (const double tick : x.ticks()) {
-    svg += std::format(R"(<text x="{:.1f}" y="{}">{:.0f}</text>)", x.pixel(tick), kPlotBottom + 15, tick);
+    svg += fmt::format(R"(<text x="{:.1f}" y="{}">{:.0f}</text>)", x.pixel(tick), kPlotBottom + 15, tick);
   }
-  return svg + std::format(R"(<text x="{}" y="{}">{}</text>)", (kPlotLeft + kPlotRight) / 2, kPlotBottom + 29,
+  return svg + fmt::format(R"(<text x="{}" y="{}">{}</text>)", (kPlotLeft + kPlotRight) / 2, kPlotBottom + 29,
                            html_text(x_name));
 }
 
@@ -75,12 +76,12 @@ std::string draw_line(const Series& line, const Axis& x, const Axis& y) {
   std::string corners;
   std::string dots;
   for (const auto& [at, value] : line.points) {
-    corners += std::format("{:.1f},{:.1f} ", x.pixel(at), y.pixel(value));
+    corners += fmt::format("{:.1f},{:.1f} ", x.pixel(at), y.pixel(value));
     if (line.points.size() > kMostDots) continue;
-    dots += std::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="2.5"><title>{:.6g}</title></circle>)", x.pixel(at),
+    dots += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="2.5"><title>{:.6g}</title></circle>)", x.pixel(at),
                         y.pixel(value), value);
   }
-  return std::format(R"(<polyline points="{}"/>{})", corners, dots);
+  return fmt::format(R"(<polyline points="{}"/>{})", corners, dots);
 }
 
 }  // namespace
@@ -103,11 +104,11 @@ std::string line_chart(const std::string& title, const std::string& x_name, std:
   std::string legend;
   for (size_t i = 0; i < lines.size(); ++i) {
     if (lines[i].points.empty()) continue;
-    svg += std::format(R"(<g class="c{}">{}</g>)", i % kColours, draw_line(lines[i], x, y));
-    legend += std::format(R"(<span class="key c{}">{} <b>{:.4g}</b></span>)", i % kColours, html_text(lines[i].name),
+    svg += fmt::format(R"(<g class="c{}">{}</g>)", i % kColours, draw_line(lines[i], x, y));
+    legend += fmt::format(R"(<span class="key c{}">{} <b>{:.4g}</b></span>)", i % kColours, html_text(lines[i].name),
                           lines[i].points.back().second);
   }
-  return std::format(R"(<figure><h3>{0}</h3><svg viewBox="0 0 340 192" role="img" aria-label="{0}">{1}</svg>)"
+  return fmt::format(R"(<figure><h3>{0}</h3><svg viewBox="0 0 340 192" role="img" aria-label="{0}">{1}</svg>)"
                      "<figcaption>{2}</figcaption></figure>\n",
                      html_text(title), svg, legend);
 }

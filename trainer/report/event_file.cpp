@@ -2,12 +2,12 @@
 
 #include "trainer/report/event_file.h"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <array>
 #include <bit>
 #include <chrono>
-#include <format>
 #include <numeric>
 
 #include "trainer/io/hash.h"
@@ -61,7 +61,7 @@ std::string summary_field(const std::string& tag, const std::string& value) {
 
 // TensorBoard reads a folder's files in the order of their names.
 EventFile::EventFile(const Path& folder)
-    : file_(folder / std::format("events.out.tfevents.{:.6f}.{}", unix_seconds(), getpid())) {
+    : file_(folder / fmt::format("events.out.tfevents.{:.6f}.{}", unix_seconds(), getpid())) {
   add_event(0, bytes_field(3, "brain.Event:2"));
 }
 

@@ -1,6 +1,6 @@
 #include "trainer/report/html.h"
 
-#include <format>
+#include <fmt/format.h>
 
 namespace trainer {
 
@@ -8,7 +8,7 @@ std::string html_text(std::string_view text) {
   std::string result;
   for (const char byte : text) {
     result += std::string_view("&<>\"'").find(byte) == std::string_view::npos ? std::string(1, byte)
-                                                                              : std::format("&#{:d};", byte);
+                                                                              : fmt::format("&#{:d};", byte);
   }
   return result;
 }

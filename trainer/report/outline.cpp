@@ -1,9 +1,10 @@
 #include "trainer/report/outline.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <format>
 
 #include "trainer/base/wording.h"
 
@@ -87,7 +88,7 @@ ModuleTree ModuleTree::of(const Outline& outline) {
   return root;
 }
 
-std::string ModuleTree::norm_text() const { return gradient_norm ? std::format("{:.3g}", *gradient_norm) : "-"; }
+std::string ModuleTree::norm_text() const { return gradient_norm ? fmt::format("{:.3g}", *gradient_norm) : "-"; }
 
 std::string tree_text(const ModuleTree& tree, int depth) {
   std::vector<TreeRow> rows = {{"module", "parameters", "gradient", "state"}};
@@ -96,7 +97,7 @@ std::string tree_text(const ModuleTree& tree, int depth) {
   for (const TreeRow& row : rows) width = std::max(width, characters_in(row[0]));
   std::string text;
   for (const auto& [name, size, norm, state] : rows) {
-    text += std::format("{}{}  {:>10}  {:>8}  {}\n", name, std::string(width - characters_in(name), ' '), size, norm,
+    text += fmt::format("{}{}  {:>10}  {:>8}  {}\n", name, std::string(width - characters_in(name), ' '), size, norm,
                         state);
   }
   return text;

@@ -1,8 +1,9 @@
 #include "trainer/report/page.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
-#include <format>
 
 #include "trainer/base/render.h"
 #include "trainer/base/wording.h"
@@ -22,7 +23,7 @@ std::map<std::string, double> numbers_in(const Json& object) {
 
 std::string section(std::string_view heading, const std::string& body, std::string_view remark = {}) {
   if (body.empty()) return "";
-  return std::format("<section><h2>{} <small>{}</small></h2>\n{}</section>\n", heading, remark, body);
+  return fmt::format("<section><h2>{} <small>{}</small></h2>\n{}</section>\n", heading, remark, body);
 }
 
 std::string step_charts(const std::vector<RunRecord::Point>& points) {
@@ -60,27 +61,27 @@ std::string curves(const RunRecord& record) {
   std::string charts = step_charts(record.points);
   if (const auto loss = metrics.extract("loss")) charts += line_chart("loss", "epoch", loss.mapped());
   for (const auto& [name, lines] : metrics) charts += line_chart(name, "epoch", lines);
-  return charts.empty() ? "" : std::format("<div class=\"charts\">{}</div>", charts);
+  return charts.empty() ? "" : fmt::format("<div class=\"charts\">{}</div>", charts);
 }
 
 std::string module_rows(const ModuleTree& node, int level) {
   std::string states;
   for (const std::string& state : node.states) {
-    states += std::format(R"(<span class="tag {0}">{0}</span>)", html_text(state));
+    states += fmt::format(R"(<span class="tag {0}">{0}</span>)", html_text(state));
   }
   const std::string cells =
-      std::format(R"(<code style="margin-left:{}em">{}</code><span>{}</span><span>{}</span><span>{}</span>)", level,
+      fmt::format(R"(<code style="margin-left:{}em">{}</code><span>{}</span><span>{}</span><span>{}</span>)", level,
                   html_text(node.name), abbreviated(static_cast<double>(node.size)), node.norm_text(), states);
-  if (node.children.empty()) return std::format("<div class=\"row\">{}</div>\n", cells);
+  if (node.children.empty()) return fmt::format("<div class=\"row\">{}</div>\n", cells);
   std::string inside;
   for (const ModuleTree& child : node.children) inside += module_rows(child, level + 1);
-  return std::format("<details{}><summary class=\"row\">{}</summary>\n{}</details>\n",
+  return fmt::format("<details{}><summary class=\"row\">{}</summary>\n{}</details>\n",
                      node.unfolds(kDefaultDepth - 1 - level) ? " open" : "", cells, inside);
 }
 
 std::string module_table(const Outline& outline) {
   if (outline.empty()) return "";
-  return std::format(R"(<div class="tree"><div class="row head"><span>module</span><span>parameters</span>)"
+  return fmt::format(R"(<div class="tree"><div class="row head"><span>module</span><span>parameters</span>)"
                      "<span>gradient</span><span>state</span></div>\n{}</div>",
                      module_rows(ModuleTree::of(outline), 0));
 }
@@ -93,11 +94,11 @@ std::string time_bars(const std::vector<std::array<double, 3>>& seconds) {
     std::string legend;
     for (size_t use = 0; use < kUses.size(); ++use) {
       const size_t colour = (use + 2) % kUses.size();
-      bar += std::format(R"(<i class="c{}" style="flex:{:.0f}"></i>)", colour, seconds[rank][use] * 1e6);
+      bar += fmt::format(R"(<i class="c{}" style="flex:{:.0f}"></i>)", colour, seconds[rank][use] * 1e6);
       legend +=
-          std::format(R"(<span class="key c{}">{} <b>{:.1f} s</b></span>)", colour, kUses[use], seconds[rank][use]);
+          fmt::format(R"(<span class="key c{}">{} <b>{:.1f} s</b></span>)", colour, kUses[use], seconds[rank][use]);
     }
-    rows += std::format("<div class=\"rank\"><span>rank {}</span><div class=\"bar\">{}</div><span>{}</span></div>\n",
+    rows += fmt::format("<div class=\"rank\"><span>rank {}</span><div class=\"bar\">{}</div><span>{}</span></div>\n",
                         rank, bar, legend);
   }
   return rows;
@@ -107,7 +108,7 @@ std::string diagnostic_blocks(const std::vector<Diagnostic>& diagnostics, bool e
   std::string blocks;
   for (const Diagnostic& diagnostic : diagnostics) {
     if ((diagnostic.severity == Severity::error) != errors) continue;
-    blocks += std::format("<pre class=\"{}\">{}</pre>\n", name_of(diagnostic.severity), html_text(render(diagnostic)));
+    blocks += fmt::format("<pre class=\"{}\">{}</pre>\n", name_of(diagnostic.severity), html_text(render(diagnostic)));
   }
   return blocks;
 }
@@ -145,7 +146,7 @@ std::string report_page(const std::string& title, const std::string& status, Run
                                    "a gradient's norm is that of a step in the last epoch, or else of a probe batch") +
                            section("Time", time_bars(record.seconds), "in the steps of the finished epochs") +
                            section("Notes and warnings", diagnostic_blocks(diagnostics, false));
-  return std::format(R"(<!DOCTYPE html>
+  return fmt::format(R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>{0}</title><style>{1}</style></head>

@@ -1,7 +1,8 @@
 #include "trainer/run/checkpoint_migration.h"
 
+#include <fmt/format.h>
+
 #include <array>
-#include <format>
 
 #include "trainer/base/diagnostic.h"
 
@@ -11,7 +12,7 @@ namespace {
 /// An empty list stands for no values at all.
 Json by_name(const Json& values, const std::vector<std::string>& names, std::string_view what) {
   if (!values.empty() && values.size() != names.size()) {
-    throw Error(Code::run_changed, std::format("the model has other {} than it had for the checkpoint", what));
+    throw Error(Code::run_changed, fmt::format("the model has other {} than it had for the checkpoint", what));
   }
   Json named = Json::object();
   for (size_t i = 0; i < values.size(); ++i) named[names[i]] = values[i];

@@ -1,8 +1,9 @@
 #include "trainer/run/checkpoints.h"
 
-#include <format>
+#include <fmt/format.h>
 
 #include "registry/regex.h"
+#include "trainer/base/json_codec.h"
 #include "trainer/io/hash.h"
 #include "trainer/weights/safetensors.h"
 
@@ -28,7 +29,7 @@ void link_or_copy(const Path& source, const Path& target) {
 Snapshot Checkpoint::load(const ModelNames& names) const {
   Snapshot snapshot{read_safetensors(Blob::read(file)), {}};
   const torch::Tensor state = snapshot.tensors.at("state");
-  snapshot.state = Json::from_cbor(state.const_data_ptr<uint8_t>(), state.const_data_ptr<uint8_t>() + state.numel());
+  snapshot.state = from_cbor({state.const_data_ptr<uint8_t>(), state.nbytes()});
   if (format_version == 1) snapshot.state = migrate_from_version_1(std::move(snapshot.state), names);
   snapshot.tensors.erase("state");
   snapshot.tensors.erase("crc32");
@@ -36,7 +37,7 @@ Snapshot Checkpoint::load(const ModelNames& names) const {
 }
 
 Path Checkpoints::file_for(const Position& position, std::string_view ending) const {
-  return folder_ / std::format("e{}_b{}{}.safetensors", position.epoch, position.batch, ending);
+  return folder_ / fmt::format("e{}_b{}{}.safetensors", position.epoch, position.batch, ending);
 }
 
 std::vector<Position> Checkpoints::positions() const {
@@ -57,8 +58,7 @@ void Checkpoints::save(const Position& position, Snapshot snapshot, const Json& 
   const std::vector<Position> earlier = positions();
   create_folder(folder_);
   if (best_checksum) link_or_copy(best_weights_, file_for(position, kBestEnding));
-  // CBOR keeps every double as it is, and a NaN too.
-  std::vector<uint8_t> state = Json::to_cbor(snapshot.state);
+  std::vector<uint8_t> state = to_cbor(snapshot.state);
   snapshot.tensors["state"] = torch::from_blob(state.data(), {std::ssize(state)}, torch::kUInt8);
   const Json notes = {{"format", "trainer-checkpoint"},
                       {"format_version", kCheckpointFormatVersion},
@@ -71,7 +71,7 @@ void Checkpoints::save(const Position& position, Snapshot snapshot, const Json& 
         .front()
         .with_note(earlier.empty()
                        ? "there is no earlier checkpoint"
-                       : std::format("the last checkpoint, `{}`, is intact", file_for(earlier.front()).string()))
+                       : fmt::format("the last checkpoint, `{}`, is intact", file_for(earlier.front()).string()))
         .with_help("make room, and resume with `--recover`");
     throw;
   }
@@ -97,7 +97,7 @@ std::optional<Checkpoint> Checkpoints::newest(Reporter& reporter) const {
     const Json expected = notes ? notes->at("best_checksum") : Json();
     if (notes && (expected.is_null() || (file_exists(best) && expected == checksum(Blob::read(best).view())))) {
       for (Diagnostic& warning : damage) {
-        reporter.diagnose(warning.with_note(std::format("the run resumes from `{}`", file.string())));
+        reporter.diagnose(warning.with_note(fmt::format("the run resumes from `{}`", file.string())));
       }
       return Checkpoint{file, notes->at("format_version"), position, notes->at("fingerprint"),
                         expected.is_null() ? std::nullopt : std::optional(expected.get<uint32_t>())};

@@ -1,6 +1,6 @@
 #include "trainer/run/data_fingerprint.h"
 
-#include <format>
+#include <fmt/format.h>
 
 #include "trainer/base/stable_hash.h"
 #include "trainer/base/wording.h"
@@ -20,9 +20,9 @@ std::map<std::string, const BatchSource*> sources_of(const Datasets& data) {
 
 std::string subject_of(const std::string& key) {
   const size_t slash = key.find('/');
-  if (slash == std::string::npos) return std::format("the {} data", key);
+  if (slash == std::string::npos) return fmt::format("the {} data", key);
   const std::string owner = key.substr(0, slash);
-  return std::format("the {}{}'s `{}`", owner, owner == kVocabulary ? "" : " data", key.substr(slash + 1));
+  return fmt::format("the {}{}'s `{}`", owner, owner == kVocabulary ? "" : " data", key.substr(slash + 1));
 }
 
 std::string description_of(const std::string& key, const Json& entry) {
@@ -30,7 +30,7 @@ std::string description_of(const std::string& key, const Json& entry) {
   const int64_t size = entry.at("size");
   const std::string amount = key.starts_with(kVocabulary) ? counted(size, "entry", "entries") : counted(size, "row");
   if (!entry.contains("hash")) return amount;
-  return std::format("{} with the hash {:016x}", amount, entry.at("hash").get<uint64_t>());
+  return fmt::format("{} with the hash {:016x}", amount, entry.at("hash").get<uint64_t>());
 }
 
 using ColumnIterator = std::map<std::string, Dataset::Column>::const_iterator;
@@ -66,7 +66,7 @@ Json from_version_1(const Json& stored, const Datasets& data) {
     const std::vector<std::string> numbers = value.captures(description.get<std::string>());
     const std::string& set = names.at(2);
     const uint64_t hash = std::stoull(numbers.at(2), nullptr, 16);
-    Json& entry = entries[set.empty() ? std::format("{}/{}", kVocabulary, names.at(1)) : set];
+    Json& entry = entries[set.empty() ? fmt::format("{}/{}", kVocabulary, names.at(1)) : set];
     entry["size"] = std::stoll(numbers.at(1));
     if (set.empty() || !has_version_1_hash(sources[set], hash)) entry["hash"] = hash;
   }
@@ -78,13 +78,13 @@ Json from_version_1(const Json& stored, const Datasets& data) {
 Json data_fingerprint(const Datasets& data) {
   Json entries = Json::object();
   for (const std::string& name : data.vocabulary.namespaces()) {
-    entries[std::format("{}/{}", kVocabulary, name)] = {{"size", data.vocabulary.size(name)},
+    entries[fmt::format("{}/{}", kVocabulary, name)] = {{"size", data.vocabulary.size(name)},
                                                         {"hash", stable_hash(join(data.vocabulary.words(name), "\n"))}};
   }
   for (const auto& [set, source] : sources_of(data)) {
     entries[set] = {{"size", source->size()}};
     for (const auto& [column, hash] : source->checksums()) {
-      entries[std::format("{}/{}", set, column)] = {{"size", source->size()}, {"hash", hash}};
+      entries[fmt::format("{}/{}", set, column)] = {{"size", source->size()}, {"hash", hash}};
     }
   }
   return entries;
@@ -111,7 +111,7 @@ std::vector<std::string> data_changes(const Json& stored, int format_version, co
       const auto amount = [&](const Json& entry) {
         return description_of(key, entry.is_null() ? entry : Json{{"size", entry.at("size")}});
       };
-      changes.push_back(std::format("{} was {}, and is now {}", subject_of(key), amount(was), amount(is)));
+      changes.push_back(fmt::format("{} was {}, and is now {}", subject_of(key), amount(was), amount(is)));
     }
   }
   return changes;

@@ -1,7 +1,8 @@
 #include "trainer/run/epoch_table.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <format>
 
 #include "trainer/io/console.h"
 
@@ -30,7 +31,7 @@ void add_cells(const std::string& prefix, const Scores& scores, Chosen chosen, s
     if (!scores.contains(names[i]) || std::ranges::find(cells, heading, &TableCell::heading) != cells.end()) continue;
     used += std::max<size_t>(heading.size(), 7) + 2;
     if (i >= needed && used > room) return;
-    cells.push_back({heading, std::format("{:.4f}", scores.at(names[i]))});
+    cells.push_back({heading, fmt::format("{:.4f}", scores.at(names[i]))});
   }
 }
 
@@ -42,7 +43,7 @@ std::string line_of(const EpochResult& result, Chosen chosen, const std::string 
   cells.push_back({"time", clock_time(result.seconds)});
   std::string line;
   for (const TableCell& cell : cells) {
-    line += std::format("{:>{}}", cell.*part,
+    line += fmt::format("{:>{}}", cell.*part,
                         line.empty() ? cell.heading.size() : std::max<size_t>(cell.heading.size(), 7) + 2);
   }
   return line;
@@ -61,8 +62,8 @@ std::string table_row(const EpochResult& result, Chosen chosen, bool best) {
 std::string midway_row(int64_t step, const Scores& validation, Chosen chosen, bool best) {
   std::vector<TableCell> cells;
   add_cells("val ", validation, chosen, 0, cells);
-  std::string line = std::format(" step {}:", step);
-  for (const TableCell& cell : cells) line += std::format("  {} {}", cell.heading, cell.value);
+  std::string line = fmt::format(" step {}:", step);
+  for (const TableCell& cell : cells) line += fmt::format("  {} {}", cell.heading, cell.value);
   return line + (best ? "  *" : "");
 }
 

@@ -1,7 +1,8 @@
 #include "trainer/run/epoch_totals.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <format>
 
 namespace trainer {
 namespace {
@@ -61,7 +62,7 @@ Scores EpochTotals::scores(const std::vector<LearningRate>& rates) const {
     if (regularized_) scores["reg_loss"] += mean_or_zero(sums.penalty, sums.losses);
   }
   for (const auto& [phase, group, rate] : rates) {
-    const std::string name = std::format("{}{}learning_rate_{}", phase, phase.empty() ? "" : "_", group);
+    const std::string name = fmt::format("{}{}learning_rate_{}", phase, phase.empty() ? "" : "_", group);
     if (options_.should_log_learning_rate) scores[name] = rate;
   }
   if (options_.on_non_finite == "skip") scores["skipped_steps"] = skipped_steps_;

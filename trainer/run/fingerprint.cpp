@@ -1,6 +1,6 @@
 #include "trainer/run/fingerprint.h"
 
-#include <format>
+#include <fmt/format.h>
 
 #include "trainer/base/wording.h"
 #include "trainer/run/data_fingerprint.h"
@@ -36,7 +36,7 @@ void add_differences(const Json& before, const Json& now, const Place& place, st
   }
   const auto shown = [](const Json& value) { return value.is_null() ? "absent" : to_text(value); };
   found.push_back(place.diagnose(Code::run_changed,
-                                 std::format("`{}` was {}, and is now {}", place.path(), shown(before), shown(now))));
+                                 fmt::format("`{}` was {}, and is now {}", place.path(), shown(before), shown(now))));
 }
 
 }  // namespace

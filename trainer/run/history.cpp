@@ -1,7 +1,8 @@
 #include "trainer/run/history.h"
 
+#include <fmt/format.h>
+
 #include <cmath>
-#include <format>
 
 namespace trainer {
 namespace {
@@ -9,7 +10,7 @@ namespace {
 /// As Python prints a `timedelta`.
 std::string duration_text(double seconds) {
   const auto minutes = static_cast<int64_t>(seconds / 60);
-  return std::format("{}:{:02}:{:09.6f}", minutes / 60, minutes % 60, std::fmod(seconds, 60));
+  return fmt::format("{}:{:02}:{:09.6f}", minutes / 60, minutes % 60, std::fmod(seconds, 60));
 }
 
 }  // namespace

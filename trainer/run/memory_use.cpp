@@ -1,9 +1,9 @@
 #include "trainer/run/memory_use.h"
 
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <format>
 #include <fstream>
 
 namespace trainer {
@@ -20,8 +20,8 @@ Scores memory_of_ranks(Group& group) {
 
   Scores memory;
   for (int rank = 0; const Json& sizes : group.gather(own)) {
-    memory[std::format("training_worker_{}_memory_MB", rank)] = sizes.at(0);
-    memory[std::format("peak_worker_{}_memory_MB", rank++)] = sizes.at(1);
+    memory[fmt::format("training_worker_{}_memory_MB", rank)] = sizes.at(0);
+    memory[fmt::format("peak_worker_{}_memory_MB", rank++)] = sizes.at(1);
   }
   return memory;
 }

@@ -1,7 +1,8 @@
 #include "trainer/run/report_recorder.h"
 
+#include <fmt/format.h>
+
 #include <cmath>
-#include <format>
 
 namespace trainer {
 
@@ -44,7 +45,7 @@ void ReportRecorder::add_point(int64_t step, double loss, const std::vector<Lear
   point.loss += (loss - point.loss) / static_cast<double>(++steps_in_last_point_);
   steps_in_last_point_ %= steps_in_point_;
   for (const auto& [phase, group, rate] : rates) {
-    point.rates[std::format("{}{}group {}", phase, phase.empty() ? "" : ", ", group)] = rate;
+    point.rates[fmt::format("{}{}group {}", phase, phase.empty() ? "" : ", ", group)] = rate;
   }
 }
 

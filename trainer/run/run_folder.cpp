@@ -1,9 +1,11 @@
 #include "trainer/run/run_folder.h"
 
-#include <format>
+#include <fmt/format.h>
+
 #include <thread>
 
 #include "registry/regex.h"
+#include "trainer/base/json_codec.h"
 #include "trainer/io/text_file.h"
 
 namespace trainer {
@@ -17,7 +19,7 @@ constexpr const char* kLockName = ".lock";
 /// Nothing unless the folder is one of our runs.
 std::optional<Json> read_run_meta(const Path& folder) {
   if (!file_exists(folder / "meta.json")) return std::nullopt;
-  const Json meta = Json::parse(Blob::read(folder / "meta.json").view(), nullptr, false);
+  const Json meta = try_parse_json(Blob::read(folder / "meta.json").view());
   const bool ours = meta.is_object() && meta.value("format", Json()) == "trainer-run";
   return ours ? std::optional(meta) : std::nullopt;
 }
@@ -32,7 +34,7 @@ std::vector<Path> entries_of(const Path& folder) {
 
 [[noreturn]] void refuse_folder(const Path& folder, std::string_view state, std::string help) {
   throw Error(
-      Diagnostic(Code::folder_in_use, std::format("`{}` {}", folder.string(), state)).with_help(std::move(help)));
+      Diagnostic(Code::folder_in_use, fmt::format("`{}` {}", folder.string(), state)).with_help(std::move(help)));
 }
 
 }  // namespace
@@ -52,7 +54,7 @@ RunFolder::RunFolder(Path folder, Mode mode) : folder_(std::move(folder)) {
     make_room(mode);
   } catch (const fs::filesystem_error& error) {
     throw Error(Code::unwritable_file,
-                std::format("cannot prepare `{}`: {}", error.path1().string(), error.code().message()));
+                fmt::format("cannot prepare `{}`: {}", error.path1().string(), error.code().message()));
   }
   if (!earlier_config_) write_meta(false);
 }
@@ -106,7 +108,7 @@ void RunFolder::write_meta(bool started) const {
              {{"format", "trainer-run"}, {"format_version", kRunFormatVersion}, {"started", started}});
 }
 
-Path RunFolder::epoch_metrics(int64_t epoch) const { return folder_ / std::format("metrics_epoch_{}.json", epoch); }
+Path RunFolder::epoch_metrics(int64_t epoch) const { return folder_ / fmt::format("metrics_epoch_{}.json", epoch); }
 
 void RunFolder::write_config(const Json& config) const { write_json(folder_ / "config.json", config); }
 

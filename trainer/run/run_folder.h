@@ -2,10 +2,10 @@
 
 #include <string>
 
-#include "trainer/io/files.h"
-#include "trainer/text/vocabulary.h"
 #include "trainer/experiment/archive.h"
+#include "trainer/io/files.h"
 #include "trainer/run/checkpoints.h"
+#include "trainer/text/vocabulary.h"
 
 namespace trainer {
 

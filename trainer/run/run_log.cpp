@@ -1,5 +1,6 @@
 #include "trainer/run/run_log.h"
 
+#include "trainer/base/json_codec.h"
 #include "trainer/base/render.h"
 #include "trainer/base/wording.h"
 
@@ -11,7 +12,7 @@ RunLog::RunLog(Path folder, Reporter& next) : folder_(std::move(folder)), next_(
   // A run that is recovered keeps its notes and warnings. A line that a kill has cut short is skipped.
   for (const std::string& line : split(Blob::read(folder_ / "diagnostics.jsonl").view(), '\n')) {
     try {
-      const auto earlier = Json::parse(line).get<Diagnostic>();
+      const auto earlier = parse_json(line).get<Diagnostic>();
       if (earlier.severity != Severity::error) diagnostics_.push_back(earlier);
     } catch (const std::exception&) {
       continue;

@@ -1,5 +1,6 @@
+#include <fmt/format.h>
+
 #include <array>
-#include <format>
 #include <queue>
 
 #include "registry/regex.h"
@@ -22,7 +23,7 @@ class BytePairs final : public PieceModel {
     }
     const auto id_of = [&](const std::string& piece) {
       if (const auto found = definition.ids.find(piece); found != definition.ids.end()) return found->second;
-      throw Error(Code::invalid_pretrained, std::format("a merge uses `{}`, which is not in the vocabulary", piece));
+      throw Error(Code::invalid_pretrained, fmt::format("a merge uses `{}`, which is not in the vocabulary", piece));
     };
     for (size_t rank = 0; const auto& [left, right] : definition.merges) {
       merges_[pair_key(id_of(left), id_of(right))] = {rank++, id_of(left + right)};

@@ -1,8 +1,10 @@
 // Reads a tokenizer from the files that `transformers` saves.
 
-#include <algorithm>
-#include <format>
+#include <fmt/format.h>
 
+#include <algorithm>
+
+#include "trainer/base/json_codec.h"
 #include "trainer/base/wording.h"
 #include "trainer/text/pretrained_tokenizer.h"
 
@@ -70,7 +72,7 @@ class TokenizerFiles {
  private:
   [[noreturn]] void refuse(const std::string& what) const {
     throw Error(Diagnostic(Code::invalid_pretrained,
-                           std::format("the tokenizer of `{}` uses {}, which is not supported", name_, what))
+                           fmt::format("the tokenizer of `{}` uses {}, which is not supported", name_, what))
                     .with_note("supported are BERT's WordPiece, RoBERTa's byte-level BPE and XLM-RoBERTa's Unigram"));
   }
 
@@ -108,20 +110,20 @@ class TokenizerFiles {
     if (harmless) std::erase_if(steps, harmless);
     std::vector<std::string> types;
     for (const Json& step : steps) types.push_back(step.at("type"));
-    if (types != needed) refuse(std::format("the {} {}", part, types.empty() ? "`none`" : quote_all(types)));
+    if (types != needed) refuse(fmt::format("the {} {}", part, types.empty() ? "`none`" : quote_all(types)));
     return steps;
   }
 
   /// Refuses a value of `key` that is neither null nor `expected`.
   void require_value(const Json& block, const char* key, const Json& expected) const {
     const Json value = block.value(key, Json());
-    if (!value.is_null() && value != expected) refuse(std::format("`{}: {}`", key, to_text(value)));
+    if (!value.is_null() && value != expected) refuse(fmt::format("`{}: {}`", key, to_text(value)));
   }
 
   void set_piece(const std::string& text, int32_t id) {
     constexpr int32_t kLargestId = 1 << 24;
     if (id < 0 || id > kLargestId) {
-      throw Error(Code::invalid_pretrained, std::format("the token `{}` has the id {}", text, id));
+      throw Error(Code::invalid_pretrained, fmt::format("the token `{}` has the id {}", text, id));
     }
     const auto index = static_cast<size_t>(id);
     if (index >= definition_.pieces.size()) definition_.pieces.resize(index + 1);
@@ -142,9 +144,9 @@ class TokenizerFiles {
     const std::string text = fields.at("content");
     const auto known = std::ranges::find(definition_.added, text, &PretrainedTokenizer::AddedToken::text);
     if (known != definition_.added.end()) return known->id;
-    if (fields.value("single_word", false)) refuse(std::format("`single_word` for the added token `{}`", text));
+    if (fields.value("single_word", false)) refuse(fmt::format("`single_word` for the added token `{}`", text));
     if (!id && !ids_.contains(text)) {
-      throw Error(Code::invalid_pretrained, std::format("the special token `{}` is not in the vocabulary", text));
+      throw Error(Code::invalid_pretrained, fmt::format("the special token `{}` is not in the vocabulary", text));
     }
     const int32_t final_id = id ? *id : ids_.at(text);
     set_piece(text, final_id);
@@ -160,7 +162,7 @@ class TokenizerFiles {
     }
     const Json decoder = settings_.value("added_tokens_decoder", Json::object());
     for (const auto& [id, token] : decoder.items()) {
-      add_token(token, Json::parse(id).get<int32_t>(), token.value("special", false));
+      add_token(token, parse_json(id).get<int32_t>(), token.value("special", false));
     }
     const auto special = [&](const char* key, const char* bert, const char* roberta, bool needed) {
       const char* usual = definition_.bert_style ? bert : roberta;
@@ -186,7 +188,7 @@ class TokenizerFiles {
     if (post.is_null() || post.at("type") == (definition_.bert_style ? "BertProcessing" : "RobertaProcessing")) return;
     const bool usual = post.at("type") == "TemplateProcessing" && post.at("single").size() == 3 &&
                        post.at("pair").size() == (definition_.bert_style ? 5 : 6);
-    if (!usual) refuse(std::format("an unusual post_processor `{}`", post.at("type").get<std::string>()));
+    if (!usual) refuse(fmt::format("an unusual post_processor `{}`", post.at("type").get<std::string>()));
   }
 
   WordPieceDefinition wordpiece(int32_t unk_id) {
@@ -260,12 +262,12 @@ std::shared_ptr<const PretrainedTokenizer> load_tokenizer(const std::string& mod
                                                           const TokenizerChanges& changes) {
   const auto mark = [](std::optional<bool> change) { return change ? static_cast<int>(*change) : -1; };
   const std::string key =
-      std::format("tokenizer {} {} {}", mark(changes.do_lower_case), mark(changes.add_prefix_space), model);
+      fmt::format("tokenizer {} {} {}", mark(changes.do_lower_case), mark(changes.add_prefix_space), model);
   try {
     return pretrained.parsed(key,
                              [&] { return PretrainedTokenizer(TokenizerFiles(model, pretrained, changes).read()); });
   } catch (const Json::exception& error) {
-    throw Error(Diagnostic(Code::invalid_pretrained, std::format("the tokenizer files of `{}` are malformed", model))
+    throw Error(Diagnostic(Code::invalid_pretrained, fmt::format("the tokenizer files of `{}` are malformed", model))
                     .with_note(error.what()));
   }
 }

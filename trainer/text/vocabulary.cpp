@@ -1,7 +1,8 @@
 #include "trainer/text/vocabulary.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <format>
 
 #include "trainer/base/diagnostic.h"
 #include "trainer/base/wording.h"
@@ -75,7 +76,7 @@ void Vocabulary::add_unpadded(const std::vector<std::string>& patterns) {
   for (const auto& [name, table] : tables_) {
     if (!is_padded(name) || with_patterns.is_padded(name)) continue;
     throw Error(Code::input_mismatch,
-                std::format("the saved namespace `{}` has padding, but `non_padded_namespaces` lists it", name));
+                fmt::format("the saved namespace `{}` has padding, but `non_padded_namespaces` lists it", name));
   }
   for (const std::string& pattern : patterns) {
     if (std::ranges::count(unpadded_, pattern) == 0) unpadded_.push_back(pattern);

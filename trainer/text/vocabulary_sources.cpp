@@ -1,6 +1,7 @@
 #include "trainer/text/vocabulary_sources.h"
 
-#include <format>
+#include <fmt/format.h>
+
 #include <unordered_set>
 
 #include "trainer/base/wording.h"
@@ -59,7 +60,7 @@ struct CountingRules {
         if (std::ranges::count(counted, name) > 0) continue;
         place.report(
             (place / key / name)
-                .diagnose(Code::input_mismatch, std::format("no indexer fills the namespace `{}`", name), severity)
+                .diagnose(Code::input_mismatch, fmt::format("no indexer fills the namespace `{}`", name), severity)
                 .with_help(suggest(name, counted, "namespaces")));
       }
     };
@@ -117,7 +118,7 @@ Files vocabulary_files(const std::string& location, Reporter& reporter) {
     if (Files inner = files_under(files, "vocabulary"); !inner.empty()) files = std::move(inner);
   }
   if (!files.contains(Vocabulary::kPatternsFile)) {
-    throw Error(Diagnostic(Code::unreadable_file, std::format("`{}` has no `{}`", location, Vocabulary::kPatternsFile))
+    throw Error(Diagnostic(Code::unreadable_file, fmt::format("`{}` has no `{}`", location, Vocabulary::kPatternsFile))
                     .with_help("name a run's `vocabulary` folder, or a model archive"));
   }
   return files;

@@ -1,6 +1,6 @@
 #include "trainer/training/engine_setup.h"
 
-#include <format>
+#include <fmt/format.h>
 
 #include "trainer/base/wording.h"
 #include "trainer/kernels/norms.h"
@@ -63,7 +63,7 @@ Inventory inventory_of(const RunInputs& inputs) {
   Inventory inventory = describe_fingerprint(data_fingerprint(inputs.data));
   const Json flat = inputs.config.value().flatten();
   for (const auto& [pointer, value] : flat.items()) {
-    inventory[std::format("the config's `{}`", join(split(pointer.substr(1), '/'), "."))] = to_text(value);
+    inventory[fmt::format("the config's `{}`", join(split(pointer.substr(1), '/'), "."))] = to_text(value);
   }
   return inventory;
 }

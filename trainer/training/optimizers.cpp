@@ -1,7 +1,8 @@
 #include "trainer/training/optimizers.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <format>
 
 #include "trainer/base/wording.h"
 #include "trainer/engine/gradients.h"
@@ -20,13 +21,13 @@ void check_phases(const TrainerOptions& options, const Model& model, const Param
     for (const Regex& regex : phase.parameters) check_matches(regex, parameters);
     if (std::ranges::count(known, phase.name) > 0) continue;
     phase.place.report((phase.place / "name")
-                           .diagnose(Code::unknown_phase, std::format("the model has no phase `{}`", phase.name))
+                           .diagnose(Code::unknown_phase, fmt::format("the model has no phase `{}`", phase.name))
                            .with_help(suggest(phase.name, known, "phases")));
   }
 }
 
 std::string slot_prefix(size_t phase, const Parameter& parameter) {
-  return std::format("optimizer/{}/{}/", phase, parameter.name);
+  return fmt::format("optimizer/{}/{}/", phase, parameter.name);
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
 #include "trainer/training/setup_checks.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <format>
 
 #include "trainer/base/wording.h"
 
@@ -14,7 +15,7 @@ void check_metric_names(const std::vector<SignedMetric>& metrics, const Model& m
   for (const SignedMetric& metric : metrics) {
     if (std::ranges::count(names, metric.name) > 0) continue;
     metric.place.report(
-        metric.place.diagnose(Code::unknown_metric, std::format("the model has no metric `{}`", metric.name))
+        metric.place.diagnose(Code::unknown_metric, fmt::format("the model has no metric `{}`", metric.name))
             .with_help(suggest(metric.name, names, "metrics")));
   }
 }
@@ -33,7 +34,7 @@ void check_setup(const RunInputs& inputs, const Model& model, const Parameters& 
     if (!parameter.tensor.is_complex()) continue;
     root.report(
         parameter.place
-            .diagnose(Code::invalid_weights, std::format("`{}` is complex, which is not supported", parameter.name))
+            .diagnose(Code::invalid_weights, fmt::format("`{}` is complex, which is not supported", parameter.name))
             .with_help("keep it as real pairs, and use `view_as_complex` in the forward pass"));
   }
   if (length.steps_per_epoch == 0) {

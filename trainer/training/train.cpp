@@ -1,10 +1,11 @@
 #include "trainer/training/train.h"
 
-#include <format>
+#include <fmt/format.h>
 
+#include "trainer/base/json_codec.h"
+#include "trainer/diagnosis/exceptions.h"
 #include "trainer/launch/signals.h"
 #include "trainer/launch/supervisor.h"
-#include "trainer/diagnosis/exceptions.h"
 #include "trainer/run/fingerprint.h"
 #include "trainer/run/run_log.h"
 #include "trainer/training/training_loop.h"
@@ -26,7 +27,9 @@ class TrainingJob {
             .max_restarts = distributed.max_restarts,
             .saves_on_stop = true};
     if (inputs_.experiment.distributed || !placement.is_alone()) job.timeout = distributed.timeout;
-    job.prepare = [&](Reporter& own_reporter) { placement.node == 0 ? prepare_primary(own_reporter) : inputs_.load(own_reporter); };
+    job.prepare = [&](Reporter& own_reporter) {
+      placement.node == 0 ? prepare_primary(own_reporter) : inputs_.load(own_reporter);
+    };
     job.before_restart = [&](Reporter& own_reporter) { find_checkpoint(own_reporter); };
     if (log != nullptr) job.on_result = [log](const Json& record) { log->show(record); };
     supervise(placement, job, reporter, [&](Group& group, Reporter& own_reporter) { run_rank(group, own_reporter); });
@@ -58,7 +61,7 @@ class TrainingJob {
     inputs_.pretrained.report_to(reporter);
     try {
       TrainState state(inputs_, group, reporter);
-      reporter.say(std::format("{}: {}\n", dry_run_ ? "Ready to train" : "Training", state.start().summary));
+      reporter.say(fmt::format("{}: {}\n", dry_run_ ? "Ready to train" : "Training", state.start().summary));
       if (!dry_run_) TrainingLoop(inputs_, state, folder_, group, reporter).run(checkpoint_);
     } catch (const Error&) {
       throw;
@@ -97,7 +100,7 @@ std::optional<Json> train(const Config& config, const Registry& registry, const 
   const RunFolder folder(options.folder, placement.attempt > 0 ? RunFolder::Mode::recover : options.mode);
   RunLog log(folder.path(), reporter);
   if (file_exists(folder.replaced_run())) {
-    reporter.say(std::format("The earlier run stays in {} until step 1.", folder.replaced_run().string()));
+    reporter.say(fmt::format("The earlier run stays in {} until step 1.", folder.replaced_run().string()));
   }
   log.diagnose_all(inputs.warnings);
   try {
@@ -111,7 +114,7 @@ std::optional<Json> train(const Config& config, const Registry& registry, const 
   }
   log.close(options.dry_run ? "checked" : "finished");
   if (options.dry_run) return std::nullopt;
-  return std::optional<Json>(std::in_place, Json::parse(Blob::read(folder.metrics()).view()));
+  return std::optional<Json>(std::in_place, parse_json(Blob::read(folder.metrics()).view()));
 }
 
 void inspect_config(const Config& config, const Registry& registry, Reporter& reporter,

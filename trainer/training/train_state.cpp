@@ -1,7 +1,8 @@
 #include "trainer/training/train_state.h"
 
+#include <fmt/format.h>
+
 #include <cmath>
-#include <format>
 
 #include "trainer/base/wording.h"
 #include "trainer/inference/inspection.h"
@@ -54,7 +55,7 @@ std::string summary_of(const Outline& outline, const BatchSource& data, const Tr
   for (const OutlineEntry& entry : outline) {
     trained += entry.state == "frozen" || entry.state == "pruned" ? 0 : entry.size;
   }
-  return std::format("{} parameters, {}, {} of {}, {}", abbreviated(static_cast<double>(trained)),
+  return fmt::format("{} parameters, {}, {} of {}, {}", abbreviated(static_cast<double>(trained)),
                      counted(std::ssize(data), "row"), counted(length.epochs, "epoch"),
                      counted(length.steps_per_epoch, "step"),
                      counted(group.size(), group.device().is_cpu() ? "CPU rank" : "GPU"));

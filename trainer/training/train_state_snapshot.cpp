@@ -1,8 +1,7 @@
 // The part of a checkpoint that a `TrainState` saves and restores.
 
+#include <fmt/format.h>
 #include <torch/utils.h>
-
-#include <format>
 
 #include "trainer/training/train_state.h"
 
@@ -14,7 +13,7 @@ void copy_into(const NamedTensors& targets, const std::string& prefix, const Nam
     const auto found = stored.find(prefix + name);
     if (found == stored.end() || found->second.sizes() != target.sizes()) {
       throw Error(Code::run_changed,
-                  std::format("the checkpoint has no `{}` of the shape {}", name, c10::str(target.sizes())));
+                  fmt::format("the checkpoint has no `{}` of the shape {}", name, c10::str(target.sizes())));
     }
     target.copy_(found->second);
   }
@@ -43,7 +42,7 @@ Snapshot share_snapshot(const Snapshot& primary, Group& group) {
 Json metric_states_in(const Json& named, const Model& model) {
   Json states = Json::array();
   for (const std::string& name : model.metric_names()) {
-    if (!named.contains(name)) throw Error(Code::run_changed, std::format("the checkpoint has no metric `{}`", name));
+    if (!named.contains(name)) throw Error(Code::run_changed, fmt::format("the checkpoint has no metric `{}`", name));
     states.push_back(named.at(name));
   }
   return states;

@@ -1,16 +1,15 @@
 #include "trainer/training/training_loop.h"
 
+#include <fmt/format.h>
 #include <malloc.h>
 
-#include <format>
-
 #include "trainer/base/wording.h"
-#include "trainer/launch/signals.h"
-#include "trainer/weights/safetensors.h"
-#include "trainer/run/epoch_table.h"
 #include "trainer/inference/evaluation.h"
+#include "trainer/launch/signals.h"
+#include "trainer/run/epoch_table.h"
 #include "trainer/run/fingerprint.h"
 #include "trainer/run/memory_use.h"
+#include "trainer/weights/safetensors.h"
 
 namespace trainer {
 namespace {
@@ -55,7 +54,7 @@ void TrainingLoop::run(const std::optional<Checkpoint>& checkpoint) {
     while (position_.epoch < state_.length().epochs && !history_.is_out_of_patience()) run_epoch();
   } catch (const Interrupted&) {
     save_checkpoint();
-    reporter_.say(std::format("Stopped after step {}. `--recover` resumes from there.", steps_taken()));
+    reporter_.say(fmt::format("Stopped after step {}. `--recover` resumes from there.", steps_taken()));
     refresh_report();
     throw;
   } catch (const Error&) {
@@ -63,7 +62,7 @@ void TrainingLoop::run(const std::optional<Checkpoint>& checkpoint) {
     throw;
   }
   if (history_.is_out_of_patience()) {
-    reporter_.say(std::format("Early stopping: no improvement in {}.",
+    reporter_.say(fmt::format("Early stopping: no improvement in {}.",
                               counted(position_.epoch - 1 - history_.best_epoch(), "epoch")));
   }
   finish();
@@ -71,8 +70,7 @@ void TrainingLoop::run(const std::optional<Checkpoint>& checkpoint) {
 
 void TrainingLoop::run_epoch() {
   if (position_.batch == 0) planned_step_size_ = state_.batches_per_step();
-  const BatchPlan plan =
-      inputs_.experiment.training_plan(*inputs_.data.train, position_.epoch, planned_step_size_);
+  const BatchPlan plan = inputs_.experiment.training_plan(*inputs_.data.train, position_.epoch, planned_step_size_);
   if (position_.batch == 0) state_.begin_epoch(position_.epoch);
   train_on(plan);
   state_.finish_epoch();
@@ -88,7 +86,7 @@ void TrainingLoop::train_on(const BatchPlan& plan) {
   const auto before_update = [this](const Update& update) {
     for (const auto& callback : callbacks_) callback->before_update(view(), update);
   };
-  Progress progress{std::format("epoch {}", position_.epoch), steps_for(position_.batch), steps_for(plan.size()), 0,
+  Progress progress{fmt::format("epoch {}", position_.epoch), steps_for(position_.batch), steps_for(plan.size()), 0,
                     "rows"};
   for (validate_midway(); position_.batch < plan.size(); validate_midway()) {
     if (group_.is_primary()) reporter_.progress(progress);
@@ -165,7 +163,7 @@ void TrainingLoop::finish() {
   }
   write_metrics();
   for (const auto& callback : callbacks_) callback->on_end(view(), history_.metrics());
-  reporter_.say(std::format("\nThe weights of epoch {} are in {}", history_.best_epoch(), folder_.archive().string()));
+  reporter_.say(fmt::format("\nThe weights of epoch {} are in {}", history_.best_epoch(), folder_.archive().string()));
 }
 
 bool TrainingLoop::may_validate() const {

@@ -12,8 +12,7 @@ namespace trainer {
 /// One rank's part in training: the epochs, then the archive and the test score. Rank 0 writes the files.
 class TrainingLoop {
  public:
-  TrainingLoop(const RunInputs& inputs, TrainState& state, const RunFolder& folder, Group& group,
-               Reporter& reporter);
+  TrainingLoop(const RunInputs& inputs, TrainState& state, const RunFolder& folder, Group& group, Reporter& reporter);
 
   /// Resumes from the primary rank's `checkpoint`, if it has one. Asked to stop, it saves and throws `Interrupted`.
   void run(const std::optional<Checkpoint>& checkpoint);

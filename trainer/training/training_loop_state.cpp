@@ -1,6 +1,6 @@
 // How the loop is saved and resumed.
 
-#include <format>
+#include <fmt/format.h>
 
 #include "trainer/training/training_loop.h"
 
@@ -9,10 +9,10 @@ namespace trainer {
 void TrainingLoop::save_checkpoint() {
   state_.engine().check_replicas(steps_taken());
   Snapshot snapshot = state_.snapshot();
-  Json& loop = snapshot.state["loop"] = {
-      {"epoch_batches", epoch_batches_}, {"batch", position_.batch},    {"validation_due", validation_due_},
-      {"seconds", epoch_seconds()},      {"totals", totals_.state()},
-      {"history", history_.state()},     {"report", recorder_.state()}, {"callbacks", Json::array()}};
+  Json& loop = snapshot.state["loop"] = {{"epoch_batches", epoch_batches_},   {"batch", position_.batch},
+                                         {"validation_due", validation_due_}, {"seconds", epoch_seconds()},
+                                         {"totals", totals_.state()},         {"history", history_.state()},
+                                         {"report", recorder_.state()},       {"callbacks", Json::array()}};
   loop["planned_step_size"] = planned_step_size_;
   for (const auto& callback : callbacks_) loop["callbacks"].push_back(callback->state());
   if (group_.is_primary()) {
@@ -44,7 +44,7 @@ void TrainingLoop::resume(const std::optional<Checkpoint>& checkpoint) {
   if (!checkpoint || !group_.is_primary()) return;
   best_checksum_ = checkpoint->best_checksum;
   folder_.checkpoints().return_to(*checkpoint);
-  reporter_.say(std::format("Resuming after step {}, from {}", steps_taken(), checkpoint->file.string()));
+  reporter_.say(fmt::format("Resuming after step {}, from {}", steps_taken(), checkpoint->file.string()));
 }
 
 void TrainingLoop::replay_schedules() {

@@ -1,6 +1,6 @@
 #include "trainer/transformers/bert_pooler.h"
 
-#include <format>
+#include <fmt/format.h>
 
 #include "trainer/nn/parameters.h"
 #include "trainer/transformers/transformer.h"
@@ -22,9 +22,9 @@ BertPooler::BertPooler(const Options& options, const Width& input, const BuildCo
   dense_ = add_layer<LoadedLinear>(*this, "pooler.dense", width_.size, width_.size);
   if (width_.size != input.size) {
     options.place.report(width_.source
-                             .diagnose(Code::size_mismatch, std::format("`{}` is {} wide, but its input is {} wide",
+                             .diagnose(Code::size_mismatch, fmt::format("`{}` is {} wide, but its input is {} wide",
                                                                         width_.source.path(), width_.size, input.size))
-                             .with_note(std::format("the width {} comes from `{}`", input.size, input.source.path())));
+                             .with_note(fmt::format("the width {} comes from `{}`", input.size, input.source.path())));
   }
   const auto checkpoint = options.weights.open(options.pretrained_model, context);
   if (checkpoint && checkpoint->contains("pooler.dense.weight")) {
@@ -34,7 +34,7 @@ BertPooler::BertPooler(const Options& options, const Width& input, const BuildCo
     if (checkpoint) {
       options.place.report(width_.source.diagnose(
           Code::missing_tensor,
-          std::format("`{}` has no pooler, so this one starts from random weights", checkpoint->name()),
+          fmt::format("`{}` has no pooler, so this one starts from random weights", checkpoint->name()),
           Severity::warning));
     }
   }

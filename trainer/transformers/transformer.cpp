@@ -1,8 +1,7 @@
 #include "trainer/transformers/transformer.h"
 
+#include <fmt/format.h>
 #include <torch/utils.h>
-
-#include <format>
 
 #include "trainer/kernels/attention.h"
 #include "trainer/kernels/dense.h"
@@ -99,7 +98,7 @@ Transformer::Transformer(const TransformerConfig& config, bool with_pooler) : co
   norm_ = add_layer<LoadedLayerNorm>(*this, "embeddings.LayerNorm", width, config.layer_norm_eps);
   for (int64_t i = 0; i < config.num_hidden_layers; ++i) {
     layers_.push_back(
-        add_layer<Layer>(*this, std::format("{}.layer.{}", distilled ? "transformer" : "encoder", i), config));
+        add_layer<Layer>(*this, fmt::format("{}.layer.{}", distilled ? "transformer" : "encoder", i), config));
   }
   if (with_pooler && !distilled) add_layer<LoadedLinear>(*this, "pooler.dense", width, width);
 }

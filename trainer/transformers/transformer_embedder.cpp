@@ -1,6 +1,6 @@
 #include "trainer/transformers/transformer_embedder.h"
 
-#include <format>
+#include <fmt/format.h>
 
 #include "trainer/kernels/choice.h"
 
@@ -158,7 +158,7 @@ std::optional<int64_t> TransformerEmbedder::window_for(const TokenFeatures& feat
   const int64_t size = features.at("window").on_host().front();
   if (options_.max_length.value_or(size) == size) return size;
   throw Error((options_.place / "max_length")
-                  .diagnose(Code::size_mismatch, std::format("`max_length` is {}, but the indexer's is {}",
+                  .diagnose(Code::size_mismatch, fmt::format("`max_length` is {}, but the indexer's is {}",
                                                              options_.max_length.value(), size)));
 }
 
@@ -178,7 +178,7 @@ void TransformerEmbedder::check_fit(int64_t needed, int64_t available, std::stri
   if (needed <= available) return;
   throw Error((options_.place / "model_name")
                   .diagnose(Code::size_mismatch,
-                            std::format("the model has {} {}, but its input needs {}", available, what, needed))
+                            fmt::format("the model has {} {}, but its input needs {}", available, what, needed))
                   .with_help("give the tokenizer, the indexer and the embedder the same `model_name`"));
 }
 

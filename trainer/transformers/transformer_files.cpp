@@ -1,6 +1,6 @@
 #include "trainer/transformers/transformer_files.h"
 
-#include <format>
+#include <fmt/format.h>
 
 namespace trainer {
 namespace {
@@ -31,14 +31,14 @@ class TransformerSettings {
     const Json given = get(key, value);
     const bool typed = std::is_integral_v<Number> ? given.is_number_integer() : given.is_number();
     if (!typed || given < least || given > most) {
-      refuse(key, std::format("it must be a number from {} to {}", least, most));
+      refuse(key, fmt::format("it must be a number from {} to {}", least, most));
     }
     value = given.get<Number>();
   }
 
   [[noreturn]] void refuse(const char* key, const std::string& why) const {
     throw Error(Code::invalid_pretrained,
-                std::format("`{}` has `{}: {}`; {}", name_, key, to_text(get(key, nullptr)), why));
+                fmt::format("`{}` has `{}: {}`; {}", name_, key, to_text(get(key, nullptr)), why));
   }
 
  private:

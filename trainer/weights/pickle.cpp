@@ -1,7 +1,8 @@
 #include "trainer/weights/pickle.h"
 
+#include <fmt/format.h>
+
 #include <cstring>
-#include <format>
 #include <unordered_map>
 
 #include "trainer/base/diagnostic.h"
@@ -16,7 +17,7 @@ class Pickle::Machine {
   void run() {
     for (uint64_t opcode = number(1); opcode != '.'; opcode = number(1)) {
       if (!push_constant(opcode) && !combine(opcode) && !bookkeeping(opcode)) {
-        fail(std::format("its pickle has the opcode 0x{:02X}, which no file of tensors needs", opcode));
+        fail(fmt::format("its pickle has the opcode 0x{:02X}, which no file of tensors needs", opcode));
       }
     }
     std::ignore = top();

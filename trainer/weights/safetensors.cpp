@@ -3,12 +3,13 @@
 #include "trainer/weights/safetensors.h"
 
 #include <c10/util/safe_numerics.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <format>
 
+#include "trainer/base/json_codec.h"
 #include "trainer/io/hash.h"
 #include "trainer/io/text_file.h"
 
@@ -56,28 +57,28 @@ torch::Tensor read_entry(const std::string& name, const Json& fields, const Blob
   const auto type_name = fields.at("dtype").get<std::string>();
   const auto* stored = std::ranges::find(kStoredTypes, type_name, &StoredType::name);
   if (stored == kStoredTypes.end()) {
-    reject_safetensors(std::format("`{}` has the type {}, which is not supported", name, type_name));
+    reject_safetensors(fmt::format("`{}` has the type {}, which is not supported", name, type_name));
   }
   const auto integers = [&](const char* key) {
     if (std::ranges::all_of(fields.at(key), &Json::is_number_unsigned)) {
       return fields.at(key).get<std::vector<int64_t>>();
     }
-    reject_safetensors(std::format("`{}` has an impossible {}", name, key));
+    reject_safetensors(fmt::format("`{}` has an impossible {}", name, key));
   };
   const std::vector<int64_t> shape = integers("shape");
   const std::vector<int64_t> bounds = integers("data_offsets");
   if (bounds.size() != 2 || bounds[0] < 0 || bounds[0] > bounds[1] || bounds[1] > std::ssize(data)) {
-    reject_safetensors(std::format("`{}` lies outside the file, which may be truncated", name));
+    reject_safetensors(fmt::format("`{}` lies outside the file, which may be truncated", name));
   }
   auto size = static_cast<int64_t>(c10::elementSize(stored->type));
   for (int64_t reach = size; const int64_t extent : shape) {
     if (extent < 0 || c10::mul_overflows(reach, std::max<int64_t>(extent, 1), &reach)) {
-      reject_safetensors(std::format("`{}` has an impossible shape", name));
+      reject_safetensors(fmt::format("`{}` has an impossible shape", name));
     }
     size *= extent;
   }
   if (size != bounds[1] - bounds[0]) {
-    reject_safetensors(std::format("`{}` has {} bytes, but its shape needs {}", name, bounds[1] - bounds[0], size));
+    reject_safetensors(fmt::format("`{}` has {} bytes, but its shape needs {}", name, bounds[1] - bounds[0], size));
   }
   return tensor_in(content, data.substr(static_cast<size_t>(bounds[0]), static_cast<size_t>(size)), stored->type)
       .view(shape);
@@ -98,7 +99,7 @@ uint32_t write_tensors(const Path& file, const NamedTensors& tensors, const std:
   for (const auto& [name, tensor] : ordered) {
     const auto* stored = std::ranges::find(kStoredTypes, tensor.scalar_type(), &StoredType::type);
     if (stored == kStoredTypes.end()) {
-      reject_safetensors(std::format("cannot store `{}`, whose type is {}", name, c10::toString(tensor.scalar_type())));
+      reject_safetensors(fmt::format("cannot store `{}`, whose type is {}", name, c10::toString(tensor.scalar_type())));
     }
     list(name, stored->name, tensor.sizes().vec(), tensor.nbytes());
   }
@@ -138,7 +139,7 @@ NamedTensors read_safetensors(const Blob& content) {
       if (name != kMetadata) tensors[name] = read_entry(name, fields, content, data);
     }
   } catch (const Json::exception& error) {
-    reject_safetensors(std::format("its header is malformed: {}", error.what()));
+    reject_safetensors(fmt::format("its header is malformed: {}", error.what()));
   }
   return tensors;
 }
@@ -157,7 +158,7 @@ std::optional<Json> read_sealed_notes(std::string_view bytes) {
   const uint32_t sum = checksum(bytes.substr(0, bytes.size() - sizeof(uint32_t)));
   if (!bytes.ends_with(bytes_in(sum))) return std::nullopt;
   return std::optional<Json>(std::in_place,
-                             Json::parse(take_header(bytes).at(kMetadata).at("trainer").get<std::string>()));
+                             parse_json(take_header(bytes).at(kMetadata).at("trainer").get<std::string>()));
 }
 
 }  // namespace trainer

@@ -1,9 +1,9 @@
 #include "trainer/weights/torch_file.h"
 
 #include <c10/util/safe_numerics.h>
+#include <fmt/format.h>
 
 #include <cstring>
-#include <format>
 
 #include "trainer/io/unpack.h"
 #include "trainer/weights/pickle.h"
@@ -36,7 +36,7 @@ struct TensorRecord {
       room = std::max<int64_t>(std::max<int64_t>(room, 0) - reach, -1) - (room < 0 ? 1 : 0);
     }
     if (fits && std::ranges::count(shape, 0) > 0) return torch::empty(shape, type);
-    if (!fits || room < 0) reject_torch_file(std::format("`{}` lies outside its storage", name));
+    if (!fits || room < 0) reject_torch_file(fmt::format("`{}` lies outside its storage", name));
     return values.as_strided(shape, strides, offset);
   }
 };
@@ -79,13 +79,13 @@ class StateDict {
   }
 
   [[nodiscard]] std::string callee_of(const Value& value) const {
-    return value.kind == Kind::call ? std::format("{}.{}", item(value, 0).module, item(value, 0).text) : "";
+    return value.kind == Kind::call ? fmt::format("{}.{}", item(value, 0).module, item(value, 0).text) : "";
   }
 
   [[noreturn]] void reject(const Value& value, const std::string& subject) const {
     const std::string found =
-        value.kind == Kind::call ? std::format("a call of `{}`", callee_of(value)) : "something else";
-    reject_torch_file(std::format("only a dictionary of tensors is read, and {} is {}", subject, found));
+        value.kind == Kind::call ? fmt::format("a call of `{}`", callee_of(value)) : "something else";
+    reject_torch_file(fmt::format("only a dictionary of tensors is read, and {} is {}", subject, found));
   }
 
   static int64_t count_in(const Value& value) {
@@ -107,7 +107,7 @@ class StateDict {
         {"BFloat16Storage", torch::kBFloat16}, {"LongStorage", torch::kInt64},     {"IntStorage", torch::kInt32},
         {"ShortStorage", torch::kInt16},       {"CharStorage", torch::kInt8},      {"ByteStorage", torch::kUInt8},
         {"BoolStorage", torch::kBool}};
-    if (!types.contains(name)) reject_torch_file(std::format("it has a `{}`, which is not supported", name));
+    if (!types.contains(name)) reject_torch_file(fmt::format("it has a `{}`, which is not supported", name));
     return types.at(name);
   }
 
@@ -143,7 +143,7 @@ NamedTensors read_zip_format(const Blob& content) {
   const Files members =
       all.empty() ? all : files_under(all, all.begin()->first.substr(0, all.begin()->first.find('/')));
   const auto member = [&](const std::string& name) -> const Blob& {
-    if (!members.contains(name)) reject_torch_file(std::format("it has no `{}`", name));
+    if (!members.contains(name)) reject_torch_file(fmt::format("it has no `{}`", name));
     return members.at(name);
   };
   if (members.contains("byteorder") && member("byteorder").view() != "little") reject_torch_file("it is big-endian");

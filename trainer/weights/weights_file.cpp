@@ -1,7 +1,8 @@
 #include "trainer/weights/weights_file.h"
 
+#include <fmt/format.h>
+
 #include <bit>
-#include <format>
 
 #include "trainer/base/wording.h"
 #include "trainer/io/cache.h"
@@ -21,7 +22,7 @@ WeightsFile::WeightsFile(std::string name, const Blob& content) : name_(std::mov
     }
     tensors_ = from_torch ? read_torch_file(content) : read_safetensors(content);
   } catch (const Error& error) {
-    throw Error(Code::invalid_weights, std::format("`{}` is not a valid {} file: {}", name_,
+    throw Error(Code::invalid_weights, fmt::format("`{}` is not a valid {} file: {}", name_,
                                                    from_torch ? "PyTorch weights" : "safetensors", error.what()));
   }
 }

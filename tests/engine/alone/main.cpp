@@ -61,7 +61,8 @@ void train_on_rank(Curve& model, trainer::Group& group) {
 }
 
 bool run_rank(int rank, const std::string& store) {
-  trainer::Group group = trainer::test::join_over_gloo(c10::make_intrusive<c10d::FileStore>(store, kRanks), rank, kRanks);
+  trainer::Group group =
+      trainer::test::join_over_gloo(c10::make_intrusive<c10d::FileStore>(store, kRanks), rank, kRanks);
   torch::manual_seed(0);
   Curve expected;
   const auto first_loss = expected.loss(0, 0).item<double>();

@@ -1,7 +1,8 @@
 // Readers of multiple-choice questions. They give the list of texts "alternatives", and "correct_alternative".
 
+#include <fmt/format.h>
+
 #include <cstring>
-#include <format>
 
 #include "trainer/base/wording.h"
 #include "trainer/data/reader.h"
@@ -102,7 +103,7 @@ std::vector<std::string> piqa_labels(const TextFile& file, const Reading& readin
   int64_t questions = 0;
   for_each_json_line(file, [&](const Json&, int) { ++questions; });
   if (questions != std::ssize(labels)) {
-    reading.fail(0, std::format("the file has {}, but `{}` has {}", counted(questions, "question"), list.name,
+    reading.fail(0, fmt::format("the file has {}, but `{}` has {}", counted(questions, "question"), list.name,
                                 counted(std::ssize(labels), "label")));
   }
   return labels;
@@ -139,7 +140,7 @@ void read_commonsenseqa(const TextFile& file, Reading& reading, const QuestionSi
       }
       question.alternatives.push_back(json_value(choice, {{"text"}}));
     }
-    if (!key.empty() && question.answer.empty()) reading.fail(line, std::format("no choice has the label `{}`", key));
+    if (!key.empty() && question.answer.empty()) reading.fail(line, fmt::format("no choice has the label `{}`", key));
     add(question, line);
   });
 }

@@ -1,7 +1,8 @@
 #include "trainer/data/readers/conll.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <format>
 #include <map>
 
 #include "registry/regex.h"
@@ -71,7 +72,7 @@ size_t usual_cell_count(const TextFile& file, bool tabs) {
 
 void check_column_count(const CsvRow& row, size_t usual, bool tabs, const std::string& file) {
   if (row.cells.size() == usual) return;
-  throw Error(Diagnostic(Code::invalid_data, std::format("the row has {}, and the others have {}",
+  throw Error(Diagnostic(Code::invalid_data, fmt::format("the row has {}, and the others have {}",
                                                          counted(std::ssize(row.cells), "column"), usual))
                   .in(file, row.line)
                   .with_note(tabs ? "tabs separate the columns" : "spaces separate the columns"));

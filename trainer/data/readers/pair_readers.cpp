@@ -1,6 +1,6 @@
 // Readers of JSON lines with two texts and a label.
 
-#include <format>
+#include <fmt/format.h>
 
 #include "trainer/data/reader.h"
 #include "trainer/data/readers/records.h"
@@ -63,7 +63,7 @@ class SnliReader final : public DatasetReader {
     const std::string relation = unicode::lower(label);
     if (relation != "entailment" && relation != "neutral" && relation != "contradiction") {
       throw Error(Code::invalid_data,
-                  std::format("the label `{}` is not `entailment`, `neutral`, `contradiction` or `-`", label));
+                  fmt::format("the label `{}` is not `entailment`, `neutral`, `contradiction` or `-`", label));
     }
     instance.add_label("label", collapse_ && relation != "entailment" ? "non-entailment" : relation);
     return instance;

@@ -1,5 +1,7 @@
 #include "trainer/data/readers/records.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -17,17 +19,17 @@ constexpr std::string_view kDelimiters = ",\t;|";
 constexpr int kLastHeaderLine = 10;
 
 Diagnostic missing_key(const RecordKey& key, const std::vector<std::string>& present, std::string_view noun) {
-  Diagnostic diagnostic(Code::invalid_data, std::format("there is no {} `{}`", noun, join(key.names, "` or `")));
+  Diagnostic diagnostic(Code::invalid_data, fmt::format("there is no {} `{}`", noun, join(key.names, "` or `")));
   const std::string instead = nearest(key.names.front(), present).value_or("...");
   diagnostic.with_note("found: " + quote_all(present, 8));
   if (key.option.empty()) return diagnostic;
-  return diagnostic.with_help(std::format("name the {} in the reader: `{}: '{}'`", noun, key.option, instead));
+  return diagnostic.with_help(fmt::format("name the {} in the reader: `{}: '{}'`", noun, key.option, instead));
 }
 
 std::string checked_value(const RecordKey& key, std::string value) {
   if (!key.is_label) return value;
   std::string label = trimmed_label(value);
-  if (label.empty()) throw Error(Code::invalid_data, std::format("`{}` is empty", key.names.front()));
+  if (label.empty()) throw Error(Code::invalid_data, fmt::format("`{}` is empty", key.names.front()));
   return label;
 }
 
@@ -84,7 +86,7 @@ size_t column_of(const RecordKey& key, const Header& header, const std::string& 
   if (columns.empty()) throw Error(missing_key(key, header.cells, "column").in(file, header.line));
   if (columns.size() == 1) return columns.front();
   throw Error(Diagnostic(Code::invalid_data,
-                         std::format("{} columns are named `{}`", columns.size(), header.cells[columns.front()]))
+                         fmt::format("{} columns are named `{}`", columns.size(), header.cells[columns.front()]))
                   .in(file, header.line));
 }
 
@@ -98,7 +100,7 @@ void check_cell_count(const CsvRow& row, const Header& header, const std::string
   if (row.cells.size() == header.cells.size()) return;
   if (row.cells.size() >= filled(header.cells) && filled(row.cells) <= filled(header.cells)) return;
   throw Error(
-      Diagnostic(Code::invalid_data, std::format("the row has {}, and the header has {}",
+      Diagnostic(Code::invalid_data, fmt::format("the row has {}, and the header has {}",
                                                  counted(std::ssize(row.cells), "cell"), header.cells.size()))
           .in(file, row.line)
           .with_help("a cell that holds the delimiter or a line break needs quotes; `quoting: true` enforces them"));
@@ -158,16 +160,17 @@ std::string json_value(const Json& row, const RecordKey& key) {
   if (value.is_string()) return checked_value(key, value.get<std::string>());
   if (key.is_label && value.is_boolean()) return value == true ? "True" : "False";  // As Python spells them.
   if (key.is_label && value.is_number()) {
-    return value.is_number_float() ? std::format("{}", value.get<double>()) : to_text(value);  // 1.0 is 1.
+    // 1.0 is 1. Vocabularies hold this spelling, which for 1e+05 is not that of {fmt}.
+    return value.is_number_float() ? std::format("{}", value.get<double>()) : to_text(value);
   }
-  throw Error(Code::invalid_data, std::format("`{}` must be a string, but is {}", *name,
+  throw Error(Code::invalid_data, fmt::format("`{}` must be a string, but is {}", *name,
                                               value.is_structured() ? value.type_name() : to_text(value)));
 }
 
 std::vector<std::string> json_strings(const Json& row, const std::string& name) {
   const Json list = row.value(name, Json());
   if (list.is_array() && std::ranges::all_of(list, &Json::is_string)) return list;
-  throw Error(Code::invalid_data, std::format("`{}` must be a list of strings", name));
+  throw Error(Code::invalid_data, fmt::format("`{}` must be a list of strings", name));
 }
 
 void read_json_records(const TextFile& file, const std::vector<RecordKey>& keys, const RecordSink& sink) {
@@ -184,7 +187,7 @@ int32_t label_number(std::string_view label, int32_t largest) {
   if (end == label.end() && number >= 0 && number <= largest && number == std::trunc(number)) {
     return static_cast<int32_t>(number);
   }
-  throw Error(Code::invalid_data, std::format("the label `{}` is not a whole number from 0 to {}", label, largest));
+  throw Error(Code::invalid_data, fmt::format("the label `{}` is not a whole number from 0 to {}", label, largest));
 }
 
 void read_csv_records(const TextFile& file, const std::vector<RecordKey>& keys, std::optional<char> delimiter,

@@ -1,4 +1,5 @@
-#include <format>
+
+#include <fmt/format.h>
 
 #include "trainer/base/wording.h"
 #include "trainer/data/reader.h"
@@ -24,15 +25,15 @@ struct SentimentTree {
     std::vector<size_t> open;
     for (size_t i = 0; i < items.size(); ++i) {
       if (open.empty() && (i > 0 || items[i] != "(")) {
-        reading.fail(line, std::format("`{}` is outside the tree's brackets", items[i]));
+        reading.fail(line, fmt::format("`{}` is outside the tree's brackets", items[i]));
       }
       if (items[i] == "(") {
         const std::string_view label = ++i < items.size() ? items[i] : "";
         if (label.size() != 1 || label[0] < '0' || label[0] > '4') {
-          reading.fail(line, std::format("a bracket must open with a label from 0 to 4, not with `{}`", label));
+          reading.fail(line, fmt::format("a bracket must open with a label from 0 to 4, not with `{}`", label));
         }
         if (open.size() == kDeepestNesting) {
-          reading.fail(line, std::format("the tree nests more than {} deep", kDeepestNesting));
+          reading.fail(line, fmt::format("the tree nests more than {} deep", kDeepestNesting));
         }
         open.push_back(phrases.size());
         phrases.push_back({label[0] - '0', std::ssize(leaves), 0});

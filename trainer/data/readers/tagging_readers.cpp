@@ -1,6 +1,6 @@
 // Readers of tagged sentences. They give the text field "tokens", the verbatim "words", and "tags".
 
-#include <format>
+#include <fmt/format.h>
 
 #include "trainer/base/wording.h"
 #include "trainer/data/reader.h"
@@ -116,8 +116,8 @@ class SequenceTaggingReader final : public TaggingReader {
       words.emplace_back(item.substr(0, at));
       tags.values.push_back(at == std::string_view::npos ? "" : trimmed_label(item.substr(at + tag_delimiter_.size())));
       if (at == 0 || tags.values.back().empty()) {
-        throw Error(Diagnostic(Code::invalid_data, std::format("`{}` has no {}", item, at == 0 ? "word" : "tag"))
-                        .with_help(std::format("write `word{}tag`, or set the reader's delimiters", tag_delimiter_)));
+        throw Error(Diagnostic(Code::invalid_data, fmt::format("`{}` has no {}", item, at == 0 ? "word" : "tag"))
+                        .with_help(fmt::format("write `word{}tag`, or set the reader's delimiters", tag_delimiter_)));
       }
     }
     Instance instance = instance_of(std::move(words));
@@ -136,10 +136,10 @@ std::vector<std::string> conll_column(const ConllSentence& sentence, int64_t ind
     const int64_t at = index < 0 ? index + std::ssize(cells) : index;
     if (at < 0 || at >= std::ssize(cells)) {
       reading.fail(line,
-                   std::format("the row has {}, and so no column {}", counted(std::ssize(cells), "column"), index));
+                   fmt::format("the row has {}, and so no column {}", counted(std::ssize(cells), "column"), index));
     }
     values.push_back(cells[static_cast<size_t>(at)]);
-    if (values.back().empty()) reading.fail(line, std::format("column {} is empty", at));
+    if (values.back().empty()) reading.fail(line, fmt::format("column {} is empty", at));
   }
   return values;
 }
@@ -154,7 +154,7 @@ std::vector<std::string> conll_tags(const ConllSentence& sentence, int64_t index
     if (tags[i].empty()) reading.fail(sentence[i].line, "the tag is empty");
     if (scheme && !lenient.has(tags[i])) {
       reading.fail(sentence[i].line,
-                   std::format("the tag `{}` is not `O`, `B-...` or `I-...`, and cannot be converted", tags[i]));
+                   fmt::format("the tag `{}` is not `O`, `B-...` or `I-...`, and cannot be converted", tags[i]));
     }
   }
   return scheme ? TagScheme(*scheme).tags(lenient.spans(tags), tags.size()) : tags;
@@ -260,7 +260,7 @@ class Conll2003Reader final : public TaggingReader {
     parse_conll(file, [&](const ConllSentence& sentence) {
       const auto& [cells, line] = sentence.front();
       if (cells.size() != 4 && !reading.predicting()) {
-        reading.fail(line, std::format("the row has {}, and CoNLL-2003 has 4", counted(std::ssize(cells), "column")),
+        reading.fail(line, fmt::format("the row has {}, and CoNLL-2003 has 4", counted(std::ssize(cells), "column")),
                      "the reader `conll` takes any layout");
       }
       const auto column = [&](const std::string& name) {

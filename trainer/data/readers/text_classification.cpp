@@ -1,4 +1,5 @@
-#include <format>
+
+#include <fmt/format.h>
 
 #include "trainer/data/reader.h"
 #include "trainer/data/readers/records.h"
@@ -64,7 +65,7 @@ class ClassificationReader final : public DatasetReader {
       read_csv_records(file, keys(predicting), delimiter, options_.quoting, reading, convert);
     }
     if (!predicting && !has_text && first_line > 0) {
-      reading.fail(first_line, std::format("`{}` is empty in every row", options_.text_key));
+      reading.fail(first_line, fmt::format("`{}` is empty in every row", options_.text_key));
     }
   }
 

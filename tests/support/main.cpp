@@ -1,0 +1,10 @@
+#include <catch2/catch_session.hpp>
+#include <cstdio>
+#include <cstdlib>
+
+int main(int argc, char** argv) {
+  const int status = Catch::Session().run(argc, argv);
+  // Each test is a process, and libtorch's static destructors would be a third of a short one's time.
+  std::fflush(nullptr);
+  std::_Exit(status);
+}

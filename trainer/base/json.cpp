@@ -1,0 +1,17 @@
+#include "trainer/base/json_codec.h"
+
+template class nlohmann::basic_json<>;
+
+namespace trainer {
+
+std::string to_text(const Json& value, int indent) {
+  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+Json parse_json(std::string_view text) { return Json::parse(text); }
+Json try_parse_json(std::string_view text) { return Json::parse(text, nullptr, /*allow_exceptions=*/false); }
+
+std::vector<uint8_t> to_cbor(const Json& value) { return Json::to_cbor(value); }
+Json from_cbor(std::span<const uint8_t> bytes) { return Json::from_cbor(bytes.begin(), bytes.end()); }
+
+}  // namespace trainer
