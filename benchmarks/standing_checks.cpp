@@ -98,4 +98,5 @@ int main(int argc, char** argv) {
     console.diagnose_all(error.diagnostics());
     return error.exit_status();
   }
+  return 0;
 }

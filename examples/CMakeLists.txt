@@ -1,4 +1,4 @@
-# Each example is a project of its own. Here they get our settings, so that they are tested and linted.
+# Each example is a project of its own. Here they get our settings, so that they are tested.
 add_subdirectory(custom_model)
 add_subdirectory(own_loop)
 trainer_configure(custom_model_test TORCH)

@@ -61,7 +61,7 @@ using trainer::VocabularyCounter;
 using trainer::Width;
 // NOLINTEND(misc-unused-using-decls)
 
-[[gnu::constructor]] void link_functions() {
+[[gnu::constructor]] void link_own_loop_functions() {
   using trainer::test::must_link;
   must_link<std::vector<Code>()>(trainer::all_codes);
   must_link<bool(const std::vector<Regex>&, std::string_view)>(trainer::any_matches);

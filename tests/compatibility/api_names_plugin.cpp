@@ -163,7 +163,7 @@ using trainer::WordPieceDefinition;
 using trainer::Words;
 // NOLINTEND(misc-unused-using-decls)
 
-[[gnu::constructor]] void link_functions() {
+[[gnu::constructor]] void link_plugin_functions() {
   using trainer::test::must_link;
   must_link<std::string(double)>(trainer::abbreviated);
   must_link<std::vector<Code>()>(trainer::all_codes);

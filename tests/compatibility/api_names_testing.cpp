@@ -17,7 +17,7 @@ using trainer::Severity;
 using trainer::Span;
 // NOLINTEND(misc-unused-using-decls)
 
-[[gnu::constructor]] void link_functions() {
+[[gnu::constructor]] void link_testing_functions() {
   using trainer::test::must_link;
   must_link<std::vector<Code>()>(trainer::all_codes);
   must_link<std::vector<Diagnostic>(const ContractOptions&)>(trainer::check_contract);

@@ -4,7 +4,7 @@
 
 namespace trainer::fuzz {
 
-void run(const std::string& bytes) {
+void fuzz_target(const std::string& bytes) {
   static FuzzedReader any_layout("{type: 'conll'}");
   static FuzzedReader converting("{type: 'conll2003', convert_to_coding_scheme: 'BIOUL', feature_labels: ['chunk']}");
   const TextFile file = TextFile::decode("file", bytes);

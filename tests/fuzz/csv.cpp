@@ -20,7 +20,7 @@ std::string quoted_text_of(const std::vector<CsvRow>& rows) {
 
 }  // namespace
 
-void run(const std::string& bytes) {
+void fuzz_target(const std::string& bytes) {
   static FuzzedReader reader("{type: 'text_classification_csv', tokenizer: 'whitespace'}");
   const TextFile file = TextFile::decode("file", bytes);
   reader.read(file);

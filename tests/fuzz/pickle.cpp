@@ -3,6 +3,6 @@
 
 namespace trainer::fuzz {
 
-void run(const std::string& bytes) { touch(read_torch_file(Blob(bytes))); }
+void fuzz_target(const std::string& bytes) { touch(read_torch_file(Blob(bytes))); }
 
 }  // namespace trainer::fuzz

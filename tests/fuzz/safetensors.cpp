@@ -4,7 +4,7 @@
 
 namespace trainer::fuzz {
 
-void run(const std::string& bytes) {
+void fuzz_target(const std::string& bytes) {
   // Most changes to a header break its size. An input that begins with one, and has a newline, gets the right size.
   std::string size;
   if (const size_t end = bytes.find('\n'); bytes.starts_with('{') && end != std::string::npos) {

@@ -10,7 +10,7 @@
 namespace trainer::fuzz {
 
 /// Each target defines this. It may throw an `Error`; any other exception is a finding.
-void run(const std::string& bytes);
+void fuzz_target(const std::string& bytes);
 
 inline void expect(bool holds, const char* invariant) {
   if (holds) return;
@@ -23,7 +23,7 @@ inline void expect(bool holds, const char* invariant) {
 // NOLINTNEXTLINE(readability-identifier-naming, misc-definitions-in-headers): libFuzzer's entry, once a program.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   try {
-    trainer::fuzz::run({data, data + size});
+    trainer::fuzz::fuzz_target({data, data + size});
   } catch (const trainer::Error& error) {
     trainer::fuzz::expect(error.exit_status() == 2, "bad input is the user's mistake");
   }

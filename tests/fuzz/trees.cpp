@@ -2,7 +2,7 @@
 
 namespace trainer::fuzz {
 
-void run(const std::string& bytes) {
+void fuzz_target(const std::string& bytes) {
   static FuzzedReader reader("{type: 'sst_tokens', use_subtrees: true, granularity: '2-class'}");
   reader.read(TextFile::decode("file", bytes));
 }

@@ -34,7 +34,7 @@ Tensors results_of(const Kernel& kernel, Tensors inputs, torch::ScalarType type)
   return results;
 }
 
-void check_close(const Tensors& actual, const Tensors& expected) {
+void check_tensors_close(const Tensors& actual, const Tensors& expected) {
   for (size_t i = 0; i < expected.size(); ++i) {
     CAPTURE(i);
     REQUIRE(actual.at(i).sizes() == expected[i].sizes());
@@ -45,7 +45,7 @@ void check_close(const Tensors& actual, const Tensors& expected) {
 void check_kernel(const Kernel& kernel, const Kernel& reference, const Tensors& inputs) {
   const Tensors fast = results_of(kernel, inputs, torch::kFloat32);
   const PlainKernels plain;
-  check_close(fast, results_of(reference, inputs, torch::kFloat64));
+  check_tensors_close(fast, results_of(reference, inputs, torch::kFloat64));
 }
 
 /// The factors that the next kernel applies after `results_of` has seeded the generator.
@@ -192,7 +192,7 @@ TEST_CASE("the CRF's fused likelihood equals the plain path", "[kernels]") {
   const Tensors fast = results(torch::kFloat32);
   // The widest transitions do not fit probabilities, and must take the plain path.
   const PlainKernels plain;
-  check_close(fast, results(spread < 1000 ? torch::kFloat64 : torch::kFloat32));
+  check_tensors_close(fast, results(spread < 1000 ? torch::kFloat64 : torch::kFloat32));
 }
 
 TEST_CASE("the fused Adam step and the norms equal libtorch's", "[kernels]") {
@@ -208,7 +208,7 @@ TEST_CASE("the fused Adam step and the norms equal libtorch's", "[kernels]") {
     }
     return Tensors{parameter, tensors.exp_avgs[0], tensors.exp_avg_sqs[0], norms_of({parameter, tensors.exp_avgs[0]})};
   };
-  check_close(results(torch::kFloat32), results(torch::kFloat64));
+  check_tensors_close(results(torch::kFloat32), results(torch::kFloat64));
 }
 
 TEST_CASE("the kernels propagate a NaN", "[kernels]") {

@@ -17,7 +17,7 @@ Path write_sample_events(const Path& log) {
   // All numbers, the buckets' limits too, are exact in the float32 that is recorded.
   events.add("weights", 7, Histogram{.least = -1, .most = 2, .sum = 3.5, .sum_of_squares = 9.25, .counts = {1, 4}});
   events.flush();
-  return *std::filesystem::directory_iterator(log / "run");
+  return std::filesystem::directory_iterator(log / "run")->path();
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ template <class Number>
 Number little_endian(std::string_view bytes) {
   REQUIRE(bytes.size() == sizeof(Number));
   Number number{};
-  std::memcpy(&number, bytes.data(), sizeof number);
+  std::memcpy(&number, bytes.data(), bytes.size());
   return number;
 }
 

@@ -14,7 +14,7 @@ namespace trainer {
 namespace {
 
 /// The contract returns its errors, and says nothing else.
-struct SilentReporter final : Reporter {
+struct MutedReporter final : Reporter {
   void say(const std::string& /*line*/) override {}
   void diagnose(const Diagnostic& /*diagnostic*/) override {}
   void progress(const Progress& /*progress*/) override {}
@@ -71,7 +71,7 @@ std::vector<Json> predictions_of(Model& model, const Experiment& experiment, con
 std::vector<Diagnostic> run_contract(const ContractOptions& options) {
   Registry registry = builtin_registry();
   for (const std::string& plugin : options.plugins) load_plugin(plugin, registry);
-  SilentReporter reporter;
+  MutedReporter reporter;
   const Config config(read_source(options.config), options.overrides);
   RunInputs inputs(config, registry, reporter);
   inputs.load(reporter);

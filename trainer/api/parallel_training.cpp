@@ -99,8 +99,9 @@ class ParallelTraining::Loop {
   }
 
   void select_phase(const std::string& name) {
-    if (in_step_)
+    if (in_step_) {
       throw Error(Code::conflicting_options, "`select_phase` cannot come between `accumulate` and `backward`");
+    }
     std::vector<std::string> names;
     for (const Phase& phase : phases_) names.push_back(phase.name);
     const auto found = std::ranges::find(names, name);
@@ -121,7 +122,7 @@ class ParallelTraining::Loop {
     begin();
     if (index >= batches_) return;
     group_.announce_in_step("the forward pass");
-    BatchInfo info = info_of(index, phase_);
+    const BatchInfo info = info_of(index, phase_);
     const auto start = std::chrono::steady_clock::now();
     const torch::Tensor loss = phases_[phase_].loss_of(index);
     const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;

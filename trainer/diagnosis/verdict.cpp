@@ -27,8 +27,9 @@ Finding classify(const ParameterInfo& parameter, const Usage& usage, const Usage
   const bool fixed = policy.no_grad(parameter.name);
   const bool read = usage.read || usage.read_elsewhere;
   if (fixed || !usage.trainable) {
-    if (parameter.pretrained && !read && policy.pretrained == PretrainedPolicy::prune)
+    if (parameter.pretrained && !read && policy.pretrained == PretrainedPolicy::prune) {
       return Finding::unread_pretrained;
+    }
     return fixed ? Finding::fixed : Finding::dormant;
   }
   if (usage.gradients > 0 && !usage.in_a_phase) return Finding::unassigned;

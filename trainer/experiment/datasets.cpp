@@ -58,8 +58,9 @@ Datasets Datasets::read(const Experiment& experiment, const Vocabulary* inherite
   };
   Datasets data;
   data.train = read(*reader, "train", experiment.train_data_path);
-  if (const auto& path = experiment.validation_data_path)
+  if (const auto& path = experiment.validation_data_path) {
     data.validation = read(*evaluation_reader, "validation", *path);
+  }
   if (const auto& path = experiment.test_data_path) data.test = read(*evaluation_reader, "test", *path);
   data.vocabulary = experiment.dataset_reader.place().blame(
       [&] { return build_vocabulary(experiment, inherited, datasets, pretrained); });

@@ -28,7 +28,7 @@ std::string subject_of(const std::string& key) {
 std::string description_of(const std::string& key, const Json& entry) {
   if (entry.is_null()) return "absent";
   const int64_t size = entry.at("size");
-  const std::string amount = key.starts_with(kVocabulary) ? counted(size, "entry", "entries") : counted(size, "row");
+  std::string amount = key.starts_with(kVocabulary) ? counted(size, "entry", "entries") : counted(size, "row");
   if (!entry.contains("hash")) return amount;
   return fmt::format("{} with the hash {:016x}", amount, entry.at("hash").get<uint64_t>());
 }

@@ -20,7 +20,7 @@ namespace {
 constexpr int kRanks = 2;
 constexpr int kSteps = 20;
 
-struct Curve : torch::nn::Module {
+struct Regression : torch::nn::Module {
   torch::nn::Linear hidden = register_module("hidden", torch::nn::Linear(1, 16));
   torch::nn::Linear unused = register_module("unused", torch::nn::Linear(16, 16));
   torch::nn::Linear output = register_module("output", torch::nn::Linear(16, 1));
@@ -39,7 +39,7 @@ struct Printer final : trainer::Reporter {
   void progress(const trainer::Progress& /*progress*/) override {}
 };
 
-void train_in_one_process(Curve& model) {
+void train_in_one_process(Regression& model) {
   for (int step = 0; step < kSteps; ++step) {
     model.optimizer.zero_grad();
     for (int rank = 0; rank < kRanks; ++rank) (model.loss(step, rank) / kRanks).backward();
@@ -47,7 +47,7 @@ void train_in_one_process(Curve& model) {
   }
 }
 
-void train_on_rank(Curve& model, trainer::Group& group) {
+void train_on_rank(Regression& model, trainer::Group& group) {
   Printer printer;
   trainer::GradientEngine engine(trainer::view_of(model), group, printer);
   const auto finish = [&] { trainer::scale_gradients(model.parameters(), engine.finish_step().gradient_scale); };
@@ -64,11 +64,11 @@ bool run_rank(int rank, const std::string& store) {
   trainer::Group group =
       trainer::test::join_over_gloo(c10::make_intrusive<c10d::FileStore>(store, kRanks), rank, kRanks);
   torch::manual_seed(0);
-  Curve expected;
+  Regression expected;
   const auto first_loss = expected.loss(0, 0).item<double>();
   train_in_one_process(expected);
   torch::manual_seed(rank);  // The engine gives all ranks rank 0's values.
-  Curve model;
+  Regression model;
   train_on_rank(model, group);
 
   bool same = model.loss(0, 0).item<double>() < first_loss / 2 && !model.unused->weight.grad().defined();
@@ -82,7 +82,7 @@ bool run_rank(int rank, const std::string& store) {
 
 }  // namespace
 
-int main() {  // NOLINT(bugprone-exception-escape): that fails the test, as it should.
+int main() {
   const std::string store = std::filesystem::temp_directory_path() / ("trainer-engine-" + std::to_string(getpid()));
   const pid_t child = fork();
   const bool same = run_rank(child == 0 ? 1 : 0, store);
