@@ -59,7 +59,7 @@ function(trainer_add_tests suite folder)
   add_dependencies(${folder}_tests ${suite})
   list(TRANSFORM ARGN REPLACE "(.+)\\.cpp" "[#\\1]" OUTPUT_VARIABLE file_tags)
   list(JOIN file_tags "," file_tags)
-  catch_discover_tests(${suite} TEST_SPEC --filenames-as-tags "${file_tags}" DISCOVERY_MODE PRE_TEST
+  catch_discover_tests(${suite} TEST_SPEC "${file_tags}" DISCOVERY_MODE PRE_TEST
     ADD_TAGS_AS_LABELS PROPERTIES LABELS ${folder} TIMEOUT 1200)
 endfunction()
 

@@ -3,7 +3,9 @@
 #include <cstdlib>
 
 int main(int argc, char** argv) {
-  const int status = Catch::Session().run(argc, argv);
+  Catch::Session session;
+  session.configData().filenamesAsTags = true;  // CMake finds the tests of a folder by these.
+  const int status = session.run(argc, argv);
   // Each test is a process, and libtorch's static destructors would be a third of a short one's time.
   std::fflush(nullptr);
   std::_Exit(status);
