@@ -1,7 +1,8 @@
 #include "registry/jsonnet.h"
 
-extern "C" {
 #include <fmt/format.h>
+
+extern "C" {
 #include <libjsonnet.h>
 }
 #include <unistd.h>

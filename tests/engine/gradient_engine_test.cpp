@@ -130,6 +130,20 @@ TEST_CASE("an unused parameter is ready when the backward pass starts, so that t
   CHECK(hooks.arrived() == std::vector{true, false});
 }
 
+TEST_CASE("a parameter whose type changes between steps keeps its gradients") {
+  Group alone(torch::kCPU);
+  RecordingReporter reporter;
+  const ModelView model = ones_named({"weight"});
+  const torch::Tensor& weight = model.parameters[0].tensor;
+  GradientEngine engine(model, alone, reporter);
+  for (const torch::Dtype type : {torch::kFloat32, torch::kFloat64}) {
+    clear_gradients({weight});
+    weight.set_data(weight.detach().to(type));
+    engine.backward({.loss = weight.sum() * 3});
+    CHECK(gradients_after(engine.finish_step(), model) == std::vector<double>{3});
+  }
+}
+
 TEST_CASE("without a probe, a parameter that one rank unfreezes thaws on all, inside the backward pass") {
   const auto results = on_two_ranks([](Group& group) {
     const ModelView model = ones_named({"head", "body"});

@@ -47,7 +47,7 @@ TEST_CASE_METHOD(Workspace, "grad_norm limits a step, and true only measures it"
 }
 
 TEST_CASE_METHOD(Workspace,
-                 "an L2 regularizer is weight decay, counts in the training loss, and spares what is frozen") {
+                 "an L2 regularizer is weight decay, counts in the training loss, and skips what is frozen") {
   const std::string common = on_ranks(2) + "'trainer.grad_norm': false,";
   const Run decayed = train("bert", common + "'trainer.optimizer.weight_decay': 0.02");
   const Run penalized = train(

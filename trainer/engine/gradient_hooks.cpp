@@ -14,6 +14,7 @@
 namespace trainer {
 
 struct GradientHooks::Accumulator {
+  torch::Tensor parameter;
   /// A tensor holds its accumulator only weakly, so the hook lasts as long as this. Null for a tensor of integers.
   decltype(torch::autograd::impl::grad_accumulator(torch::Tensor())) node;
   uintptr_t hook = 0;
@@ -82,17 +83,8 @@ class GradientHooks::Pass : public std::enable_shared_from_this<Pass> {
   int task_ = -1;
 };
 
-GradientHooks::GradientHooks(const std::vector<torch::Tensor>& parameters) : accumulators_(parameters.size()) {
-  for (size_t i = 0; i < parameters.size(); ++i) {
-    if (!parameters[i].is_floating_point() && !parameters[i].is_complex()) continue;
-    const RequiresGradGuard trainable({parameters[i]});
-    Accumulator& accumulator = accumulators_[i];
-    accumulator.node = torch::autograd::impl::grad_accumulator(parameters[i]);
-    accumulator.hook = accumulator.node->add_post_hook(
-        std::make_unique<NodePostHook>([this, i](const auto& /*outputs*/, const NodePostHook::Gradients& inputs) {
-          if (pass_) pass_->take_gradient(i, inputs.front().defined());
-        }));
-  }
+GradientHooks::GradientHooks(const std::vector<torch::Tensor>& parameters) {
+  for (const torch::Tensor& parameter : parameters) accumulators_.push_back({parameter, {}});
 }
 
 GradientHooks::~GradientHooks() {
@@ -101,7 +93,25 @@ GradientHooks::~GradientHooks() {
   }
 }
 
+// A tensor gets a new accumulator when its type or device changes, and its gradients must not pass unseen.
+void GradientHooks::attach() {
+  for (size_t i = 0; i < accumulators_.size(); ++i) {
+    Accumulator& accumulator = accumulators_[i];
+    const torch::Tensor& parameter = accumulator.parameter;
+    if (!parameter.is_floating_point() && !parameter.is_complex()) continue;
+    if (accumulator.node && accumulator.node == torch::autograd::impl::try_get_grad_accumulator(parameter)) continue;
+    if (accumulator.node) accumulator.node->del_post_hook(accumulator.hook);
+    const RequiresGradGuard trainable({parameter});
+    accumulator.node = torch::autograd::impl::grad_accumulator(parameter);
+    accumulator.hook = accumulator.node->add_post_hook(
+        std::make_unique<NodePostHook>([this, i](const auto& /*outputs*/, const NodePostHook::Gradients& inputs) {
+          if (pass_) pass_->take_gradient(i, inputs.front().defined());
+        }));
+  }
+}
+
 void GradientHooks::watch(const torch::Tensor& root, std::vector<bool> awaited, Listener listener) {
+  attach();
   const bool has_root = root.defined() && root.grad_fn();
   pass_ =
       std::make_shared<Pass>(accumulators_, has_root ? std::move(awaited) : std::vector<bool>(), std::move(listener));

@@ -42,6 +42,8 @@ class GradientHooks {
   struct Accumulator;
   class Pass;
 
+  void attach();
+
   std::vector<Accumulator> accumulators_;
   std::shared_ptr<Pass> pass_;
 };
