@@ -25,6 +25,7 @@ dependencies:
   - catch2=3.16
   - libarchive=3.8
   - libcurl=8
+  - libiconv=1
   - libutf8proc=2.11
   - pcre2=10
   - zlib=1

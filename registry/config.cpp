@@ -9,6 +9,7 @@
 
 #include "registry/overrides.h"
 #include "trainer/base/wording.h"
+#include "registry/limits.h"
 
 namespace trainer {
 namespace {
@@ -35,6 +36,12 @@ Place Place::operator/(std::string key) const {
 
 Place Place::operator/(size_t index) const { return *this / std::to_string(index); }
 
+Place Place::parent() const {
+  Place outer = *this;
+  outer.keys_.pop_back();
+  return outer;
+}
+
 std::string Place::path() const { return join(keys_, "."); }
 
 std::string Place::key() const { return keys_.empty() ? "" : keys_.back(); }
@@ -52,6 +59,16 @@ Json Place::value() const {
 
 void Place::note_plugin(const std::string& name) const {
   if (config_) config_->plugins.insert(name);
+}
+
+void Place::share(const std::string& topic, const std::string& subject) const {
+  if (!config_) return;
+  Place first = *this;
+  first.keys_ = config_->shared[topic].try_emplace(subject, keys_).first->second;
+  if (first.value() == value()) return;
+  report(diagnose(Code::conflicting_options,
+                  fmt::format("`{}` already has the {} {}", subject, topic, to_text(first.value())))
+             .with_note(fmt::format("that is in `{}`", first.path())));
 }
 
 bool Place::given() const {
@@ -97,7 +114,7 @@ bool Place::is_valid() const {
 Config::Config(const Source& source, const std::vector<std::string>& overrides)
     : data_(std::make_shared<ConfigData>()) {
   data_->file = source.name;
-  data_->value = evaluate_jsonnet(source);
+  data_->value = within_limits(source, [&] { return evaluate_jsonnet(source); });
   if (!data_->value.is_object()) {
     const std::string message = fmt::format("a config is an object, and this is a JSON {}", data_->value.type_name());
     throw Error(Diagnostic(Code::invalid_config, message).in(source.name));
@@ -105,6 +122,12 @@ Config::Config(const Source& source, const std::vector<std::string>& overrides)
   data_->positions = find_positions(source);
   for (const std::string& text : overrides) apply_overrides(text, *data_);
   replace_none(data_->value);
+}
+
+Json Config::shared(const std::string& topic) const {
+  Json values = Json::object();
+  for (const auto& [subject, keys] : data_->shared[topic]) values[subject] = *find_value(value(), keys);
+  return values;
 }
 
 std::vector<Diagnostic> Config::take_findings() const {

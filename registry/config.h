@@ -20,6 +20,7 @@ struct ConfigData {
   std::vector<Diagnostic> findings;
   std::set<Keys> misspelt;        ///< The intended keys of those that were misspelt.
   std::set<std::string> plugins;  ///< The plugins whose components have been read.
+  std::map<std::string, std::map<std::string, Keys>> shared;  ///< For `Place::share`, by topic and subject.
 };
 
 /// The value at `keys`, or null if there is none.
@@ -39,6 +40,8 @@ class TRAINER_API Place {
   [[nodiscard]] std::string key() const;
   /// The key, or for a list's item the list's too: "cuda_devices.0".
   [[nodiscard]] std::string short_name() const;
+  /// The block around this place, which must not be the top level.
+  [[nodiscard]] Place parent() const;
   /// The top level of the same config.
   [[nodiscard]] Place root() const { return Place(config_); }
   /// What the config has here, or null.
@@ -57,6 +60,9 @@ class TRAINER_API Place {
   /// Makes this place count as given, but not valid.
   void mark_misspelt() const { config_->misspelt.insert(keys_); }
   void note_plugin(const std::string& name) const;
+  /// Makes the value here the whole config's `topic` for `subject`, such as the revision of one pretrained model.
+  /// Another value elsewhere is `conflicting-options`.
+  void share(const std::string& topic, const std::string& subject) const;
 
   /// Returns `action()`. An `Error` from it that has no location gets that of this place.
   template <class Action>
@@ -86,6 +92,8 @@ class Config {
   [[nodiscard]] Place root() const { return Place(data_); }
   /// The plugins whose components have been read from it.
   [[nodiscard]] const std::set<std::string>& plugins_in_use() const { return data_->plugins; }
+  /// What `Place::share` has been given for `topic`, by subject.
+  [[nodiscard]] Json shared(const std::string& topic) const;
 
   /// Returns the diagnostics reported since the last call, sorted by location. If any is an error, they are all thrown
   /// in an `Error` instead.

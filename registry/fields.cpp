@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <cmath>
 
 #include "trainer/base/wording.h"
 
@@ -47,6 +48,12 @@ Field& Field::bounded(Bound bound) {
   return *this;
 }
 
+Field& Field::fits(const char* type, double largest) {
+  receiving_type_ = type;
+  largest_ = largest;
+  return *this;
+}
+
 Json Field::schema() const {
   Json option = schema_();
   for (const Bound& bound : bounds_) schema::constrain(option, {{bound.keyword, bound.value}});
@@ -65,6 +72,17 @@ void Field::read(const Node& node) const {
     node.place.report(node.place.diagnose(Code::out_of_range, fmt::format("`{}` must not be empty", name_)));
   }
   check_range(node);
+  if (std::isfinite(largest_) && node.place.is_valid()) check_fit(node);
+}
+
+void Field::check_fit(const Node& node) const {
+  for (size_t i = 0; node.value.is_array() && i < node.value.size(); ++i) check_fit(node[i]);
+  if (node.value.is_object()) {
+    for (const auto& [key, value] : node.value.items()) check_fit(node[key]);
+  }
+  if (!node.value.is_number() || std::abs(node.value.get<double>()) <= largest_) return;
+  node.place.report(node.place.diagnose(
+      Code::out_of_range, fmt::format("`{}` is too large for {}", node.place.short_name(), receiving_type_)));
 }
 
 void Field::check_range(const Node& node) const {

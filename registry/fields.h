@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 #include <vector>
+#include <limits>
 
 #include "registry/codecs.h"
 #include "trainer/base/api.h"
@@ -34,6 +35,9 @@ class TRAINER_API Field {
   /// An earlier name of `unsupported`.
   Field& lacking(std::vector<std::string> choices) { return unsupported(std::move(choices)); }
   Field& not_empty();
+  /// For a number that becomes a 32-bit integer, or a float32 in a tensor operation. A larger one is `out-of-range`.
+  Field& fits_int32() { return fits("a 32-bit integer", std::numeric_limits<int32_t>::max()); }
+  Field& fits_float32() { return fits("a 32-bit float", std::numeric_limits<float>::max()); }
 
  private:
   friend class Fields;
@@ -46,8 +50,10 @@ class TRAINER_API Field {
   };
 
   Field& bounded(Bound bound);
+  Field& fits(const char* type, double largest);
   void read(const Node& node) const;
   void check_range(const Node& node) const;
+  void check_fit(const Node& node) const;
   [[nodiscard]] Json schema() const;
 
   std::string name_;
@@ -60,6 +66,8 @@ class TRAINER_API Field {
   Json initial_;
   std::optional<Json> default_;
   std::vector<Bound> bounds_;
+  const char* receiving_type_ = "";
+  double largest_ = std::numeric_limits<double>::infinity();
   std::vector<std::string> choices_;
   std::vector<std::string> unsupported_;
 };

@@ -13,11 +13,12 @@ extern "C" {
 #include <filesystem>
 #include <fstream>
 #include <memory>
-#include <sstream>
+#include <array>
 
 #include "registry/regex.h"
 #include "trainer/base/json_codec.h"
 #include "trainer/base/wording.h"
+#include "registry/limits.h"
 
 namespace trainer {
 namespace {
@@ -104,14 +105,18 @@ class Evaluator {
 }  // namespace
 
 Source read_source(const std::string& file) {
-  const std::ifstream stream(file, std::ios::binary);
+  std::ifstream stream(file, std::ios::binary);
   if (!stream || std::filesystem::is_directory(file)) {
     throw Error(Code::unreadable_file,
                 fmt::format("cannot read `{}`: {}", file, std::strerror(stream ? EISDIR : errno)));
   }
-  std::ostringstream content;
-  content << stream.rdbuf();
-  std::string text = content.str();
+  std::string text;
+  for (std::array<char, 65536> buffer{}; stream;) {
+    stream.read(buffer.data(), buffer.size());
+    text.append(buffer.data(), static_cast<size_t>(stream.gcount()));
+    if (text.size() <= kLargestConfig) continue;
+    throw Error(Diagnostic(Code::invalid_config, "the file is larger than 64 MiB, which is the limit").in(file));
+  }
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
     throw Error(Diagnostic(Code::invalid_config, "the file is UTF-16").in(file).with_help("save it as UTF-8"));

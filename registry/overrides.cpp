@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "trainer/base/wording.h"
+#include "registry/limits.h"
 
 namespace trainer {
 namespace {
@@ -14,7 +15,7 @@ constexpr std::string_view kOverridesExample = R"(write an object, such as -o '{
 
 Json evaluate_overrides(const Source& source) {
   try {
-    Json value = evaluate_jsonnet(source);
+    Json value = within_limits(source, [&] { return evaluate_jsonnet(source); });
     if (!value.is_object()) throw Error(Code::invalid_override, "the overrides are not an object");
     return value;
   } catch (Error& error) {

@@ -10,6 +10,7 @@
 #include <algorithm>
 
 #include "trainer/base/wording.h"
+#include "registry/limits.h"
 
 namespace trainer {
 namespace {
@@ -145,15 +146,28 @@ void collect_positions(const Json& tree, const Keys& parent, const std::vector<S
   }
 }
 
+/// Each position as a list of its keys and its span's members.
+Json evaluate_positions(const Source& source) {
+  std::vector<Span> spans;
+  const auto mark = [&spans](const Source& file) { return with_markers(file, spans); };
+  const Json tree = evaluate_jsonnet({source.name, fmt::format("{} collect({}\n)", kCollect, mark(source))}, mark);
+  Positions positions;
+  collect_positions(tree, {}, spans, positions);
+  Json list = Json::array();
+  for (const auto& [keys, span] : positions) {
+    list.push_back(Json::array({keys, span.file, span.line, span.column, span.length, span.excerpt}));
+  }
+  return list;
+}
+
 }  // namespace
 
 Positions find_positions(const Source& source) {
-  std::vector<Span> spans;
-  const auto mark = [&spans](const Source& file) { return with_markers(file, spans); };
   Positions positions;
   try {
-    const Json tree = evaluate_jsonnet({source.name, fmt::format("{} collect({}\n)", kCollect, mark(source))}, mark);
-    collect_positions(tree, {}, spans, positions);
+    for (const Json& entry : within_limits(source, [&] { return evaluate_positions(source); })) {
+      positions[entry[0].get<Keys>()] = {entry[1], entry[2], entry[3], entry[4], entry[5]};
+    }
   } catch (const std::exception&) {
     return {};  // The config looks at its own hidden fields. Messages fall back to config paths.
   }

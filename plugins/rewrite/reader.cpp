@@ -67,19 +67,22 @@ class RewriteReader final : public DatasetReader {
  protected:
   void parse(const TextFile& file, Reading& reading) const override {
     if (reading.predicting() && looks_like_json_lines(file)) {
-      for_each_json_line(file, [&](const Json& row, int line) {
+      for_each_json_line(file, reading, [&](const Json& row, int line) {
         reading.add(line, [&] { return instance_of(json_strings(row, "context"), json_value(row, {{"current"}})); });
       });
       return;
     }
-    std::vector<std::pair<std::string_view, int>> lines;
+    size_t dialogues = 0;
+    file.for_each_line([&](std::string_view text, int) { dialogues += trimmed(text).empty() ? 0 : 1; });
+    size_t wanted = reading.predicting() ? dialogues : lines_to_read(file, dialogues);
     file.for_each_line([&](std::string_view text, int line) {
-      if (!trimmed(text).empty()) lines.emplace_back(trimmed(text), line);
+      if (trimmed(text).empty()) {
+        reading.skip_empty_line(line);
+      } else if (wanted > 0) {
+        --wanted;
+        reading.add(line, [&] { return instance_of_line(trimmed(text), reading.predicting()); });
+      }
     });
-    if (!reading.predicting()) lines.resize(lines_to_read(file, lines.size()));
-    for (const auto& line : lines) {
-      reading.add(line.second, [&] { return instance_of_line(line.first, reading.predicting()); });
-    }
   }
 
  private:

@@ -39,7 +39,7 @@ std::string compressed_by(const std::string& filter, const std::string& text) {
 struct Locations : Scratch {
   RecordingReporter reporter;
 
-  std::string text_at(const std::string& location) { return read_text(location, reporter).text; }
+  std::string text_at(const std::string& location) { return open_text(location, reporter).read_all().text; }
   Diagnostic failure_at(const std::string& location) {
     return error_from([&] { text_at(location); });
   }

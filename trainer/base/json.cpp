@@ -1,11 +1,12 @@
 #include "trainer/base/json_codec.h"
+#include "trainer/base/escaping.h"
 
 template class nlohmann::basic_json<>;
 
 namespace trainer {
 
 std::string to_text(const Json& value, int indent) {
-  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+  return escaped_lines(value.dump(indent, ' ', false, Json::error_handler_t::replace));
 }
 
 Json parse_json(std::string_view text) { return Json::parse(text); }

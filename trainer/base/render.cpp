@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "trainer/base/wording.h"
+#include "trainer/base/escaping.h"
 
 namespace trainer {
 namespace {
@@ -49,9 +50,9 @@ Excerpt excerpt_of(const Span& span) {
   size_t to = std::min(line.size(), start + marked.size() + kContext);
   while (from > 0 && continues_character(line[from])) --from;
   while (to < line.size() && continues_character(line[to])) ++to;
-  const std::string before = (from > 0 ? "..." : "") + line.substr(from, start - from);
-  return {before + line.substr(start, to - start) + (to < line.size() ? "..." : ""), character_count(before),
-          std::max<size_t>(1, character_count(marked))};
+  const std::string before = (from > 0 ? "..." : "") + escaped(line.substr(from, start - from));
+  return {before + escaped(line.substr(start, to - start)) + (to < line.size() ? "..." : ""), character_count(before),
+          std::max<size_t>(1, character_count(escaped(marked)))};
 }
 
 }  // namespace
@@ -64,19 +65,19 @@ std::string render(const Diagnostic& diagnostic, bool color) {
   const std::string line = std::to_string(diagnostic.span.line);
   const std::string gutter(std::max<size_t>(line.size(), 2), ' ');
   const auto footer = [&](std::string_view kind, const std::string& text) {
-    const std::string indented = join(split(text, '\n'), "\n" + gutter + "     ");
+    const std::string indented = join(split(escaped_lines(text), '\n'), "\n" + gutter + "     ");
     return fmt::format("\n{} {} {}: {}", gutter, paint(kMargin, "="), paint(kBold, kind), indented);
   };
 
   std::string out = paint(accent, fmt::format("{}[{}]", name_of(diagnostic.severity), name_of(diagnostic.code))) +
-                    paint(kBold, ": " + diagnostic.message);
+                    paint(kBold, ": " + escaped(diagnostic.message));
   if (const std::string location = location_of(diagnostic); !location.empty()) {
-    out += fmt::format("\n{}{} {}", gutter, paint(kMargin, "-->"), location);
+    out += fmt::format("\n{}{} {}", gutter, paint(kMargin, "-->"), escaped(location));
   }
   if (diagnostic.span.column > 0 && !diagnostic.span.excerpt.empty()) {
     const Excerpt excerpt = excerpt_of(diagnostic.span);
     const std::string bar = paint(kMargin, gutter + " |");
-    const std::string label = diagnostic.label.empty() ? "" : " " + diagnostic.label;
+    const std::string label = diagnostic.label.empty() ? "" : " " + escaped(diagnostic.label);
     out += fmt::format("\n{}\n{} {}\n{} {}{}", bar, paint(kMargin, fmt::format("{:>2} |", line)), excerpt.text, bar,
                        std::string(excerpt.indent, ' '), paint(accent, std::string(excerpt.width, '^') + label));
   } else if (!diagnostic.label.empty()) {

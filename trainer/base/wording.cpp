@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "trainer/base/escaping.h"
+
 namespace trainer {
 namespace {
 
@@ -52,14 +54,14 @@ std::optional<std::string> nearest(std::string_view name, const std::vector<std:
 }
 
 std::string suggest(std::string_view name, const std::vector<std::string>& candidates, std::string_view what) {
-  if (const auto near = nearest(name, candidates)) return fmt::format("did you mean `{}`?", *near);
+  if (const auto near = nearest(name, candidates)) return fmt::format("did you mean `{}`?", escaped(*near));
   if (candidates.empty()) return fmt::format("there are no {} here", what);
   return fmt::format("the {} here: {}", what, quote_all(candidates));
 }
 
 std::string quote_all(const std::vector<std::string>& names, size_t limit) {
   std::vector<std::string> parts;
-  for (size_t i = 0; i < std::min(limit, names.size()); ++i) parts.push_back("`" + names[i] + "`");
+  for (size_t i = 0; i < std::min(limit, names.size()); ++i) parts.push_back("`" + escaped(names[i]) + "`");
   if (names.size() > limit) parts.push_back(fmt::format("{} more", names.size() - limit));
   if (parts.size() < 2) return join(parts, "");
   const std::string last = parts.back();

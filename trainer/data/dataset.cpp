@@ -6,6 +6,8 @@
 #include <array>
 #include <bit>
 #include <numeric>
+#include <charconv>
+#include <format>
 
 #include "trainer/base/stable_hash.h"
 #include "trainer/base/wording.h"
@@ -67,6 +69,17 @@ uint64_t checksum_of(const Dataset::Column& column, size_t rows) {
   return hash;
 }
 
+/// `label`, unless it is an integer that `vocabulary` has only as a double. Archives of version 1 may.
+std::string known_spelling(const std::string& label, const std::string& name_space, const Vocabulary& vocabulary) {
+  double number = 0;
+  if (label.find_first_not_of("-0123456789") != std::string::npos || vocabulary.id_of(name_space, label) ||
+      std::from_chars(label.data(), label.data() + label.size(), number).ptr != label.data() + label.size()) {
+    return label;
+  }
+  const std::string as_double = number == 0 ? "-0" : std::format("{}", number);  // Not {fmt}, which has 100000 for 1e+05.
+  return vocabulary.id_of(name_space, as_double) ? as_double : label;
+}
+
 }  // namespace
 
 void Dataset::add(const Instance& instance, int line) {
@@ -83,6 +96,17 @@ void Dataset::add(const Instance& instance, int line) {
   }
   for (const auto& [field, length] : instance.text_lengths) text_lengths_[field].push_back(length);
   lines_.push_back(line);
+}
+
+void Dataset::match_number_labels(const Vocabulary& vocabulary) {
+  for (auto& [key, column] : columns_) {
+    if (!is_json_ || !column.name_space.ends_with("labels")) continue;
+    StringTable matched;
+    for (const std::string& label : column.strings.strings()) {
+      matched.append(known_spelling(label, column.name_space, vocabulary));
+    }
+    column.strings = std::move(matched);
+  }
 }
 
 void Dataset::count_words(VocabularyCounter& counter) const {
@@ -110,6 +134,7 @@ void Dataset::add_pretrained_words(Vocabulary& vocabulary) const {
 }
 
 void Dataset::index(const Vocabulary& vocabulary) {
+  match_number_labels(vocabulary);
   for (auto& [key, column] : columns_) {
     if (column.pretrained_words) {
       column.id_count = std::ssize(*column.pretrained_words);

@@ -42,6 +42,11 @@ class TRAINER_API Dataset : public BatchSource {
 
   void add(const Instance& instance, int line);
 
+  /// Says that labels may come from JSON numbers, which have more than one spelling.
+  void mark_as_json() { is_json_ = true; }
+  /// Spells such a label as `vocabulary` does, if that has it only in the form of a double, such as `1e+05`.
+  void match_number_labels(const Vocabulary& vocabulary);
+
   void count_words(VocabularyCounter& counter) const;
   /// Gives `vocabulary` the pretrained namespaces that it does not have, as they are.
   void add_pretrained_words(Vocabulary& vocabulary) const;
@@ -71,6 +76,7 @@ class TRAINER_API Dataset : public BatchSource {
   void renumber(Column& column, const Vocabulary& vocabulary) const;
 
   std::string file_;
+  bool is_json_ = false;
   std::vector<int> lines_;
   std::map<std::string, Column> columns_;
   std::map<std::string, std::vector<int32_t>> text_lengths_;

@@ -4,6 +4,7 @@
 
 #include "trainer/base/wording.h"
 #include "trainer/io/location.h"
+#include "trainer/io/json_rows.h"
 
 namespace trainer {
 namespace {
@@ -19,10 +20,17 @@ void Reading::add(int line, const std::function<Instance()>& make) {
     if (instance.was_cut) cut_.add(line);
     dataset_.add(instance, line);
   });
+  for (const auto& [what, tally] : std::exchange(skipped_since_last_row_, {})) {
+    skipped_.try_emplace(what, Tally{0, tally.first_line}).first->second.count += tally.count;
+  }
   if (!predicting() && std::ssize(dataset_) == limit_) throw EnoughInstances();
 }
 
-void Reading::skip(int line, const std::string& reason) { skipped_[reason].add(line); }
+void Reading::skip(int line, const std::string& reason) { skipped_[{"row", reason}].add(line); }
+
+void Reading::skip_between_rows(int line, const std::string& noun, const std::string& reason) {
+  if (dataset_.size() > 0) skipped_since_last_row_[{noun, reason}].add(line);
+}
 
 void Reading::doubt(int line, const std::string& reason) { doubted_[reason].add(line); }
 
@@ -30,7 +38,7 @@ void Reading::fail(int line, const std::string& message, const std::string& help
   throw Error(Diagnostic(Code::invalid_data, message).in(dataset_.file(), line).with_help(help));
 }
 
-TextFile Reading::open(const std::string& location) const { return read_text(location, reporter_); }
+TextFile Reading::open(const std::string& location) const { return open_text(location, reporter_).read_all(); }
 
 void Reading::report_tallies() const {
   const auto note = [&](Code code, const Tally& tally, const std::string& message) {
@@ -42,8 +50,8 @@ void Reading::report_tallies() const {
     note(Code::truncated_text, cut_,
          fmt::format("the length limit truncates {} of {}", cut_.count, counted(std::ssize(dataset_), "text")));
   }
-  for (const auto& [reason, tally] : skipped_) {
-    note(Code::skipped_rows, tally, fmt::format("the reader skips {} {}", counted(tally.count, "row"), reason));
+  for (const auto& [what, tally] : skipped_) {
+    note(Code::skipped_rows, tally, fmt::format("the reader skips {} {}", counted(tally.count, what.first), what.second));
   }
   for (const auto& [reason, tally] : doubted_) {
     note(Code::invalid_data, tally, fmt::format("the reader keeps {} {}", counted(tally.count, "row"), reason));
@@ -52,6 +60,14 @@ void Reading::report_tallies() const {
 
 void DatasetReader::CommonOptions::describe(Fields& field) {
   field("max_instances", max_instances, "Reads only this many instances of a file, except to predict.").at_least(1);
+  field.custom("encoding", "The encoding of files without a byte-order mark, such as `windows-1252`. By default, UTF-8.",
+               &Codec<std::optional<std::string>>::schema, [this](const Node& node) {
+                 Codec<std::optional<std::string>>::read(node, encoding);
+                 if (!encoding || !node.place.is_valid() || is_known_encoding(*encoding)) return;
+                 node.place.report(
+                     node.place.diagnose(Code::out_of_range, fmt::format("there is no encoding `{}`", *encoding))
+                         .with_help("use a name of `iconv -l`, such as 'utf-8', 'latin1', 'windows-1252' or 'gbk'"));
+               });
   field.ignored("lazy", "data is read once, and kept in four bytes a token", "remove it; `max_instances` reads less");
   for (const char* key : {"manual_distributed_sharding", "manual_multiprocess_sharding"}) {
     field.ignored(key, "the ranks divide the batches among them, not the files");
@@ -59,12 +75,28 @@ void DatasetReader::CommonOptions::describe(Fields& field) {
 }
 
 Dataset DatasetReader::read(const TextFile& file, Purpose purpose, Reporter& reporter) const {
-  Reading reading(file.name, purpose, limit_, reporter);
+  TextStream stream(file);
+  return read_stream(stream, purpose, reporter, Vocabulary());
+}
+
+Dataset DatasetReader::read_location(const std::string& location, Purpose purpose, Reporter& reporter,
+                                     const Vocabulary& known_words) const {
+  TextStream stream = open_text(location, reporter, common_.encoding);
+  return read_stream(stream, purpose, reporter, known_words);
+}
+
+void DatasetReader::parse_stream(TextStream& stream, Reading& reading) const { parse(stream.read_all(), reading); }
+
+Dataset DatasetReader::read_stream(TextStream& stream, Purpose purpose, Reporter& reporter,
+                                   const Vocabulary& known_words) const {
+  Reading reading(stream.name(), purpose, common_.max_instances, reporter, known_words);
+  if (looks_like_json(stream)) reading.dataset_.mark_as_json();
   try {
-    parse(file, reading);
+    parse_stream(stream, reading);
   } catch (const EnoughInstances&) {  // NOLINT(bugprone-empty-catch): it is no failure.
   }
   reading.report_tallies();
+  reading.dataset_.match_number_labels(known_words);
   return std::move(reading.dataset_);
 }
 

@@ -8,6 +8,8 @@
 
 namespace trainer {
 
+class TextStream;
+
 /// `prediction` reads no labels, and takes AllenNLP's predictor input as well as the reader's own format.
 enum class Purpose { supervision, prediction };
 
@@ -22,10 +24,17 @@ class TRAINER_API Reading {
   void add(int line, const std::function<Instance()>& make);
   /// Counts a row that the reader skips. `reason` reads like "without an agreed label".
   void skip(int line, const std::string& reason);
+  /// Counts a line without text. Only those between two rows get a note.
+  void skip_empty_line(int line) { skip_between_rows(line, "line", "without text"); }
+  /// The same for a table's row whose cells are all empty.
+  void skip_empty_row(int line) { skip_between_rows(line, "row", "whose cells are all empty"); }
   /// Counts a row that is read although it looks wrong, for a warning. `reason` reads like "with an empty text".
   void doubt(int line, const std::string& reason);
   /// Throws `invalid-data` for a line of the file.
   [[noreturn]] void fail(int line, const std::string& message, const std::string& help = {}) const;
+
+  /// The vocabulary of the trained model that the data is for. It is empty for a new model.
+  [[nodiscard]] const Vocabulary& known_words() const { return known_words_; }
 
   /// Another file that the format needs, by path or URL.
   [[nodiscard]] TextFile open(const std::string& location) const;
@@ -40,17 +49,24 @@ class TRAINER_API Reading {
     void add(int line) { first_line = count++ == 0 ? line : first_line; }
   };
 
-  Reading(const std::string& file, Purpose purpose, std::optional<int64_t> limit, Reporter& reporter)
-      : dataset_(file), purpose_(purpose), limit_(limit), reporter_(reporter) {}
+  /// By the noun for what is counted, and the reason.
+  using Tallies = std::map<std::pair<std::string, std::string>, Tally>;
 
+  Reading(const std::string& file, Purpose purpose, std::optional<int64_t> limit, Reporter& reporter,
+          const Vocabulary& known_words)
+      : dataset_(file), purpose_(purpose), limit_(limit), reporter_(reporter), known_words_(known_words) {}
+
+  void skip_between_rows(int line, const std::string& noun, const std::string& reason);
   void report_tallies() const;
 
   Dataset dataset_;
   Purpose purpose_;
   std::optional<int64_t> limit_;
   Reporter& reporter_;
+  const Vocabulary& known_words_;
   Tally cut_;
-  std::map<std::string, Tally> skipped_;
+  Tallies skipped_;
+  Tallies skipped_since_last_row_;
   std::map<std::string, Tally> doubted_;
 };
 
@@ -61,21 +77,31 @@ class TRAINER_API DatasetReader : public Component {
 
   struct CommonOptions {
     std::optional<int64_t> max_instances;
+    std::optional<std::string> encoding = std::nullopt;
 
     void describe(Fields& field);
   };
 
-  void adopt(const CommonOptions& options, PretrainedStore& /*pretrained*/) { limit_ = options.max_instances; }
+  void adopt(const CommonOptions& options, PretrainedStore& /*pretrained*/) { common_ = options; }
 
   /// The file's instances, not yet indexed. Bad input is `invalid-data`, with its line.
   [[nodiscard]] Dataset read(const TextFile& file, Purpose purpose, Reporter& reporter) const;
+  /// The same for a path or a URL. `known_words` is for `Reading::known_words`.
+  [[nodiscard]] Dataset read_location(const std::string& location, Purpose purpose, Reporter& reporter,
+                                      const Vocabulary& known_words) const;
 
  protected:
   /// Gives `reading` the instances of `file`, in order.
   virtual void parse(const TextFile& file, Reading& reading) const = 0;
 
  private:
-  std::optional<int64_t> limit_;
+  /// A reader that does not need the whole file at once overrides this too.
+  virtual void parse_stream(TextStream& stream, Reading& reading) const;
+
+  [[nodiscard]] Dataset read_stream(TextStream& stream, Purpose purpose, Reporter& reporter,
+                                    const Vocabulary& known_words) const;
+
+  CommonOptions common_;
 };
 
 void register_classification_readers(Registry& registry);

@@ -21,11 +21,16 @@ bool is_out_of_memory(const std::exception& error) {
   // The CPU allocator throws a plain c10::Error.
   return dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr ||
          dynamic_cast<const std::bad_alloc*>(&error) != nullptr ||
-         std::string_view(error.what()).find("DefaultCPUAllocator") != std::string_view::npos;
+         std::string_view(error.what()).find("DefaultCPUAllocator") != std::string_view::npos ||
+         std::string_view(error.what()).find("size calculation overflowed") != std::string_view::npos;
 }
 
 bool is_in_place_error(const std::exception& error) {
   return std::string_view(error.what()).find("modified by an inplace operation") != std::string_view::npos;
+}
+
+bool is_overflow(const std::exception& error) {
+  return std::string_view(error.what()).find("without overflow") != std::string_view::npos;
 }
 
 }  // namespace trainer

@@ -11,4 +11,7 @@ namespace trainer {
 /// Whether autograd found that a saved tensor had been overwritten.
 [[nodiscard]] bool is_in_place_error(const std::exception& error);
 
+/// Whether a number was too large for a tensor's type.
+[[nodiscard]] bool is_overflow(const std::exception& error);
+
 }  // namespace trainer

@@ -29,7 +29,8 @@ Archive archive_of(const Files& members, const std::string& file) {
     return {.config = json("config.json"),
             .vocabulary = files_under(members, "vocabulary"),
             .weights = member("weights.th"),
-            .weights_name = "weights.th"};
+            .weights_name = "weights.th",
+            .is_ours = members.contains("weights.safetensors")};
   }
   const Json meta = json("meta.json");
   if (meta.at("format") != kArchiveFormat) throw Error(Code::invalid_archive, "this is not a model archive");
@@ -46,6 +47,8 @@ Archive archive_of(const Files& members, const std::string& file) {
   }
   meta.at("plugins").get_to(archive.plugins);
   meta.value("parameters", Json::array()).get_to(archive.outline);
+  meta.value("commits", Json::object()).get_to(archive.commits);
+  meta.value("vocabulary_sizes", Json::object()).get_to(archive.vocabulary_sizes);
   return archive;
 }
 
@@ -62,7 +65,8 @@ void Archive::write(const Path& file, const std::function<void()>& on_progress) 
   }
   const Json meta = {{"format", kArchiveFormat}, {"format_version", kArchiveFormatVersion},
                      {"parameters", outline},    {"plugins", plugins},
-                     {"pretrained", folders},    {"pruned", pruned}};
+                     {"pretrained", folders},    {"pruned", pruned},
+ {"commits", commits}, {"vocabulary_sizes", vocabulary_sizes}};
   members["meta.json"] = Blob(to_text(meta, 2) + "\n");
   write_tar(file, members, on_progress);
 }

@@ -20,6 +20,9 @@ struct Archive {
   std::vector<std::string> plugins = {};         ///< The names of those that its reader and model need.
   Outline outline = {};                          ///< At the end of training. AllenNLP's archives have none.
   std::string weights_name = "weights.safetensors";
+  std::map<std::string, std::string> commits = {};       ///< Of the hub models, by `model_name`.
+  std::map<std::string, int64_t> vocabulary_sizes = {};  ///< By namespace. Archives of the first release have none.
+  bool is_ours = true;                                   ///< And so self-contained.
 
   /// `on_progress` is called for every few megabytes.
   void write(const Path& file, const std::function<void()>& on_progress) const;

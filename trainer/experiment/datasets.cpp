@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "trainer/data/label_checks.h"
-#include "trainer/io/location.h"
 
 namespace trainer {
 namespace {
@@ -36,15 +35,15 @@ Vocabulary build_vocabulary(const Experiment& experiment, const Vocabulary* inhe
 
 }  // namespace
 
-Dataset read_dataset(const DatasetReader& reader, const std::string& location, Purpose purpose, Reporter& reporter) {
-  Dataset dataset = reader.read(read_text(location, reporter), purpose, reporter);
+Dataset read_dataset(const DatasetReader& reader, const std::string& location, Purpose purpose, Reporter& reporter, const Vocabulary& known_words) {
+  Dataset dataset = reader.read_location(location, purpose, reporter, known_words);
   if (dataset.size() == 0 && purpose == Purpose::supervision) {
     throw Error(Diagnostic(Code::invalid_data, "the file has no rows").in(location));
   }
   return dataset;
 }
 
-Datasets Datasets::read(const Experiment& experiment, const Vocabulary* inherited, PretrainedStore& pretrained) {
+Datasets Datasets::read(const Experiment& experiment, const Vocabulary* inherited, const Vocabulary& known_words, PretrainedStore& pretrained) {
   const auto reader = experiment.dataset_reader.build(pretrained);
   // Built even without such data, so that the archive gets the files that it needs.
   const auto evaluation_reader =
@@ -52,7 +51,7 @@ Datasets Datasets::read(const Experiment& experiment, const Vocabulary* inherite
   NamedDatasets datasets;
   const auto read = [&](const DatasetReader& with, const std::string& name, const std::string& location) {
     const auto dataset = std::make_shared<Dataset>((experiment.place / (name + "_data_path")).blame([&] {
-      return read_dataset(with, location, Purpose::supervision, pretrained.reporter());
+      return read_dataset(with, location, Purpose::supervision, pretrained.reporter(), known_words);
     }));
     return datasets.emplace_back(name, dataset).second;
   };

@@ -14,13 +14,13 @@ struct Datasets {
   std::shared_ptr<const BatchSource> validation;  ///< May be null.
   std::shared_ptr<const BatchSource> test;        ///< May be null.
 
-  /// The words of `inherited`, if there is one, keep their ids.
-  [[nodiscard]] static Datasets read(const Experiment& experiment, const Vocabulary* inherited,
+  /// The words of `inherited`, if there is one, keep their ids. `known_words` is for `Reading::known_words`.
+  [[nodiscard]] static Datasets read(const Experiment& experiment, const Vocabulary* inherited, const Vocabulary& known_words,
                                      PretrainedStore& pretrained);
 };
 
 /// A file without rows is `invalid-data`, unless it is there to predict.
 [[nodiscard]] Dataset read_dataset(const DatasetReader& reader, const std::string& location, Purpose purpose,
-                                   Reporter& reporter);
+                                   Reporter& reporter, const Vocabulary& known_words = {});
 
 }  // namespace trainer

@@ -1,5 +1,7 @@
 #include "trainer/experiment/run_inputs.h"
 
+#include "trainer/io/revision.h"
+
 namespace trainer {
 
 RunInputs::RunInputs(const Config& config, Registry components, Reporter& reporter)
@@ -7,9 +9,11 @@ RunInputs::RunInputs(const Config& config, Registry components, Reporter& report
       registry(std::move(components)),
       experiment(read_experiment(config, registry)),
       warnings(config.take_findings()),
-      pretrained(reporter) {}
+      pretrained(reporter) {
+  pretrained.pin(revisions_of(config));
+}
 
-void RunInputs::load(Reporter& reporter) {
+void RunInputs::load(Reporter& reporter, const Vocabulary& known_words) {
   pretrained.report_to(reporter);
   const Json& model = config.value().at("model");
   if (const auto file = archive_named_by(model)) {
@@ -20,9 +24,9 @@ void RunInputs::load(Reporter& reporter) {
     (experiment.model.place() / "archive_file").blame([&] {
       start.emplace(*file, std::vector{to_text(changes)}, registry, reporter);
     });
-    pretrained.adopt(start.value().pretrained_files());
+    start.value().lend_files(pretrained);
   }
-  data = Datasets::read(experiment, start ? &start->vocabulary() : nullptr, pretrained);
+  data = Datasets::read(experiment, start ? &start->vocabulary() : nullptr, start ? start->vocabulary() : known_words, pretrained);
   reporter.diagnose_all(config.take_findings());
 }
 
@@ -38,7 +42,15 @@ Archive RunInputs::archive_without_weights() const {
     if (!stored["vocabulary"].is_object()) stored["vocabulary"] = Json::object();
     stored["vocabulary"].update({{"padding_token", marks.padding}, {"oov_token", marks.unknown}});
   }
-  return {stored, data.vocabulary.to_files(), {}, {}, pretrained.remembered(), plugins_for_archive(stored, registry)};
+  Archive archive{.config = stored,
+                  .vocabulary = data.vocabulary.to_files(),
+                  .weights = {},
+                  .pretrained = pretrained.remembered(),
+                  .plugins = plugins_for_archive(stored, registry),
+                  .commits = pretrained.commits()};
+  if (start) archive.commits.insert(start->commits().begin(), start->commits().end());
+  for (const std::string& name : data.vocabulary.namespaces()) archive.vocabulary_sizes[name] = data.vocabulary.size(name);
+  return archive;
 }
 
 }  // namespace trainer

@@ -18,8 +18,8 @@ struct RunInputs {
   /// Checks the config, and throws its mistakes.
   RunInputs(const Config& config, Registry components, Reporter& reporter);
 
-  /// Reads the archive to start from, and the data.
-  void load(Reporter& reporter);
+  /// Reads the archive to start from, and the data. `known_words` are those of the run that is being recovered.
+  void load(Reporter& reporter, const Vocabulary& known_words = {});
 
   /// This one does run tensor operations.
   [[nodiscard]] std::shared_ptr<Model> build_model();

@@ -6,6 +6,7 @@
 #include "registry/plugin_loader.h"
 #include "trainer/base/wording.h"
 #include "trainer/io/cache.h"
+#include "trainer/io/revision.h"
 
 namespace trainer {
 namespace {
@@ -17,22 +18,35 @@ Json parts_for_inference(const Json& config) {
                           "model", "random_seed", "numpy_seed"}) {
     if (!config.contains(key)) continue;
     Json& block = kept[key] = config.at(key);
+    if (std::string_view(key).ends_with("_seed") && !block.is_number()) {
+      kept.erase(key);
+      continue;
+    }
     if (block.is_object()) block.erase(std::string_view(key) == "model" ? "initializer" : "batches_per_epoch");
   }
   return kept;
 }
 
-/// An archive that AllenNLP wrote for a `from_archive` model has its model's config only in the earlier archive.
-Archive read_archive(const std::string& file, Reporter& reporter) {
-  constexpr int kLongestChain = 100;
-  Archive archive = Archive::read(file);
-  for (int depth = 0; const auto earlier = archive_named_by(archive.config.value("model", Json())); ++depth) {
-    if (depth == kLongestChain) {
-      throw Error(Diagnostic(Code::invalid_archive, "`from_archive` leads in a circle").in(file));
-    }
-    archive.config["model"] = Archive::read(cached_path(*earlier, reporter)).config.value("model", Json());
+bool is_supported_loader(const Json& block, const Registry& registry) {
+  try {
+    const Config config({"data_loader", to_text(block)});
+    std::ignore = read_config<DataLoader>(config, registry);
+    std::ignore = config.take_findings();
+    return true;
+  } catch (const Error&) {
+    return false;
   }
-  return archive;
+}
+
+/// Leaves `parts` with the one loader that evaluation uses. Returns false if a plain one has to stand in for it.
+bool keep_evaluation_loader(Json& parts, const Registry& registry) {
+  const Json validation = parts.value("validation_data_loader", Json());
+  const Json loader = validation.is_null() ? parts.value("data_loader", Json()) : validation;
+  const bool is_supported = is_supported_loader(loader, registry);
+  const Json plain = {{"batch_size", kDefaultInferenceBatchSize}};
+  parts["data_loader"] = is_supported ? loader : plain;
+  if (!validation.is_null()) parts["validation_data_loader"] = parts["data_loader"];
+  return is_supported;
 }
 
 Vocabulary::Marks marks_in(const Json& config) {
@@ -44,12 +58,47 @@ Vocabulary::Marks marks_in(const Json& config) {
   return marks;
 }
 
-void load_saved_weights(const Model& model, const WeightsFile& weights) {
+/// AllenNLP's archive of a `from_archive` model has only the new data's vocabulary, and no config of its model. Both
+/// are completed from the earlier archive, as AllenNLP does when it loads one.
+Archive read_archive(const std::string& file, Reporter& reporter, int depth = 0) {
+  constexpr int kLongestChain = 100;
+  Archive archive = Archive::read(file);
+  const std::optional<std::string> earlier_file = archive_named_by(archive.config.value("model", Json()));
+  if (!earlier_file) return archive;
+  if (archive.is_ours) {
+    throw Error(Diagnostic(Code::invalid_archive, fmt::format("the archive's model is in another file, `{}`", *earlier_file))
+                    .in(file)
+                    .with_note("an archive that trainer wrote holds all that it needs"));
+  }
+  if (depth == kLongestChain) throw Error(Diagnostic(Code::invalid_archive, "`from_archive` leads in a circle").in(file));
+  Archive earlier;
+  at_line(file, 0, [&] { earlier = read_archive(cached_path(*earlier_file, reporter), reporter, depth + 1); });
+  Vocabulary words = Vocabulary::from_files(earlier.vocabulary, marks_in(earlier.config));
+  words.extend(Vocabulary::from_files(archive.vocabulary, marks_in(archive.config)));
+  archive.vocabulary = words.to_files();
+  for (const char* key : {"model", "vocabulary"}) archive.config[key] = earlier.config.value(key, Json());
+  return archive;
+}
+
+void check_vocabulary_sizes(const Archive& archive, const Vocabulary& vocabulary, const std::string& file) {
+  for (const auto& [name, size] : archive.vocabulary_sizes) {
+    if (vocabulary.size(name) == size) continue;
+    throw Error(Diagnostic(Code::size_mismatch, fmt::format("the vocabulary has {} in `{}`, but the weights are for {}",
+                                                            counted(vocabulary.size(name), "entry", "entries"), name, size))
+                    .in(fmt::format("{}!vocabulary/{}.txt", file, name)));
+  }
+}
+
+/// An embedding may have grown only as a namespace has, from `saved` to `now`.
+void load_saved_weights(const Model& model, const WeightsFile& weights, const Vocabulary& saved, const Vocabulary& now) {
   NamedTensors state = state_of(model);
   for (const Parameter& parameter : parameters_of(model)) {
     if (!parameter.grows_with_vocabulary || !weights.contains(parameter.name)) continue;
     const torch::Tensor& stored = weights.view(parameter.name);
-    if (stored.dim() == 2 && stored.size(0) < parameter.tensor.size(0)) {
+    const auto grew_so = [&](const std::string& name) {
+      return saved.size(name) == stored.size(0) && now.size(name) == parameter.tensor.size(0);
+    };
+    if (stored.dim() == 2 && std::ranges::any_of(saved.namespaces(), grew_so)) {
       state[parameter.name] = parameter.tensor.detach().narrow(0, 0, stored.size(0));
     }
   }
@@ -88,27 +137,59 @@ struct FromArchiveOptions {
 SavedModel::SavedModel(const std::string& location, const std::vector<std::string>& overrides, Registry& registry,
                        Reporter& reporter)
     : file_(Archive::file_at(cached_path(location, reporter))),
+      overrides_(overrides),
       archive_(read_archive(file_, reporter)),
-      config_({file_ + "!config.json", to_text(parts_for_inference(archive_.config), 2)}, overrides),
+      config_(open_config(registry)),
       vocabulary_(Vocabulary::from_files(archive_.vocabulary, marks_in(archive_.config))) {
-  load_plugins_of(config_, registry);
+  check_vocabulary_sizes(archive_, vocabulary_, file_);
+  experiment_ = read_experiment(config_, registry);
+  try {
+    report_findings(reporter);
+  } catch (const Error&) {
+    if (missing_plugin_) throw Error(*missing_plugin_);
+    throw;
+  }
+}
+
+Config SavedModel::open_config(Registry& registry) {
   for (const std::string& name : archive_.plugins) {
     try {
       load_installed_plugin(name, registry);
     } catch (Error& error) {
-      error.diagnostics().front().in(file_).with_note("the archive needs it");
-      throw;
+      missing_plugin_ = error.diagnostics().front().in(file_).with_note("the archive needs it");
     }
   }
-  experiment_ = read_config<Experiment>(config_, registry);
-  report_findings(reporter);
+  Json parts = parts_for_inference(archive_.config);
+  has_own_loader_ = keep_evaluation_loader(parts, registry);
+  return Config({file_ + "!config.json", to_text(parts, 2)}, overrides_);
+}
+
+std::function<void(const std::string&)> SavedModel::guard() const {
+  if (!archive_.is_ours) return {};
+  return [file = file_, overrides = join(overrides_, "\n"), own = keys_of(archive_.pretrained)](const std::string& model) {
+    if (std::ranges::count(own, model) > 0 || overrides.find(model) != std::string::npos) return;
+    throw Error(Diagnostic(Code::invalid_archive, fmt::format("the archive has no files of the pretrained model `{}`", model))
+                    .in(file)
+                    .with_note("an archive that trainer wrote holds all that it needs"));
+  };
+}
+
+void SavedModel::lend_files(PretrainedStore& store) const {
+  store.adopt(archive_.pretrained);
+  store.pin(revisions_of(config_));
+}
+
+PretrainedStore SavedModel::own_store(Reporter& reporter) const {
+  PretrainedStore store(reporter);
+  lend_files(store);
+  store.guard(guard());
+  return store;
 }
 
 void SavedModel::report_findings(Reporter& reporter) const {
   // The notes on the archive's own config were made before it was trained, if we trained it.
-  const bool is_ours = archive_.weights_name.ends_with(".safetensors");
   for (const Diagnostic& warning : config_.take_findings()) {
-    if (!warning.span.file.starts_with(file_) || (!is_ours && warning.code != Code::ignored_key)) {
+    if (!warning.span.file.starts_with(file_) || (!archive_.is_ours && warning.code != Code::ignored_key)) {
       reporter.diagnose(warning);
     }
   }
@@ -116,13 +197,15 @@ void SavedModel::report_findings(Reporter& reporter) const {
 
 std::shared_ptr<Model> SavedModel::build(const Vocabulary& vocabulary, PretrainedStore& pretrained,
                                          const std::optional<WeightsFile>& other_weights) const {
+  auto earlier_guard = pretrained.guard(guard());
   std::shared_ptr<Model> model = experiment_.model.build(BuildContext{vocabulary, pretrained, /*restoring=*/true});
+  pretrained.guard(std::move(earlier_guard));
   report_findings(pretrained.reporter());
   for (const Parameter& parameter : parameters_of(*model)) {
     if (std::ranges::count(archive_.pruned, parameter.name) > 0) prune(parameter);
   }
   load_saved_weights(
-      *model, other_weights ? *other_weights : WeightsFile(file_ + "!" + archive_.weights_name, archive_.weights));
+      *model, other_weights ? *other_weights : WeightsFile(file_ + "!" + archive_.weights_name, archive_.weights), vocabulary_, vocabulary);
   return model;
 }
 

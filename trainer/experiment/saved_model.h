@@ -5,6 +5,8 @@
 
 namespace trainer {
 
+inline constexpr int64_t kDefaultInferenceBatchSize = 32;
+
 /// An archive whose config has been checked. Opening it runs no tensor operation, and no code that it carries or
 /// points to: its plugins must be installed, or in the registry already.
 class SavedModel {
@@ -19,17 +21,29 @@ class SavedModel {
   [[nodiscard]] const Json& reader_block() const { return config_.value().at("dataset_reader"); }
   [[nodiscard]] const Outline& outline() const { return archive_.outline; }
   [[nodiscard]] const Vocabulary& vocabulary() const { return vocabulary_; }
-  [[nodiscard]] const std::map<std::string, Files>& pretrained_files() const { return archive_.pretrained; }
+  [[nodiscard]] const std::map<std::string, std::string>& commits() const { return archive_.commits; }
+  /// False if a plain loader stands in for the archive's, which is absent or not supported.
+  [[nodiscard]] bool has_own_loader() const { return has_own_loader_; }
+
+  /// Gives `store` the pretrained files, or the revisions, that the archive has.
+  void lend_files(PretrainedStore& store) const;
+  /// A store with those. If the archive is ours, it opens no other model than those that the overrides name.
+  [[nodiscard]] PretrainedStore own_store(Reporter& reporter) const;
 
   /// The model with the archive's weights, or with `other_weights`. `vocabulary` may have more words than its own.
   [[nodiscard]] std::shared_ptr<Model> build(const Vocabulary& vocabulary, PretrainedStore& pretrained,
                                              const std::optional<WeightsFile>& other_weights = std::nullopt) const;
 
  private:
+  [[nodiscard]] Config open_config(Registry& registry);
   void report_findings(Reporter& reporter) const;
+  [[nodiscard]] std::function<void(const std::string&)> guard() const;
 
   std::string file_;
+  std::vector<std::string> overrides_;
   Archive archive_;
+  bool has_own_loader_ = true;
+  std::optional<Diagnostic> missing_plugin_;  ///< It counts only if the reader or the model then fails.
   Config config_;
   Experiment experiment_;
   Vocabulary vocabulary_;

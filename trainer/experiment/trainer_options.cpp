@@ -87,7 +87,7 @@ void TrainerOptions::describe(Fields& field) {
           [] { return schema::nullable(schema::either(schema::plain("number"), schema::boolean())); },
           [this](const Node& node) { read_grad_norm(node, grad_norm); })
       .above(0);
-  field("grad_clipping", grad_clipping, "Then cuts each value of the gradient to this size.").above(0);
+  field("grad_clipping", grad_clipping, "Then cuts each value of the gradient to this size.").above(0).fits_float32();
   field("moving_average", moving_average, "Validates and saves an average of the weights over the steps.");
   field("validate_every_num_steps", validate_every_num_steps,
         "Also validates inside epochs. The best weights may then be from there.")
@@ -101,7 +101,7 @@ void TrainerOptions::describe(Fields& field) {
         "Adds each parameter group's last rate to the training metrics.");
   describe_outdated_trainer_keys(field);
   field("num_gradient_accumulation_steps", num_gradient_accumulation_steps, "Batches in a step, on each rank.")
-      .at_least(1);
+      .at_least(1).fits_int32();
   field("no_grad", no_grad, "Regexes for parameters that do not learn.");
   field("unused_parameters", unused_parameters, "What happens to parameters that get no gradient.")
       .defaults_to(Json::object());

@@ -122,8 +122,7 @@ void export_model(const std::string& archive, const Path& folder, Registry regis
                     .with_help("choose another folder"));
   }
   const SavedModel saved(archive, {}, registry, reporter);
-  PretrainedStore store(reporter);
-  store.adopt(saved.pretrained_files());
+  PretrainedStore store = saved.own_store(reporter);
   const std::shared_ptr<Model> model = saved.build(saved.vocabulary(), store);
   const auto embedder = only_transformer_in(*model, archive);
 

@@ -6,19 +6,36 @@
 #include "trainer/launch/supervisor.h"
 
 namespace trainer {
+namespace {
+
+/// The batches that the archive's loader makes, or plain ones if it cannot.
+BatchPlan validation_batches(const SavedModel& saved, const Dataset& dataset, Reporter& reporter) {
+  Diagnostic note(Code::ignored_key, "the archive's `data_loader` is absent or not supported, so the batches are plain ones",
+                  Severity::note);
+  note.with_note("the loss is a mean over batches, and may differ a little from that of validation");
+  try {
+    BatchPlan plan = saved.experiment().evaluation_plan(dataset);
+    if (!saved.has_own_loader()) reporter.diagnose(note);
+    return plan;
+  } catch (const Error& error) {
+    reporter.diagnose(note.with_note(error.what()));
+    return cut_into_batches(all_rows(dataset), kDefaultInferenceBatchSize, false);
+  }
+}
+
+}  // namespace
 
 bool run_inference(const InferenceOptions& options, Purpose purpose, Registry registry, Reporter& reporter,
                    const std::function<void(const Json&)>& sink) {
-  constexpr int64_t kDefaultBatchSize = 32;
   std::optional<SavedModel> saved;
   PretrainedStore pretrained(reporter);
   Dataset dataset("");
   Job job{.on_result = sink};
   job.prepare = [&](Reporter& node_reporter) {
     saved.emplace(options.archive, options.overrides, registry, node_reporter);
-    pretrained.adopt(saved->pretrained_files());
-    dataset =
-        read_dataset(*saved->experiment().evaluation_reader().build(pretrained), options.input, purpose, node_reporter);
+    pretrained = saved->own_store(node_reporter);
+    dataset = read_dataset(*saved->experiment().evaluation_reader().build(pretrained), options.input, purpose,
+                           node_reporter, saved->vocabulary());
     dataset.index(saved->vocabulary());
   };
 
@@ -29,11 +46,11 @@ bool run_inference(const InferenceOptions& options, Purpose purpose, Registry re
     const std::shared_ptr<Model> model = saved.value().build(saved.value().vocabulary(), pretrained, weights);
     move_to(*model, group.device());
     if (purpose == Purpose::prediction) {
-      predict(*model, dataset, options.batch_size.value_or(kDefaultBatchSize), group, rank_reporter, deliver);
+      predict(*model, dataset, options.batch_size.value_or(kDefaultInferenceBatchSize), group, rank_reporter, deliver);
       return;
     }
     const BatchPlan plan = options.batch_size ? cut_into_batches(all_rows(dataset), *options.batch_size, false)
-                                              : saved.value().experiment().evaluation_plan(dataset);
+                                              : validation_batches(saved.value(), dataset, rank_reporter);
     const Scores scores = evaluate(*model, dataset, plan, "evaluation", group, rank_reporter);
     if (group.is_primary()) deliver(scores);
   };

@@ -18,8 +18,7 @@ Outline inspect_archive(const std::string& location, const std::vector<std::stri
                         Reporter& reporter) {
   const SavedModel saved(location, overrides, registry, reporter);
   if (!saved.outline().empty()) return saved.outline();
-  PretrainedStore pretrained(reporter);
-  pretrained.adopt(saved.pretrained_files());
+  PretrainedStore pretrained = saved.own_store(reporter);
   return outline_of(*saved.build(saved.vocabulary(), pretrained));
 }
 

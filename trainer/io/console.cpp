@@ -10,6 +10,7 @@
 
 #include "trainer/base/render.h"
 #include "trainer/io/files.h"
+#include "trainer/base/escaping.h"
 
 namespace trainer {
 namespace {
@@ -61,12 +62,14 @@ void Console::erase_bar() {
   bar_visible_ = false;
 }
 
-void Console::say(const std::string& line) {
+void Console::print(const std::string& text) {
   erase_bar();
-  std::cerr << line + "\n";
+  std::cerr << text + "\n";
 }
 
-void Console::diagnose(const Diagnostic& diagnostic) { say(render(diagnostic, color_) + "\n"); }
+void Console::say(const std::string& line) { print(escaped_lines(line)); }
+
+void Console::diagnose(const Diagnostic& diagnostic) { print(render(diagnostic, color_) + "\n"); }
 
 void Console::progress(const Progress& progress) {
   const Clock::time_point now = Clock::now();
@@ -83,7 +86,7 @@ void Console::progress(const Progress& progress) {
   shown_ = now;
   const std::string stats = stats_of(first_, progress, std::chrono::duration<double>(now - started_).count());
   if (interactive_) {
-    std::cerr << "\r" + bar_line(progress, stats) + "\x1b[K";
+    std::cerr << "\r" + escaped(bar_line(progress, stats)) + "\x1b[K";
     bar_visible_ = true;
   } else {
     say(progress.task + ": " + stats);

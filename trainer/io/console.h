@@ -24,6 +24,7 @@ class Console final : public Reporter {
   using Clock = std::chrono::steady_clock;
 
   void erase_bar();
+  void print(const std::string& text);
 
   bool interactive_;
   bool color_;

@@ -70,9 +70,9 @@ Blob::Blob(std::string bytes) {
 }
 
 Blob Blob::read(const Path& file) {
-  const Descriptor descriptor(open(file.c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor descriptor = open_for_reading(file);
   struct stat status{};
-  if (descriptor.get() < 0 || fstat(descriptor.get(), &status) != 0) fail_to_read(file);
+  if (fstat(descriptor.get(), &status) != 0) fail_to_read(file);
   const auto size = static_cast<size_t>(status.st_size);
   void* memory =
       S_ISREG(status.st_mode) ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor.get(), 0) : MAP_FAILED;
@@ -83,12 +83,23 @@ Blob Blob::read(const Path& file) {
     return blob;
   }
   std::string bytes;
-  std::array<char, 65536> buffer{};
-  while (const ssize_t count = ::read(descriptor.get(), buffer.data(), buffer.size())) {
-    if (count < 0 && errno != EINTR) fail_to_read(file);
-    if (count > 0) bytes.append(buffer.data(), static_cast<size_t>(count));
+  while (read_some(descriptor, file, bytes)) {
   }
   return Blob(std::move(bytes));
+}
+
+Descriptor open_for_reading(const Path& file) {
+  Descriptor descriptor(open(file.c_str(), O_RDONLY | O_CLOEXEC));
+  if (descriptor.get() < 0) fail_to_read(file);
+  return descriptor;
+}
+
+bool read_some(const Descriptor& descriptor, const Path& file, std::string& bytes) {
+  std::array<char, 65536> buffer{};
+  const ssize_t count = TEMP_FAILURE_RETRY(read(descriptor.get(), buffer.data(), buffer.size()));
+  if (count < 0) fail_to_read(file);
+  bytes.append(buffer.data(), static_cast<size_t>(count));
+  return count > 0;
 }
 
 AtomicFile::AtomicFile(Path target) : target_(std::move(target)) {

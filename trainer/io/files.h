@@ -83,6 +83,10 @@ void append_file(const Path& file, std::string_view bytes);
 void create_folder(const Path& folder);
 [[nodiscard]] bool file_exists(const Path& file);
 
+[[nodiscard]] Descriptor open_for_reading(const Path& file);
+/// Appends the next bytes of `file` to `bytes`, and waits only if none have arrived. False at its end.
+bool read_some(const Descriptor& descriptor, const Path& file, std::string& bytes);
+
 /// Opens `file` for appending, and creates it if needed.
 [[nodiscard]] Descriptor open_for_append(const Path& file);
 

@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "trainer/io/text_file.h"
+#include "registry/regex.h"
 
 namespace trainer {
 namespace {
@@ -28,9 +29,9 @@ class Transfer {
     set(CURLOPT_USERAGENT, "trainer");
     set(CURLOPT_ERRORBUFFER, reason_.data());
     set(CURLOPT_NOSIGNAL, 1L);
-    set(CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
+    set(CURLOPT_CONNECTTIMEOUT, request.timeout ? long{*request.timeout} : kConnectSeconds);
     set(CURLOPT_LOW_SPEED_LIMIT, 1L);
-    set(CURLOPT_LOW_SPEED_TIME, kStallSeconds);
+    set(CURLOPT_LOW_SPEED_TIME, request.timeout ? long{*request.timeout} : kStallSeconds);
     set(CURLOPT_HEADERFUNCTION, &Transfer::on_header);
     set(CURLOPT_HEADERDATA, this);
     if (!request.token.empty()) {
@@ -67,6 +68,7 @@ class Transfer {
 
   [[nodiscard]] const Response& response() const { return response_; }
   [[nodiscard]] bool completed() const { return result_ == CURLE_OK; }
+  [[nodiscard]] bool is_rate_limited() const { return response_.status == 429; }
   [[nodiscard]] bool cannot_resume() const { return result_ == CURLE_RANGE_ERROR || response_.status == 416; }
 
   [[nodiscard]] bool is_transient() const {
@@ -74,6 +76,18 @@ class Transfer {
     constexpr std::array kFinal = {CURLE_OK, CURLE_UNSUPPORTED_PROTOCOL, CURLE_URL_MALFORMAT,
                                    CURLE_PEER_FAILED_VERIFICATION, CURLE_SSL_CACERT_BADFILE};
     return std::ranges::find(kFinal, result_) == kFinal.end();
+  }
+
+  /// The seconds that `RateLimit` or `Retry-After` asks for.
+  [[nodiscard]] std::optional<int64_t> requested_wait() const {
+    static const Regex exhausted(R"(;\s*r\s*=\s*0\s*;\s*t\s*=\s*(\d{1,9}))");
+    if (const auto limit = response_.headers.find("ratelimit"); limit != response_.headers.end() && is_rate_limited()) {
+      // The server rounds down.
+      if (const auto found = exhausted.captures(limit->second); !found.empty()) return std::stoll(found[1]) + 1;
+    }
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(curl_.get(), CURLINFO_RETRY_AFTER, &seconds);
+    return seconds > 0 ? std::optional<int64_t>(seconds) : std::nullopt;
   }
 
   [[nodiscard]] std::string reason() const {
@@ -97,6 +111,7 @@ class Transfer {
 
   static size_t on_header(const char* data, size_t /*unit*/, size_t size, void* self) {
     const std::string_view line(data, size);
+    if (line.starts_with("HTTP/")) static_cast<Transfer*>(self)->response_.headers.clear();  // Those of a redirect.
     if (const size_t colon = line.find(':'); colon != std::string_view::npos) {
       std::string name(line.substr(0, colon));
       std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
@@ -126,17 +141,37 @@ class Transfer {
   std::exception_ptr sink_failure_;
 };
 
-/// After a failed attempt (counted from 1): sleeps if a retry may help, and throws otherwise.
-void back_off_or_throw(const Request& request, const Transfer& transfer, int attempt) {
-  if (attempt >= request.attempts || !transfer.is_transient()) {
-    Diagnostic diagnostic(Code::download_failed, fmt::format("cannot fetch {}: {}", request.url, transfer.reason()));
-    if (attempt > 1) diagnostic.with_note(fmt::format("it was tried {} times", attempt));
-    throw Error(diagnostic);
+/// Reports progress, so that the wait is not taken for a stall.
+void wait_for_server(const Request& request, const Transfer& transfer, int64_t seconds) {
+  if (request.reporter != nullptr) {
+    request.reporter->say(fmt::format("Waiting {} s before asking again for {}: {}.", seconds, request.url, transfer.reason()));
   }
-  std::this_thread::sleep_for(kFirstBackoff * (1U << static_cast<unsigned>(attempt - 1)));
+  for (int64_t waited = 0; waited <= seconds; ++waited) {
+    if (request.reporter != nullptr) request.reporter->progress({"waiting", waited, seconds, static_cast<double>(waited), "s"});
+    if (waited < seconds) std::this_thread::sleep_for(std::chrono::seconds(1));
+  }
 }
 
-void download(const Request& request, const Path& target, Reporter& reporter) {
+/// After a failed attempt (counted from 1): sleeps if a retry may help, and throws otherwise.
+void back_off_or_throw(const Request& request, const Transfer& transfer, int attempt) {
+  constexpr int64_t kLongestWait = 3600;
+  const std::optional<int64_t> requested = transfer.requested_wait();
+  if (attempt >= request.attempts || !transfer.is_transient() || requested > kLongestWait) {
+    Diagnostic diagnostic(Code::download_failed, fmt::format("cannot fetch {}: {}", request.url, transfer.reason()));
+    if (attempt > 1) diagnostic.with_note(fmt::format("it was tried {} times", attempt));
+    if (requested) diagnostic.with_help(fmt::format("the server asks to try again in {} s", *requested));
+    throw Error(diagnostic);
+  }
+  const unsigned factor = 1U << static_cast<unsigned>(attempt - 1);
+  if (requested || transfer.is_rate_limited()) {
+    wait_for_server(request, transfer, requested.value_or(factor));
+  } else {
+    std::this_thread::sleep_for(kFirstBackoff * factor);
+  }
+}
+
+void download(Request request, const Path& target, Reporter& reporter) {
+  request.reporter = &reporter;
   AtomicFile::discard_leftovers(target);
   AtomicFile file(target);
   Progress progress{.task = "downloading " + Path(request.url).filename().string(), .unit = "MB"};
@@ -153,11 +188,16 @@ void download(const Request& request, const Path& target, Reporter& reporter) {
     if (offset > 0 && transfer.cannot_resume()) {
       file.restart();
       progress.done = 0;
-    } else if (transfer.completed()) {
-      break;
-    } else {
+    } else if (!transfer.completed()) {
       back_off_or_throw(request, transfer, attempt);
+    } else if (progress.done >= request.size.value_or(0) || attempt >= request.attempts) {
+      break;  // Otherwise the connection was closed early, and the rest is asked for.
     }
+  }
+  if (request.size && progress.done != *request.size) {
+    throw Error(Diagnostic(Code::download_failed, fmt::format("the download of {} has {} bytes, and should have {}",
+                                                              request.url, progress.done, *request.size))
+                    .with_help("try again; a proxy or a mirror may have changed or cut the file"));
   }
   file.commit();
 }
@@ -174,10 +214,12 @@ Response http_head(const Request& request) {
 }
 
 void download_once(const Request& request, const Path& target, const Path& lock, Reporter& reporter) {
-  while (!file_exists(target)) {
+  constexpr int kQuietRounds = 8;
+  for (int round = 0; !file_exists(target); ++round) {
     if (const auto held = try_lock(lock)) {
       if (!file_exists(target)) download(request, target, reporter);
     } else {
+      if (round == kQuietRounds) reporter.say(fmt::format("Waiting for another process that downloads {}.", request.url));
       std::this_thread::sleep_for(kFirstBackoff);
     }
   }

@@ -2,18 +2,22 @@
 
 #include <map>
 #include <string>
+#include <optional>
 
 #include "trainer/base/reporter.h"
 #include "trainer/io/files.h"
 
 // Requests honour the usual proxy and certificate variables. Broken connections and transient error
-// statuses are retried with backoff; what still fails is `download-failed`.
+// statuses are retried with backoff, or after the time that the server asks for; what still fails is `download-failed`.
 namespace trainer {
 
 struct Request {
   std::string url;
   std::string token = {};  ///< A bearer token. It is not passed on to other hosts.
   int attempts = 5;
+  std::optional<int> timeout = std::nullopt;   ///< The seconds without an answer, or without more of the body.
+  std::optional<int64_t> size = std::nullopt;  ///< What a download must come to.
+  Reporter* reporter = nullptr;                ///< Is told of a wait that the server asks for.
 };
 
 struct Response {

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <fstream>
+#include <charconv>
 
 #include "registry/regex.h"
 #include "trainer/base/wording.h"
-#include "trainer/io/cache.h"
 #include "trainer/io/text_file.h"
 
 namespace trainer {
@@ -14,10 +14,6 @@ namespace {
 
 std::string first_line_of(const Path& file) {
   return file_exists(file) ? std::string(trimmed(Blob::read(file).view())) : "";
-}
-
-Path expand_home(const std::string& path) {
-  return path.starts_with("~/") ? environment_variable("HOME").value_or("~") + path.substr(1) : path;
 }
 
 std::string origin_of(const std::string& url) { return url.substr(0, url.find('/', url.find("//") + 2)); }
@@ -47,6 +43,16 @@ std::string identifier_in(const Response& response, const std::string& header, c
                   .with_help("check that `HF_ENDPOINT` and any proxy lead to a Hugging Face hub"));
 }
 
+/// The size of the file itself, and not that of a redirect's body or of a compressed one.
+std::optional<int64_t> size_in(const Response& response) {
+  const bool is_body = response.redirect.empty() && !response.headers.contains("content-encoding");
+  auto found = response.headers.find("x-linked-size");
+  if (found == response.headers.end() && is_body) found = response.headers.find("content-length");
+  int64_t size = 0;
+  if (found != response.headers.end()) std::from_chars(found->second.data(), found->second.data() + found->second.size(), size);
+  return size > 0 ? std::optional(size) : std::nullopt;
+}
+
 /// Records that the hub has no such file, which saves a request next time. Errors are ignored, because a shared
 /// cache may be read-only.
 void mark_missing(const Path& marker) {
@@ -63,67 +69,91 @@ Diagnostic no_such_model(const std::string& name, const std::string& why) {
 
 }  // namespace
 
-HubSettings HubSettings::from_environment() {
-  static const Regex affirmative("(?i)^(1|on|yes|true)$");
-  const Path home = expand_home(environment_variable("HF_HOME").value_or(user_cache_folder() / "huggingface"));
-  HubSettings settings;
-  settings.cache = expand_home(environment_variable("HF_HUB_CACHE").value_or(home / "hub"));
-  settings.endpoint = environment_variable("HF_ENDPOINT").value_or("https://huggingface.co");
-  if (settings.endpoint.ends_with('/')) settings.endpoint.pop_back();
-  const auto token = environment_variable("HF_TOKEN");
-  settings.token = token ? std::string(trimmed(*token)) : first_line_of(home / "token");
-  settings.offline = affirmative.matches(environment_variable("HF_HUB_OFFLINE").value_or(""));
-  return settings;
-}
-
 bool is_hub_name(const std::string& name) {
   static const Regex shape(R"(^([A-Za-z0-9_][-.A-Za-z0-9_]*/)?[A-Za-z0-9_][-.A-Za-z0-9_]*\z)");
   return shape.matches(name);
 }
 
-HubModel::HubModel(std::string name, HubSettings settings, Reporter& reporter)
+bool is_revision(const std::string& name) {
+  static const Regex shape(R"(^[A-Za-z0-9_][-+.A-Za-z0-9_]*(/[A-Za-z0-9_][-+.A-Za-z0-9_]*)*\z)");
+  return shape.matches(name);
+}
+
+HubModel::HubModel(std::string name, HubSettings settings, Reporter& reporter, const std::string& revision)
     : name_(std::move(name)),
       settings_(std::move(settings)),
       folder_(settings_.cache / ("models--" + join(split(name_, '/'), "--"))),
-      commit_(first_line_of(folder_ / "refs" / "main")) {
-  if (settings_.offline) {
-    if (!commit_.empty()) return;
-    throw Error(
-        no_such_model(name_, fmt::format("`HF_HUB_OFFLINE` is set, and it is not in `{}`", settings_.cache.string())));
+      offline_(settings_.offline) {
+  if (!is_revision(revision)) throw Error(no_such_model(name_, fmt::format("`{}` is no revision", revision)));
+  const Path reference = folder_ / "refs" / revision;
+  const bool is_cached_commit = file_exists(folder_ / "snapshots" / revision);
+  commit_ = is_cached_commit ? revision : first_line_of(reference);
+  if (offline_ && commit_.empty()) {
+    throw Error(no_such_model(
+        name_, fmt::format("`HF_HUB_OFFLINE` or `TRANSFORMERS_OFFLINE` is set, and its revision `{}` is not in `{}`",
+                           revision, settings_.cache.string())));
   }
+  if (offline_ || is_cached_commit) return;
+
+  const Request request = request_for(revision, "config.json", reporter);
+  const auto response = commit_.empty() ? describe_file(request) : ask_unless_unreachable(request, reporter);
+  if (!response) return;
+  has_answered_ = true;
+  const std::string cached = std::exchange(commit_, commit_in(*response, request.url, revision));
+  if (commit_ == cached || commit_ == revision) return;
   try {
-    const std::string latest = latest_commit(commit_.empty() ? Request().attempts : 1);
-    if (latest != commit_) write_file(folder_ / "refs" / "main", latest);
-    commit_ = latest;
+    write_file(reference, commit_);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a shared cache may be read-only, and have all files.
+  }
+}
+
+Request HubModel::request_for(const std::string& revision, const std::string& file, Reporter& reporter) const {
+  return {.url = fmt::format("{}/{}/resolve/{}/{}", settings_.endpoint, name_, join(split(revision, '/'), "%2F"), file),
+          .token = settings_.token,
+          .timeout = settings_.metadata_timeout,
+          .reporter = &reporter};
+}
+
+/// For a model that is in the cache, the hub gets one short try. If it fails or refuses, only the cache is used.
+std::optional<Response> HubModel::ask_unless_unreachable(Request request, Reporter& reporter) const {
+  constexpr int kShortTimeout = 10;
+  request.attempts = 1;
+  request.timeout = request.timeout.value_or(kShortTimeout);
+  try {
+    Response response = describe_file(request);
+    const auto code = response.headers.find("x-error-code");
+    if (response.headers.contains("x-repo-commit") || (code != response.headers.end() && code->second == "RevisionNotFound")) {
+      return response;
+    }
+    reporter.say(fmt::format("Using the cached `{}` ({} answered {})", name_, request.url, response.status));
   } catch (const Error& error) {
-    if (commit_.empty()) throw;
     reporter.say(fmt::format("Using the cached `{}` ({})", name_, error.what()));
-    settings_.offline = true;
   }
+  offline_ = true;
+  return std::nullopt;
 }
 
-Request HubModel::request_for(const std::string& revision, const std::string& file) const {
-  return {fmt::format("{}/{}/resolve/{}/{}", settings_.endpoint, name_, revision, file), settings_.token};
-}
-
-std::string HubModel::latest_commit(int attempts) const {
-  Request request = request_for("main", "config.json");
-  request.attempts = attempts;
-  const Response response = describe_file(request);
+std::string HubModel::commit_in(const Response& response, const std::string& url, const std::string& revision) const {
   if (response.status < 400 || response.headers.contains("x-repo-commit")) {
-    return identifier_in(response, "x-repo-commit", request.url);
+    return identifier_in(response, "x-repo-commit", url);
   }
-  throw Error(no_such_model(name_, fmt::format("{} answered {}", request.url, response.status))
-                  .with_help("check the name; a private or gated model needs `HF_TOKEN`"));
+  Diagnostic failure = no_such_model(name_, fmt::format("{} answered {}", url, response.status));
+  if (response.headers.contains("x-error-message")) failure.with_note(response.headers.at("x-error-message"));
+  throw Error(failure.with_help(fmt::format("check the name{}; a private or gated model needs `HF_TOKEN`",
+                                            revision == "main" ? "" : " and the `revision`")));
 }
 
 std::optional<Path> HubModel::file(const std::string& name, Reporter& reporter) const {
   Path link = folder_ / "snapshots" / commit_ / name;
   const Path missing_marker = folder_ / ".no_exist" / commit_ / name;
   if (file_exists(link)) return link;
-  if (settings_.offline || file_exists(missing_marker)) return std::nullopt;
+  if (offline_ || file_exists(missing_marker)) return std::nullopt;
+  if (!std::exchange(has_answered_, true) &&
+      !ask_unless_unreachable(request_for(commit_, "config.json", reporter), reporter)) {
+    return std::nullopt;
+  }
 
-  const Request request = request_for(commit_, name);
+  Request request = request_for(commit_, name, reporter);
   const Response response = describe_file(request);
   if (response.status == 404) {
     // Only the hub's own answer, which names the commit, proves that the file will never be there.
@@ -137,12 +167,20 @@ std::optional<Path> HubModel::file(const std::string& name, Reporter& reporter) 
   const std::string etag =
       identifier_in(response, response.headers.contains("x-linked-etag") ? "x-linked-etag" : "etag", request.url);
   const Path blob = folder_ / "blobs" / etag;
+  request.timeout = settings_.download_timeout;
+  request.size = size_in(response);
   download_once(request, blob, settings_.cache / ".locks" / folder_.filename() / (etag + ".lock"), reporter);
+  link_into_snapshot(blob, link);
+  return link;
+}
 
+void HubModel::link_into_snapshot(const Path& blob, const Path& link) const {
   create_folder(link.parent_path());
-  std::error_code failure;  // Another process may have made the link; without symlinks, the blob is used.
-  std::filesystem::create_symlink(blob.lexically_relative(link.parent_path()), link, failure);
-  return file_exists(link) ? link : blob;
+  std::error_code ignored;  // Another process may have made the link.
+  if (settings_.uses_symlinks) {
+    std::filesystem::create_symlink(blob.lexically_relative(link.parent_path()), link, ignored);
+  }
+  if (!file_exists(link)) write_file(link, Blob::read(blob).view());
 }
 
 }  // namespace trainer

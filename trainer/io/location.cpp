@@ -46,19 +46,51 @@ bool is_macos_metadata(const std::string& member) {
                   .with_help(fmt::format("name one: `{}!{}`", file, members.front())));
 }
 
-}  // namespace
+/// A file or a pipe, read a chunk at a time.
+class PlainSource {
+ public:
+  explicit PlainSource(Path file) : file_(std::move(file)), descriptor_(open_for_reading(file_)) {
+    // Enough to tell a packed file by, unless a pipe has given a line of text already.
+    constexpr size_t kSignatureBytes = 512;
+    while (chunk_.size() < kSignatureBytes && chunk_.find('\n') == std::string::npos &&
+           read_some(descriptor_, file_, chunk_)) {
+    }
+  }
 
-void stream_location(const std::string& location, Reporter& reporter, const ByteSink& sink) {
+  [[nodiscard]] std::string_view first_chunk() const { return chunk_; }
+
+  std::string_view next() {
+    if (std::exchange(is_first_, false)) return chunk_;
+    chunk_.clear();
+    read_some(descriptor_, file_, chunk_);
+    return chunk_;
+  }
+
+  [[nodiscard]] Blob read_all() {
+    if (std::error_code ignored; std::filesystem::is_regular_file(file_, ignored)) return Blob::read(file_);
+    while (read_some(descriptor_, file_, chunk_)) {
+    }
+    return Blob(std::move(chunk_));
+  }
+
+ private:
+  Path file_;
+  Descriptor descriptor_;
+  std::string chunk_;
+  bool is_first_ = true;
+};
+
+/// The source of a plain file. A packed one is instead unpacked into `sink`, and has none.
+ByteSource open_or_unpack(const std::string& location, Reporter& reporter, const ByteSink& sink) {
   const auto [file, member] = split_location(location);
   const std::string wanted = Path(member).lexically_normal();
-  const Blob content = Blob::read(cached_path(file, reporter));
-  if (!is_packed(content.view())) {
+  const auto source = std::make_shared<PlainSource>(cached_path(file, reporter));
+  if (!is_packed(source->first_chunk())) {
     if (!wanted.empty()) throw Error(Code::unreadable_file, fmt::format("`{}` is not a tar or zip archive", file));
-    sink(content.view());
-    return;
+    return [source] { return source->next(); };
   }
   std::vector<std::string> members;
-  unpack(file, content.view(), Code::invalid_data, [&](const std::string& name) {
+  unpack(file, source->read_all().view(), Code::invalid_data, [&](const std::string& name) {
     if (is_macos_metadata(name)) return ByteSink();
     members.push_back(name);
     const bool chosen = wanted.empty() ? members.size() == 1 : name == wanted;
@@ -67,16 +99,27 @@ void stream_location(const std::string& location, Reporter& reporter, const Byte
   if (wanted.empty() ? members.size() != 1 : std::ranges::count(members, wanted) != 1) {
     fail_to_choose(file, wanted, members);
   }
+  return {};
 }
 
-TextFile read_text(const std::string& location, Reporter& reporter) {
-  std::string bytes;
-  stream_location(location, reporter, [&](std::string_view more) { bytes += more; });
-  if (bytes.starts_with("version https://git-lfs")) {
+}  // namespace
+
+void stream_location(const std::string& location, Reporter& reporter, const ByteSink& sink) {
+  const ByteSource source = open_or_unpack(location, reporter, sink);
+  if (!source) return;
+  for (std::string_view chunk = source(); !chunk.empty(); chunk = source()) sink(chunk);
+}
+
+TextStream open_text(const std::string& location, Reporter& reporter, const std::optional<std::string>& encoding) {
+  const auto unpacked = std::make_shared<std::string>();
+  ByteSource source = open_or_unpack(location, reporter, [&](std::string_view more) { *unpacked += more; });
+  if (!source) source = [unpacked, next = chunks_of(*unpacked)] { return next(); };
+  TextStream stream(location, std::move(source), encoding);
+  if (const Line* first = stream.peek(); first != nullptr && first->text.starts_with("version https://git-lfs")) {
     throw Error(
         Diagnostic(Code::invalid_data, "the file is a Git LFS pointer").in(location).with_help("run `git lfs pull`"));
   }
-  return TextFile::decode(location, std::move(bytes));
+  return stream;
 }
 
 }  // namespace trainer

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "trainer/base/reporter.h"
-#include "trainer/io/text_file.h"
+#include "trainer/io/text_stream.h"
 #include "trainer/io/unpack.h"
 
 // A location is a path or a URL, perhaps of a compressed file. `ARCHIVE!MEMBER`, or AllenNLP's `(ARCHIVE)#MEMBER`,
@@ -13,6 +13,9 @@ namespace trainer {
 /// Passes the unpacked bytes to `sink`.
 void stream_location(const std::string& location, Reporter& reporter, const ByteSink& sink);
 
-[[nodiscard]] TextFile read_text(const std::string& location, Reporter& reporter);
+/// A plain file or a pipe is read as its lines are taken. A packed one is first unpacked in memory, since only its end
+/// shows that it is intact.
+[[nodiscard]] TextStream open_text(const std::string& location, Reporter& reporter,
+                                   const std::optional<std::string>& encoding = std::nullopt);
 
 }  // namespace trainer

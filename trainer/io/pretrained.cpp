@@ -18,7 +18,18 @@ void PretrainedStore::adopt(const std::map<std::string, Files>& archived) {
   }
 }
 
+void PretrainedStore::pin(const std::map<std::string, std::string>& revisions) {
+  for (const auto& [model, revision] : revisions) revisions_[model] = revision;
+}
+
+std::map<std::string, std::string> PretrainedStore::commits() const {
+  std::map<std::string, std::string> commits;
+  for (const auto& [name, model] : hub_models_) commits[name] = model.commit();
+  return commits;
+}
+
 std::optional<Path> PretrainedStore::locate(const std::string& model, const std::string& file) {
+  if (guard_) guard_(model);
   if (std::error_code ignored; std::filesystem::is_directory(model, ignored)) {
     const Path path = Path(model) / file;
     return file_exists(path) ? std::optional(path) : std::nullopt;
@@ -29,7 +40,8 @@ std::optional<Path> PretrainedStore::locate(const std::string& model, const std:
   }
   auto found = hub_models_.find(model);
   if (found == hub_models_.end()) {
-    found = hub_models_.try_emplace(model, model, HubSettings::from_environment(), *reporter_).first;
+    const std::string revision = revisions_.contains(model) ? revisions_.at(model) : "main";
+    found = hub_models_.try_emplace(model, model, HubSettings::from_environment(), *reporter_, revision).first;
   }
   return found->second.file(file, *reporter_);
 }

@@ -30,6 +30,12 @@ class TRAINER_API PretrainedStore {
 
   /// Uses an archive's files in place of the originals.
   void adopt(const std::map<std::string, Files>& archived);
+  /// Takes each hub model at that branch, tag or commit, unless it has been opened already.
+  void pin(const std::map<std::string, std::string>& revisions);
+  /// `check(model)` is called before any folder or hub model is opened, and may throw. Returns the earlier one.
+  std::function<void(const std::string&)> guard(std::function<void(const std::string&)> check) {
+    return std::exchange(guard_, std::move(check));
+  }
 
   [[nodiscard]] std::optional<PretrainedFile> find(const std::string& model, const std::string& file);
   /// Throws `invalid-pretrained` if the model has no such file.
@@ -46,6 +52,8 @@ class TRAINER_API PretrainedStore {
   }
 
   [[nodiscard]] const std::map<std::string, Files>& remembered() const { return remembered_; }
+  /// Of the hub models that have been opened.
+  [[nodiscard]] std::map<std::string, std::string> commits() const;
   [[nodiscard]] Reporter& reporter() const { return *reporter_; }
   void report_to(Reporter& reporter) { reporter_ = &reporter; }
 
@@ -58,6 +66,8 @@ class TRAINER_API PretrainedStore {
   Reporter* reporter_;
   std::map<std::string, Files> remembered_;
   std::vector<std::string> archived_;
+  std::function<void(const std::string&)> guard_;
+  std::map<std::string, std::string> revisions_;
   std::map<std::string, HubModel> hub_models_;
   std::map<std::string, std::shared_ptr<const void>> parsed_;
 };

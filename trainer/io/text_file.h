@@ -38,7 +38,9 @@ void at_line(const std::string& file, int line, const std::function<void()>& act
 /// How deep JSON values and trees may nest.
 inline constexpr size_t kDeepestNesting = 1000;
 
-/// A line of more than 16 MiB is `invalid-data`.
+inline constexpr size_t kLongestLine = size_t{16} << 20U;
+
+/// A longer line is `invalid-data`.
 void check_line_length(size_t bytes, const std::string& file, int line);
 
 /// Without spaces, tabs and line endings at either end.

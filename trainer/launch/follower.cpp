@@ -19,8 +19,8 @@ struct SilentReporter final : Reporter {
 
 class Follower {
  public:
-  Follower(const Placement& placement, const Job& job, const RankMain& main)
-      : placement_(placement), job_(job), main_(main), link_(join_primary(placement, job)) {}
+  Follower(const Placement& placement, const Job& job, const RankMain& main, Reporter& reporter)
+      : placement_(placement), job_(job), main_(main), link_(join_primary(placement, job, reporter)) {}
 
   void run(Reporter& reporter) {
     if (!placement_.has_launcher) {
@@ -50,6 +50,7 @@ class Follower {
     if (job_.timeout && idle_seconds_ > *job_.timeout + kTimeToDiagnose) {
       throw_primary_lost(fmt::format("it has sent nothing for {:.0f} s", idle_seconds_));
     }
+    if (take_save_request()) ranks_->ask_to_save();
     if (stop_requested() && !std::exchange(asked_to_stop_, true)) link_.send({Topic::stop, Interrupted().signal});
     for (const Message& message : ranks_->collect()) link_.send(message);
     if (poll_timer_.is_time_to_ping()) link_.send({Topic::ping, ranks_->stopped()});
@@ -112,7 +113,7 @@ class Follower {
 }  // namespace
 
 void follow_primary(const Placement& placement, const Job& job, Reporter& reporter, const RankMain& main) {
-  Follower(placement, job, main).run(reporter);
+  Follower(placement, job, main, reporter).run(reporter);
 }
 
 }  // namespace trainer

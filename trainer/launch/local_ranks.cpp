@@ -35,7 +35,7 @@ int64_t count_memory_kills() {
 std::vector<std::string> last_lines(const Path& log, size_t start) {
   constexpr size_t kMostLines = 5;
   constexpr size_t kMostBytes = 1500;
-  if (!file_exists(log)) return {};
+  if (std::error_code ignored; !std::filesystem::is_regular_file(log, ignored)) return {};
   const Blob content = Blob::read(log);
   const size_t size = content.view().size();
   const std::string_view end =
@@ -75,11 +75,7 @@ LocalRanks::LocalRanks(const Placement& placement, const Job& job, const Rendezv
 }
 
 // All at once, so that none has the time to report a broken connection.
-LocalRanks::~LocalRanks() {
-  for (const Process& process : processes_) {
-    if (process.pid > 0) kill(process.pid, SIGKILL);
-  }
-}
+LocalRanks::~LocalRanks() { signal_all(SIGKILL); }
 
 std::vector<int> LocalRanks::descriptors() const {
   std::vector<int> open;
@@ -123,9 +119,9 @@ Message LocalRanks::exit_report(Process& process, int status) const {
           process.rank};
 }
 
-void LocalRanks::ask_to_stop() const {
+void LocalRanks::signal_all(int signal) const {
   for (const Process& process : processes_) {
-    if (process.pid > 0) kill(process.pid, SIGTERM);
+    if (process.pid > 0) kill(process.pid, signal);
   }
 }
 

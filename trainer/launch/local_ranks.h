@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <csignal>
 
 #include "trainer/launch/channel.h"
 #include "trainer/launch/shared_backtrace.h"
@@ -21,7 +22,8 @@ class LocalRanks {
   /// What they have sent, and a `death` for each that has ended. It never waits.
   [[nodiscard]] std::vector<Message> collect();
 
-  void ask_to_stop() const;
+  void ask_to_stop() const { signal_all(SIGTERM); }
+  void ask_to_save() const { signal_all(SIGUSR1); }
   /// Those that a signal has suspended.
   [[nodiscard]] std::vector<int> stopped() const;
   /// A `stack` for each of `ranks` that is here, empty where it cannot be had.
@@ -45,6 +47,7 @@ class LocalRanks {
     int end();
   };
 
+  void signal_all(int signal) const;
   [[nodiscard]] Message exit_report(Process& process, int status) const;
 
   const Job& job_;

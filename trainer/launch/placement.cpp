@@ -1,8 +1,10 @@
 #include "trainer/launch/placement.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <charconv>
+#include <limits>
 
 #include "trainer/base/wording.h"
 #include "trainer/io/files.h"
@@ -18,6 +20,15 @@ struct Launch {
   bool one_for_each_machine = false;
 };
 
+/// "`A=1` and `B=2`", for those that are set.
+std::string settings_of(std::initializer_list<const char*> names) {
+  std::vector<std::string> settings;
+  for (const char* name : names) {
+    if (const auto value = environment_variable(name)) settings.push_back(fmt::format("{}={}", name, *value));
+  }
+  return quote_all(settings);
+}
+
 /// The first of these variables that is set.
 std::optional<int64_t> number_in(std::initializer_list<const char*> names) {
   for (const char* name : names) {
@@ -31,8 +42,20 @@ std::optional<int64_t> number_in(std::initializer_list<const char*> names) {
   return std::nullopt;
 }
 
-int int_in(std::initializer_list<const char*> names, int fallback) {
-  return static_cast<int>(number_in(names).value_or(fallback));
+int int_in(std::initializer_list<const char*> names, int fallback, int largest = 1'000'000) {
+  const int64_t number = number_in(names).value_or(fallback);
+  if (number <= largest) return static_cast<int>(number);
+  throw Error(Code::invalid_launch, fmt::format("{} is above {}", settings_of(names), largest));
+}
+
+uint16_t master_port(int64_t fallback) {
+  return static_cast<uint16_t>(int_in({"MASTER_PORT"}, static_cast<int>(fallback), std::numeric_limits<uint16_t>::max()));
+}
+
+/// `srun --pty bash` gives the step's first task a shell, and what is started in that inherits the step's variables.
+bool is_in_interactive_step() {
+  return environment_variable("SLURM_PTY_PORT") && int_in({"SLURM_PROCID"}, 0) == 0 &&
+         number_in({"SLURM_TASK_PID"}) != getpid() && int_in({"SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"}, 1) > 1;
 }
 
 std::optional<Launch> from_torchrun() {
@@ -43,21 +66,26 @@ std::optional<Launch> from_torchrun() {
   return Launch{{.node = int_in({"RANK"}, 0),
                  .nodes = nodes,
                  .address = local == nodes ? kLoopback : *address,
-                 .port = static_cast<uint16_t>(int_in({"MASTER_PORT"}, 0)),
+                 .port = master_port(0),
                  .has_launcher = true,
                  .port_is_launchers = environment_variable("TORCHELASTIC_USE_AGENT_STORE") == "True",
                  .nodes_on_machine = std::max(local, 1),
-                 .attempt = int_in({"TORCHELASTIC_RESTART_COUNT"}, 0)},
+                 .attempt = int_in({"TORCHELASTIC_RESTART_COUNT"}, 0),
+                 .launcher_variables = settings_of({"RANK", "WORLD_SIZE", "MASTER_ADDR"})},
                 int_in({"LOCAL_RANK"}, 0),
                 local == 1};
 }
 
 std::optional<Launch> from_srun(const DistributedOptions& options) {
-  // A batch script and an interactive shell have most of the variables too, but no step, or one with a special id.
+  // A batch script and an interactive shell have most of the variables too, but no step, or one with a special id, which
+  // some versions print as a negative number.
   constexpr int64_t kFirstSpecialStep = 0xFFFFFFF0;
+  for (const char* name : {"SLURM_STEP_ID", "SLURM_STEPID"}) {
+    if (environment_variable(name).value_or("").starts_with('-')) return std::nullopt;
+  }
   const auto step = number_in({"SLURM_STEP_ID", "SLURM_STEPID"});
   const int tasks = int_in({"SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"}, 1);
-  if (!step || *step >= kFirstSpecialStep || tasks < 2) return std::nullopt;
+  if (!step || *step >= kFirstSpecialStep || tasks < 2 || is_in_interactive_step()) return std::nullopt;
 
   const int machines = std::max(int_in({"SLURM_STEP_NUM_NODES", "SLURM_NNODES", "SLURM_JOB_NUM_NODES"}, 1), 1);
   std::string hosts = environment_variable("SLURM_JOB_NODELIST").value_or(kLoopback);
@@ -69,9 +97,10 @@ std::optional<Launch> from_srun(const DistributedOptions& options) {
       {.node = int_in({"SLURM_PROCID"}, 0),
        .nodes = tasks,
        .address = environment_variable("MASTER_ADDR").value_or(machines == 1 ? kLoopback : address),
-       .port = static_cast<uint16_t>(number_in({"MASTER_PORT"}).value_or(options.primary_port.value_or(own_port))),
+       .port = master_port(options.primary_port.value_or(own_port)),
        .has_launcher = true,
-       .nodes_on_machine = (tasks + machines - 1) / machines},
+       .nodes_on_machine = (tasks + machines - 1) / machines,
+       .launcher_variables = settings_of({"SLURM_STEP_ID", "SLURM_STEPID", "SLURM_STEP_NUM_TASKS", "SLURM_NTASKS", "SLURM_PROCID"})},
       int_in({"SLURM_LOCALID"}, 0),
       tasks == machines};
 }
@@ -87,6 +116,11 @@ std::optional<Launch> find_launch(const DistributedOptions& options, std::option
                             launch->placement.nodes, launch->placement.port));
   }
   return launch;
+}
+
+std::string remark_on_launch(const std::optional<Launch>& launch) {
+  if (launch || !is_in_interactive_step()) return "";
+  return "This is an interactive Slurm shell (`SLURM_PTY_PORT` is set), so the step's other tasks are not waited for.";
 }
 
 /// Slurm may make only one GPU visible to each process, which then has the id 0.
@@ -113,6 +147,7 @@ Placement place_ranks(const DistributedOptions& options, std::optional<int> node
                                            .nodes = static_cast<int>(options.num_nodes),
                                            .address = options.primary_address,
                                            .port = static_cast<uint16_t>(options.primary_port.value_or(0))};
+  placement.remark = remark_on_launch(launch);
   if (launch && !launch->one_for_each_machine) {
     const auto index = static_cast<size_t>(ids.front() < 0 ? 0 : launch->local_rank);
     if (index >= ids.size()) {
@@ -138,6 +173,7 @@ Placement place_one_rank(std::optional<int64_t> cuda_device, const Place& place,
   const int64_t id = cuda_device ? *cuda_device : std::min<int64_t>(count_gpus() - 1, 0);
   const std::optional<Launch> launch = find_launch({}, node_rank);
   Placement placement = launch ? launch->placement : Placement();
+  placement.remark = remark_on_launch(launch);
   placement.devices = {launch && id >= 0 ? launched_device(id + launch->local_rank, place) : device_for(id, place)};
   return placement;
 }

@@ -7,6 +7,7 @@
 
 #include "trainer/base/wording.h"
 #include "trainer/launch/store.h"
+#include "trainer/launch/wait_notice.h"
 
 namespace trainer {
 namespace {
@@ -26,6 +27,24 @@ class Deadline {
 
 double timeout_of(const Job& job) { return job.timeout.value_or(DistributedOptions().timeout); }
 
+/// "Waiting for `whom`", and why this process expects others.
+std::string waiting_for(const std::string& whom, const Placement& placement) {
+  if (!placement.has_launcher) return fmt::format("Waiting for {}, since `distributed.num_nodes` is {}.", whom, placement.nodes);
+  return fmt::format("Waiting for {}, because of {}. If no launcher started this process, unset those variables.", whom,
+                     placement.launcher_variables);
+}
+
+/// The store's client would wait in silence.
+void await_launcher_store(const Placement& placement, const Job& job, Reporter& reporter) {
+  const std::string store = fmt::format("the launcher's store at {}:{}", placement.address, placement.port);
+  WaitNotice notice(reporter, waiting_for(store, placement));
+  std::string cause;
+  for (const Deadline deadline(timeout_of(job)); !connect_to(placement.address, placement.port, cause); notice.tick()) {
+    if (deadline.has_passed()) throw Error(Code::node_missing, fmt::format("{} did not answer: {}", store, cause));
+    wait_for_input({}, 0.1);
+  }
+}
+
 class NodeRendezvous {
  public:
   NodeRendezvous(const Placement& placement, const Job& job)
@@ -36,7 +55,11 @@ class NodeRendezvous {
   std::vector<NodeInfo> run(Reporter& reporter) && {
     if (missing_nodes().empty()) return std::move(nodes_);
     const Listener listener(is_loopback(placement_.address), placement_.port_is_launchers ? 0 : placement_.port);
-    if (placement_.port_is_launchers) publish_port(placement_, listener.port);
+    if (placement_.port_is_launchers) {
+      await_launcher_store(placement_, job_, reporter);
+      publish_port(placement_, listener.port);
+    }
+    WaitNotice notice(reporter, waiting_for(counted(placement_.nodes - 1, "more process", "more processes"), placement_));
     if (!placement_.has_launcher) {
       reporter.say(
           fmt::format("Waiting on port {} for {}.", listener.port, counted(placement_.nodes - 1, "more node")));
@@ -44,6 +67,7 @@ class NodeRendezvous {
     for (const Deadline deadline(timeout_of(job_)); !missing_nodes().empty();
          wait_for_input({listener.socket.get()}, 0.02)) {
       if (deadline.has_passed()) fail(diagnose_missing_nodes());
+      if (placement_.has_launcher) notice.tick();
       while (auto connection = listener.accept()) {
         give_up_after(*connection, timeout_of(job_));
         pending_.emplace_back(std::move(*connection));
@@ -122,9 +146,12 @@ std::vector<NodeInfo> gather_nodes(const Placement& placement, const Job& job, R
   return NodeRendezvous(placement, job).run(reporter);
 }
 
-Channel join_primary(const Placement& placement, const Job& job) {
+Channel join_primary(const Placement& placement, const Job& job, Reporter& reporter) {
+  if (placement.port_is_launchers) await_launcher_store(placement, job, reporter);
+  WaitNotice notice(reporter, waiting_for(fmt::format("node 0 at {}:{}", placement.address, placement.port), placement));
   std::string cause = "it has not published its port in the launcher's store";
   for (const Deadline deadline(timeout_of(job)); !deadline.has_passed(); wait_for_input({}, 0.1)) {
+    notice.tick();
     const std::optional<uint16_t> port = placement.port_is_launchers ? published_port(placement) : placement.port;
     std::optional<Descriptor> connection = port ? connect_to(placement.address, *port, cause) : std::nullopt;
     if (!connection) continue;

@@ -22,6 +22,6 @@ struct NodeInfo {
 [[nodiscard]] std::vector<NodeInfo> gather_nodes(const Placement& placement, const Job& job, Reporter& reporter);
 
 /// On any other node: the connection to node 0.
-[[nodiscard]] Channel join_primary(const Placement& placement, const Job& job);
+[[nodiscard]] Channel join_primary(const Placement& placement, const Job& job, Reporter& reporter);
 
 }  // namespace trainer

@@ -9,6 +9,7 @@ namespace {
 std::atomic<int> first_signal = 0;
 std::atomic<int64_t> first_signal_time = 0;
 std::atomic<bool> repeated_signal = false;
+std::atomic<bool> save_request = false;
 
 void count_signal(int signal) {
   // `timeout` and schedulers send one request to the process and to its group, and so twice.
@@ -17,7 +18,7 @@ void count_signal(int signal) {
   if (first_signal == 0) {
     first_signal_time = now;
     first_signal = signal;
-  } else if (now - first_signal_time > kEchoMilliseconds) {
+  } else if (signal != SIGHUP && now - first_signal_time > kEchoMilliseconds) {  // A terminal and its shell both send it.
     repeated_signal = true;
   }
 }
@@ -26,17 +27,34 @@ void count_signal(int signal) {
 
 Interrupted::Interrupted(int signal) : signal(signal != 0 ? signal : first_signal.load()) {}
 
-SignalWatch::SignalWatch() {
+void SignalHandlers::install(int signal, void (*handler)(int)) {
   struct sigaction action{};
-  action.sa_handler = count_signal;
+  action.sa_handler = handler;
   action.sa_flags = SA_RESTART;
-  sigaction(SIGINT, &action, &earlier_interrupt_);
-  sigaction(SIGTERM, &action, &earlier_termination_);
+  sigaction(signal, &action, &earlier_[signal]);
+}
+
+SignalHandlers::~SignalHandlers() {
+  for (const auto& [signal, action] : earlier_) sigaction(signal, &action, nullptr);
+}
+
+TrainingSignals::TrainingSignals() {
+  install(SIGUSR1, [](int) { save_request = true; });
+  install(SIGPIPE, SIG_IGN);
+  install(SIGXFSZ, SIG_IGN);
+}
+
+bool take_save_request() { return save_request.exchange(false); }
+
+SignalWatch::SignalWatch() {
+  install(SIGINT, count_signal);
+  install(SIGTERM, count_signal);
+  struct sigaction hangup{};
+  sigaction(SIGHUP, nullptr, &hangup);
+  if (hangup.sa_handler != SIG_IGN) install(SIGHUP, count_signal);
 }
 
 SignalWatch::~SignalWatch() {
-  sigaction(SIGINT, &earlier_interrupt_, nullptr);
-  sigaction(SIGTERM, &earlier_termination_, nullptr);
   first_signal = 0;
   repeated_signal = false;
 }

@@ -8,6 +8,7 @@
 #include "trainer/launch/poll_timer.h"
 #include "trainer/launch/signals.h"
 #include "trainer/launch/store.h"
+#include "trainer/launch/wait_notice.h"
 
 namespace trainer {
 namespace {
@@ -54,6 +55,7 @@ class Leader {
   void await_nodes() {
     for (size_t number = 1; number < nodes_.size(); ++number) {
       Channel& link = nodes_[number].link.value();
+      WaitNotice notice(reporter_, fmt::format("Waiting for {} to read the data.", nodes_[number].name(number)));
       for (std::optional<Message> message; !message || message->topic != Topic::ready; message = link.receive()) {
         if (message && message->topic == Topic::failure && message->rank < 0) {
           std::vector<Diagnostic> failure = message->content;
@@ -64,6 +66,7 @@ class Leader {
           throw Error(Code::node_lost, fmt::format("{} is lost: {}", nodes_[number].name(number), link.cause()));
         }
         if (stop_requested()) throw Interrupted();
+        notice.tick();
         if (!message) wait_for_input({link.descriptor()}, 0.1);
       }
     }
@@ -136,6 +139,10 @@ class Leader {
       if (const std::vector<int> suspects = monitor.stall_suspects(); !suspects.empty()) {
         throw Error(examine_stall(suspects, ranks, monitor));
       }
+      if (take_save_request()) {
+        reporter_.say("Saving a checkpoint after this step.");
+        ranks.ask_to_save();
+      }
       if (stop_is_urgent()) throw Interrupted();
       if (stop_requested()) pass_on_stop(Interrupted().signal, ranks, monitor);
     }
@@ -204,6 +211,7 @@ class Leader {
 }  // namespace
 
 void supervise(const Placement& placement, const Job& job, Reporter& reporter, const RankMain& main) {
+  if (!placement.remark.empty()) reporter.say(placement.remark);
   if (placement.node > 0) {
     follow_primary(placement, job, reporter, main);
   } else {

@@ -15,6 +15,16 @@ std::array<double, 3> precision_recall_f1(double right, double predicted, double
   return {right / predicted, right / gold, 2 * right / (predicted + gold)};
 }
 
+/// A label's name in the keys of its scores. One that is an average's name gets "label-" before it, until it is unique.
+std::string name_in_scores(std::string label, const std::set<std::string>& averages,
+                           const std::vector<std::string>& labels) {
+  if (!averages.contains(label)) return label;
+  do {
+    label.insert(0, "label-");
+  } while (std::ranges::count(labels, label) > 0);
+  return label;
+}
+
 }  // namespace
 
 std::vector<TaggedSpan> SpanF1::spans_of(std::span<const int64_t> ids) const {
@@ -45,9 +55,11 @@ Scores SpanF1::scores() const {
     result[fmt::format("recall-{}", name)] = recall;
     result[fmt::format("f1-measure-{}", name)] = f1;
   };
+  std::vector<std::string> types;
   for (const std::string& tag : tags_) {
-    if (verbose_ && tag != "O") report(TagScheme::type_of(tag), fmt::format(" {}", TagScheme::type_of(tag)));
+    if (verbose_ && tag != "O") types.emplace_back(TagScheme::type_of(tag));
   }
+  for (const std::string& type : types) report(name_in_scores(type, {"overall"}, types), " " + type);
   report("overall", "");
   return result;
 }
@@ -89,9 +101,10 @@ Scores LabelF1::scores() const {
   Scores result;
   for (size_t id = 0; id < labels_.size(); ++id) {
     const auto triple = precision_recall_f1(count("right", id), count("predicted", id), count("gold", id));
+    const std::string label = name_in_scores(labels_[id], {"macro", "micro", "weighted"}, labels_);
     for (size_t i = 0; i < kNames.size(); ++i) {
       const std::string name = kNames.at(i);
-      result[labels_[id] + name] = triple.at(i);
+      result[label + name] = triple.at(i);
       result["macro" + name] += triple.at(i) / static_cast<double>(labels_.size());
       result["weighted" + name] += triple.at(i) * ratio(count("gold", id), total);
       result["micro" + name] = ratio(right, total);

@@ -55,7 +55,13 @@ std::vector<Json> Model::decode(const Batch& batch, const Output& output) const 
 
 Scores Model::scores() const {
   Scores scores;
-  for (const auto& metric : metrics_) scores.merge(metric->scores());
+  for (const auto& metric : metrics_) {
+    Scores own = metric->scores();
+    scores.merge(own);
+    for (const auto& [name, score] : own) {  // Those whose names are taken.
+      for (int copy = 2; !scores.emplace(name + "#" + std::to_string(copy), score).second;) ++copy;
+    }
+  }
   return scores;
 }
 

@@ -13,7 +13,7 @@ struct ActivationSettings {
   void describe(Fields& field) {
     for (size_t i = 0; i < names.size(); ++i) {
       values.at(i) = names[i].second.value_or(0);
-      Field& option = field(names[i].first, values.at(i), "As in PyTorch.");
+      Field& option = field(names[i].first, values.at(i), "As in PyTorch.").fits_float32();
       if (!names[i].second) option.required();
     }
     if (!names.empty() && names.front().first == "min_val") {
@@ -43,8 +43,8 @@ class ParametricRelu final : public Activation {
     double init = 0.25;
 
     void describe(Fields& field) {
-      field("num_parameters", num_parameters, "1, or the input's width.").at_least(1);
-      field("init", init, "The initial slope.");
+      field("num_parameters", num_parameters, "1, or the input's width.").at_least(1).fits_int32();
+      field("init", init, "The initial slope.").fits_float32();
       for (const char* key : {"device", "dtype"}) field.unsupported(key);
     }
   };

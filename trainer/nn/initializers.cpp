@@ -27,12 +27,12 @@ struct InitializerSettings {
 
   void describe(Fields& field) {
     const auto has = [&](const char* key) { return std::ranges::count(takes, key) > 0; };
-    if (has("mean")) field("mean", mean, "Of the values.");
-    if (has("std")) field("std", deviation, "Their standard deviation.").at_least(0);
-    if (has("a")) field("a", a, has("b") ? "The lower bound." : "The slope of `leaky_relu` below zero.");
-    if (has("b")) field("b", b, "The upper bound.");
-    if (has("val")) field("val", val, "The value.").required();
-    if (has("gain")) field("gain", gain, "Multiplies the values.");
+    if (has("mean")) field("mean", mean, "Of the values.").fits_float32();
+    if (has("std")) field("std", deviation, "Their standard deviation.").at_least(0).fits_float32();
+    if (has("a")) field("a", a, has("b") ? "The lower bound." : "The slope of `leaky_relu` below zero.").fits_float32();
+    if (has("b")) field("b", b, "The upper bound.").fits_float32();
+    if (has("val")) field("val", val, "The value.").required().fits_float32();
+    if (has("gain")) field("gain", gain, "Multiplies the values.").fits_float32();
     if (has("sparsity")) {
       field("sparsity", sparsity, "The fraction of zeros in each column.").required().at_least(0).at_most(1);
     }

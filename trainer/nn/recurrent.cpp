@@ -24,8 +24,8 @@ struct RecurrentOptions {
 
   void describe(Fields& field) {
     describe_input_width(field, "input_size", input_size);
-    field("hidden_size", hidden_size, "The width of each direction's state.").required().at_least(1);
-    field("num_layers", num_layers, "The number of stacked layers.").at_least(1);
+    field("hidden_size", hidden_size, "The width of each direction's state.").required().at_least(1).fits_int32();
+    field("num_layers", num_layers, "The number of stacked layers.").at_least(1).at_most(10000);
     field("bias", bias, "Whether the layers have biases.");
     field("dropout", dropout, "Applied between layers.").at_least(0).below(1);
     field("bidirectional", bidirectional, "Also reads backwards, which doubles the output's width.");

@@ -9,7 +9,7 @@ class PowerRegularizer final : public Regularizer {
   struct Options {
     double alpha = 0.01;
 
-    void describe(Fields& field) { field("alpha", alpha, "Multiplies the penalty.").at_least(0); }
+    void describe(Fields& field) { field("alpha", alpha, "Multiplies the penalty.").at_least(0).fits_float32(); }
   };
 
   explicit PowerRegularizer(const Options& options) : alpha_(options.alpha) {}

@@ -23,7 +23,7 @@ class StepwiseDecay final : public Scheduler {
       if (name == "multi_step") {
         field("milestones", milestones, "The epochs, from 0, that begin with a reduction.").required().at_least(0);
       }
-      if (name != "constant") field("gamma", gamma, "Multiplies the rate.").at_least(0);
+      if (name != "constant") field("gamma", gamma, "Multiplies the rate.").at_least(0).fits_float32();
       field.unsupported("last_epoch", -1);
     }
   };
@@ -57,7 +57,7 @@ class CosineWithRestarts final : public Scheduler {
     void describe(Fields& field) {
       field("t_initial", t_initial, "The epochs of the first cycle.").required().at_least(1);
       field("t_mul", t_mul, "Multiplies a cycle's length at each restart.").above(0);
-      field("eta_min", eta_min, "The rate that a cycle falls towards.").at_least(0);
+      field("eta_min", eta_min, "The rate that a cycle falls towards.").at_least(0).fits_float32();
       field("eta_mul", eta_mul, "Multiplies the highest rate at each restart.").at_least(0);
       field.unsupported("last_epoch", -1);
     }
@@ -109,7 +109,7 @@ class ReduceOnPlateau final : public Scheduler {
       field("threshold_mode", threshold_mode, "Whether `threshold` is relative or absolute.").one_of({"rel", "abs"});
       field("threshold", threshold, "The smallest change that counts as an improvement.").at_least(0);
       field("cooldown", cooldown, "The epochs after a reduction that do not count.").at_least(0);
-      field("min_lr", min_lr, "The rate falls no further.").at_least(0);
+      field("min_lr", min_lr, "The rate falls no further.").at_least(0).fits_float32();
       field("eps", eps, "A smaller reduction is not made.").at_least(0);
       field.ignored("verbose", "reductions are not logged",
                     "`trainer.should_log_learning_rate` adds the rates to the metrics");

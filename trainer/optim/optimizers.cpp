@@ -15,10 +15,10 @@ struct SgdSettings {
   bool nesterov = false;
 
   void describe(Fields& field) {
-    field("lr", lr, "The learning rate.").required().at_least(0);
-    field("momentum", momentum, "The momentum factor.").at_least(0);
-    field("dampening", dampening, "The fraction of the gradient that momentum leaves out.");
-    field("weight_decay", weight_decay, "L2 penalty: adds this multiple of each weight to its gradient.").at_least(0);
+    field("lr", lr, "The learning rate.").required().at_least(0).fits_float32();
+    field("momentum", momentum, "The momentum factor.").at_least(0).fits_float32();
+    field("dampening", dampening, "The fraction of the gradient that momentum leaves out.").fits_float32();
+    field("weight_decay", weight_decay, "L2 penalty: adds this multiple of each weight to its gradient.").at_least(0).fits_float32();
     field("nesterov", nesterov, "Uses Nesterov's momentum.");
   }
 
@@ -60,10 +60,10 @@ struct AdamSettings {
   bool correct_bias = true;
 
   void describe(Fields& field) {
-    field("lr", lr, "The learning rate.").at_least(0);
+    field("lr", lr, "The learning rate.").at_least(0).fits_float32();
     field("betas", betas, "The decay of the two moments.").at_least(0).below(1);
-    field("eps", eps, "Added to the denominator.").at_least(0);
-    field("weight_decay", weight_decay, "Pulls the weights towards zero.").at_least(0);
+    field("eps", eps, "Added to the denominator.").at_least(0).fits_float32();
+    field("weight_decay", weight_decay, "Pulls the weights towards zero.").at_least(0).fits_float32();
     if (kVariant == AdamKind::huggingface) {
       field("correct_bias", correct_bias, "Applies Adam's bias correction.");
     } else {

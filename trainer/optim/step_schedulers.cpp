@@ -38,7 +38,7 @@ class PolynomialDecay final : public Scheduler {
       length.describe(field);
       if (kLinear) return;
       field("power", power, "The exponent of the fraction of steps that remain.").at_least(0);
-      field("end_learning_rate", end_learning_rate, "The rate from the last step on.").at_least(0);
+      field("end_learning_rate", end_learning_rate, "The rate from the last step on.").at_least(0).fits_float32();
     }
   };
 
@@ -75,7 +75,7 @@ class Noam final : public Scheduler {
     void describe(Fields& field) {
       field("model_size", model_size, "The rate is divided by its square root.").required().at_least(1);
       field("warmup_steps", warmup_steps, "The step of the highest rate.").required().at_least(1);
-      field("factor", factor, "Multiplies the rate.").at_least(0);
+      field("factor", factor, "Multiplies the rate.").at_least(0).fits_float32();
       field.unsupported("last_epoch", -1);
     }
   };

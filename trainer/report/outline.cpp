@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "trainer/base/wording.h"
+#include "trainer/base/escaping.h"
 
 namespace trainer {
 namespace {
@@ -31,7 +32,7 @@ using TreeRow = std::array<std::string, 4>;
 
 void add_rows(const ModuleTree& node, const std::string& branch, const std::string& indent, int depth,
               std::vector<TreeRow>& rows) {
-  rows.push_back({branch + node.name, abbreviated(static_cast<double>(node.size)), node.norm_text(),
+  rows.push_back({branch + escaped(node.name), abbreviated(static_cast<double>(node.size)), node.norm_text(),
                   join({node.states.begin(), node.states.end()}, ", ")});
   if (!node.unfolds(depth)) return;
   for (const ModuleTree& child : node.children) {
@@ -98,7 +99,7 @@ std::string tree_text(const ModuleTree& tree, int depth) {
   std::string text;
   for (const auto& [name, size, norm, state] : rows) {
     text += fmt::format("{}{}  {:>10}  {:>8}  {}\n", name, std::string(width - characters_in(name), ' '), size, norm,
-                        state);
+                        escaped(state));
   }
   return text;
 }

@@ -54,9 +54,9 @@ std::string curves(const RunRecord& record) {
           .points.emplace_back(epoch, score);
     }
   };
-  for (size_t epoch = 0; epoch < record.epochs.size(); ++epoch) {
-    add(record.epochs[epoch].training, 0, epoch);
-    add(record.epochs[epoch].validation, 1, epoch);
+  for (const auto& [training, validation, epoch] : record.epochs) {
+    add(training, 0, epoch);
+    add(validation, 1, epoch);
   }
   std::string charts = step_charts(record.points);
   if (const auto loss = metrics.extract("loss")) charts += line_chart("loss", "epoch", loss.mapped());
@@ -122,8 +122,8 @@ void to_json(Json& json, const RunRecord& record) {
           {"seconds", record.seconds},
           {"summary", record.summary}};
   for (const auto& [step, loss, rates] : record.points) json["points"].push_back(Json::array({step, loss, rates}));
-  for (const auto& [training, validation] : record.epochs) {
-    json["epochs"].push_back(Json::array({training, validation}));
+  for (const auto& [training, validation, number] : record.epochs) {
+    json["epochs"].push_back(Json::array({training, validation, number}));
   }
 }
 
@@ -133,7 +133,8 @@ void from_json(const Json& json, RunRecord& record) {
     record.points.push_back({point.at(0), point.at(1), numbers_in(point.at(2))});
   }
   for (const Json& epoch : json.at("epochs")) {
-    record.epochs.push_back({numbers_in(epoch.at(0)), numbers_in(epoch.at(1))});
+    const size_t number = epoch.size() > 2 ? epoch.at(2).get<size_t>() : record.epochs.size();  // Not in version 1.
+    record.epochs.push_back({numbers_in(epoch.at(0)), numbers_in(epoch.at(1)), number});
   }
 }
 

@@ -18,11 +18,12 @@ struct RunRecord {
   struct Epoch {
     std::map<std::string, double> training;
     std::map<std::string, double> validation;
+    size_t number = 0;
   };
 
   Outline outline;
   std::vector<Point> points;
-  std::vector<Epoch> epochs;
+  std::vector<Epoch> epochs;  ///< Of a long run, only some.
   std::vector<std::array<double, 3>> seconds;  ///< By rank: data, compute and waiting.
   std::string summary;
 };

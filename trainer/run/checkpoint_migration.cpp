@@ -53,6 +53,12 @@ Json migrate_from_version_1(Json state, const ModelNames& names) {
   Json& report = loop["report"] = loop.at("journal");
   name_parameters(report.at("gradients"));
   name_parameters(report.at("squared_norms"));
+  Json epochs = Json::array();
+  for (const Json& batches : loop.at("epoch_batches")) {
+    epochs.push_back(Json::array({batches, loop.at("history").at("scores").at(epochs.size())}));
+  }
+  loop["epochs"] = {{"files", 0}, {"checksum", 0}, {"latest", epochs}};
+  loop.erase("epoch_batches");
   state.erase("usage");
   loop.erase("stepper");
   loop.erase("journal");

@@ -6,11 +6,11 @@
 #include "trainer/base/json_codec.h"
 #include "trainer/io/hash.h"
 #include "trainer/weights/safetensors.h"
+#include "trainer/run/epoch_log.h"
 
 namespace trainer {
 namespace {
 
-constexpr int kCheckpointFormatVersion = 2;
 constexpr std::string_view kBestEnding = ".best";
 
 /// Makes `target` a second name of `source`, or a copy where there are no hard links.
@@ -31,6 +31,8 @@ Snapshot Checkpoint::load(const ModelNames& names) const {
   const torch::Tensor state = snapshot.tensors.at("state");
   snapshot.state = from_cbor({state.const_data_ptr<uint8_t>(), state.nbytes()});
   if (format_version == 1) snapshot.state = migrate_from_version_1(std::move(snapshot.state), names);
+  Json& epochs = snapshot.state.at("loop").at("epochs");
+  epochs = EpochLog::load(epochs, file.parent_path());
   snapshot.tensors.erase("state");
   snapshot.tensors.erase("crc32");
   return snapshot;
@@ -55,7 +57,6 @@ std::vector<Position> Checkpoints::positions() const {
 void Checkpoints::save(const Position& position, Snapshot snapshot, const Json& fingerprint,
                        std::optional<uint32_t> best_checksum, std::optional<int64_t> kept,
                        const std::function<void()>& on_progress) const {
-  const std::vector<Position> earlier = positions();
   create_folder(folder_);
   if (best_checksum) link_or_copy(best_weights_, file_for(position, kBestEnding));
   std::vector<uint8_t> state = to_cbor(snapshot.state);
@@ -67,6 +68,7 @@ void Checkpoints::save(const Position& position, Snapshot snapshot, const Json& 
   try {
     write_sealed_safetensors(file_for(position), snapshot.tensors, notes, on_progress);
   } catch (Error& error) {
+    const std::vector<Position> earlier = positions();
     error.diagnostics()
         .front()
         .with_note(earlier.empty()
@@ -75,9 +77,10 @@ void Checkpoints::save(const Position& position, Snapshot snapshot, const Json& 
         .with_help("make room, and resume with `--recover`");
     throw;
   }
+  if (!kept) return;
   std::error_code ignored;  // What cannot be deleted harms nothing.
   for (int64_t newer = 0; const Position& old : positions()) {
-    if (!kept || newer++ < *kept) continue;
+    if (newer++ < *kept) continue;
     std::filesystem::remove(file_for(old), ignored);
     std::filesystem::remove(file_for(old, kBestEnding), ignored);
   }

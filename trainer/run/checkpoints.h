@@ -9,6 +9,8 @@
 
 namespace trainer {
 
+inline constexpr int kCheckpointFormatVersion = 2;
+
 /// A place in the batch plan: the next batch to train on.
 struct Position {
   int64_t epoch = 0;
@@ -40,6 +42,9 @@ struct Checkpoint {
 class Checkpoints {
  public:
   Checkpoints(Path folder, Path best_weights) : folder_(std::move(folder)), best_weights_(std::move(best_weights)) {}
+
+  [[nodiscard]] const Path& path() const { return folder_; }
+  [[nodiscard]] bool is_empty() const { return positions().empty(); }
 
   /// Writes atomically, and then deletes all but the newest `kept`.
   void save(const Position& position, Snapshot snapshot, const Json& fingerprint, std::optional<uint32_t> best_checksum,

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "trainer/io/console.h"
+#include "trainer/base/escaping.h"
 
 namespace trainer {
 namespace {
@@ -27,7 +28,7 @@ void add_cells(const std::string& prefix, const Scores& scores, Chosen chosen, s
     if (!name.starts_with('_') && prefix + name != "val reg_loss") names.push_back(name);
   }
   for (size_t i = 0, used = 0; i < names.size(); ++i) {
-    const std::string heading = prefix + names[i];
+    const std::string heading = prefix + escaped(names[i]);
     if (!scores.contains(names[i]) || std::ranges::find(cells, heading, &TableCell::heading) != cells.end()) continue;
     used += std::max<size_t>(heading.size(), 7) + 2;
     if (i >= needed && used > room) return;

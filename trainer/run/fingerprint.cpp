@@ -39,24 +39,32 @@ void add_differences(const Json& before, const Json& now, const Place& place, st
                                  fmt::format("`{}` was {}, and is now {}", place.path(), shown(before), shown(now))));
 }
 
+Json epochs_in(const Json& config) { return config.at("trainer").value("num_epochs", Json(TrainerOptions().num_epochs)); }
+
+std::vector<Diagnostic> forbidden_changes(const Json& before, const Config& config) {
+  const Json& now = config.value();
+  const bool both_distributed =
+      before.value("distributed", Json()).is_object() && now.value("distributed", Json()).is_object();
+  std::vector<Diagnostic> found;
+  add_differences(fixed_part(before, both_distributed), fixed_part(now, both_distributed), config.root(), found);
+  if (epochs_in(now) < epochs_in(before)) {
+    add_differences(epochs_in(before), epochs_in(now), config.root() / "trainer" / "num_epochs", found);
+  }
+  return found;
+}
+
 }  // namespace
 
 Json fingerprint_of(const RunInputs& inputs) {
   return {{"config", inputs.config.value()}, {"data", data_fingerprint(inputs.data)}};
 }
 
+bool is_same_config(const Json& before, const Config& config) { return forbidden_changes(before, config).empty(); }
+
+bool has_more_epochs(const Json& before, const Config& config) { return epochs_in(config.value()) > epochs_in(before); }
+
 void check_same_config(const Json& before, const Config& config) {
-  const Json& now = config.value();
-  const bool both_distributed =
-      before.value("distributed", Json()).is_object() && now.value("distributed", Json()).is_object();
-  std::vector<Diagnostic> found;
-  add_differences(fixed_part(before, both_distributed), fixed_part(now, both_distributed), config.root(), found);
-  const auto epochs = [](const Json& entire) {
-    return entire.at("trainer").value("num_epochs", Json(TrainerOptions().num_epochs));
-  };
-  if (epochs(now) < epochs(before)) {
-    add_differences(epochs(before), epochs(now), config.root() / "trainer" / "num_epochs", found);
-  }
+  std::vector<Diagnostic> found = forbidden_changes(before, config);
   if (found.empty()) return;
   found.back().with_help(kAllowedChanges);
   throw Error(found);
@@ -64,9 +72,13 @@ void check_same_config(const Json& before, const Config& config) {
 
 void check_same_run(const Checkpoint& checkpoint, const RunInputs& inputs) {
   check_same_config(checkpoint.fingerprint.at("config"), inputs.config);
-  const auto changes = data_changes(checkpoint.fingerprint.at("data"), checkpoint.format_version, inputs.data);
+  check_same_data(checkpoint.fingerprint.at("data"), checkpoint.format_version, inputs.data);
+}
+
+void check_same_data(const Json& before, int format_version, const Datasets& data) {
+  const auto changes = data_changes(before, format_version, data);
   if (changes.empty()) return;
-  Diagnostic diagnostic(Code::run_changed, "the data is not what the checkpoint was trained on");
+  Diagnostic diagnostic(Code::run_changed, "the data is not what the run was trained on");
   diagnostic.notes = changes;
   throw Error(diagnostic.with_help("put the files back, or start a new run from these weights with `from_archive`"));
 }

@@ -11,6 +11,10 @@ namespace trainer {
 
 /// Throws `run-changed` with each difference, unless it is more epochs, or how and where the batches are shared out.
 void check_same_config(const Json& before, const Config& config);
+[[nodiscard]] bool is_same_config(const Json& before, const Config& config);
+[[nodiscard]] bool has_more_epochs(const Json& before, const Config& config);
+/// The same for the data. `format_version` is that of the checkpoint, or of the newest for a run's `meta.json`.
+void check_same_data(const Json& before, int format_version, const Datasets& data);
 /// The same for the config and the data.
 void check_same_run(const Checkpoint& checkpoint, const RunInputs& inputs);
 

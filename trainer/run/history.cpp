@@ -30,7 +30,6 @@ bool History::add(const EpochResult& result) {
   metrics_["epoch"] = result.epoch;
   metrics_["training_duration"] = duration_text(seconds_);
   record("training_", result.training);
-  scores_.push_back(result.validation ? std::optional(score_of(*result.validation)) : std::nullopt);
 
   const bool best = result.validation ? offer(*result.validation, result.epoch) : !best_score_;
   if (best) metrics_["best_epoch"] = result.epoch;
@@ -40,22 +39,15 @@ bool History::add(const EpochResult& result) {
 }
 
 Json History::state() const {
-  Json scores = Json::array();
-  for (const std::optional<double>& score : scores_) scores.push_back(score ? Json(*score) : Json());
   return {{"metrics", metrics_},
-          {"scores", scores},
           {"best_score", best_score_ ? Json(*best_score_) : Json()},
           {"epochs_since_best", epochs_since_best_},
           {"seconds", seconds_}};
 }
 
 void History::restore(const Json& state) {
-  const auto number = [](const Json& value) {
-    return value.is_null() ? std::nullopt : std::optional(value.get<double>());
-  };
   metrics_ = state.at("metrics");
-  for (const Json& score : state.at("scores")) scores_.push_back(number(score));
-  best_score_ = number(state.at("best_score"));
+  if (!state.at("best_score").is_null()) best_score_ = state.at("best_score").get<double>();
   epochs_since_best_ = state.at("epochs_since_best");
   seconds_ = state.at("seconds");
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
 #include "trainer/experiment/trainer_options.h"
 
@@ -31,18 +30,15 @@ class History {
   }
   [[nodiscard]] int64_t best_epoch() const { return metrics_.at("best_epoch"); }
   [[nodiscard]] const Json& metrics() const { return metrics_; }
-  /// For each epoch, the signed sum that `validation_metric` asks for. Higher is better.
-  [[nodiscard]] const std::vector<std::optional<double>>& scores() const { return scores_; }
+  /// The signed sum that `validation_metric` asks for. Higher is better.
+  [[nodiscard]] double score_of(const Scores& validation) const;
 
   [[nodiscard]] Json state() const;
   void restore(const Json& state);
 
  private:
-  [[nodiscard]] double score_of(const Scores& validation) const;
-
   const TrainerOptions& options_;
   Json metrics_ = Json::object();
-  std::vector<std::optional<double>> scores_;
   std::optional<double> best_score_;
   int64_t epochs_since_best_ = 0;
   double seconds_ = 0;

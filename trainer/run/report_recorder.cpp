@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <bit>
 
 namespace trainer {
 
@@ -51,7 +52,12 @@ void ReportRecorder::add_point(int64_t step, double loss, const std::vector<Lear
 
 void ReportRecorder::add_epoch(const EpochResult& result, const std::vector<Json>& seconds) {
   epoch_is_over_ = true;
-  record_.epochs.push_back({result.training, result.validation.value_or(Scores())});
+  // However long the run, the curves keep the latest epoch, and at most this many at even intervals.
+  constexpr size_t kMostEpochs = 100;
+  const auto number = static_cast<size_t>(result.epoch);
+  const size_t interval = std::bit_ceil((number / kMostEpochs) + 1);
+  std::erase_if(record_.epochs, [&](const RunRecord::Epoch& epoch) { return epoch.number % interval != 0; });
+  record_.epochs.push_back({result.training, result.validation.value_or(Scores()), number});
   record_.seconds.resize(std::max(record_.seconds.size(), seconds.size()));
   for (size_t rank = 0; rank < seconds.size(); ++rank) {
     for (size_t use = 0; double& total : record_.seconds[rank]) total += seconds[rank].at(use++).get<double>();

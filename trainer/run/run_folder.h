@@ -10,18 +10,26 @@
 namespace trainer {
 
 /// The folder that a run writes to, locked against other jobs.
+///
+/// A run that replaces another begins in `replacing-run`. When its ranks are about to start, it takes the folder, and
+/// the old run waits in `replaced-run`. That one is put back if the new one fails, and deleted once it has finished.
 class RunFolder {
  public:
   enum class Mode {
-    fresh,    ///< Takes a folder that is new, empty, or left by a run that never reached step 1.
-    force,    ///< Also that of any other run of ours, whose files are set aside until `mark_started`.
-    recover,  ///< The same, but the files stay.
-    guest,    ///< Another node owns the run, so nothing is checked or written.
+    fresh,          ///< Takes a folder that is new, empty, or left by a run that never reached step 1.
+    force,          ///< Also that of any other run of ours, which it replaces.
+    recover,        ///< The same, but it resumes that run, or else a replacement of it that failed.
+    force_restart,  ///< For a launcher's restart of a job with `force`: it resumes that job's run, and never the old.
+    guest,          ///< Another node owns the run, so nothing is checked or written.
   };
 
-  /// A folder that the mode does not take is `folder-in-use`.
-  RunFolder(Path folder, Mode mode);
+  /// A folder that the mode does not take is `folder-in-use`. `may_resume` says whether a failed replacement with that
+  /// config is the run to recover.
+  RunFolder(Path folder, Mode mode, const std::function<bool(const Json&)>& may_resume = {});
 
+  /// As the user named it.
+  [[nodiscard]] const Path& root() const { return root_; }
+  /// Where the run's files are now.
   [[nodiscard]] const Path& path() const { return folder_; }
   [[nodiscard]] Path best_weights() const { return folder_ / "best.safetensors"; }
   [[nodiscard]] Path archive() const { return folder_ / kArchiveName; }
@@ -30,24 +38,38 @@ class RunFolder {
   [[nodiscard]] Checkpoints checkpoints() const { return {folder_ / "checkpoints", best_weights()}; }
   /// That of the run that is being recovered, if it had started.
   [[nodiscard]] const std::optional<Json>& earlier_config() const { return earlier_config_; }
-  /// Where `force` keeps the earlier run.
-  [[nodiscard]] Path replaced_run() const { return folder_ / "replaced-run"; }
+
+  /// These are from `mark_started`. A folder of the first release has none.
+  [[nodiscard]] std::map<std::string, std::string> commits() const;
+  /// The data's fingerprint, if the run has finished and still has its results.
+  [[nodiscard]] std::optional<Json> data_of_finished_run() const;
+  /// The namespaces of labels, as they were written.
+  [[nodiscard]] Vocabulary read_labels() const;
 
   void write_config(const Json& config) const;
   void write_vocabulary(const Vocabulary& vocabulary) const;
-  /// Records that the run has passed all checks, and deletes the one that it replaces.
-  void mark_started(const Json& config) const;
-  /// Deletes the files that a killed process was writing.
-  void discard_partial_files() const;
+  /// Records that the run has passed all checks, with its data's fingerprint and its hub models' commits.
+  void mark_started(const Json& config, const Json& data, const std::map<std::string, std::string>& commits) const;
+  /// Also deletes the run that this one replaces.
+  void mark_finished() const;
+  [[nodiscard]] bool has_started() const;
+
+  /// Moves a replacement into the folder. Returns where the old run waits, or nothing if there is none.
+  std::optional<Path> take_over();
+  /// Undoes that, if it was done.
+  void give_back();
 
  private:
+  void check_is_ours() const;
   void take_lock();
-  void make_room(Mode mode);
-  void write_meta(bool started) const;
+  void make_room(Mode mode, const std::function<bool(const Json&)>& may_resume);
+  void update_meta(const Json& changes) const;
 
+  Path root_;
   Path folder_;
   Descriptor lock_;
   std::optional<Json> earlier_config_;
+  bool has_taken_over_ = false;
 };
 
 }  // namespace trainer

@@ -1,16 +1,17 @@
 #pragma once
 
 #include "trainer/base/reporter.h"
+#include "trainer/io/optional_output.h"
 #include "trainer/report/page.h"
-
-#include "trainer/io/files.h"
+#include "trainer/run/run_folder.h"
 
 namespace trainer {
 
-/// Passes everything on, and keeps `out.log`, `diagnostics.jsonl` and `report.html` in a run's folder.
+/// Passes everything on, and keeps `out.log`, `diagnostics.jsonl` and `report.html` in a run's folder. One that cannot
+/// be written gets a warning.
 class RunLog final : public Reporter {
  public:
-  RunLog(Path folder, Reporter& next);
+  RunLog(const RunFolder& folder, Reporter& next);
 
   void say(const std::string& line) override;
   void diagnose(const Diagnostic& diagnostic) override;
@@ -18,18 +19,19 @@ class RunLog final : public Reporter {
 
   /// Rewrites the report.
   void show(RunRecord record);
-  /// Gives the report its last `status`, and writes `errors` to the files alone. This is best effort, since the
-  /// failure may well be that the disk is full.
+  /// Gives the report its last `status`, and writes `errors` to the files alone.
   void close(const std::string& status, const std::vector<Diagnostic>& errors = {});
 
  private:
+  void append(const char* name, const std::string& text);
   void record(const Diagnostic& diagnostic);
-  void write_report(const std::string& status) const;
+  void write_report(const std::string& status);
 
-  Path folder_;
+  const RunFolder& folder_;
   Reporter& next_;
   RunRecord record_;
   std::vector<Diagnostic> diagnostics_;
+  std::map<std::string, OptionalOutput> outputs_;
 };
 
 }  // namespace trainer

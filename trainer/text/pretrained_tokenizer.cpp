@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "trainer/text/unicode.h"
+#include "trainer/io/revision.h"
 
 namespace trainer {
 
 void TokenizerChanges::describe(Fields& field) {
   field("do_lower_case", do_lower_case, "Whether WordPiece lowercases the text.");
   field("add_prefix_space", add_prefix_space, "Whether byte-level BPE adds a space before the first word.");
+  describe_revision(field);
   field.ignored("use_fast", "there is one tokenizer, which gives the fast one's ids");
   field.unsupported("additional_special_tokens");
 }

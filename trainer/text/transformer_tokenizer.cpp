@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <limits>
 
+#include "trainer/io/revision.h"
+
 namespace trainer {
 
 void TransformerTokenizer::Options::describe(Fields& field) {
   field("model_name", model_name, "A name on the Hugging Face hub, or a folder.").required().not_empty();
+  describe_revision(field);
   field("add_special_tokens", add_special_tokens, "Adds the model's tokens for the start and the end.");
   field("max_length", max_length, "Truncates longer texts to this many tokens, special ones included.").at_least(3);
   field("tokenizer_kwargs", tokenizer_kwargs, "Changes to the pretrained tokenizer.");

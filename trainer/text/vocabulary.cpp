@@ -29,6 +29,17 @@ std::vector<std::string> lines_of(const Blob& file) {
   return lines;
 }
 
+/// A namespace becomes the name of a file, and may become a line of the patterns' file.
+void check_namespace(const std::string& name) {
+  constexpr size_t kLongest = 200;
+  if (name.find_first_of(std::string_view("/\n\r\0", 4)) == std::string::npos && name.size() <= kLongest &&
+      name + ".txt" != Vocabulary::kPatternsFile) {
+    return;
+  }
+  throw Error(Diagnostic(Code::out_of_range, fmt::format("the namespace `{}` cannot be the name of a file", name))
+                  .with_help("choose a short name without `/`, such as `tokens`"));
+}
+
 }  // namespace
 
 int32_t StringTable::add(const std::string& text) {
@@ -48,10 +59,12 @@ std::optional<int32_t> StringTable::find(const std::string& text) const {
 }
 
 void Vocabulary::add_namespace(const std::string& name_space) {
-  const auto [table, added] = tables_.try_emplace(name_space);
-  if (!added || !is_padded(name_space)) return;
-  table->second.add(marks_.padding);
-  table->second.add(marks_.unknown);
+  if (tables_.contains(name_space)) return;
+  check_namespace(name_space);
+  StringTable& table = tables_[name_space];
+  if (!is_padded(name_space)) return;
+  table.add(marks_.padding);
+  table.add(marks_.unknown);
 }
 
 void Vocabulary::add(const std::string& name_space, const std::string& word) {
@@ -85,6 +98,7 @@ void Vocabulary::add_unpadded(const std::vector<std::string>& patterns) {
 
 void Vocabulary::add_pretrained(const std::string& name_space, const std::vector<std::string>& words) {
   if (tables_.contains(name_space)) return;
+  check_namespace(name_space);
   if (is_padded(name_space)) unpadded_.push_back(name_space);
   StringTable& table = tables_[name_space];
   for (const std::string& word : words) table.append(word);
@@ -130,6 +144,7 @@ Vocabulary Vocabulary::from_files(const Files& files, const Marks& marks) {
     // A namespace becomes a file's name when the vocabulary is saved, so it must not lead to another folder.
     if (name == kPatternsFile || !name.ends_with(".txt") || name.find('/') != std::string::npos) continue;
     const std::string name_space = Path(name).replace_extension();
+    check_namespace(name_space);
     StringTable& table = vocabulary.tables_[name_space];
     if (vocabulary.is_padded(name_space)) table.append(marks.padding);
     for (const std::string& line : lines_of(content)) table.append(replaced(line, kNewline, "\n"));

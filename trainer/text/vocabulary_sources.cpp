@@ -9,6 +9,7 @@
 #include "trainer/io/unpack.h"
 #include "trainer/text/pretrained_tokenizer.h"
 #include "trainer/text/word_vectors.h"
+#include "trainer/io/revision.h"
 
 namespace trainer {
 namespace {
@@ -148,6 +149,7 @@ class VocabularyRecipe final : public VocabularySource {
       }
       if (kOrigin == Origin::transformer) {
         field("model_name", model_name, "A name on the Hugging Face hub, or a folder.").required();
+        describe_revision(field);
         field("namespace", name_space, "Where its word pieces go.");
         field.ignored("oov_token", "a pretrained tokenizer has its own");
       } else if (kCounts || kOrigin == Origin::files) {

@@ -4,6 +4,7 @@
 
 #include "trainer/experiment/callback.h"
 #include "trainer/report/event_file.h"
+#include "trainer/io/optional_output.h"
 
 namespace trainer {
 namespace {
@@ -89,7 +90,7 @@ class TensorBoard final : public Callback {
       file.add("train/mean_batch_size", view.step, epoch_rows_ / static_cast<double>(epoch_steps_));
     }
     rows_ = 0;
-    file.flush();
+    flush(view);
   }
 
   void on_epoch(const TrainingView& view, const Json& metrics) override {
@@ -104,8 +105,7 @@ class TensorBoard final : public Callback {
         files_->validation.add("validation/" + own, view.epoch + 1, value.get<double>());
       }
     }
-    files_->training.flush();
-    files_->validation.flush();
+    flush(view);
   }
 
   [[nodiscard]] Json state() const override { return Json::array({losses_, epoch_rows_, epoch_steps_}); }
@@ -121,6 +121,15 @@ class TensorBoard final : public Callback {
     EventFile training;
     EventFile validation;
   };
+
+  /// Nothing more is written after a failure, since TensorBoard stops at a record that was cut short.
+  void flush(const TrainingView& view) {
+    const auto write = [&] {
+      files_.value().training.flush();
+      files_.value().validation.flush();
+    };
+    if (!OptionalOutput().write(view.reporter, write)) files_.reset();
+  }
 
   static bool is_due(std::optional<int64_t> interval, int64_t step) { return interval && step % *interval == 0; }
 

@@ -15,6 +15,9 @@ namespace trainer {
 namespace {
 
 constexpr std::chrono::seconds kReportInterval(30);
+/// Short epochs would otherwise spend most of their time on the report.
+constexpr std::chrono::seconds kLeastReportInterval(1);
+constexpr int64_t kAlwaysReportedEpochs = 10;
 
 /// While it lives, the model has its moving average as weights, if there is one.
 class AveragedWeights {
@@ -47,7 +50,7 @@ TrainingLoop::TrainingLoop(const RunInputs& inputs, TrainState& state, const Run
 
 void TrainingLoop::run(const std::optional<Checkpoint>& checkpoint) {
   resume(checkpoint);
-  if (group_.is_primary()) folder_.mark_started(inputs_.config.value());
+  if (group_.is_primary()) folder_.mark_started(inputs_.config.value(), fingerprint_.at("data"), inputs_.pretrained.commits());
   refresh_report();
   for (const auto& callback : callbacks_) callback->on_start(view());
   try {
@@ -92,8 +95,8 @@ void TrainingLoop::train_on(const BatchPlan& plan) {
     if (group_.is_primary()) reporter_.progress(progress);
     const int64_t step = steps_taken() + 1;
     const double unsaved = std::chrono::duration<double>(Clock::now() - last_save_).count();
-    const std::vector<ControlRecord> records =
-        state_.step(plan, position_, step, unsaved >= saving.save_every_num_seconds.value_or(INFINITY), before_update);
+    const bool wants_save = take_save_request() || unsaved >= saving.save_every_num_seconds.value_or(INFINITY);
+    const std::vector<ControlRecord> records = state_.step(plan, position_, step, wants_save, before_update);
     position_.batch = std::min(plan.size(), position_.batch + state_.batches_per_step());
     totals_.add(records);
     recorder_.add_step(step, records, state_.learning_rates());
@@ -105,8 +108,10 @@ void TrainingLoop::train_on(const BatchPlan& plan) {
     const bool midway = position_.batch < plan.size();
     validation_due_ = midway && is_multiple(step, options_.validate_every_num_steps) && may_validate();
     if (records.back().stops > 0) throw Interrupted();
-    const bool wanted = records.back().saves > 0 || is_multiple(step, saving.save_every_num_batches);
-    if (wanted && (midway || !saving.save_completed_epochs)) save_checkpoint();
+    // The epoch's own checkpoint serves too, but a request does not wait for a validation.
+    const bool is_requested = records.back().saves > 0;
+    const bool can_wait = !midway && saving.save_completed_epochs && !(is_requested && may_validate());
+    if ((is_requested || is_multiple(step, saving.save_every_num_batches)) && !can_wait) save_checkpoint();
   }
   if (group_.is_primary()) reporter_.progress(progress);
 }
@@ -125,18 +130,18 @@ void TrainingLoop::conclude_epoch(size_t batches, std::optional<Scores> validati
   result.training.merge(collect_scores(state_.model(), group_));
   const bool best = history_.add(result);
   history_.record("", memory_of_ranks(group_));
-  state_.take_score(history_.scores().back());
+  epochs_.add({batches, result.validation ? std::optional(history_.score_of(*result.validation)) : std::nullopt});
+  state_.take_score(epochs_.entries().back().score);
   const std::string header = table_header(result, options_.validation_metric);
   if (header != table_header_) reporter_.say(table_header_ = header);
   reporter_.say(table_row(result, options_.validation_metric, best));
   if (best) save_best();
-  if (group_.is_primary()) write_json(folder_.epoch_metrics(result.epoch), history_.metrics());
-  write_metrics();
+  if (group_.is_primary()) write_epoch_metrics();
   recorder_.add_epoch(result, group_.gather(state_.take_seconds()));
-  refresh_report();
+  if (result.epoch < kAlwaysReportedEpochs || Clock::now() - last_report_ > kLeastReportInterval) refresh_report();
   for (const auto& callback : callbacks_) callback->on_epoch(view(result.validation.has_value()), history_.metrics());
 
-  epoch_batches_.push_back(batches);
+  earlier_steps_ += steps_for(batches);
   position_ = {position_.epoch + 1, 0};
   totals_.clear();
   earlier_seconds_ = 0;
@@ -144,6 +149,7 @@ void TrainingLoop::conclude_epoch(size_t batches, std::optional<Scores> validati
 }
 
 void TrainingLoop::finish() {
+  refresh_report();
   malloc_trim(0);  // The steps' memory makes room for the files below.
   const Model& model = state_.model();
   // The archive comes first, so that a failure on the test data loses nothing.
@@ -161,7 +167,7 @@ void TrainingLoop::finish() {
   if (const auto& test = inputs_.data.test; test && inputs_.experiment.evaluate_on_test) {
     history_.record("test_", score(*test, "test"));
   }
-  write_metrics();
+  if (group_.is_primary()) write_json(folder_.metrics(), history_.metrics());
   for (const auto& callback : callbacks_) callback->on_end(view(), history_.metrics());
   reporter_.say(fmt::format("\nThe weights of epoch {} are in {}", history_.best_epoch(), folder_.archive().string()));
 }
@@ -194,8 +200,11 @@ void TrainingLoop::save_best() {
                                      [this] { group_.announce("the saving of the weights"); });
 }
 
-void TrainingLoop::write_metrics() {
-  if (group_.is_primary()) write_json(folder_.metrics(), history_.metrics());
+void TrainingLoop::write_epoch_metrics() {
+  epoch_metrics_.write(reporter_, [this] {
+    write_json(folder_.epoch_metrics(position_.epoch), history_.metrics());
+    write_json(folder_.metrics(), history_.metrics());
+  });
 }
 
 void TrainingLoop::refresh_report() {
@@ -205,12 +214,6 @@ void TrainingLoop::refresh_report() {
 
 int64_t TrainingLoop::steps_for(size_t batches) const {
   return static_cast<int64_t>((batches + state_.batches_per_step() - 1) / state_.batches_per_step());
-}
-
-int64_t TrainingLoop::steps_taken() const {
-  int64_t steps = steps_for(position_.batch);
-  for (const size_t batches : epoch_batches_) steps += steps_for(batches);
-  return steps;
 }
 
 double TrainingLoop::epoch_seconds() const {

@@ -6,6 +6,8 @@
 #include "trainer/run/report_recorder.h"
 #include "trainer/run/run_folder.h"
 #include "trainer/training/train_state.h"
+#include "trainer/run/epoch_log.h"
+#include "trainer/io/optional_output.h"
 
 namespace trainer {
 
@@ -34,12 +36,12 @@ class TrainingLoop {
   [[nodiscard]] Scores validate();
   [[nodiscard]] Scores score(const BatchSource& source, const std::string& task);
   void save_best();
-  void write_metrics();
+  void write_epoch_metrics();
   void refresh_report();
 
   [[nodiscard]] int64_t steps_for(size_t batches) const;
   /// The steps before `position_`. After a change of the ranks, they are counted as if it had always been so.
-  [[nodiscard]] int64_t steps_taken() const;
+  [[nodiscard]] int64_t steps_taken() const { return earlier_steps_ + steps_for(position_.batch); }
   [[nodiscard]] double epoch_seconds() const;
   [[nodiscard]] TrainingView view(bool validated = false) const;
 
@@ -55,10 +57,12 @@ class TrainingLoop {
   Clock::time_point last_save_ = Clock::now();
   Clock::time_point last_report_ = Clock::now();
   std::string table_header_;
+  OptionalOutput epoch_metrics_;
+  int64_t earlier_steps_ = 0;  ///< Of the finished epochs.
 
   // What a checkpoint holds, beside the `TrainState`.
   Position position_;
-  std::vector<size_t> epoch_batches_;  ///< Of each finished epoch.
+  EpochLog epochs_;
   size_t planned_step_size_ = 1;       ///< An epoch keeps its plan, also if it is resumed on other ranks.
   bool validation_due_ = false;
   double earlier_seconds_ = 0;  ///< Of this epoch, before the run was resumed.

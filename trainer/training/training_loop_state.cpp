@@ -9,13 +9,13 @@ namespace trainer {
 void TrainingLoop::save_checkpoint() {
   state_.engine().check_replicas(steps_taken());
   Snapshot snapshot = state_.snapshot();
-  Json& loop = snapshot.state["loop"] = {{"epoch_batches", epoch_batches_},   {"batch", position_.batch},
+  Json& loop = snapshot.state["loop"] = {{"planned_step_size", planned_step_size_}, {"batch", position_.batch},
                                          {"validation_due", validation_due_}, {"seconds", epoch_seconds()},
                                          {"totals", totals_.state()},         {"history", history_.state()},
                                          {"report", recorder_.state()},       {"callbacks", Json::array()}};
-  loop["planned_step_size"] = planned_step_size_;
   for (const auto& callback : callbacks_) loop["callbacks"].push_back(callback->state());
   if (group_.is_primary()) {
+    loop["epochs"] = epochs_.save(folder_.checkpoints().path());
     folder_.checkpoints().save(position_, std::move(snapshot), fingerprint_, best_checksum_,
                                options_.checkpointer.keep_most_recent_by_count,
                                [this] { group_.announce("the saving of a checkpoint"); });
@@ -29,8 +29,8 @@ void TrainingLoop::resume(const std::optional<Checkpoint>& checkpoint) {
   const Snapshot snapshot = state_.read(checkpoint);
   if (snapshot.state.is_null()) return;
   const Json& loop = snapshot.state.at("loop");
-  loop.at("epoch_batches").get_to(epoch_batches_);
-  position_ = {std::ssize(epoch_batches_), loop.at("batch")};
+  epochs_.restore(loop.at("epochs"));
+  position_ = {std::ssize(epochs_.entries()), loop.at("batch")};
   planned_step_size_ = loop.at("planned_step_size");
   validation_due_ = loop.at("validation_due");
   earlier_seconds_ = loop.at("seconds");
@@ -48,14 +48,12 @@ void TrainingLoop::resume(const std::optional<Checkpoint>& checkpoint) {
 }
 
 void TrainingLoop::replay_schedules() {
-  std::vector<size_t> batches = epoch_batches_;
-  if (position_.batch > 0) batches.push_back(position_.batch);
-  int64_t steps = 0;
-  for (size_t epoch = 0; epoch < batches.size(); ++epoch) {
-    const int64_t first = std::exchange(steps, steps + steps_for(batches[epoch])) + 1;
-    state_.replay_epoch(static_cast<int64_t>(epoch), first, steps);
-    if (epoch < epoch_batches_.size()) state_.take_score(history_.scores().at(epoch));
+  for (int64_t epoch = 0; const auto& [batches, score] : epochs_.entries()) {
+    state_.replay_epoch(epoch++, earlier_steps_ + 1, earlier_steps_ + steps_for(batches));
+    state_.take_score(score);
+    earlier_steps_ += steps_for(batches);
   }
+  if (position_.batch > 0) state_.replay_epoch(position_.epoch, earlier_steps_ + 1, steps_taken());
 }
 
 }  // namespace trainer

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "trainer/kernels/choice.h"
+#include "trainer/io/revision.h"
 
 namespace trainer {
 namespace {
@@ -66,6 +67,7 @@ class MismatchedEmbedder final : public TokenEmbedder {
 
 void TransformerEmbedder::Changes::describe(Fields& field) {
   field("add_pooling_layer", add_pooling_layer, "Whether the model holds its pooler at all.");
+  describe_revision(field);
   field("hidden_dropout_prob", hidden_dropout_prob, "Replaces the model's own value.").at_least(0).below(1);
   field("attention_probs_dropout_prob", attention_probs_dropout_prob, "Replaces the model's own value.")
       .at_least(0)
@@ -78,7 +80,8 @@ void TransformerEmbedder::Changes::describe(Fields& field) {
 
 void TransformerEmbedder::Options::describe(Fields& field) {
   field("model_name", model_name, "A name on the Hugging Face hub, or a folder.").required().not_empty();
-  field("max_length", max_length, "The size of the windows for long texts. By default, the indexer's.").at_least(3);
+  describe_revision(field);
+  field("max_length", max_length, "The size of the windows for long texts. By default, the indexer's.").at_least(3).fits_int32();
   field("train_parameters", train_parameters, "Whether the transformer learns.");
   field("eval_mode", eval_mode, "Turns its dropout off in training too.");
   field("last_layer_only", last_layer_only, "False gives a learned mix of all layers' states.");

@@ -5,10 +5,11 @@
 #include <cstring>
 
 #include "trainer/base/wording.h"
-#include "trainer/data/reader.h"
-#include "trainer/data/readers/records.h"
+#include "trainer/data/readers/stream_reader.h"
+#include "trainer/data/readers/table.h"
 #include "trainer/data/transformer_indexer.h"
 #include "trainer/text/transformer_tokenizer.h"
+#include "trainer/io/revision.h"
 
 namespace trainer {
 namespace {
@@ -20,9 +21,21 @@ struct Question {
 };
 
 using QuestionSink = std::function<void(const Question&, int line)>;
-using QuestionFormat = void (*)(const TextFile&, Reading&, const QuestionSink&);
+using QuestionFormat = void (*)(TextStream&, Reading&, const QuestionSink&);
 
-class ChoiceReader final : public DatasetReader {
+/// Visits the rows in the data set's own form. Those in the form of AllenNLP's predictor go straight to `add`.
+void for_each_question_row(TextStream& stream, Reading& reading, const QuestionSink& add,
+                           const std::function<void(const Json&, int)>& visit) {
+  for_each_json_row(stream, reading, [&](const Json& row, int line) {
+    if (reading.predicting() && row.contains("alternatives")) {
+      add({json_value(row, {{"prefix"}}), json_strings(row, "alternatives")}, line);
+    } else {
+      visit(row, line);
+    }
+  });
+}
+
+class ChoiceReader final : public StreamReader {
  public:
   struct Options {
     std::string model_name = "roberta-large";
@@ -30,6 +43,7 @@ class ChoiceReader final : public DatasetReader {
 
     void describe(Fields& field) {
       field("transformer_model_name", model_name, "A name on the Hugging Face hub, or a folder.").not_empty();
+      describe_revision(field);
       field("length_limit", length_limit, "In pieces, for the stem with one alternative. The stem is truncated first.")
           .at_least(5);
     }
@@ -44,20 +58,11 @@ class ChoiceReader final : public DatasetReader {
   }
 
  protected:
-  void parse(const TextFile& file, Reading& reading) const override {
-    const QuestionSink add = [&](const Question& question, int line) {
+  void parse_stream(TextStream& stream, Reading& reading) const override {
+    format_(stream, reading, [&](const Question& question, int line) {
       if (trimmed(question.stem).empty()) reading.doubt(line, "with an empty text");
       reading.add(line, [&] { return instance_of(question, reading.predicting()); });
-    };
-    const std::string_view start = trimmed(file.text);
-    const bool for_predictor = start.substr(0, start.find('\n')).find("\"alternatives\"") != std::string_view::npos;
-    if (reading.predicting() && for_predictor) {
-      for_each_json_line(file, [&](const Json& row, int line) {
-        add({json_value(row, {{"prefix"}}), json_strings(row, "alternatives")}, line);
-      });
-    } else {
-      format_(file, reading, add);
-    }
+    });
   }
 
  private:
@@ -88,46 +93,53 @@ class ChoiceReader final : public DatasetReader {
   TokenIndexers indexers_;
 };
 
-/// The labels of `X.jsonl`, from `X-labels.lst`.
-std::vector<std::string> piqa_labels(const TextFile& file, const Reading& reading) {
-  const size_t suffix = file.name.rfind(".jsonl");
+/// `X-labels.lst`, for `X.jsonl`.
+std::string piqa_label_file(std::string name, const Reading& reading) {
+  const size_t suffix = name.rfind(".jsonl");
   if (suffix == std::string::npos) {
     reading.fail(0, "the file name must contain `.jsonl`, since the name of the label file is derived from it");
   }
-  const TextFile list = reading.open(std::string(file.name).replace(suffix, std::strlen(".jsonl"), "-labels.lst"));
+  return name.replace(suffix, std::strlen(".jsonl"), "-labels.lst");
+}
+
+std::vector<std::string> piqa_labels(const TextFile& list) {
   std::vector<std::string> labels;
   list.for_each_line([&](std::string_view text, int line) {
     if (trimmed(text).empty()) return;
     at_line(list.name, line, [&] { labels.push_back(std::to_string(label_number(trimmed(text), 1))); });
   });
-  int64_t questions = 0;
-  for_each_json_line(file, [&](const Json&, int) { ++questions; });
-  if (questions != std::ssize(labels)) {
-    reading.fail(0, fmt::format("the file has {}, but `{}` has {}", counted(questions, "question"), list.name,
-                                counted(std::ssize(labels), "label")));
-  }
   return labels;
 }
 
-void read_piqa(const TextFile& file, Reading& reading, const QuestionSink& add) {
-  const auto labels = reading.predicting() ? std::vector<std::string>() : piqa_labels(file, reading);
-  size_t index = 0;
-  read_json_records(file, {{{"goal"}}, {{"sol1"}}, {{"sol2"}}}, [&](const std::vector<std::string>& values, int line) {
-    add({values[0], {values[1], values[2]}, labels.empty() ? "" : labels[index++]}, line);
+void read_piqa(TextStream& stream, Reading& reading, const QuestionSink& add) {
+  const TextFile list = reading.predicting() ? TextFile() : reading.open(piqa_label_file(stream.name(), reading));
+  const std::vector<std::string> labels = piqa_labels(list);
+  size_t questions = 0;
+  for_each_question_row(stream, reading, add, [&](const Json& row, int line) {
+    Question question{json_value(row, {{"goal"}}), json_values(row, {{{"sol1"}}, {{"sol2"}}})};
+    if (questions < labels.size()) question.answer = labels[questions];
+    if (questions++ < labels.size() || reading.predicting()) add(question, line);
   });
+  if (reading.predicting() || questions == labels.size()) return;
+  reading.fail(0, fmt::format("the file has {}, but `{}` has {}", counted(static_cast<int64_t>(questions), "question"),
+                              list.name, counted(std::ssize(labels), "label")));
 }
 
-void read_swag(const TextFile& file, Reading& reading, const QuestionSink& add) {
+void read_swag(TextStream& stream, Reading& reading, const QuestionSink& add) {
   std::vector<RecordKey> keys = {{{"startphrase"}}, {{"ending0"}}, {{"ending1"}}, {{"ending2"}}, {{"ending3"}}};
   if (!reading.predicting()) keys.push_back({{"label"}, "", true});
-  read_csv_records(file, keys, std::nullopt, std::nullopt, reading,
-                   [&](const std::vector<std::string>& values, int line) {
-                     add({values[0], {values.begin() + 1, values.begin() + 5}, values.back()}, line);
-                   });
+  const RecordSink convert = [&](const std::vector<std::string>& values, int line) {
+    add({values[0], {values.begin() + 1, values.begin() + 5}, values.back()}, line);
+  };
+  if (reading.predicting() && looks_like_json(stream)) {
+    for_each_question_row(stream, reading, add, [&](const Json& row, int line) { convert(json_values(row, keys), line); });
+  } else {
+    read_table(stream, keys, {}, reading, convert);
+  }
 }
 
-void read_commonsenseqa(const TextFile& file, Reading& reading, const QuestionSink& add) {
-  for_each_json_line(file, [&](const Json& row, int line) {
+void read_commonsenseqa(TextStream& stream, Reading& reading, const QuestionSink& add) {
+  for_each_question_row(stream, reading, add, [&](const Json& row, int line) {
     const Json body = row.value("question", Json());
     if (!body.is_object() || !body.value("choices", Json()).is_array()) {
       reading.fail(line, "`question` must be an object with `stem` and a list of `choices`");

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
-#include "registry/regex.h"
 #include "trainer/base/wording.h"
 
 namespace trainer {
@@ -13,17 +13,10 @@ namespace {
 
 constexpr size_t kConlluCells = 10;
 
-bool is_divider(std::string_view line) { return trimmed(line).empty() || trimmed(line).starts_with("-DOCSTART-"); }
+using Lines = std::vector<const Line*>;
 
-bool most_rows_have(const TextFile& file, char delimiter) {
-  int64_t balance = 0;
-  file.for_each_line([&](std::string_view line, int) {
-    if (!is_divider(line) && !line.starts_with('#')) {
-      balance += trimmed(line).find(delimiter) == std::string_view::npos ? -1 : 1;
-    }
-  });
-  return balance > 0;
-}
+bool starts_document(std::string_view line) { return trimmed(line).starts_with("-DOCSTART-"); }
+bool is_divider(std::string_view line) { return trimmed(line).empty() || starts_document(line); }
 
 std::vector<std::string> conll_cells(std::string_view line, bool tabs) {
   std::vector<std::string> cells;
@@ -49,134 +42,183 @@ std::optional<ConllLayout> named_columns(const std::vector<std::string>& cells) 
   static const Regex token_name("(?i)^(tokens?|words?|form|text)$");
   static const Regex tag_name(R"((?i)^(?!pos)((\w+[ _])?(tag|label)s?|ner|entity)$)");
   static const Regex pos_name("(?i)^u?pos([ _]tags?)?$");
+  static const Regex sentence_name(R"((?i)^(sent(ence)?[ _.-]?(id|idx|index|n[or]\.?|num(ber)?|#)?|s_?id)$)");
+  static const Regex document_name(R"((?i)^doc(ument)?[ _.-]?(id|idx|index|n[or]\.?|num(ber)?|#)?$)");
+  static const Regex other_name("^(id|idx|index|lemma|)$");
   const auto last = [&](const Regex& name) {
     int64_t at = std::ssize(cells) - 1;
     while (at >= 0 && !name.matches(cells[static_cast<size_t>(at)])) --at;
     return at;
   };
-  const ConllLayout layout{last(token_name), last(tag_name) >= 0 ? last(tag_name) : last(pos_name), true};
-  return layout.tokens >= 0 && layout.tags >= 0 ? std::optional(layout) : std::nullopt;
+  ConllLayout layout{last(token_name), last(tag_name) >= 0 ? last(tag_name) : last(pos_name), true};
+  if (layout.tokens < 0 || std::max({layout.tags, last(sentence_name), last(other_name)}) < 0) return std::nullopt;
+  if (last(sentence_name) >= 0) layout.sentence_ids = {last(sentence_name)};
+  if (last(sentence_name) >= 0 && last(document_name) >= 0) layout.sentence_ids.push_back(last(document_name));
+  return layout;
 }
 
 /// The number of cells that most rows have, so that a malformed row is reported even if it is the first.
-size_t usual_cell_count(const TextFile& file, bool tabs) {
-  constexpr int kSample = 100;
+size_t usual_cell_count(const std::vector<CsvRow>& rows) {
   std::map<size_t, int> times;
-  int seen = 0;
-  file.for_each_line([&](std::string_view line, int) {
-    if (!is_divider(line) && !is_comment(line, tabs) && ++seen <= kSample) ++times[conll_cells(line, tabs).size()];
-  });
+  for (const CsvRow& row : rows) ++times[row.cells.size()];
   const auto weight = [](const auto& entry) { return std::pair(entry.second, entry.first); };
   return times.empty() ? 0 : std::ranges::max_element(times, {}, weight)->first;
 }
 
-void check_column_count(const CsvRow& row, size_t usual, bool tabs, const std::string& file) {
-  if (row.cells.size() == usual) return;
-  throw Error(Diagnostic(Code::invalid_data, fmt::format("the row has {}, and the others have {}",
-                                                         counted(std::ssize(row.cells), "column"), usual))
-                  .in(file, row.line)
-                  .with_note(tabs ? "tabs separate the columns" : "spaces separate the columns"));
-}
-
-/// The delimiter of a file exported from a spreadsheet, or nothing for an ordinary CoNLL file.
-std::optional<char> export_delimiter(const TextFile& file) {
-  const auto has = [&](std::string_view part) { return file.text.find(part) != std::string::npos; };
-  if (most_rows_have(file, '\t')) return has(R"(""")") || has("\"\t\"") ? std::optional('\t') : std::nullopt;
-  if (usual_cell_count(file, false) != 1) return std::nullopt;
+char find_conll_delimiter(Lines rows) {
+  std::erase_if(rows, [](const Line* line) { return is_divider(line->text) || line->text.starts_with('#'); });
+  const auto most = [&](const auto& holds) {
+    return 2 * std::ranges::count_if(rows, [&](const Line* line) { return holds(line->text); }) > std::ssize(rows);
+  };
+  const auto has = [](char delimiter) {
+    return [delimiter](std::string_view text) { return text.find(delimiter) != std::string_view::npos; };
+  };
+  for (const char delimiter : {'\t', ';', '|', ','}) {
+    if (!most(has(delimiter))) continue;
+    std::vector<std::string> first = parse_csv_line(*rows.front(), delimiter).row.cells;
+    for (std::string& cell : first) cell = std::string(trimmed(cell));
+    if (named_columns(first)) return delimiter;
+  }
+  if (most([&](std::string_view text) { return has('\t')(trimmed(text)); })) return '\t';
+  if (most([](std::string_view text) { return conll_cells(text, false).size() > 1; })) return ' ';
   for (const char delimiter : {';', '|', ','}) {
-    if (most_rows_have(file, delimiter)) return delimiter;
+    if (most(has(delimiter))) return delimiter;
   }
-  return std::nullopt;
+  return ' ';
 }
 
-/// A line's cells without their quotes, or nothing if the line is not validly quoted.
-std::optional<std::string> unquoted_line(std::string_view line, char delimiter) {
-  try {
-    const std::vector<CsvRow> rows = parse_csv({"", std::string(line)}, {delimiter, true});
-    if (rows.empty()) return "";
-    const std::vector<std::string>& cells = rows.front().cells;
-    if (std::ranges::any_of(cells, [](const std::string& cell) { return cell.find('\t') != std::string::npos; })) {
-      return std::nullopt;
+/// A line's cells without their quotes and between tabs, or nothing if the line is not validly quoted.
+std::optional<std::string> unquoted_line(const Line& line, char delimiter) {
+  const ParsedRow parsed = parse_csv_line(line, delimiter);
+  const auto has_tab = [](const std::string& cell) { return cell.find('\t') != std::string::npos; };
+  if (parsed.mistake != nullptr || std::ranges::any_of(parsed.row.cells, has_tab)) return std::nullopt;
+  return join(parsed.row.cells, "\t");
+}
+
+/// Follows the columns that name the sentences.
+class SentenceIds {
+ public:
+  SentenceIds(const std::vector<int64_t>& columns, Reading& reading)
+      : columns_(columns), reading_(reading), current_(columns.size()) {}
+
+  bool begins_sentence(const CsvRow& row) {
+    bool begins = false;
+    for (size_t i = 0; i < columns_.size(); ++i) {
+      const std::string& id = cell_at(row, columns_[i], reading_);
+      // Where only a sentence's first row is filled in, the same id twice is two sentences.
+      if (!id.empty() && (id != current_[i] || (i == 0 && was_empty_))) begins = true;
+      if (!id.empty()) current_[i] = id;
+      if (i == 0) was_empty_ = id.empty();
     }
-    return join(cells, "\t");
-  } catch (const Error&) {
-    return std::nullopt;
+    if (begins && !seen_.insert(current_).second) {
+      reading_.doubt(row.line, "whose sentence id came earlier too; it begins another sentence");
+    }
+    return begins;
+  }
+
+ private:
+  const std::vector<int64_t>& columns_;
+  Reading& reading_;
+  std::vector<std::string> current_;
+  bool was_empty_ = false;
+  std::set<std::vector<std::string>> seen_;
+};
+
+}  // namespace
+
+ConllFile::ConllFile(TextStream& stream) : stream_(stream) {
+  constexpr size_t kSampleLines = 1000;
+  Lines lines;
+  while (lines.size() < kSampleLines && stream.peek(lines.size()) != nullptr) lines.push_back(stream.peek(lines.size()));
+  delimiter_ = find_conll_delimiter(lines);
+  read_sample(lines);
+
+  static const Regex conllu_id(R"(^\d+([-.]\d+)?$)");
+  const auto first = std::ranges::find_if(sample_, [](const CsvRow& row) { return !row.cells[0].starts_with('#'); });
+  is_conllu_ = !has_spaces() && first != sample_.end() && first->cells.size() == kConlluCells &&
+               conllu_id.matches(first->cells[0]) && layout_.sentence_ids.empty();
+  if (is_conllu_) layout_ = {1, 3, true};
+  marks_sentences_ = marks_sentences_ || is_conllu_;
+  // R leaves the column of row numbers out of the header.
+  if (!is_conllu_ && header_.size() < usual_cell_count(sample_)) layout_.is_certain = false;
+}
+
+void ConllFile::read_sample(const Lines& lines) {
+  for (const Line* line : lines) {
+    const std::string text = with_tabs(*line);
+    if (is_divider(text) && !sample_.empty()) marks_sentences_ = true;
+    if (is_divider(text) || is_comment(text, !has_spaces())) continue;
+    CsvRow row{conll_cells(text, !has_spaces()), line->number};
+    if (const auto named = sample_.empty() && header_.empty() ? named_columns(row.cells) : std::nullopt) {
+      layout_ = *named;
+      header_ = row.cells;
+    }
+    if (row.cells != header_) sample_.push_back(std::move(row));
   }
 }
 
-/// Converts a spreadsheet export to tab-separated columns, line for line. Quotes are literal text unless all lines
-/// are validly quoted.
-std::optional<TextFile> from_export(const TextFile& file) {
-  const std::optional<char> delimiter = export_delimiter(file);
-  if (!delimiter) return std::nullopt;
-  TextFile plain{file.name, ""};
-  bool quoted = true;
-  file.for_each_line([&](std::string_view line, int) {
-    const std::optional<std::string> cells = quoted ? unquoted_line(line, delimiter.value()) : std::nullopt;
-    quoted = cells.has_value();
-    plain.text += cells.value_or("") + '\n';
-  });
-  if (quoted) return plain;
-  plain.text = file.text;
-  std::ranges::replace(plain.text, delimiter.value(), '\t');
-  return plain;
+/// A spreadsheet's line with tabs between its cells. Its quotes are plain text unless all lines are validly quoted.
+std::string ConllFile::with_tabs(const Line& line) {
+  std::string literal = line.text;
+  if (has_spaces()) return literal;
+  std::ranges::replace(literal, delimiter_, '\t');
+  if (quoted_ == false || literal.find('"') == std::string::npos) return literal;
+  const std::optional<std::string> unquoted = unquoted_line(line, delimiter_);
+  if (unquoted != literal && !quoted_) quoted_ = is_quoted();
+  return quoted_ == true ? unquoted.value() : literal;
 }
 
-bool has_conllu_columns(const TextFile& file) {
-  static const Regex id(R"(^\d+([-.]\d+)?\t)");
-  std::optional<bool> found;
-  file.for_each_line([&](std::string_view line, int) {
-    if (!found && !is_divider(line) && !line.starts_with('#') && !named_columns(conll_cells(line, true))) {
-      found = id.matches(line) && conll_cells(line, true).size() == kConlluCells;
-    }
-  });
-  return found.value_or(false);
+bool ConllFile::is_quoted() const {
+  // With tabs, only a doubled quote or two quoted cells show a spreadsheet's export.
+  bool is_export = !has_tabs();
+  for (size_t ahead = 0; const Line* line = stream_.peek(ahead); ++ahead) {
+    if (!unquoted_line(*line, delimiter_)) return false;
+    for (const char* sign : {R"(""")", "\"\t\""}) is_export = is_export || line->text.find(sign) != std::string::npos;
+  }
+  return is_export;
 }
 
-void parse_columns(const TextFile& file, const std::function<void(const ConllSentence&)>& visit) {
-  const bool conllu = has_conllu_columns(file);
-  const bool tabs = conllu || most_rows_have(file, '\t');
-  const size_t usual = conllu ? kConlluCells : usual_cell_count(file, tabs);
-  bool first = true;
-  std::vector<std::string> header;
+void ConllFile::for_each_sentence(const std::vector<int64_t>& sentence_ids, Reading& reading,
+                                  const std::function<void(const ConllSentence&)>& visit) {
+  const bool tabs = !has_spaces();
+  const bool is_table = tabs && !sentence_ids.empty();  // Its rows may end with empty cells.
+  size_t width = is_conllu_ ? kConlluCells : usual_cell_count(sample_);
+  if (is_table && !sample_.empty()) width = std::max({width, header_.size(), sample_.front().cells.size()});
+  SentenceIds ids(sentence_ids, reading);
   ConllSentence sentence;
   const auto finish = [&] {
     if (!sentence.empty()) visit(std::exchange(sentence, {}));
   };
-  file.for_each_line([&](std::string_view line, int number) {
-    if (conllu ? line.starts_with('#') : sentence.empty() && is_comment(line, tabs)) return;
-    CsvRow row{is_divider(line) ? std::vector<std::string>() : conll_cells(line, tabs), number};
-    if (!row.cells.empty() && std::exchange(first, false) && named_columns(row.cells)) header = row.cells;
-    // Concatenated files repeat their header, and may lack a blank line before the next token 1.
-    if (row.cells.empty() || row.cells == header) {
+  while (stream_.peek() != nullptr) {
+    const std::string text = with_tabs(*stream_.peek());
+    CsvRow row{conll_cells(text, tabs), stream_.next().value().number};
+    if (is_conllu_ ? text.starts_with('#') : sentence.empty() && is_comment(text, tabs)) continue;
+    if (row.cells.empty() && !sentence_ids.empty()) {
+      reading.skip_empty_line(row.line);
+    } else if (is_divider(text) || row.cells == header_) {  // Concatenated files repeat their header.
       finish();
-      return;
+    } else {
+      if (is_table && row.cells.size() < width) row.cells.resize(width);
+      if (row.cells.size() != width) {
+        reading.fail(row.line,
+                     fmt::format("the row has {}, and the others have {}", counted(std::ssize(row.cells), "column"), width),
+                     fmt::format("{} the columns, and an empty line ends a sentence",
+                                 has_spaces() ? "spaces separate" : quote_all({{delimiter_}}) + " separates"));
+      }
+      if (ids.begins_sentence(row) || (is_conllu_ && row.cells.front() == "1")) finish();
+      if (!is_conllu_ || row.cells.front().find_first_of("-.") == std::string::npos) sentence.push_back(std::move(row));
     }
-    check_column_count(row, usual, tabs, file.name);
-    if (conllu && row.cells.front() == "1") finish();
-    if (!conllu || row.cells.front().find_first_of("-.") == std::string::npos) sentence.push_back(std::move(row));
-  });
+  }
   finish();
 }
 
-}  // namespace
-
-ConllLayout find_conll_layout(const TextFile& file) {
-  const std::optional<TextFile> plain = from_export(file);
-  const TextFile& columns = plain ? *plain : file;
-  if (has_conllu_columns(columns)) return {1, 3, true};
-  const bool tabs = most_rows_have(columns, '\t');
-  std::optional<ConllLayout> layout;
-  columns.for_each_line([&](std::string_view line, int) {
-    if (layout || is_divider(line) || is_comment(line, tabs)) return;
-    layout = named_columns(conll_cells(line, tabs)).value_or(ConllLayout());
-  });
-  return layout.value_or(ConllLayout());
-}
-
-void parse_conll(const TextFile& file, const std::function<void(const ConllSentence&)>& visit) {
-  const std::optional<TextFile> plain = from_export(file);
-  parse_columns(plain ? *plain : file, visit);
+const std::string& cell_at(const CsvRow& row, int64_t column, const Reading& reading) {
+  const int64_t at = column < 0 ? column + std::ssize(row.cells) : column;
+  if (at < 0 || at >= std::ssize(row.cells)) {
+    reading.fail(row.line,
+                 fmt::format("the row has {}, and so no column {}", counted(std::ssize(row.cells), "column"), column));
+  }
+  return row.cells[static_cast<size_t>(at)];
 }
 
 }  // namespace trainer

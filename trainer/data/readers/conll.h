@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "trainer/data/reader.h"
 #include "trainer/data/readers/csv.h"
 
 namespace trainer {
@@ -15,15 +16,47 @@ struct ConllLayout {
   int64_t tokens = 0;
   int64_t tags = -1;
   bool is_certain = false;  ///< The file has a header, or is CoNLL-U.
+  /// The column that names each sentence, on all of its rows or only on the first, and then one that names documents.
+  std::vector<int64_t> sentence_ids = {};
 };
 
-/// A file is CoNLL-U if its first token's row has ten tab-separated cells, and begins with a number.
-[[nodiscard]] ConllLayout find_conll_layout(const TextFile& file);
+/// A file with a token on each line. Its first 1,000 lines settle the layout and what separates the cells: tabs if most
+/// rows have one, a spreadsheet's delimiter, or else spaces. Comments, a header, and CoNLL-U's ranges and empty nodes
+/// are not tokens; a token may begin with `#`.
+class ConllFile {
+ public:
+  explicit ConllFile(TextStream& stream);
 
-/// Visits the sentences, which blank lines and `-DOCSTART-` separate. Cells are separated by tabs if most rows have
-/// one, and otherwise by spaces; a spreadsheet's export, with its delimiter and quotes, is read too. Comments, a
-/// header, and CoNLL-U's ranges and empty nodes are not tokens; a token may begin with `#`.
-/// A row with another number of cells is `invalid-data`.
-void parse_conll(const TextFile& file, const std::function<void(const ConllSentence&)>& visit);
+  /// A file is CoNLL-U if its first token's row has ten tab-separated cells, and begins with a number.
+  [[nodiscard]] const ConllLayout& layout() const { return layout_; }
+  [[nodiscard]] bool has_tabs() const { return delimiter_ == '\t'; }
+  [[nodiscard]] bool has_spaces() const { return delimiter_ == ' '; }
+  /// The tokens' rows among those lines.
+  [[nodiscard]] const std::vector<CsvRow>& sample() const { return sample_; }
+  /// Whether an empty line, `-DOCSTART-` or CoNLL-U's numbering ends a sentence there.
+  [[nodiscard]] bool marks_sentences() const { return marks_sentences_; }
+
+  /// Visits the sentences. With `sentence_ids` those columns separate them, and otherwise empty lines do. A row with
+  /// another number of cells than the rest is `invalid-data`.
+  void for_each_sentence(const std::vector<int64_t>& sentence_ids, Reading& reading,
+                         const std::function<void(const ConllSentence&)>& visit);
+
+ private:
+  [[nodiscard]] std::string with_tabs(const Line& line);
+  [[nodiscard]] bool is_quoted() const;
+  void read_sample(const std::vector<const Line*>& lines);
+
+  TextStream& stream_;
+  char delimiter_ = ' ';
+  std::optional<bool> quoted_;
+  bool is_conllu_ = false;
+  bool marks_sentences_ = false;
+  std::vector<std::string> header_;
+  std::vector<CsvRow> sample_;
+  ConllLayout layout_;
+};
+
+/// The cell in a column that counts from the end if negative. A row without it is `invalid-data`.
+[[nodiscard]] const std::string& cell_at(const CsvRow& row, int64_t column, const Reading& reading);
 
 }  // namespace trainer

@@ -5,100 +5,120 @@
 namespace trainer {
 namespace {
 
-class CsvParser {
+class RowParser {
  public:
-  CsvParser(const TextFile& file, char delimiter, bool quoting)
-      : file_(file), rest_(file.text), ends_{delimiter, '\n'}, quoting_(quoting) {}
-
-  std::vector<CsvRow> parse() {
-    std::vector<CsvRow> rows;
-    while (!rest_.empty()) {
-      CsvRow row = next_row();
-      if (std::ranges::any_of(row.cells, [](const std::string& cell) { return !trimmed(cell).empty(); })) {
-        rows.push_back(std::move(row));
-      }
-    }
-    return rows;
+  /// `line_at(i)` is the row's line `i`, or null.
+  RowParser(std::function<const Line*(size_t)> line_at, char delimiter)
+      : line_at_(std::move(line_at)), delimiter_(delimiter), rest_(line_at_(0)->text) {
+    parsed_.row.line = line_at_(0)->number;
   }
 
-  /// Whether the file looks like the output of a CSV writer, which leaves no quote in an unquoted cell. A quoted cell
-  /// with both a line break and a delimiter is more likely two stray quotes.
-  [[nodiscard]] bool looked_quoted() const { return looked_quoted_; }
+  ParsedRow parse(bool quoting) && {
+    for (bool more = true; more && parsed_.mistake == nullptr;) {
+      const size_t start = std::min(rest_.find_first_not_of(' '), rest_.size());  // People write `a, "b, c"`.
+      parsed_.row.cells.push_back(quoting && rest_.substr(start).starts_with('"') ? quoted_cell(start) : plain_cell());
+      more = !rest_.empty();
+      if (more) rest_.remove_prefix(1);
+    }
+    return std::move(parsed_);
+  }
 
  private:
-  CsvRow next_row() {
-    CsvRow row{{}, line_};
-    for (bool more = true; more;) {
-      // People write `a, "b, c"`.
-      const size_t start = std::min(rest_.find_first_not_of(ends_[0] == ' ' ? "" : " "), rest_.size());
-      row.cells.push_back(quoting_ && rest_.substr(start).starts_with('"') ? quoted_cell(start) : plain_cell());
-      more = rest_.starts_with(ends_[0]);
-      if (!rest_.empty()) rest_.remove_prefix(1);
-    }
-    ++line_;
-    return row;
-  }
-
   std::string plain_cell() {
-    const std::string_view cell = rest_.substr(0, rest_.find_first_of(ends_));
+    const std::string_view cell = rest_.substr(0, rest_.find(delimiter_));
     rest_.remove_prefix(cell.size());
-    if (cell.find('"') != std::string_view::npos) looked_quoted_ = false;
+    if (cell.find('"') != std::string_view::npos) parsed_.has_stray_quote = true;
     return std::string(cell);
   }
 
   std::string quoted_cell(size_t start) {
     rest_.remove_prefix(start);
     std::string cell;
-    for (bool more = true; more;) {
-      const size_t close = rest_.find('"', 1);
-      if (close == std::string_view::npos) fail("a quote that opens in this line is never closed");
-      cell += rest_.substr(1, close - 1);
-      rest_.remove_prefix(close + 1);
-      more = rest_.starts_with('"');
-      if (more) cell += '"';
+    while (rest_.starts_with('"')) {
+      rest_.remove_prefix(1);
+      if (!read_to_quote(cell)) {
+        parsed_.mistake = "a quote that opens in this line is never closed";
+        return cell;
+      }
+      if (rest_.starts_with('"')) cell += '"';
     }
-    while (rest_.starts_with(' ') && ends_[0] != ' ') rest_.remove_prefix(1);
-    if (!rest_.empty() && ends_.find(rest_.front()) == std::string::npos) {
-      fail("a quoted cell that begins in this line has text after its closing quote");
+    while (rest_.starts_with(' ')) rest_.remove_prefix(1);
+    if (!rest_.empty() && rest_.front() != delimiter_) {
+      parsed_.mistake = "a quoted cell that begins in this line has text after its closing quote";
     }
-    const auto breaks = static_cast<int>(std::ranges::count(cell, '\n'));
-    if (breaks > 0 && cell.find(ends_[0]) != std::string::npos) looked_quoted_ = false;
-    line_ += breaks;
     return cell;
   }
 
-  [[noreturn]] void fail(const std::string& message) const {
-    throw Error(Diagnostic(Code::invalid_data, message)
-                    .in(file_.name, line_)
-                    .with_help("double each quote inside a quoted cell, or give the reader `quoting: false`"));
+  /// Appends the text up to the next quote, across lines, and passes that quote. False if there is none.
+  bool read_to_quote(std::string& cell) {
+    size_t quote = rest_.find('"');
+    for (; quote == std::string_view::npos; quote = rest_.find('"')) {
+      const Line* next = line_at_(parsed_.lines);
+      if (next == nullptr) return false;
+      cell.append(rest_) += '\n';
+      rest_ = next->text;
+      ++parsed_.lines;
+    }
+    cell += rest_.substr(0, quote);
+    rest_.remove_prefix(quote + 1);
+    return true;
   }
 
-  const TextFile& file_;
+  std::function<const Line*(size_t)> line_at_;
+  char delimiter_;
   std::string_view rest_;
-  std::string ends_;  ///< The delimiter and the line break.
-  bool quoting_;
-  bool looked_quoted_ = true;
-  int line_ = 1;
+  ParsedRow parsed_;
 };
-
-std::optional<std::vector<CsvRow>> parse_if_quoted(const TextFile& file, char delimiter) {
-  try {
-    CsvParser parser(file, delimiter, true);
-    std::vector<CsvRow> rows = parser.parse();
-    return parser.looked_quoted() ? std::optional(std::move(rows)) : std::nullopt;
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
 
 }  // namespace
 
-std::vector<CsvRow> parse_csv(const TextFile& file, const CsvDialect& dialect) {
-  if (dialect.quoting || dialect.delimiter != '\t') {
-    return CsvParser(file, dialect.delimiter, dialect.quoting.value_or(true)).parse();
+size_t CsvRow::filled() const {
+  size_t count = cells.size();
+  while (count > 0 && trimmed(cells[count - 1]).empty()) --count;
+  return count;
+}
+
+ParsedRow peek_csv_row(TextStream& stream, size_t ahead, char delimiter, bool quoting) {
+  return RowParser([&](size_t index) { return stream.peek(ahead + index); }, delimiter).parse(quoting);
+}
+
+ParsedRow parse_csv_line(const Line& line, char delimiter, bool quoting) {
+  return RowParser([&](size_t index) { return index == 0 ? &line : nullptr; }, delimiter).parse(quoting);
+}
+
+CsvReader::CsvReader(TextStream& stream, char delimiter, std::optional<bool> quoting)
+    : stream_(stream), delimiter_(delimiter), quoting_(delimiter == '\t' ? quoting : quoting.value_or(true)) {}
+
+std::optional<CsvRow> CsvReader::next() {
+  const Line* line = stream_.peek();
+  if (line == nullptr) return std::nullopt;
+  if (!quoting_ && line->text.find('"') != std::string::npos) quoting_ = rest_is_quoted();
+  ParsedRow parsed = peek_csv_row(stream_, 0, delimiter_, quoting_.value_or(false));
+  for (size_t i = 0; i < parsed.lines; ++i) std::ignore = stream_.next();
+  if (parsed.mistake == nullptr) return std::move(parsed.row);
+  throw Error(Diagnostic(Code::invalid_data, parsed.mistake)
+                  .in(stream_.name(), parsed.row.line)
+                  .with_help("double each quote inside a quoted cell, or give the reader `quoting: false`"));
+}
+
+bool CsvReader::rest_is_quoted() const {
+  int first_long_row = 0;
+  bool lines_can_be_rows = true;
+  for (size_t ahead = 0; stream_.peek(ahead) != nullptr;) {
+    const ParsedRow parsed = peek_csv_row(stream_, ahead, delimiter_);
+    if (parsed.mistake != nullptr || parsed.has_stray_quote) return false;
+    if (parsed.lines > 1 && first_long_row == 0) first_long_row = parsed.row.line;
+    const ptrdiff_t delimiters = std::ssize(parsed.row.cells) - 1;
+    for (size_t i = 0; parsed.lines > 1 && i < parsed.lines; ++i) {
+      const std::string& text = stream_.peek(ahead + i)->text;
+      if (delimiters == 0 || std::ranges::count(text, delimiter_) != delimiters) lines_can_be_rows = false;
+    }
+    ahead += parsed.lines;
   }
-  if (auto rows = parse_if_quoted(file, dialect.delimiter)) return std::move(*rows);
-  return CsvParser(file, dialect.delimiter, false).parse();
+  if (first_long_row == 0 || !lines_can_be_rows) return true;
+  throw Error(Diagnostic(Code::invalid_data, "the quote in this line may open a cell of several lines, or be plain text")
+                  .in(stream_.name(), first_long_row)
+                  .with_help("give the reader `quoting: true` for the first, or `quoting: false` for the second"));
 }
 
 }  // namespace trainer

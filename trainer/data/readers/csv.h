@@ -4,23 +4,50 @@
 #include <string>
 #include <vector>
 
-#include "trainer/io/text_file.h"
+#include "trainer/io/text_stream.h"
 
 namespace trainer {
 
 struct CsvRow {
   std::vector<std::string> cells;
-  int line;  ///< Where the row begins.
+  int line = 0;  ///< Where the row begins.
+
+  /// The number of cells, without the blank ones at the end.
+  [[nodiscard]] size_t filled() const;
 };
 
-struct CsvDialect {
-  char delimiter = ',';
-  /// Whether quotes enclose cells, as in RFC 4180. If unset they do, except that a tab-separated file is read
-  /// literally unless it follows those rules throughout: many such files have plain quotation marks in their text.
-  std::optional<bool> quoting = std::nullopt;
+/// The delimiter of a table with one column.
+inline constexpr char kNoDelimiter = '\n';
+
+/// A row as RFC 4180 reads it, or with quotes as plain text.
+struct ParsedRow {
+  CsvRow row;
+  size_t lines = 1;
+  const char* mistake = nullptr;  ///< What is wrong with its quotes.
+  bool has_stray_quote = false;   ///< In a cell that is not quoted, where no CSV writer leaves one.
 };
 
-/// The rows of `file`, without those whose cells are all blank. A broken quote is `invalid-data`.
-[[nodiscard]] std::vector<CsvRow> parse_csv(const TextFile& file, const CsvDialect& dialect);
+/// The row that begins at `stream.peek(ahead)`, which must be a line. Nothing is taken from the stream.
+[[nodiscard]] ParsedRow peek_csv_row(TextStream& stream, size_t ahead, char delimiter, bool quoting = true);
+/// The row that `line` holds by itself.
+[[nodiscard]] ParsedRow parse_csv_line(const Line& line, char delimiter, bool quoting = true);
+
+/// The rows of a stream. A broken quote is `invalid-data`.
+class CsvReader {
+ public:
+  /// Without `quoting`, quotes enclose cells, except in a tab-separated file that breaks the rules anywhere: many
+  /// such files have plain quotation marks in their text. To know, the first quote makes it look ahead that far.
+  CsvReader(TextStream& stream, char delimiter, std::optional<bool> quoting);
+
+  /// An empty line is a row of one empty cell.
+  [[nodiscard]] std::optional<CsvRow> next();
+
+ private:
+  [[nodiscard]] bool rest_is_quoted() const;
+
+  TextStream& stream_;
+  char delimiter_;
+  std::optional<bool> quoting_;
+};
 
 }  // namespace trainer

@@ -2,18 +2,18 @@
 
 #include <fmt/format.h>
 
-#include "trainer/data/reader.h"
-#include "trainer/data/readers/records.h"
+#include "trainer/data/readers/stream_reader.h"
 #include "trainer/data/transformer_indexer.h"
 #include "trainer/text/transformer_tokenizer.h"
 #include "trainer/text/unicode.h"
+#include "trainer/io/revision.h"
 
 namespace trainer {
 namespace {
 
 std::string label_in(const Json& row, const char* key) { return json_value(row, {{key}, "", true}); }
 
-class SnliReader final : public DatasetReader {
+class SnliReader final : public StreamReader {
  public:
   struct Options {
     Spec<Tokenizer> tokenizer;
@@ -37,8 +37,8 @@ class SnliReader final : public DatasetReader {
         collapse_(options.collapse_labels) {}
 
  protected:
-  void parse(const TextFile& file, Reading& reading) const override {
-    for_each_json_line(file, [&](const Json& row, int line) {
+  void parse_stream(TextStream& stream, Reading& reading) const override {
+    for_each_json_row(stream, reading, [&](const Json& row, int line) {
       const std::string label = reading.predicting() ? "" : label_in(row, "gold_label");
       if (label == "-") {
         reading.skip(line, "without an agreed label");
@@ -75,7 +75,7 @@ class SnliReader final : public DatasetReader {
   bool collapse_;
 };
 
-class BoolQReader final : public DatasetReader {
+class BoolQReader final : public StreamReader {
  public:
   struct Options {
     Spec<Tokenizer> tokenizer;
@@ -92,10 +92,10 @@ class BoolQReader final : public DatasetReader {
       : tokenizer_(options.tokenizer.build(pretrained)), indexers_(options.indexers.build(pretrained)) {}
 
  protected:
-  void parse(const TextFile& file, Reading& reading) const override {
+  void parse_stream(TextStream& stream, Reading& reading) const override {
     constexpr size_t kLongestPassage = 448;
     constexpr size_t kLongestQuestion = 60;
-    for_each_json_line(file, [&](const Json& row, int line) {
+    for_each_json_row(stream, reading, [&](const Json& row, int line) {
       reading.add(line, [&] {
         Tokens passage = tokenizer_->tokenize(json_value(row, {{"passage"}}));
         Tokens question = tokenizer_->tokenize(json_value(row, {{"question"}}));
@@ -120,7 +120,7 @@ class BoolQReader final : public DatasetReader {
   TokenIndexers indexers_;
 };
 
-class RteReader final : public DatasetReader {
+class RteReader final : public StreamReader {
  public:
   struct Options {
     std::string model_name = "roberta-base";
@@ -128,6 +128,7 @@ class RteReader final : public DatasetReader {
 
     void describe(Fields& field) {
       field("transformer_model_name", model_name, "A name on the Hugging Face hub, or a folder.").not_empty();
+      describe_revision(field);
       field("tokenizer_kwargs", tokenizer_kwargs, "Changes to the pretrained tokenizer.");
     }
   };
@@ -140,8 +141,8 @@ class RteReader final : public DatasetReader {
   }
 
  protected:
-  void parse(const TextFile& file, Reading& reading) const override {
-    for_each_json_line(file, [&](const Json& row, int line) {
+  void parse_stream(TextStream& stream, Reading& reading) const override {
+    for_each_json_row(stream, reading, [&](const Json& row, int line) {
       reading.add(line, [&] {
         Instance instance;
         instance.add_text("tokens",

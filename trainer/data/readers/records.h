@@ -23,8 +23,12 @@ using RecordSink = std::function<void(const std::vector<std::string>& values, in
 
 [[nodiscard]] TRAINER_API bool looks_like_json_lines(const TextFile& file);
 
-/// Visits the object of each line that is not blank. An `Error` from `visit` without a location gets that line.
+/// Visits the object of each line that is not blank, or each item of a file that is one array. An `Error` from `visit`
+/// without a location gets the object's first line.
 TRAINER_API void for_each_json_line(const TextFile& file, const std::function<void(const Json& row, int line)>& visit);
+/// The same, and `reading` notes the empty lines.
+TRAINER_API void for_each_json_line(const TextFile& file, Reading& reading,
+                                    const std::function<void(const Json& row, int line)>& visit);
 [[nodiscard]] TRAINER_API std::string json_value(const Json& row, const RecordKey& key);
 /// The strings of the list `row[name]`.
 [[nodiscard]] TRAINER_API std::vector<std::string> json_strings(const Json& row, const std::string& name);

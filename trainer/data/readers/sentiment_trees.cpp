@@ -1,9 +1,7 @@
-
 #include <fmt/format.h>
 
 #include "trainer/base/wording.h"
-#include "trainer/data/reader.h"
-#include "trainer/data/readers/records.h"
+#include "trainer/data/readers/stream_reader.h"
 
 namespace trainer {
 namespace {
@@ -49,7 +47,7 @@ struct SentimentTree {
   }
 };
 
-class SentimentTreeReader final : public DatasetReader {
+class SentimentTreeReader final : public StreamReader {
  public:
   struct Options {
     std::optional<Spec<Tokenizer>> tokenizer;
@@ -75,14 +73,15 @@ class SentimentTreeReader final : public DatasetReader {
   }
 
  protected:
-  void parse(const TextFile& file, Reading& reading) const override {
-    if (reading.predicting() && looks_like_json_lines(file)) {
-      read_json_records(file, {{{"sentence"}}}, [&](const std::vector<std::string>& values, int line) {
-        reading.add(line, [&] { return instance_of(tokenizer_ ? values : split_words(values[0])); });
+  void parse_stream(TextStream& stream, Reading& reading) const override {
+    if (reading.predicting() && looks_like_json(stream)) {
+      for_each_json_row(stream, reading, [&](const Json& row, int line) {
+        const std::string text = json_value(row, {{"sentence"}});
+        reading.add(line, [&] { return instance_of(tokenizer_ ? std::vector{text} : split_words(text)); });
       });
       return;
     }
-    file.for_each_line(
+    for_each_text_line(stream, reading,
         [&](std::string_view text, int line) { add_tree(SentimentTree(text, line, reading), line, reading); });
   }
 

@@ -1,17 +1,17 @@
-
 #include <fmt/format.h>
 
-#include "trainer/data/reader.h"
-#include "trainer/data/readers/records.h"
+#include "trainer/data/readers/stream_reader.h"
+#include "trainer/data/readers/table.h"
 
 namespace trainer {
 namespace {
 
 /// Gives the text field "tokens" and the label "label".
 template <bool kCsv>
-class ClassificationReader final : public DatasetReader {
+class ClassificationReader final : public StreamReader {
  public:
   struct Options {
+    Place place;
     Spec<Tokenizer> tokenizer;
     IndexerOptions indexers;
     std::string text_key = "text";
@@ -21,6 +21,11 @@ class ClassificationReader final : public DatasetReader {
     std::optional<int64_t> max_sequence_length;
     std::optional<std::string> delimiter;
     std::optional<bool> quoting;
+    std::optional<bool> header;
+    int64_t skip_lines = 0;
+    std::optional<int64_t> text_column;
+    std::optional<int64_t> text_pair_column;
+    std::optional<int64_t> label_column;
 
     void describe(Fields& field) {
       field("tokenizer", tokenizer, "Splits a text into tokens.").defaults_to(kCsv ? "words" : "spacy");
@@ -35,10 +40,24 @@ class ClassificationReader final : public DatasetReader {
         field.unsupported("segment_sentences", false);
         return;
       }
-      field("delimiter", delimiter, "By default, the one that the header has.").one_of({",", "\t", ";", "|"});
+      field("delimiter", delimiter, "By default, the one that the header has, or else all first rows.").one_of({",", "\t", ";", "|"});
       field("quoting", quoting,
             "Whether quotes enclose cells. By default they do, except in a TSV file that breaks the rules.");
+      field("header", header, "Whether the first line is the header. By default, it is looked for in the first ten.");
+      field("skip_lines", skip_lines, "Leaves out this many lines at the start of a file, such as a title.").at_least(0);
+      field("text_column", text_column, "In place of `text_key`: a number from 0, or from the end if negative.");
+      field("text_pair_column", text_pair_column, "The same for `text_pair_key`.");
+      field("label_column", label_column, "The same for `label_key`.");
     }
+
+    void check() const {
+      if (!(text_column || text_pair_column || label_column) || (place / "header").given()) return;
+      place.report((place / "header")
+                       .diagnose(Code::missing_key, "columns by number need `header`")
+                       .with_help("write `header: false` if the first line is a row, and `header: true` if it is not"));
+    }
+
+    [[nodiscard]] bool has_pairs() const { return text_pair_key || text_pair_column; }
   };
 
   ClassificationReader(const Options& options, PretrainedStore& pretrained)
@@ -47,7 +66,7 @@ class ClassificationReader final : public DatasetReader {
         indexers_(options.indexers.build(pretrained)) {}
 
  protected:
-  void parse(const TextFile& file, Reading& reading) const override {
+  void parse_stream(TextStream& stream, Reading& reading) const override {
     const bool predicting = reading.predicting();
     bool has_text = false;
     int first_line = 0;
@@ -58,11 +77,11 @@ class ClassificationReader final : public DatasetReader {
       if (first_line == 0) first_line = line;
       reading.add(line, [&] { return instance_of(values, predicting); });
     };
-    if (!kCsv || (predicting && looks_like_json_lines(file))) {
-      read_json_records(file, keys(predicting), convert);
+    const std::vector<RecordKey> wanted = keys(predicting);
+    if (!kCsv || (predicting && looks_like_json(stream))) {
+      for_each_json_row(stream, reading, [&](const Json& row, int line) { convert(json_values(row, wanted), line); });
     } else {
-      const auto delimiter = options_.delimiter ? std::optional(options_.delimiter->front()) : std::nullopt;
-      read_csv_records(file, keys(predicting), delimiter, options_.quoting, reading, convert);
+      read_table(stream, wanted, table_options(predicting), reading, convert);
     }
     if (!predicting && !has_text && first_line > 0) {
       reading.fail(first_line, fmt::format("`{}` is empty in every row", options_.text_key));
@@ -72,16 +91,29 @@ class ClassificationReader final : public DatasetReader {
  private:
   [[nodiscard]] std::vector<RecordKey> keys(bool predicting) const {
     std::vector<RecordKey> keys{{{options_.text_key}, "text_key"}};
-    if (options_.text_pair_key) keys.push_back({{*options_.text_pair_key}, "text_pair_key"});
+    if (options_.has_pairs()) keys.push_back({{options_.text_pair_key.value_or("text_pair")}, "text_pair_key"});
     if (!predicting) keys.push_back({{options_.label_key}, "label_key", true});
     if (predicting && options_.text_key != "sentence") keys.front().names.emplace_back("sentence");
     return keys;
   }
 
+  [[nodiscard]] TableOptions table_options(bool predicting) const {
+    TableOptions table{.quoting = options_.quoting,
+                       .header = options_.header,
+                       .skip_lines = options_.skip_lines,
+                       .numbers = {options_.text_column},
+                       .are_configurable = true};
+    if (options_.delimiter) table.delimiter = options_.delimiter->front();
+    if (options_.has_pairs()) table.numbers.push_back(options_.text_pair_column);
+    table.numbers.push_back(options_.label_column);
+    if (predicting) table.other_key = RecordKey{{options_.label_key}};
+    return table;
+  }
+
   [[nodiscard]] Instance instance_of(const std::vector<std::string>& values, bool predicting) const {
     constexpr int32_t kLargestClass = 1 << 24;
     Tokens tokens =
-        options_.text_pair_key ? tokenizer_->tokenize_pair(values[0], values[1]) : tokenizer_->tokenize(values[0]);
+        options_.has_pairs() ? tokenizer_->tokenize_pair(values[0], values[1]) : tokenizer_->tokenize(values[0]);
     if (options_.max_sequence_length) truncate(tokens, static_cast<size_t>(*options_.max_sequence_length));
     Instance instance;
     instance.add_text("tokens", tokens, indexers_);
@@ -103,9 +135,9 @@ class ClassificationReader final : public DatasetReader {
 
 void register_classification_readers(Registry& registry) {
   registry.add<DatasetReader, ClassificationReader<false>>("text_classification_json",
-                                                           "Labelled texts, one JSON object a line.");
+                                                           "Labelled texts in JSON lines or a JSON array.");
   registry.add<DatasetReader, ClassificationReader<true>>("text_classification_csv",
-                                                          "Labelled texts in a CSV or TSV file with a header.");
+                                                          "Labelled texts in a CSV or TSV file.");
 }
 
 }  // namespace trainer

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "trainer/data/readers/conll.h"
+
+// Files that could be read as CoNLL columns, but probably mean something else. Each check throws `invalid-data`.
+namespace trainer {
+
+/// Refuses what may be plain sentences. `known_tags` are the model's.
+void check_lines_are_tokens(const ConllFile& file, const ConllLayout& layout,
+                            const std::vector<std::string>& known_tags, const Reading& reading);
+
+/// Refuses a file that would be one sentence, although a column seems to number several.
+void check_sentences_are_marked(const ConllFile& file, const ConllLayout& layout, const Reading& reading);
+
+/// Refuses a first column that numbers the rows or the sentence, and leaves two more for the tokens and the tags.
+void check_first_column_has_tokens(const ConllSentence& sentence, const Reading& reading);
+
+}  // namespace trainer
