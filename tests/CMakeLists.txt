@@ -67,15 +67,16 @@ trainer_add_suite(engine_suite engine_alone)
 trainer_add_tests(engine_suite distributed options_test.cpp)
 trainer_add_tests(engine_suite diagnosis replicas_test.cpp trace_test.cpp unused_parameters_test.cpp)
 trainer_add_tests(engine_suite engine equivalence_test.cpp gradient_engine_test.cpp)
-trainer_add_tests(engine_suite launch failures_test.cpp nodes_test.cpp supervision_test.cpp)
+trainer_add_tests(engine_suite launch failures_test.cpp nodes_test.cpp supervision_test.cpp surroundings_test.cpp)
 
 trainer_add_suite(data_suite plugin_fixtures)
-trainer_add_tests(data_suite registry config_test.cpp fields_test.cpp json_schema_test.cpp)
-trainer_add_tests(data_suite io files_test.cpp hub_test.cpp location_test.cpp)
+trainer_add_tests(data_suite registry config_test.cpp fields_test.cpp json_schema_test.cpp limits_test.cpp)
+trainer_add_tests(data_suite io files_test.cpp hub_test.cpp location_test.cpp text_stream_test.cpp)
 trainer_add_tests(data_suite report event_file_test.cpp report_test.cpp)
 trainer_add_tests(data_suite text piece_models_test.cpp tag_scheme_test.cpp tokenizers_test.cpp vocabulary_test.cpp)
 trainer_add_tests(data_suite data
-  batch_plan_test.cpp benchmark_readers_test.cpp packed_test.cpp readers_test.cpp tagging_readers_test.cpp)
+  batch_plan_test.cpp benchmark_readers_test.cpp json_rows_test.cpp packed_test.cpp readers_test.cpp tables_test.cpp
+  tagging_readers_test.cpp)
 trainer_add_tests(data_suite weights weights_file_test.cpp)
 
 trainer_add_suite(model_suite plugin_fixtures)
@@ -88,12 +89,13 @@ trainer_add_tests(model_suite plugins
   gallery_test.cpp loading_test.cpp rewrite_labels_test.cpp rewrite_model_test.cpp schema_test.cpp)
 
 trainer_add_suite(training_suite plugin_fixtures released_examples)
-trainer_add_tests(training_suite experiment archive_test.cpp)
-trainer_add_tests(training_suite run data_fingerprint_test.cpp recovery_test.cpp run_folder_test.cpp)
+trainer_add_tests(training_suite experiment archive_test.cpp fine_tuned_test.cpp revision_test.cpp)
+trainer_add_tests(training_suite run
+  data_fingerprint_test.cpp recovery_test.cpp replacement_test.cpp run_folder_test.cpp)
 trainer_add_tests(training_suite inference export_test.cpp)
 trainer_add_tests(training_suite training batch_source_test.cpp setup_test.cpp tensorboard_test.cpp training_test.cpp)
 trainer_add_tests(training_suite api authoring_test.cpp own_loop_test.cpp)
-trainer_add_tests(training_suite cli commands_test.cpp explain_test.cpp)
+trainer_add_tests(training_suite cli commands_test.cpp explain_test.cpp names_test.cpp)
 trainer_add_tests(training_suite compatibility
   api_headers.cpp api_layout_test.cpp api_names_model_parts.cpp api_names_own_loop.cpp api_names_plugin.cpp
   api_names_testing.cpp api_symbols_test.cpp archives_test.cpp codes_test.cpp examples_test.cpp runs_test.cpp)

@@ -5,10 +5,6 @@
 namespace trainer::test {
 namespace {
 
-std::string classifier_reader(const std::string& format, const std::string& options = "") {
-  return "type: 'text_classification_" + format + "', tokenizer: 'whitespace', " + options;
-}
-
 Dataset read_labelled(const std::string& format, const std::string& text, const std::string& options = "",
                       Purpose purpose = Purpose::supervision) {
   return read_with(classifier_reader(format, options), text, purpose).dataset;
@@ -66,7 +62,7 @@ TEST_CASE("bad data is named with its line and cause") {
       {"csv", "text,label\na,x\ncaf\xE9,y\n", 3, "not UTF-8"},
       {"csv", "text,label\na, \n", 2, "`label` is empty"},
       {"json", "{\"text\": \"a\", \"label\": \"x\"}\n{\"text\": \"b\",\n", 2, "not valid JSON"},
-      {"json", "[{\"text\": \"a\"}]", 1, "JSON array"},
+      {"json", "[{\"text\": \"a\"}]", 1, "no key `label`"},
       {"json", "{\"text\": \"a\"}", 1, "no key `label`"},
       {"json", "{\"text\": null, \"label\": \"x\"}", 1, "must be a string"},
       {"json", "{\"text\": \"a\", \"label\": [1]}", 1, "must be a string"},

@@ -13,6 +13,11 @@ struct ReadResult {
   std::vector<Diagnostic> notes;
 };
 
+/// The options of `text_classification_csv` or `_json`, with words between spaces.
+[[nodiscard]] inline std::string classifier_reader(const std::string& format, const std::string& options = "") {
+  return "type: 'text_classification_" + format + "', tokenizer: 'whitespace', " + options;
+}
+
 /// Reads `bytes` as the file `name`. `options` is the inside of a reader's block.
 [[nodiscard]] inline ReadResult read_with(const std::string& options, const std::string& bytes,
                                           Purpose purpose = Purpose::supervision, const std::string& name = "data") {
@@ -61,13 +66,23 @@ struct ReadResult {
   return messages;
 }
 
-inline void check_refused(const std::string& options, const std::string& bytes, int line, const std::string& cause) {
+inline void check_refused(const std::string& options, const std::string& bytes, int line, const std::string& cause,
+                          Purpose purpose = Purpose::supervision) {
   CAPTURE(options, bytes.substr(0, 200));
-  const Diagnostic error = error_from([&] { std::ignore = read_with(options, bytes); });
+  const Diagnostic error = error_from([&] { std::ignore = read_with(options, bytes, purpose); });
   CHECK(error.code == Code::invalid_data);
   CHECK(error.span.file == "data");
   CHECK(error.span.line == line);
   CHECK_THAT(error.message, ContainsSubstring(cause));
+}
+
+/// Checks that an ambiguous file is refused, with the option that settles it.
+inline void check_needs_option(const std::string& options, const std::string& bytes, const std::string& option,
+                               Purpose purpose = Purpose::prediction) {
+  CAPTURE(options, bytes);
+  const Diagnostic error = error_from([&] { std::ignore = read_with(options, bytes, purpose); });
+  CHECK(error.code == Code::invalid_data);
+  CHECK_THAT(error.help, ContainsSubstring(option));
 }
 
 }  // namespace trainer::test

@@ -114,4 +114,39 @@ TEST_CASE("WNUT-17 has its published sentences, and a token for each row") {
         std::ranges::count_if(split(text, '\n'), [](const std::string& line) { return !trimmed(line).empty(); }));
 }
 
+TEST_CASE("a token table's sentence column separates the sentences") {
+  const auto [options, text] = GENERATE(table<std::string, std::string>({
+      {"", "sentence_id,words,labels\n0,Ada,B-x\n0,left,O\n1,Bob,B-x\n2,\",\",O\n"},
+      {"", "Sentence #,Word,POS,Tag\nSentence: 1,Ada,N,B-x\n,left,V,O\nSentence: 2,Bob,N,B-x\nSentence: 3,\",\",P,O\n"},
+      {"", "token;tag;sent\nAda;B-x;7\nleft;O;\nBob;B-x;8\n,;O;9\n"},
+      {"", "doc_id\tsentence_id\ttoken\tner\na\t1\tAda\tB-x\na\t1\tleft\tO\nb\t1\tBob\tB-x\nb\t2\t,\tO\n"},
+      {"sentence_column: 0", "\ns1 Ada B-x\ns1 left O\ns2 Bob B-x\ns3 , O\n"},
+      {"sentence_column: 0", "\n1\tAda\tB-x\n\tleft\tO\n2\tBob\tB-x\n3\t,\tO\n"},
+      {"sentence_column: 1, skip_lines: 1", "My tokens\nAda 1 B-x\nleft 1 O\nBob 2 B-x\n, 3 O\n"},
+  }));
+  CAPTURE(text);
+  const std::string reader = "type: 'conll', " + options;
+  CHECK(rows_from(reader, text) == Strings{"2: B-x O / Ada left", "4: B-x / Bob", "5: O / ,"});
+  CHECK(rows_from(reader, text, Purpose::prediction) == Strings{"2: Ada left", "4: Bob", "5: ,"});
+}
+
+TEST_CASE("a column that seems to number sentences is not passed over") {
+  const std::string text = GENERATE("0 Ada B-x\n0 left O\n1 Bob B-x\n1 ran O\n", "Ada\ts1\tB-x\nleft\t\tO\nBob\ts2\tO\n",
+                                    "utterance,word,tag\n4,Ada,B-x\n4,left,O\n5,Bob,B-x\n");
+  check_needs_option(kConllReader, text, "sentence_column", Purpose::supervision);
+}
+
+TEST_CASE("plain sentences are never read as CoNLL columns") {
+  const std::string reader = "type: '" + std::string(GENERATE("conll", "conll2003")) + "', ";
+  const std::string text =
+      GENERATE("Ada Quill left Paris\nBob likes Rome too\n", "Ada left\nBob ran\n", "Ada left .\n\nBob ran .\n",
+               "Ada left, Bob ran\n", "ADA LEFT\nBOB RAN\n", "Ada left\t1\nBob ran\t2\n");
+  check_needs_option(reader, text, "prediction_input");
+
+  const std::string two = "Ada left\n\nBob ran\n";
+  CHECK(rows_from(reader + "prediction_input: 'sentences'", two, Purpose::prediction) == Strings{"1: Ada left", "3: Bob ran"});
+  CHECK(rows_from(reader + "prediction_input: 'columns'", two, Purpose::prediction) == Strings{"1: Ada", "3: Bob"});
+  CHECK(rows_from(reader, "Ada B-x\nleft O\n", Purpose::prediction) == Strings{"1: Ada left"});
+}
+
 }  // namespace trainer::test

@@ -1,7 +1,20 @@
+#include "tests/support/http_server.h"
 #include "tests/support/runs.h"
 #include "trainer/io/tar.h"
 
 namespace trainer::test {
+namespace {
+
+/// Writes `changed.tar.gz`, whose JSON file `member` has been through a JSON merge patch.
+void patch_archive(const Workspace& workspace, const Path& archive, const std::string& member, const Json& patch) {
+  Files members = read_tar(archive);
+  Json value = parse_json(members.at(member).view());
+  value.merge_patch(patch);
+  members[member] = Blob(to_text(value));
+  write_tar(workspace / "changed.tar.gz", members);
+}
+
+}  // namespace
 
 TEST_CASE_METHOD(Workspace, "an archive predicts after the pretrained folder and the data are gone") {
   const Run result = train(
@@ -81,6 +94,55 @@ TEST_CASE_METHOD(Workspace, "from_archive keeps the old words' vectors, and lear
 
   std::filesystem::remove_all(first.folder);
   CHECK(parse_json(run({"evaluate", second.archive(), "new.jsonl"}).out)["accuracy"] == 1);
+}
+
+TEST_CASE_METHOD(Workspace, "an archive's vocabulary and weights must agree in size") {
+  const Run result = train("words");
+  const std::string words = text_of(result.folder / "vocabulary/tokens.txt");
+  // The first release did not record the sizes.
+  patch_archive(*this, result.archive(), "meta.json", {{"vocabulary_sizes", nullptr}});
+  for (Files members : {read_tar(result.archive()), read_tar(path() / "changed.tar.gz")}) {
+    for (const std::string& changed : {words + "surplus\n", words.substr(0, words.rfind('\n', words.size() - 2) + 1)}) {
+      members["vocabulary/tokens.txt"] = Blob(changed);
+      write_tar(path() / "resized.tar.gz", members);
+      const Outcome outcome = run({"predict", "resized.tar.gz", "validation.jsonl"});
+      CHECK(outcome.status == 2);
+      CHECK_THAT(outcome.err, ContainsSubstring("error[size-mismatch]"));
+    }
+  }
+}
+
+TEST_CASE_METHOD(Workspace, "an archive of ours opens no other file or URL") {
+  const HttpServer server([](const HttpRequest&) { return HttpReply{404}; });
+  const ScopedVariable endpoint("HF_ENDPOINT", server.url());
+  const ScopedVariable direct("no_proxy", "127.0.0.1");
+  const std::string archive = train("words").archive();
+  const auto earlier = [](const std::string& file) {
+    return Json{{"model", {{"type", "from_archive"}, {"archive_file", file}}}};
+  };
+  const auto tokenizer = [](const std::string& name) {
+    return Json{{"dataset_reader", {{"tokenizer", {{"type", "pretrained_transformer"}, {"model_name", name}}}}}};
+  };
+  for (const Json& patch : {earlier(archive), earlier(server.url() + "/a.tar.gz"), tokenizer("bert"), tokenizer("org/model")}) {
+    CAPTURE(to_text(patch));
+    patch_archive(*this, archive, "config.json", patch);
+    const Outcome outcome = run({"predict", "changed.tar.gz", "validation.jsonl"});
+    CHECK(outcome.status == 2);
+    CHECK_THAT(outcome.err, ContainsSubstring("error[invalid-archive]"));
+  }
+  CHECK(server.requests().empty());
+}
+
+TEST_CASE_METHOD(Workspace, "predict and evaluate need no data loader from the archive") {
+  const Run result = train("words");
+  const std::string predictions = run({"predict", result.archive(), "validation.jsonl"}).out;
+  for (const Json& loader : {Json(), Json{{"type", "multitask"}, {"scheduler", {{"batch_size", 4}}}}}) {
+    patch_archive(*this, result.archive(), "config.json", {{"data_loader", loader}});
+    CHECK(run({"predict", "changed.tar.gz", "validation.jsonl"}).out == predictions);
+    const Outcome scored = run({"evaluate", "changed.tar.gz", "validation.jsonl"});
+    CHECK_THAT(scored.err, ContainsSubstring("note[ignored-key]"));
+    CHECK(parse_json(scored.out)["accuracy"] == result.metrics()["best_validation_accuracy"]);
+  }
 }
 
 }  // namespace trainer::test

@@ -30,6 +30,7 @@ class FuzzedReader final : Reporter {
         const Dataset dataset = reader_->read(file, purpose, *this);
         for (size_t row = 0; row < dataset.size(); ++row) {
           expect(dataset.line(row) >= 1 && dataset.line(row) <= lines, "a row has a line of the file");
+          expect(row == 0 || dataset.line(row) >= dataset.line(row - 1), "rows are in order");
         }
       } catch (const Error& error) {
         const Diagnostic& first = error.diagnostics().front();

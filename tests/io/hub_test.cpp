@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <atomic>
+#include <chrono>
 
 #include "tests/support/http_server.h"
 #include "tests/support/scratch.h"
@@ -16,6 +17,8 @@ struct MockHub {
   std::atomic<int> refusals = 0;
   std::atomic<int> cuts = 0;
   std::atomic<bool> resumes = true;
+  HttpReply refusal{503};
+  std::string linked_size = std::to_string(weights.size());
 
   HttpServer storage{[this](const HttpRequest& request) {
     HttpReply reply{200, weights};
@@ -30,13 +33,15 @@ struct MockHub {
   }};
 
   HttpServer hub{[this](const HttpRequest& request) -> HttpReply {
-    if (refusals-- > 0) return {503};
+    if (refusals-- > 0) return refusal;
     if (request.target.find("/org/model/resolve/") == std::string::npos) return {401};
+    if (request.target.find("/v9/") != std::string::npos) return {404, "", {{"X-Error-Code", "RevisionNotFound"}}};
     if (request.target.ends_with("/config.json")) {
-      return {200, "{}", {{"X-Repo-Commit", "c0ffee"}, {"ETag", "W/\"e1\""}}};
+      const bool is_tagged = request.target.find("/refs%2Fpr%2F1/") != std::string::npos;
+      return {200, "{}", {{"X-Repo-Commit", is_tagged ? "decade" : "c0ffee"}, {"ETag", "W/\"e1\""}}};
     }
     if (!request.target.ends_with("/model.safetensors")) return {404, "", {{"X-Repo-Commit", "c0ffee"}}};
-    return {302, "", {{"X-Repo-Commit", "c0ffee"}, {"X-Linked-Etag", "\"e2\""}, {"Location", storage.url() + "/blob"}}};
+    return {302, "", {{"X-Repo-Commit", "c0ffee"}, {"X-Linked-Etag", "\"e2\""}, {"X-Linked-Size", linked_size}, {"Location", storage.url() + "/blob"}}};
   }};
 
   Scratch home;
@@ -45,6 +50,7 @@ struct MockHub {
   ScopedVariable endpoint_variable{"HF_ENDPOINT", hub.url()};
   ScopedVariable token_variable{"HF_TOKEN", std::nullopt};
   ScopedVariable offline_variable{"HF_HUB_OFFLINE", std::nullopt};
+  ScopedVariable old_offline_variable{"TRANSFORMERS_OFFLINE", std::nullopt};
   ScopedVariable proxy_variable{"no_proxy", "127.0.0.1"};
   RecordingReporter reporter;
   Path cached = home.path() / "hub/models--org--model";
@@ -153,6 +159,78 @@ TEST_CASE_METHOD(MockHub, "a data URL is fetched once") {
   CHECK(storage.requests().size() == 1);
   CHECK_THAT(error_from([&] { std::ignore = cached_path(hub.url() + "/absent.csv", reporter); }).message,
              ContainsSubstring("401"));
+}
+
+TEST_CASE_METHOD(MockHub, "after a 429, the wait is as long as the hub asks, and is announced") {
+  const auto [header, value] = GENERATE(table<std::string, std::string>({{"Retry-After", "2"}, {"RateLimit", R"("resolvers";r=0;t=1)"}}));
+  refusal = {429, "", {{header, value}}};
+  refusals = 1;
+  const auto start = std::chrono::steady_clock::now();
+  CHECK(fetch_weights() == weights);
+  CHECK(std::chrono::steady_clock::now() - start >= std::chrono::seconds(2));
+  CHECK_THAT(reporter.lines.at(0), ContainsSubstring("Waiting 2 s") && ContainsSubstring("429"));
+}
+
+TEST_CASE_METHOD(MockHub, "a wait of more than an hour is left to the user") {
+  refusal = {429, "", {{"Retry-After", "4000"}}};
+  refusals = 1;
+  CHECK(error_from([&] { fetch_weights(); }).help == "the server asks to try again in 4000 s");
+}
+
+TEST_CASE_METHOD(MockHub, "a download of another size than the hub announced is not kept") {
+  linked_size = GENERATE("60002", "60004");
+  CHECK(error_from([&] { fetch_weights(); }).code == Code::download_failed);
+  CHECK(std::filesystem::is_empty(cached / "blobs"));
+}
+
+TEST_CASE_METHOD(MockHub, "a revision is resolved once, and its commit needs no hub") {
+  const auto commit_at = [&](const std::string& revision) {
+    PretrainedStore store(reporter);
+    store.pin({{"org/model", revision}});
+    std::ignore = store.weights("org/model");
+    return store.commits().at("org/model");
+  };
+  CHECK(commit_at("refs/pr/1") == "decade");
+  CHECK(text_of(cached / "refs/refs/pr/1") == "decade");
+  CHECK(hub.requests().back().target == "/org/model/resolve/decade/model.safetensors");
+  const size_t asked = hub.requests().size();
+  CHECK(commit_at("decade") == "decade");
+  CHECK(hub.requests().size() == asked);
+  CHECK_THAT(error_from([&] { commit_at("v9"); }).help, ContainsSubstring("`revision`"));
+  CHECK(error_from([&] { commit_at("../../up"); }).code == Code::invalid_pretrained);
+}
+
+TEST_CASE_METHOD(MockHub, "the variables of huggingface_hub are read as it reads them") {
+  const auto with = [](const char* name, const std::string& value) {
+    const ScopedVariable variable(name, value);
+    return HubSettings::from_environment();
+  };
+  home.write("token", "stored\n");
+  CHECK(HubSettings::from_environment().token == "stored");
+  CHECK(with("HF_TOKEN_PATH", home.write("other", "elsewhere\r\n")).token == "elsewhere");
+  CHECK(with("HUGGING_FACE_HUB_TOKEN", "older").token == "older");
+  CHECK(with("HF_HUB_DISABLE_IMPLICIT_TOKEN", "yes").token.empty());
+  CHECK(with("HUGGINGFACE_HUB_CACHE", "${HF_HOME}/old").cache == home.path() / "old");
+  CHECK(with("TRANSFORMERS_OFFLINE", "1").offline);
+  CHECK_FALSE(with("TRANSFORMERS_OFFLINE", "0").offline);
+  CHECK(with("HF_HUB_DOWNLOAD_TIMEOUT", "7").download_timeout == 7);
+  CHECK_THAT(error_from([&] { with("HF_HUB_ETAG_TIMEOUT", "soon"); }).message, ContainsSubstring("HF_HUB_ETAG_TIMEOUT"));
+}
+
+TEST_CASE_METHOD(MockHub, "HF_HUB_ETAG_TIMEOUT ends the wait for a silent hub") {
+  CHECK(fetch_weights() == weights);
+  std::atomic<bool> is_over = false;
+  const HttpServer silent([&](const HttpRequest&) {
+    is_over.wait(false);
+    return HttpReply{500};
+  });
+  const ScopedVariable endpoint("HF_ENDPOINT", silent.url());
+  const ScopedVariable timeout("HF_HUB_ETAG_TIMEOUT", "1");
+  const auto start = std::chrono::steady_clock::now();
+  CHECK(fetch_weights() == weights);
+  CHECK(std::chrono::steady_clock::now() - start < std::chrono::seconds(9));
+  is_over = true;
+  is_over.notify_all();
 }
 
 }  // namespace trainer::test

@@ -39,6 +39,7 @@ void spin_until(const std::function<bool()>& condition, const Process& job) {
 
 void copy_at_batch_six(const Path& folder, const Path& copy) {
   fs::copy(folder, copy, fs::copy_options::recursive);
+  fs::remove(copy / "model.tar.gz");
   for (const std::string& name : checkpoint_names(folder)) {
     if (name != "e0_b6.safetensors") fs::remove(copy / "checkpoints" / name);
   }
@@ -217,6 +218,37 @@ TEST_CASE_METHOD(Workspace, "validation inside an epoch can give the best weight
   CHECK(often.metrics()["best_validation_loss"] > plain.metrics()["best_validation_loss"]);
   CHECK(parse_json(run({"evaluate", often.archive(), "validation.jsonl"}).out)["loss"] ==
         often.metrics()["best_validation_loss"]);
+}
+
+TEST_CASE_METHOD(Workspace, "recovery never trains over a finished run's archive") {
+  const Run first = train("words");
+  const std::string archive = text_of(first.archive());
+  const std::string labels = text_of(first.folder / "vocabulary/labels.txt");
+  fs::remove_all(first.folder / "checkpoints");
+  const Run again = recover("words", first.folder, "");
+  CHECK_THAT(again.err, ContainsSubstring("already finished"));
+  CHECK(again.out == first.out);
+  CHECK_THAT(recover("words", first.folder, "'trainer.num_epochs': 3", 2).err, ContainsSubstring("error[run-changed]"));
+  write("train.jsonl", text_of(path() / "one_row.jsonl"));
+  CHECK_THAT(recover("words", first.folder, "", 2).err, ContainsSubstring("error[run-changed]"));
+  CHECK(text_of(first.archive()) == archive);
+  CHECK(text_of(first.folder / "vocabulary/labels.txt") == labels);
+}
+
+TEST_CASE_METHOD(Workspace, "checkpoints and the report do not grow with the epochs, and a long run resumes exactly") {
+  const auto epochs = [](int count) {
+    return fmt::format("train_data_path: 'validation.jsonl', 'data_loader.batch_size': 14, 'trainer.num_epochs': {},"
+        "'trainer.learning_rate_scheduler': {{type: 'reduce_on_plateau', mode: 'max', threshold: 0.1, factor: 0.9}}", count);
+  };
+  const Run shorter = train("words", epochs(190));
+  const Run longer = train("words", epochs(790));
+  CHECK(fs::file_size(longer.folder / "checkpoints/e790_b0.safetensors") < 1.2 * fs::file_size(shorter.folder / "checkpoints/e190_b0.safetensors"));
+  CHECK(fs::file_size(longer.folder / "report.html") < 1.2 * fs::file_size(shorter.folder / "report.html"));
+
+  fs::copy(shorter.folder, path() / "damaged", fs::copy_options::recursive);
+  damage(path() / "damaged/checkpoints/epochs/0.cbor");
+  CHECK_THAT(recover("words", path() / "damaged", epochs(790), 2).err, ContainsSubstring("error[invalid-checkpoint]"));
+  check_identical_result(longer, recover("words", shorter.folder, epochs(790)));
 }
 
 }  // namespace trainer::test

@@ -44,10 +44,11 @@ TEST_CASE_METHOD(Workspace, "a run is replaced only with --force, and only by on
 
   for (int i = 0; i < 2; ++i) CHECK(train_again({"-f", "-o", "{'model.num_labels': 1}"}).status == 2);
   CHECK(train_again({}).status == 2);
-  CHECK(file_exists(path() / "run/replaced-run/model.tar.gz"));
+  CHECK(file_exists(path() / "run/model.tar.gz"));
 
   CHECK(train_again({"-f", "-o", "{'trainer.num_epochs': 1}"}).status == 0);
   CHECK_FALSE(file_exists(path() / "run/replaced-run"));
+  CHECK_FALSE(file_exists(path() / "run/replacing-run"));
   CHECK_FALSE(file_exists(path() / "run/metrics_epoch_1.json"));
   CHECK(text_of(path() / "run/diagnostics.jsonl").empty());
 }
@@ -62,6 +63,14 @@ TEST_CASE("force does not delete a folder that is not a run, or that is in use")
   const RunFolder first(scratch / "run", RunFolder::Mode::fresh);
   CHECK_THAT(error_from([&] { const RunFolder second(scratch / "run", RunFolder::Mode::force); }).message,
              ContainsSubstring("still running"));
+}
+
+TEST_CASE_METHOD(Workspace, "a namespace never becomes a path") {
+  const std::string name = GENERATE(as<std::string>(), "../../notes", "non_padded_namespaces");
+  write("notes.txt", "precious");
+  const Run result = train("words", "'dataset_reader.token_indexers.tokens.namespace': '" + name + "', 'model.text_field_embedder.token_embedders.tokens.vocab_namespace': '" + name + "'", 2);
+  CHECK_THAT(result.err, ContainsSubstring("error[out-of-range]") && ContainsSubstring(name));
+  CHECK(text_of(path() / "notes.txt") == "precious");
 }
 
 }  // namespace trainer::test

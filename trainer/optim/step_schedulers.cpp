@@ -149,8 +149,9 @@ class SlantedTriangular final : public Scheduler {
     const int64_t per_epoch = epoch > 0 ? epoch_starts_.back() / epoch : std::max(length_.steps_per_epoch, step);
     const int64_t first_epoch = std::min(epoch, frozen_epochs());
     const int64_t start = first_epoch > 0 ? epoch_starts_[static_cast<size_t>(first_epoch)] : 0;
-    const auto steps = static_cast<double>(
-        std::max<int64_t>(epoch < frozen_epochs() ? per_epoch : (length_.epochs * per_epoch) - start, 1));
+    const double planned = static_cast<double>(length_.epochs) * static_cast<double>(per_epoch);
+    const double steps =
+        std::max(epoch < frozen_epochs() ? static_cast<double>(per_epoch) : planned - static_cast<double>(start), 1.0);
     const double done = std::min(static_cast<double>(step - start), steps);
     const double cut = std::trunc(steps * options_.cut_frac);
     const double height = done < cut ? done / cut : 1 - ((done - cut) / (steps - cut));

@@ -86,8 +86,10 @@ ParsedRow parse_csv_line(const Line& line, char delimiter, bool quoting) {
   return RowParser([&](size_t index) { return index == 0 ? &line : nullptr; }, delimiter).parse(quoting);
 }
 
-CsvReader::CsvReader(TextStream& stream, char delimiter, std::optional<bool> quoting)
-    : stream_(stream), delimiter_(delimiter), quoting_(delimiter == '\t' ? quoting : quoting.value_or(true)) {}
+CsvReader::CsvReader(TextStream& stream, char delimiter, std::optional<bool> quoting,
+                     std::function<void(int line)> on_ambiguous_quote)
+    : stream_(stream), delimiter_(delimiter), quoting_(delimiter == '\t' ? quoting : quoting.value_or(true)),
+      on_ambiguous_quote_(std::move(on_ambiguous_quote)) {}
 
 std::optional<CsvRow> CsvReader::next() {
   const Line* line = stream_.peek();
@@ -116,9 +118,8 @@ bool CsvReader::rest_is_quoted() const {
     ahead += parsed.lines;
   }
   if (first_long_row == 0 || !lines_can_be_rows) return true;
-  throw Error(Diagnostic(Code::invalid_data, "the quote in this line may open a cell of several lines, or be plain text")
-                  .in(stream_.name(), first_long_row)
-                  .with_help("give the reader `quoting: true` for the first, or `quoting: false` for the second"));
+  on_ambiguous_quote_(first_long_row);
+  return false;
 }
 
 }  // namespace trainer

@@ -37,7 +37,9 @@ class CsvReader {
  public:
   /// Without `quoting`, quotes enclose cells, except in a tab-separated file that breaks the rules anywhere: many
   /// such files have plain quotation marks in their text. To know, the first quote makes it look ahead that far.
-  CsvReader(TextStream& stream, char delimiter, std::optional<bool> quoting);
+  /// A quote that may as well be text as open a cell of several lines is text, unless `on_ambiguous_quote` throws.
+  CsvReader(TextStream& stream, char delimiter, std::optional<bool> quoting,
+            std::function<void(int line)> on_ambiguous_quote);
 
   /// An empty line is a row of one empty cell.
   [[nodiscard]] std::optional<CsvRow> next();
@@ -48,6 +50,7 @@ class CsvReader {
   TextStream& stream_;
   char delimiter_;
   std::optional<bool> quoting_;
+  std::function<void(int line)> on_ambiguous_quote_;
 };
 
 }  // namespace trainer

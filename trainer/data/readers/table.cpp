@@ -13,7 +13,7 @@ class TableRows {
       : layout_(layout), keys_(keys), reading_(reading), sink_(sink) {}
 
   void read(TextStream& stream, std::optional<bool> quoting) {
-    CsvReader rows(stream, layout_.delimiter, quoting);
+    CsvReader rows(stream, layout_.delimiter, quoting, [this](int line) { take_ambiguous_quote(line); });
     if (layout_.has_header) std::ignore = rows.next();
     while (const Line* line = stream.peek()) {
       // In a table of one column, a line of spaces is a cell.
@@ -25,6 +25,14 @@ class TableRows {
 
  private:
   [[nodiscard]] size_t width() const { return layout_.first_row.cells.size(); }
+
+  void take_ambiguous_quote(int line) {
+    if (reading_.predicting()) {
+      reading_.fail(line, "the quote in this line may open a cell of several lines, or be plain text",
+                    "give the reader `quoting: true` for the first, or `quoting: false` for the second");
+    }
+    reading_.doubt(line, "whose quote is read as text, but may open a cell of several lines; `quoting` settles it");
+  }
 
   /// Spreadsheets write an empty cell of a one-column table so. At the end of a file, it is only an empty line.
   void take_empty_line(int line) {
