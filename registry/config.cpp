@@ -7,9 +7,9 @@
 #include <tuple>
 #include <utility>
 
+#include "registry/limits.h"
 #include "registry/overrides.h"
 #include "trainer/base/wording.h"
-#include "registry/limits.h"
 
 namespace trainer {
 namespace {

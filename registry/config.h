@@ -18,8 +18,8 @@ struct ConfigData {
   Json value;
   Positions positions;
   std::vector<Diagnostic> findings;
-  std::set<Keys> misspelt;        ///< The intended keys of those that were misspelt.
-  std::set<std::string> plugins;  ///< The plugins whose components have been read.
+  std::set<Keys> misspelt;                                    ///< The intended keys of those that were misspelt.
+  std::set<std::string> plugins;                              ///< The plugins whose components have been read.
   std::map<std::string, std::map<std::string, Keys>> shared;  ///< For `Place::share`, by topic and subject.
 };
 

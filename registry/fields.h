@@ -2,11 +2,11 @@
 
 #include <deque>
 #include <functional>
+#include <limits>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
-#include <limits>
 
 #include "registry/codecs.h"
 #include "trainer/base/api.h"

@@ -8,17 +8,17 @@ extern "C" {
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <memory>
-#include <array>
 
+#include "registry/limits.h"
 #include "registry/regex.h"
 #include "trainer/base/json_codec.h"
 #include "trainer/base/wording.h"
-#include "registry/limits.h"
 
 namespace trainer {
 namespace {

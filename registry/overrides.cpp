@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "trainer/base/wording.h"
 #include "registry/limits.h"
+#include "trainer/base/wording.h"
 
 namespace trainer {
 namespace {

@@ -9,8 +9,8 @@
 
 #include <algorithm>
 
-#include "trainer/base/wording.h"
 #include "registry/limits.h"
+#include "trainer/base/wording.h"
 
 namespace trainer {
 namespace {

@@ -64,7 +64,9 @@ class RewriteModel final : public Model {
             "embeddings, 2 linear, 1 bilinear.")
           .at_least(1)
           .at_most(PairFeatures::kAll);
-      field("unet_down_channel", unet_down_channel, "The channels of the U-Net's first block.").at_least(2).fits_int32();
+      field("unet_down_channel", unet_down_channel, "The channels of the U-Net's first block.")
+          .at_least(2)
+          .fits_int32();
       field("loss_weights", loss_weights, "Of cells that do nothing, replace and insert.").above(0).fits_float32();
       field("super_mode", super_mode, "On which side of a token insertions are marked. The reader's must be the same.")
           .one_of(super_mode_names());

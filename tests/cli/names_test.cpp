@@ -14,9 +14,12 @@ std::string rows_labelled(const Strings& labels) {
 
 TEST_CASE_METHOD(Workspace, "a label never collides with an average") {
   write("named.jsonl", rows_labelled({"macro", "micro", "weighted", "label-macro"}));
-  const Json metrics = train("words", "train_data_path: 'named.jsonl', validation_data_path: 'named.jsonl',"
-                                      "'model.metrics': ['fbeta_verbose'], 'trainer.num_epochs': 30").metrics();
-  for (const std::string name : {"macro", "micro", "weighted", "label-macro", "label-label-macro", "label-micro", "label-weighted"}) {
+  const Json metrics = train("words",
+                             "train_data_path: 'named.jsonl', validation_data_path: 'named.jsonl',"
+                             "'model.metrics': ['fbeta_verbose'], 'trainer.num_epochs': 30")
+                           .metrics();
+  for (const std::string name :
+       {"macro", "micro", "weighted", "label-macro", "label-label-macro", "label-micro", "label-weighted"}) {
     CAPTURE(name);
     CHECK(metrics.at("validation_" + name + "-fscore") == 1);
   }
@@ -33,14 +36,17 @@ TEST_CASE_METHOD(Workspace, "a label cannot clear the screen or forge a message"
   write("forged.jsonl", rows_labelled({label}));
   write("both.jsonl", rows_labelled({label, "red"}));
   const Run unseen = train("words", "validation_data_path: 'forged.jsonl'");
-  const Run trained = train("words", "train_data_path: 'both.jsonl', validation_data_path: 'both.jsonl', 'model.metrics': ['fbeta_verbose']");
+  const Run trained = train(
+      "words", "train_data_path: 'both.jsonl', validation_data_path: 'both.jsonl', 'model.metrics': ['fbeta_verbose']");
   const Outcome unknown = run({"evaluate", trained.archive(), "validation.jsonl"});
   const Outcome predicted = run({"predict", trained.archive(), "both.jsonl"});
   CHECK_THAT(unseen.err, ContainsSubstring(R"(`x\u001b[2J\u009b\nerror[fake]: y`)"));
   CHECK(trained.metrics().contains("training_" + label + "-fscore"));
-  for (const std::string& shown : {unseen.err, text_of(unseen.folder / "out.log"), text_of(unseen.folder / "diagnostics.jsonl"),
-                                   trained.out, trained.err, unknown.err, predicted.out}) {
-    CHECK_THAT(shown, !ContainsSubstring("\x1b") && !ContainsSubstring("\u009b") && !ContainsSubstring("\nerror[fake]"));
+  for (const std::string& shown :
+       {unseen.err, text_of(unseen.folder / "out.log"), text_of(unseen.folder / "diagnostics.jsonl"), trained.out,
+        trained.err, unknown.err, predicted.out}) {
+    CHECK_THAT(shown,
+               !ContainsSubstring("\x1b") && !ContainsSubstring("\u009b") && !ContainsSubstring("\nerror[fake]"));
   }
 }
 

@@ -14,7 +14,8 @@ std::string label_for(const std::string& value) {
 TEST_CASE("a JSON array gives the rows of JSON lines") {
   const auto [text, first, second] = GENERATE(table<std::string, int, int>({
       {R"([{"text": "a ], \"", "label": "x"}, {"text": "b", "label": "y", "more": [{}]}])", 1, 1},
-      {"[\n  {\n    \"text\": \"a ], \\\"\",\n    \"label\": \"x\"\n  },\n  {\"text\": \"b\", \"label\": \"y\"}\n]\n", 2, 6},
+      {"[\n  {\n    \"text\": \"a ], \\\"\",\n    \"label\": \"x\"\n  },\n  {\"text\": \"b\", \"label\": \"y\"}\n]\n",
+       2, 6},
   }));
   CHECK(rows_from(classifier_reader("json"), text) ==
         Strings{fmt::format("{}: x / a ], \"", first), fmt::format("{}: y / b", second)});
@@ -55,7 +56,8 @@ TEST_CASE("equal JSON numbers are one label, and a table's cells stay text") {
     CHECK(label_for(value) == value);
     CHECK(label_for(value + ".0") == value);
   }
-  CHECK(rows_from(classifier_reader("csv"), "text,label\na,1e5\nb,100000.0\n") == Strings{"2: 1e5 / a", "3: 100000.0 / b"});
+  CHECK(rows_from(classifier_reader("csv"), "text,label\na,1e5\nb,100000.0\n") ==
+        Strings{"2: 1e5 / a", "3: 100000.0 / b"});
 }
 
 TEST_CASE("a number matches the label that the first release made of it") {

@@ -131,8 +131,9 @@ TEST_CASE("a token table's sentence column separates the sentences") {
 }
 
 TEST_CASE("a column that seems to number sentences is not passed over") {
-  const std::string text = GENERATE("0 Ada B-x\n0 left O\n1 Bob B-x\n1 ran O\n", "Ada\ts1\tB-x\nleft\t\tO\nBob\ts2\tO\n",
-                                    "utterance,word,tag\n4,Ada,B-x\n4,left,O\n5,Bob,B-x\n");
+  const std::string text =
+      GENERATE("0 Ada B-x\n0 left O\n1 Bob B-x\n1 ran O\n", "Ada\ts1\tB-x\nleft\t\tO\nBob\ts2\tO\n",
+               "utterance,word,tag\n4,Ada,B-x\n4,left,O\n5,Bob,B-x\n");
   check_needs_option(kConllReader, text, "sentence_column", Purpose::supervision);
 }
 
@@ -144,7 +145,8 @@ TEST_CASE("plain sentences are never read as CoNLL columns") {
   check_needs_option(reader, text, "prediction_input");
 
   const std::string two = "Ada left\n\nBob ran\n";
-  CHECK(rows_from(reader + "prediction_input: 'sentences'", two, Purpose::prediction) == Strings{"1: Ada left", "3: Bob ran"});
+  CHECK(rows_from(reader + "prediction_input: 'sentences'", two, Purpose::prediction) ==
+        Strings{"1: Ada left", "3: Bob ran"});
   CHECK(rows_from(reader + "prediction_input: 'columns'", two, Purpose::prediction) == Strings{"1: Ada", "3: Bob"});
   CHECK(rows_from(reader, "Ada B-x\nleft O\n", Purpose::prediction) == Strings{"1: Ada left"});
 }

@@ -123,7 +123,8 @@ TEST_CASE_METHOD(Workspace, "an archive of ours opens no other file or URL") {
   const auto tokenizer = [](const std::string& name) {
     return Json{{"dataset_reader", {{"tokenizer", {{"type", "pretrained_transformer"}, {"model_name", name}}}}}};
   };
-  for (const Json& patch : {earlier(archive), earlier(server.url() + "/a.tar.gz"), tokenizer("bert"), tokenizer("org/model")}) {
+  for (const Json& patch :
+       {earlier(archive), earlier(server.url() + "/a.tar.gz"), tokenizer("bert"), tokenizer("org/model")}) {
     CAPTURE(to_text(patch));
     patch_archive(*this, archive, "config.json", patch);
     const Outcome outcome = run({"predict", "changed.tar.gz", "validation.jsonl"});

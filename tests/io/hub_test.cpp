@@ -41,7 +41,12 @@ struct MockHub {
       return {200, "{}", {{"X-Repo-Commit", is_tagged ? "decade" : "c0ffee"}, {"ETag", "W/\"e1\""}}};
     }
     if (!request.target.ends_with("/model.safetensors")) return {404, "", {{"X-Repo-Commit", "c0ffee"}}};
-    return {302, "", {{"X-Repo-Commit", "c0ffee"}, {"X-Linked-Etag", "\"e2\""}, {"X-Linked-Size", linked_size}, {"Location", storage.url() + "/blob"}}};
+    return {302,
+            "",
+            {{"X-Repo-Commit", "c0ffee"},
+             {"X-Linked-Etag", "\"e2\""},
+             {"X-Linked-Size", linked_size},
+             {"Location", storage.url() + "/blob"}}};
   }};
 
   Scratch home;
@@ -162,7 +167,8 @@ TEST_CASE_METHOD(MockHub, "a data URL is fetched once") {
 }
 
 TEST_CASE_METHOD(MockHub, "after a 429, the wait is as long as the hub asks, and is announced") {
-  const auto [header, value] = GENERATE(table<std::string, std::string>({{"Retry-After", "2"}, {"RateLimit", R"("resolvers";r=0;t=1)"}}));
+  const auto [header, value] =
+      GENERATE(table<std::string, std::string>({{"Retry-After", "2"}, {"RateLimit", R"("resolvers";r=0;t=1)"}}));
   refusal = {429, "", {{header, value}}};
   refusals = 1;
   const auto start = std::chrono::steady_clock::now();
@@ -214,7 +220,8 @@ TEST_CASE_METHOD(MockHub, "the variables of huggingface_hub are read as it reads
   CHECK(with("TRANSFORMERS_OFFLINE", "1").offline);
   CHECK_FALSE(with("TRANSFORMERS_OFFLINE", "0").offline);
   CHECK(with("HF_HUB_DOWNLOAD_TIMEOUT", "7").download_timeout == 7);
-  CHECK_THAT(error_from([&] { with("HF_HUB_ETAG_TIMEOUT", "soon"); }).message, ContainsSubstring("HF_HUB_ETAG_TIMEOUT"));
+  CHECK_THAT(error_from([&] { with("HF_HUB_ETAG_TIMEOUT", "soon"); }).message,
+             ContainsSubstring("HF_HUB_ETAG_TIMEOUT"));
 }
 
 TEST_CASE_METHOD(MockHub, "HF_HUB_ETAG_TIMEOUT ends the wait for a silent hub") {

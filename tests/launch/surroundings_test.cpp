@@ -10,7 +10,8 @@ struct Surroundings : Workspace {
   /// Starts `odd.jsonnet` through `env`, whose arguments `before` has. Standard error goes to `err`.
   [[nodiscard]] Process start(Strings before, const std::string& overrides) const {
     before.insert(before.begin(), "/usr/bin/env");
-    std::ranges::copy(command({"train", "odd.jsonnet", "-s", "run", "-o", "{" + overrides + "}"}), std::back_inserter(before));
+    std::ranges::copy(command({"train", "odd.jsonnet", "-s", "run", "-o", "{" + overrides + "}"}),
+                      std::back_inserter(before));
     return {before, path(), write("err", "")};
   }
 
@@ -72,7 +73,7 @@ TEST_CASE_METHOD(Surroundings, "a report, a log or an event file that cannot be 
 TEST_CASE_METHOD(Surroundings, "the variables of an interactive Slurm shell do not make a job wait") {
   const Strings shell = GENERATE(Strings{"SLURM_STEP_ID=0", "SLURM_PTY_PORT=1234"}, Strings{"SLURM_STEP_ID=4294967290"},
                                  Strings{"SLURM_STEP_ID=-6"}, Strings{});
-  Strings variables = {"SLURM_JOB_ID=7", "SLURM_NTASKS=4", "SLURM_STEP_NUM_TASKS=4", "SLURM_NNODES=1",
+  Strings variables = {"SLURM_JOB_ID=7", "SLURM_NTASKS=4",  "SLURM_STEP_NUM_TASKS=4",      "SLURM_NNODES=1",
                        "SLURM_PROCID=0", "SLURM_LOCALID=0", "SLURM_JOB_NODELIST=localhost"};
   variables.insert(variables.end(), shell.begin(), shell.end());
   Process job = start(variables, "");

@@ -17,9 +17,30 @@ from allennlp.models.archival import load_archive
 from allennlp.predictors import Predictor
 
 STAGES = {
-    "first": [("rose", "red"), ("ruby rose", "red"), ("ruby", "red"), ("sky", "blue"), ("sea", "blue"), ("moss", "green")],
-    "second": [("moss", "green"), ("lime", "green"), ("fern", "green"), ("navy", "blue"), ("sky", "blue"), ("rust", "red")],
-    "third": [("denim", "blue"), ("navy sea", "blue"), ("sky", "blue"), ("brick", "red"), ("rust", "red"), ("lime", "green")],
+    "first": [
+        ("rose", "red"),
+        ("ruby rose", "red"),
+        ("ruby", "red"),
+        ("sky", "blue"),
+        ("sea", "blue"),
+        ("moss", "green"),
+    ],
+    "second": [
+        ("moss", "green"),
+        ("lime", "green"),
+        ("fern", "green"),
+        ("navy", "blue"),
+        ("sky", "blue"),
+        ("rust", "red"),
+    ],
+    "third": [
+        ("denim", "blue"),
+        ("navy sea", "blue"),
+        ("sky", "blue"),
+        ("brick", "red"),
+        ("rust", "red"),
+        ("lime", "green"),
+    ],
 }
 QUESTIONS = ["rose", "sea", "fern", "navy", "rust", "denim brick", "unheard moss"]
 NEW_MODEL = {

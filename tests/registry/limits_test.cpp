@@ -29,8 +29,8 @@ TEST_CASE("a number that is too large for its type is a config error") {
       {"model.text_field_embedder.token_embedders.tokens.embedding_dim", "1e18"},
   }));
   CAPTURE(key);
-  const std::vector<Diagnostic> found =
-      findings_in(read_source(Path(kSourceFolder) / "tests/fixtures/words.jsonnet"), {"{'" + key + "': " + value + "}"});
+  const std::vector<Diagnostic> found = findings_in(read_source(Path(kSourceFolder) / "tests/fixtures/words.jsonnet"),
+                                                    {"{'" + key + "': " + value + "}"});
   REQUIRE(found.size() == 1);
   CHECK(found[0].severity == Severity::error);
   CHECK(found[0].config_path == key);

@@ -29,7 +29,8 @@ struct OldRun : Workspace {
 TEST_CASE_METHOD(OldRun, "force replaces only the files that a run wrote") {
   REQUIRE(run({"train", "words.jsonnet", "-s", old.folder / "finetune"}).status == 0);
   const auto nested = files_in(old.folder / "finetune");
-  const Strings own = {"NOTES.txt", "metrics_old.json", "checkpoints/kept.safetensors", "vocabulary/ideas.txt", "log/mine"};
+  const Strings own = {"NOTES.txt", "metrics_old.json", "checkpoints/kept.safetensors", "vocabulary/ideas.txt",
+                       "log/mine"};
   for (const std::string& name : own) write_file(old.folder / name, "mine");
 
   REQUIRE(run(forcing("'trainer.num_epochs': 1")).status == 0);
@@ -46,7 +47,8 @@ TEST_CASE_METHOD(OldRun, "after a force that fails or is a dry run, the old run 
   CHECK(files_in(old.folder) == before);
 
   add_rare_word(11);
-  for (const auto& [overrides, status] : {std::pair("train_data_path: 'absent'", 2), std::pair("'model.oddity': 'nan'", 3)}) {
+  for (const auto& [overrides, status] :
+       {std::pair("train_data_path: 'absent'", 2), std::pair("'model.oddity': 'nan'", 3)}) {
     const Outcome failed = run(forcing(overrides));
     CHECK(failed.status == status);
     CHECK_THAT(failed.err, ContainsSubstring("The earlier run stays in"));

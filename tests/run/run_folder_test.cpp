@@ -68,7 +68,10 @@ TEST_CASE("force does not delete a folder that is not a run, or that is in use")
 TEST_CASE_METHOD(Workspace, "a namespace never becomes a path") {
   const std::string name = GENERATE(as<std::string>(), "../../notes", "non_padded_namespaces");
   write("notes.txt", "precious");
-  const Run result = train("words", "'dataset_reader.token_indexers.tokens.namespace': '" + name + "', 'model.text_field_embedder.token_embedders.tokens.vocab_namespace': '" + name + "'", 2);
+  const Run result = train("words",
+                           "'dataset_reader.token_indexers.tokens.namespace': '" + name +
+                               "', 'model.text_field_embedder.token_embedders.tokens.vocab_namespace': '" + name + "'",
+                           2);
   CHECK_THAT(result.err, ContainsSubstring("error[out-of-range]") && ContainsSubstring(name));
   CHECK(text_of(path() / "notes.txt") == "precious");
 }

@@ -12,8 +12,9 @@ constexpr std::string_view kUnfinishedReduction =
 Explanation explanation_of(Code code) {
   switch (code) {
     case Code::invalid_config:
-      return {"Jsonnet could not evaluate the config within the limits of time and memory, or its value is not an object.",
-              "Fix the line that the message shows. `std.extVar` needs an environment variable of that name."};
+      return {
+          "Jsonnet could not evaluate the config within the limits of time and memory, or its value is not an object.",
+          "Fix the line that the message shows. `std.extVar` needs an environment variable of that name."};
     case Code::invalid_override:
       return {
           "The text of `--overrides` is not a Jsonnet object, or one of its dotted keys leads into a number or past "
@@ -100,7 +101,8 @@ Explanation explanation_of(Code code) {
       return {"Some texts are longer than a limit in the config or the reader, and were truncated.",
               "Raise the limit, or give the indexer and the embedder `max_length`, which reads long texts in windows."};
     case Code::skipped_rows:
-      return {"Some lines are no rows, such as empty ones, a title, or pairs without an agreed label.", "None is needed."};
+      return {"Some lines are no rows, such as empty ones, a title, or pairs without an agreed label.",
+              "None is needed."};
     case Code::download_failed:
       return {"A model or a data file could not be fetched, even after several tries.",
               "Check the name, the proxy and certificate variables, and `HF_TOKEN`; or give a local path."};
@@ -117,8 +119,10 @@ Explanation explanation_of(Code code) {
           "Use a complete checkpoint. `cls_pooler` needs no weights.",
           {"Missing key(s) in state_dict"}};
     case Code::invalid_archive:
-      return {"A model archive is damaged, is neither ours nor AllenNLP's, refers to other files, or has a newer format than this program.",
-              "Copy it again, or use a newer trainer."};
+      return {
+          "A model archive is damaged, is neither ours nor AllenNLP's, refers to other files, or has a newer format "
+          "than this program.",
+          "Copy it again, or use a newer trainer."};
     case Code::partial_export:
       return {"`transformers` has no equivalent model, so `export` wrote only the transformer.",
               "To export all of it, train a classifier on `bert_pooler`, or a `simple_tagger` on first word pieces."};

@@ -1,5 +1,5 @@
-#include "trainer/base/json_codec.h"
 #include "trainer/base/escaping.h"
+#include "trainer/base/json_codec.h"
 
 template class nlohmann::basic_json<>;
 

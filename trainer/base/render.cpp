@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "trainer/base/wording.h"
 #include "trainer/base/escaping.h"
+#include "trainer/base/wording.h"
 
 namespace trainer {
 namespace {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <numeric>
 #include <charconv>
 #include <format>
+#include <numeric>
 
 #include "trainer/base/stable_hash.h"
 #include "trainer/base/wording.h"
@@ -76,7 +76,8 @@ std::string known_spelling(const std::string& label, const std::string& name_spa
       std::from_chars(label.data(), label.data() + label.size(), number).ptr != label.data() + label.size()) {
     return label;
   }
-  const std::string as_double = number == 0 ? "-0" : std::format("{}", number);  // Not {fmt}, which has 100000 for 1e+05.
+  const std::string as_double =
+      number == 0 ? "-0" : std::format("{}", number);  // Not {fmt}, which has 100000 for 1e+05.
   return vocabulary.id_of(name_space, as_double) ? as_double : label;
 }
 

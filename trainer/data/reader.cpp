@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "trainer/base/wording.h"
-#include "trainer/io/location.h"
 #include "trainer/io/json_rows.h"
+#include "trainer/io/location.h"
 
 namespace trainer {
 namespace {
@@ -51,7 +51,8 @@ void Reading::report_tallies() const {
          fmt::format("the length limit truncates {} of {}", cut_.count, counted(std::ssize(dataset_), "text")));
   }
   for (const auto& [what, tally] : skipped_) {
-    note(Code::skipped_rows, tally, fmt::format("the reader skips {} {}", counted(tally.count, what.first), what.second));
+    note(Code::skipped_rows, tally,
+         fmt::format("the reader skips {} {}", counted(tally.count, what.first), what.second));
   }
   for (const auto& [reason, tally] : doubted_) {
     note(Code::invalid_data, tally, fmt::format("the reader keeps {} {}", counted(tally.count, "row"), reason));
@@ -60,7 +61,8 @@ void Reading::report_tallies() const {
 
 void DatasetReader::CommonOptions::describe(Fields& field) {
   field("max_instances", max_instances, "Reads only this many instances of a file, except to predict.").at_least(1);
-  field.custom("encoding", "The encoding of files without a byte-order mark, such as `windows-1252`. By default, UTF-8.",
+  field.custom("encoding",
+               "The encoding of files without a byte-order mark, such as `windows-1252`. By default, UTF-8.",
                &Codec<std::optional<std::string>>::schema, [this](const Node& node) {
                  Codec<std::optional<std::string>>::read(node, encoding);
                  if (!encoding || !node.place.is_valid() || is_known_encoding(*encoding)) return;

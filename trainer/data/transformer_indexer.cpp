@@ -20,7 +20,9 @@ void TransformerIndexer::Options::describe(Fields& field) {
   field("model_name", model_name, "A name on the Hugging Face hub, or a folder.").required().not_empty();
   describe_revision(field);
   field("namespace", name_space, "Where the vocabulary keeps the model's word pieces.").not_empty();
-  field("max_length", max_length, "A longer text passes through the model in windows of this many pieces.").at_least(3).fits_int32();
+  field("max_length", max_length, "A longer text passes through the model in windows of this many pieces.")
+      .at_least(3)
+      .fits_int32();
   field("tokenizer_kwargs", tokenizer_kwargs, "Changes to the pretrained tokenizer.");
   field.ignored("token_min_padding_length", "texts are not padded");
 }

@@ -66,7 +66,7 @@ void Archive::write(const Path& file, const std::function<void()>& on_progress) 
   const Json meta = {{"format", kArchiveFormat}, {"format_version", kArchiveFormatVersion},
                      {"parameters", outline},    {"plugins", plugins},
                      {"pretrained", folders},    {"pruned", pruned},
- {"commits", commits}, {"vocabulary_sizes", vocabulary_sizes}};
+                     {"commits", commits},       {"vocabulary_sizes", vocabulary_sizes}};
   members["meta.json"] = Blob(to_text(meta, 2) + "\n");
   write_tar(file, members, on_progress);
 }

@@ -35,7 +35,8 @@ Vocabulary build_vocabulary(const Experiment& experiment, const Vocabulary* inhe
 
 }  // namespace
 
-Dataset read_dataset(const DatasetReader& reader, const std::string& location, Purpose purpose, Reporter& reporter, const Vocabulary& known_words) {
+Dataset read_dataset(const DatasetReader& reader, const std::string& location, Purpose purpose, Reporter& reporter,
+                     const Vocabulary& known_words) {
   Dataset dataset = reader.read_location(location, purpose, reporter, known_words);
   if (dataset.size() == 0 && purpose == Purpose::supervision) {
     throw Error(Diagnostic(Code::invalid_data, "the file has no rows").in(location));
@@ -43,7 +44,8 @@ Dataset read_dataset(const DatasetReader& reader, const std::string& location, P
   return dataset;
 }
 
-Datasets Datasets::read(const Experiment& experiment, const Vocabulary* inherited, const Vocabulary& known_words, PretrainedStore& pretrained) {
+Datasets Datasets::read(const Experiment& experiment, const Vocabulary* inherited, const Vocabulary& known_words,
+                        PretrainedStore& pretrained) {
   const auto reader = experiment.dataset_reader.build(pretrained);
   // Built even without such data, so that the archive gets the files that it needs.
   const auto evaluation_reader =

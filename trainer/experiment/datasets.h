@@ -15,8 +15,8 @@ struct Datasets {
   std::shared_ptr<const BatchSource> test;        ///< May be null.
 
   /// The words of `inherited`, if there is one, keep their ids. `known_words` is for `Reading::known_words`.
-  [[nodiscard]] static Datasets read(const Experiment& experiment, const Vocabulary* inherited, const Vocabulary& known_words,
-                                     PretrainedStore& pretrained);
+  [[nodiscard]] static Datasets read(const Experiment& experiment, const Vocabulary* inherited,
+                                     const Vocabulary& known_words, PretrainedStore& pretrained);
 };
 
 /// A file without rows is `invalid-data`, unless it is there to predict.

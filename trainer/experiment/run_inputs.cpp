@@ -26,7 +26,8 @@ void RunInputs::load(Reporter& reporter, const Vocabulary& known_words) {
     });
     start.value().lend_files(pretrained);
   }
-  data = Datasets::read(experiment, start ? &start->vocabulary() : nullptr, start ? start->vocabulary() : known_words, pretrained);
+  data = Datasets::read(experiment, start ? &start->vocabulary() : nullptr, start ? start->vocabulary() : known_words,
+                        pretrained);
   reporter.diagnose_all(config.take_findings());
 }
 
@@ -49,7 +50,8 @@ Archive RunInputs::archive_without_weights() const {
                   .plugins = plugins_for_archive(stored, registry),
                   .commits = pretrained.commits()};
   if (start) archive.commits.insert(start->commits().begin(), start->commits().end());
-  for (const std::string& name : data.vocabulary.namespaces()) archive.vocabulary_sizes[name] = data.vocabulary.size(name);
+  for (const std::string& name : data.vocabulary.namespaces())
+    archive.vocabulary_sizes[name] = data.vocabulary.size(name);
   return archive;
 }
 

@@ -66,11 +66,13 @@ Archive read_archive(const std::string& file, Reporter& reporter, int depth = 0)
   const std::optional<std::string> earlier_file = archive_named_by(archive.config.value("model", Json()));
   if (!earlier_file) return archive;
   if (archive.is_ours) {
-    throw Error(Diagnostic(Code::invalid_archive, fmt::format("the archive's model is in another file, `{}`", *earlier_file))
-                    .in(file)
-                    .with_note("an archive that trainer wrote holds all that it needs"));
+    throw Error(
+        Diagnostic(Code::invalid_archive, fmt::format("the archive's model is in another file, `{}`", *earlier_file))
+            .in(file)
+            .with_note("an archive that trainer wrote holds all that it needs"));
   }
-  if (depth == kLongestChain) throw Error(Diagnostic(Code::invalid_archive, "`from_archive` leads in a circle").in(file));
+  if (depth == kLongestChain)
+    throw Error(Diagnostic(Code::invalid_archive, "`from_archive` leads in a circle").in(file));
   Archive earlier;
   at_line(file, 0, [&] { earlier = read_archive(cached_path(*earlier_file, reporter), reporter, depth + 1); });
   Vocabulary words = Vocabulary::from_files(earlier.vocabulary, marks_in(earlier.config));
@@ -83,14 +85,16 @@ Archive read_archive(const std::string& file, Reporter& reporter, int depth = 0)
 void check_vocabulary_sizes(const Archive& archive, const Vocabulary& vocabulary, const std::string& file) {
   for (const auto& [name, size] : archive.vocabulary_sizes) {
     if (vocabulary.size(name) == size) continue;
-    throw Error(Diagnostic(Code::size_mismatch, fmt::format("the vocabulary has {} in `{}`, but the weights are for {}",
-                                                            counted(vocabulary.size(name), "entry", "entries"), name, size))
-                    .in(fmt::format("{}!vocabulary/{}.txt", file, name)));
+    throw Error(
+        Diagnostic(Code::size_mismatch, fmt::format("the vocabulary has {} in `{}`, but the weights are for {}",
+                                                    counted(vocabulary.size(name), "entry", "entries"), name, size))
+            .in(fmt::format("{}!vocabulary/{}.txt", file, name)));
   }
 }
 
 /// An embedding may have grown only as a namespace has, from `saved` to `now`.
-void load_saved_weights(const Model& model, const WeightsFile& weights, const Vocabulary& saved, const Vocabulary& now) {
+void load_saved_weights(const Model& model, const WeightsFile& weights, const Vocabulary& saved,
+                        const Vocabulary& now) {
   NamedTensors state = state_of(model);
   for (const Parameter& parameter : parameters_of(model)) {
     if (!parameter.grows_with_vocabulary || !weights.contains(parameter.name)) continue;
@@ -166,12 +170,14 @@ Config SavedModel::open_config(Registry& registry) {
 
 std::function<void(const std::string&)> SavedModel::guard() const {
   if (!archive_.is_ours) return {};
-  return [file = file_, overrides = join(overrides_, "\n"), own = keys_of(archive_.pretrained)](const std::string& model) {
-    if (std::ranges::count(own, model) > 0 || overrides.find(model) != std::string::npos) return;
-    throw Error(Diagnostic(Code::invalid_archive, fmt::format("the archive has no files of the pretrained model `{}`", model))
-                    .in(file)
-                    .with_note("an archive that trainer wrote holds all that it needs"));
-  };
+  return
+      [file = file_, overrides = join(overrides_, "\n"), own = keys_of(archive_.pretrained)](const std::string& model) {
+        if (std::ranges::count(own, model) > 0 || overrides.find(model) != std::string::npos) return;
+        throw Error(Diagnostic(Code::invalid_archive,
+                               fmt::format("the archive has no files of the pretrained model `{}`", model))
+                        .in(file)
+                        .with_note("an archive that trainer wrote holds all that it needs"));
+      };
 }
 
 void SavedModel::lend_files(PretrainedStore& store) const {
@@ -205,7 +211,8 @@ std::shared_ptr<Model> SavedModel::build(const Vocabulary& vocabulary, Pretraine
     if (std::ranges::count(archive_.pruned, parameter.name) > 0) prune(parameter);
   }
   load_saved_weights(
-      *model, other_weights ? *other_weights : WeightsFile(file_ + "!" + archive_.weights_name, archive_.weights), vocabulary_, vocabulary);
+      *model, other_weights ? *other_weights : WeightsFile(file_ + "!" + archive_.weights_name, archive_.weights),
+      vocabulary_, vocabulary);
   return model;
 }
 

@@ -101,7 +101,8 @@ void TrainerOptions::describe(Fields& field) {
         "Adds each parameter group's last rate to the training metrics.");
   describe_outdated_trainer_keys(field);
   field("num_gradient_accumulation_steps", num_gradient_accumulation_steps, "Batches in a step, on each rank.")
-      .at_least(1).fits_int32();
+      .at_least(1)
+      .fits_int32();
   field("no_grad", no_grad, "Regexes for parameters that do not learn.");
   field("unused_parameters", unused_parameters, "What happens to parameters that get no gradient.")
       .defaults_to(Json::object());

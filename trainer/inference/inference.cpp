@@ -10,7 +10,8 @@ namespace {
 
 /// The batches that the archive's loader makes, or plain ones if it cannot.
 BatchPlan validation_batches(const SavedModel& saved, const Dataset& dataset, Reporter& reporter) {
-  Diagnostic note(Code::ignored_key, "the archive's `data_loader` is absent or not supported, so the batches are plain ones",
+  Diagnostic note(Code::ignored_key,
+                  "the archive's `data_loader` is absent or not supported, so the batches are plain ones",
                   Severity::note);
   note.with_note("the loss is a mean over batches, and may differ a little from that of validation");
   try {

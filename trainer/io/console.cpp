@@ -8,9 +8,9 @@
 #include <cmath>
 #include <iostream>
 
+#include "trainer/base/escaping.h"
 #include "trainer/base/render.h"
 #include "trainer/io/files.h"
-#include "trainer/base/escaping.h"
 
 namespace trainer {
 namespace {

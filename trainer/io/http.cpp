@@ -11,8 +11,8 @@
 #include <memory>
 #include <thread>
 
-#include "trainer/io/text_file.h"
 #include "registry/regex.h"
+#include "trainer/io/text_file.h"
 
 namespace trainer {
 namespace {
@@ -144,10 +144,12 @@ class Transfer {
 /// Reports progress, so that the wait is not taken for a stall.
 void wait_for_server(const Request& request, const Transfer& transfer, int64_t seconds) {
   if (request.reporter != nullptr) {
-    request.reporter->say(fmt::format("Waiting {} s before asking again for {}: {}.", seconds, request.url, transfer.reason()));
+    request.reporter->say(
+        fmt::format("Waiting {} s before asking again for {}: {}.", seconds, request.url, transfer.reason()));
   }
   for (int64_t waited = 0; waited <= seconds; ++waited) {
-    if (request.reporter != nullptr) request.reporter->progress({"waiting", waited, seconds, static_cast<double>(waited), "s"});
+    if (request.reporter != nullptr)
+      request.reporter->progress({"waiting", waited, seconds, static_cast<double>(waited), "s"});
     if (waited < seconds) std::this_thread::sleep_for(std::chrono::seconds(1));
   }
 }
@@ -219,7 +221,8 @@ void download_once(const Request& request, const Path& target, const Path& lock,
     if (const auto held = try_lock(lock)) {
       if (!file_exists(target)) download(request, target, reporter);
     } else {
-      if (round == kQuietRounds) reporter.say(fmt::format("Waiting for another process that downloads {}.", request.url));
+      if (round == kQuietRounds)
+        reporter.say(fmt::format("Waiting for another process that downloads {}.", request.url));
       std::this_thread::sleep_for(kFirstBackoff);
     }
   }

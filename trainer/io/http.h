@@ -1,8 +1,8 @@
 #pragma once
 
 #include <map>
-#include <string>
 #include <optional>
+#include <string>
 
 #include "trainer/base/reporter.h"
 #include "trainer/io/files.h"

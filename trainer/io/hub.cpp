@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <fstream>
 #include <charconv>
+#include <fstream>
 
 #include "registry/regex.h"
 #include "trainer/base/wording.h"
@@ -49,7 +49,8 @@ std::optional<int64_t> size_in(const Response& response) {
   auto found = response.headers.find("x-linked-size");
   if (found == response.headers.end() && is_body) found = response.headers.find("content-length");
   int64_t size = 0;
-  if (found != response.headers.end()) std::from_chars(found->second.data(), found->second.data() + found->second.size(), size);
+  if (found != response.headers.end())
+    std::from_chars(found->second.data(), found->second.data() + found->second.size(), size);
   return size > 0 ? std::optional(size) : std::nullopt;
 }
 
@@ -122,7 +123,8 @@ std::optional<Response> HubModel::ask_unless_unreachable(Request request, Report
   try {
     Response response = describe_file(request);
     const auto code = response.headers.find("x-error-code");
-    if (response.headers.contains("x-repo-commit") || (code != response.headers.end() && code->second == "RevisionNotFound")) {
+    if (response.headers.contains("x-repo-commit") ||
+        (code != response.headers.end() && code->second == "RevisionNotFound")) {
       return response;
     }
     reporter.say(fmt::format("Using the cached `{}` ({} answered {})", name_, request.url, response.status));

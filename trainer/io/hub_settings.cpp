@@ -40,7 +40,8 @@ Path path_in(std::initializer_list<const char*> names, const Path& fallback) {
 std::optional<int> seconds_in(const char* name) {
   const std::string text(trimmed(environment_variable(name).value_or("0")));
   int seconds = -1;
-  if (std::from_chars(text.data(), text.data() + text.size(), seconds).ptr != text.data() + text.size() || seconds < 0) {
+  if (std::from_chars(text.data(), text.data() + text.size(), seconds).ptr != text.data() + text.size() ||
+      seconds < 0) {
     throw Error(Code::download_failed, fmt::format("`{}` must be a whole number of seconds, but is `{}`", name, text));
   }
   return seconds == 0 ? std::nullopt : std::optional(seconds);

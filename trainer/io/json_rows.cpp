@@ -54,7 +54,8 @@ std::optional<std::string> with_marked_numbers(std::string_view json) {
     if (!strings.is_outside(json[at]) || kWordCharacters.find(json[at]) == std::string_view::npos) continue;
     const std::string_view word = json.substr(at, json.find_first_not_of(kWordCharacters, at) - at);
     const bool is_fraction = word.find('.') != std::string_view::npos && !word.ends_with('0');
-    const bool may_be_large = word.find_first_of("eE", 1) != std::string_view::npos || (word.size() > 15 && !is_fraction);
+    const bool may_be_large =
+        word.find_first_of("eE", 1) != std::string_view::npos || (word.size() > 15 && !is_fraction);
     if (word == "NaN" || word == "Infinity" || word == "-Infinity" || (may_be_large && large_integer(word))) {
       marked += fmt::format("{}\"{}{}\"", json.substr(copied, at - copied), kNumberMark, word);
       copied = at + word.size();
@@ -74,7 +75,8 @@ void restore_numbers(Json& value, bool exact_integers) {
   if (!digits) {
     value = std::strtod(number.c_str(), nullptr);
   } else if (value = try_parse_json(*digits); !value.is_number_integer()) {
-    value = exact_integers ? Json::binary({digits->begin(), digits->end()}) : Json(std::strtod(number.c_str(), nullptr));
+    value =
+        exact_integers ? Json::binary({digits->begin(), digits->end()}) : Json(std::strtod(number.c_str(), nullptr));
   }
 }
 

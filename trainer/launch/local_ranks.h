@@ -1,7 +1,7 @@
 #pragma once
 
-#include <list>
 #include <csignal>
+#include <list>
 
 #include "trainer/launch/channel.h"
 #include "trainer/launch/shared_backtrace.h"

@@ -49,7 +49,8 @@ int int_in(std::initializer_list<const char*> names, int fallback, int largest =
 }
 
 uint16_t master_port(int64_t fallback) {
-  return static_cast<uint16_t>(int_in({"MASTER_PORT"}, static_cast<int>(fallback), std::numeric_limits<uint16_t>::max()));
+  return static_cast<uint16_t>(
+      int_in({"MASTER_PORT"}, static_cast<int>(fallback), std::numeric_limits<uint16_t>::max()));
 }
 
 /// `srun --pty bash` gives the step's first task a shell, and what is started in that inherits the step's variables.
@@ -77,8 +78,8 @@ std::optional<Launch> from_torchrun() {
 }
 
 std::optional<Launch> from_srun(const DistributedOptions& options) {
-  // A batch script and an interactive shell have most of the variables too, but no step, or one with a special id, which
-  // some versions print as a negative number.
+  // A batch script and an interactive shell have most of the variables too, but no step, or one with a special id,
+  // which some versions print as a negative number.
   constexpr int64_t kFirstSpecialStep = 0xFFFFFFF0;
   for (const char* name : {"SLURM_STEP_ID", "SLURM_STEPID"}) {
     if (environment_variable(name).value_or("").starts_with('-')) return std::nullopt;
@@ -93,16 +94,16 @@ std::optional<Launch> from_srun(const DistributedOptions& options) {
   const std::string address = options.primary_address != kLoopback ? options.primary_address : first_slurm_host(hosts);
   // Below the ephemeral port range, and different for each job step.
   const int64_t own_port = 20000 + (((number_in({"SLURM_JOB_ID"}).value_or(0) * 31) + *step) % 10000);
-  return Launch{
-      {.node = int_in({"SLURM_PROCID"}, 0),
-       .nodes = tasks,
-       .address = environment_variable("MASTER_ADDR").value_or(machines == 1 ? kLoopback : address),
-       .port = master_port(options.primary_port.value_or(own_port)),
-       .has_launcher = true,
-       .nodes_on_machine = (tasks + machines - 1) / machines,
-       .launcher_variables = settings_of({"SLURM_STEP_ID", "SLURM_STEPID", "SLURM_STEP_NUM_TASKS", "SLURM_NTASKS", "SLURM_PROCID"})},
-      int_in({"SLURM_LOCALID"}, 0),
-      tasks == machines};
+  return Launch{{.node = int_in({"SLURM_PROCID"}, 0),
+                 .nodes = tasks,
+                 .address = environment_variable("MASTER_ADDR").value_or(machines == 1 ? kLoopback : address),
+                 .port = master_port(options.primary_port.value_or(own_port)),
+                 .has_launcher = true,
+                 .nodes_on_machine = (tasks + machines - 1) / machines,
+                 .launcher_variables = settings_of(
+                     {"SLURM_STEP_ID", "SLURM_STEPID", "SLURM_STEP_NUM_TASKS", "SLURM_NTASKS", "SLURM_PROCID"})},
+                int_in({"SLURM_LOCALID"}, 0),
+                tasks == machines};
 }
 
 /// Nothing if `node_rank` says that the user starts the nodes.

@@ -23,7 +23,7 @@ struct Placement {
   bool has_launcher = false;
   bool port_is_launchers = false;  ///< torchrun's store listens on `port`; node 0 publishes its own port there.
   int nodes_on_machine = 1;
-  int attempt = 0;  ///< How often the launcher has restarted the job.
+  int attempt = 0;                      ///< How often the launcher has restarted the job.
   std::string launcher_variables = {};  ///< Those that make it a launcher's job, as "`RANK=0` and `WORLD_SIZE=2`".
   std::string remark = {};              ///< For the user: why a launcher's variables were passed over.
 

@@ -10,8 +10,8 @@
 #include <cstdio>
 #include <limits>
 
-#include "trainer/launch/signals.h"
 #include "trainer/io/optional_output.h"
+#include "trainer/launch/signals.h"
 
 namespace trainer {
 namespace {
@@ -65,7 +65,8 @@ void run_rank(const Placement& placement, const Job& job, Rendezvous rendezvous,
   bool connecting = false;
   Message outcome{Topic::success, {}};
   try {
-    if (!job.log_folder.empty()) OptionalOutput().write(reporter, [&] { redirect_output(job.log_of(rendezvous.rank)); });
+    if (!job.log_folder.empty())
+      OptionalOutput().write(reporter, [&] { redirect_output(job.log_of(rendezvous.rank)); });
     share_cores(placement);
     tune_memory();
     // As under torchrun.

@@ -29,7 +29,8 @@ double timeout_of(const Job& job) { return job.timeout.value_or(DistributedOptio
 
 /// "Waiting for `whom`", and why this process expects others.
 std::string waiting_for(const std::string& whom, const Placement& placement) {
-  if (!placement.has_launcher) return fmt::format("Waiting for {}, since `distributed.num_nodes` is {}.", whom, placement.nodes);
+  if (!placement.has_launcher)
+    return fmt::format("Waiting for {}, since `distributed.num_nodes` is {}.", whom, placement.nodes);
   return fmt::format("Waiting for {}, because of {}. If no launcher started this process, unset those variables.", whom,
                      placement.launcher_variables);
 }
@@ -59,7 +60,8 @@ class NodeRendezvous {
       await_launcher_store(placement_, job_, reporter);
       publish_port(placement_, listener.port);
     }
-    WaitNotice notice(reporter, waiting_for(counted(placement_.nodes - 1, "more process", "more processes"), placement_));
+    WaitNotice notice(reporter,
+                      waiting_for(counted(placement_.nodes - 1, "more process", "more processes"), placement_));
     if (!placement_.has_launcher) {
       reporter.say(
           fmt::format("Waiting on port {} for {}.", listener.port, counted(placement_.nodes - 1, "more node")));
@@ -148,7 +150,8 @@ std::vector<NodeInfo> gather_nodes(const Placement& placement, const Job& job, R
 
 Channel join_primary(const Placement& placement, const Job& job, Reporter& reporter) {
   if (placement.port_is_launchers) await_launcher_store(placement, job, reporter);
-  WaitNotice notice(reporter, waiting_for(fmt::format("node 0 at {}:{}", placement.address, placement.port), placement));
+  WaitNotice notice(reporter,
+                    waiting_for(fmt::format("node 0 at {}:{}", placement.address, placement.port), placement));
   std::string cause = "it has not published its port in the launcher's store";
   for (const Deadline deadline(timeout_of(job)); !deadline.has_passed(); wait_for_input({}, 0.1)) {
     notice.tick();

@@ -18,7 +18,8 @@ void count_signal(int signal) {
   if (first_signal == 0) {
     first_signal_time = now;
     first_signal = signal;
-  } else if (signal != SIGHUP && now - first_signal_time > kEchoMilliseconds) {  // A terminal and its shell both send it.
+  } else if (signal != SIGHUP &&
+             now - first_signal_time > kEchoMilliseconds) {  // A terminal and its shell both send it.
     repeated_signal = true;
   }
 }

@@ -30,7 +30,9 @@ class BasicClassifier final : public Model {
       field("feedforward", feedforward, "Layers between the text's vector and the classes' scores.");
       field("seq2vec_encoder", seq2vec_encoder, "Turns a text's vectors into one.");
       field("dropout", dropout, "Applied to the text's vector.").at_least(0).below(1);
-      field("num_labels", num_labels, "The number of classes. By default, that of the labels in the data.").at_least(1).fits_int32();
+      field("num_labels", num_labels, "The number of classes. By default, that of the labels in the data.")
+          .at_least(1)
+          .fits_int32();
       field("label_namespace", label_namespace, "Where the vocabulary keeps the labels.");
       field("namespace", name_space, "Where the vocabulary keeps the `tokens` that a prediction lists.");
     }

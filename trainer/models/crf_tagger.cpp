@@ -31,7 +31,10 @@ class CrfTagger final : public Tagger {
             "Learns scores for the first and the last tag.");
       field("constrain_crf_decoding", constrain_crf_decoding,
             "Predicts only well-formed tags. By default, with `label_encoding`.");
-      field("top_k", top_k, "Above 1, a prediction has this many paths in `top_k_tags`.").at_least(1).at_most(1000).fits_int32();
+      field("top_k", top_k, "Above 1, a prediction has this many paths in `top_k_tags`.")
+          .at_least(1)
+          .at_most(1000)
+          .fits_int32();
       field("ignore_loss_on_o_tags", ignore_loss_on_o_tags, "Masks the tokens tagged `O` in the loss.");
       field("label_weights", label_weights, "By tag: its weight in the loss, if that is not 1.").fits_float32();
       field("weight_strategy", weight_strategy, "What those weights scale. By default, `emission`.")

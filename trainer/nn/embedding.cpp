@@ -81,7 +81,9 @@ class Embedding final : public TokenEmbedder {
 
     void describe(Fields& field) {
       field("embedding_dim", embedding_dim, "The width of a vector.").required().at_least(1).fits_int32();
-      field("num_embeddings", num_embeddings, "The number of vectors. By default, one for each word.").at_least(1).fits_int32();
+      field("num_embeddings", num_embeddings, "The number of vectors. By default, one for each word.")
+          .at_least(1)
+          .fits_int32();
       field("projection_dim", projection_dim, "Adds a linear map to this width.").at_least(1).fits_int32();
       field("padding_index", padding_index, "A vector that stays zero.").at_least(0);
       field("vocab_namespace", vocab_namespace, "The indexer's namespace.");

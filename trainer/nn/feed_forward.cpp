@@ -12,7 +12,8 @@ void FeedForward::Options::describe(Fields& field) {
   describe_input_width(field, "input_dim", input_dim);
   field("num_layers", num_layers, "Each is linear, then activation, then dropout; the last too.")
       .required()
-      .at_least(1).at_most(10000);
+      .at_least(1)
+      .at_most(10000);
   field("hidden_dims", hidden_dims, "Each layer's output width.").required().at_least(1).fits_int32();
   field("activations", activations, "Each layer's activation.").required();
   field("dropout", dropout, "Each layer's dropout.").defaults_to(0).at_least(0).below(1);

@@ -25,13 +25,17 @@ struct EncoderShape {
 
   void describe(Fields& field) {
     describe_input_width(field, "input_dim", input_dim);
-    field("num_layers", num_layers, "Each has attention and a feed-forward block.").required().at_least(1).at_most(10000);
+    field("num_layers", num_layers, "Each has attention and a feed-forward block.")
+        .required()
+        .at_least(1)
+        .at_most(10000);
     field("feedforward_hidden_dim", feedforward_hidden_dim, "The width inside that block.").at_least(1).fits_int32();
     field("num_attention_heads", num_attention_heads, "It must divide the input's width.").at_least(1).fits_int32();
     field("positional_encoding", positional_encoding, "What is added for a token's position. By default, nothing.")
         .one_of({"sinusoidal", "embedding"});
     field("positional_embedding_size", positional_embedding_size, "The longest sequence that `embedding` takes.")
-        .at_least(1).fits_int32();
+        .at_least(1)
+        .fits_int32();
     field("dropout_prob", dropout_prob, "Applied throughout.").at_least(0).below(1);
     field("activation", activation, "Of the feed-forward block.").one_of({"relu", "gelu"});
   }

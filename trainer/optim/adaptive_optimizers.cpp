@@ -13,7 +13,9 @@ struct RateSettings {
   void describe_rate(Fields& field) {
     field("lr", lr, "The learning rate.").at_least(0).fits_float32();
     field("eps", eps, "Added to the denominator.").at_least(0).fits_float32();
-    field("weight_decay", weight_decay, "L2 penalty: adds this multiple of each weight to its gradient.").at_least(0).fits_float32();
+    field("weight_decay", weight_decay, "L2 penalty: adds this multiple of each weight to its gradient.")
+        .at_least(0)
+        .fits_float32();
   }
 
   [[nodiscard]] torch::Tensor gradient_of(const torch::Tensor& parameter) const {
@@ -30,7 +32,9 @@ struct AdagradSettings : RateSettings {
   void describe(Fields& field) {
     describe_rate(field);
     field("lr_decay", lr_decay, "The rate is divided by 1 plus this for each earlier step.").at_least(0);
-    field("initial_accumulator_value", initial_accumulator_value, "The initial sum of squared gradients.").at_least(0).fits_float32();
+    field("initial_accumulator_value", initial_accumulator_value, "The initial sum of squared gradients.")
+        .at_least(0)
+        .fits_float32();
   }
 };
 

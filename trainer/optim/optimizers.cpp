@@ -18,7 +18,9 @@ struct SgdSettings {
     field("lr", lr, "The learning rate.").required().at_least(0).fits_float32();
     field("momentum", momentum, "The momentum factor.").at_least(0).fits_float32();
     field("dampening", dampening, "The fraction of the gradient that momentum leaves out.").fits_float32();
-    field("weight_decay", weight_decay, "L2 penalty: adds this multiple of each weight to its gradient.").at_least(0).fits_float32();
+    field("weight_decay", weight_decay, "L2 penalty: adds this multiple of each weight to its gradient.")
+        .at_least(0)
+        .fits_float32();
     field("nesterov", nesterov, "Uses Nesterov's momentum.");
   }
 

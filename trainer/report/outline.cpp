@@ -6,8 +6,8 @@
 #include <array>
 #include <cmath>
 
-#include "trainer/base/wording.h"
 #include "trainer/base/escaping.h"
+#include "trainer/base/wording.h"
 
 namespace trainer {
 namespace {

@@ -23,7 +23,7 @@ struct RunRecord {
 
   Outline outline;
   std::vector<Point> points;
-  std::vector<Epoch> epochs;  ///< Of a long run, only some.
+  std::vector<Epoch> epochs;                   ///< Of a long run, only some.
   std::vector<std::array<double, 3>> seconds;  ///< By rank: data, compute and waiting.
   std::string summary;
 };

@@ -5,8 +5,8 @@
 #include "registry/regex.h"
 #include "trainer/base/json_codec.h"
 #include "trainer/io/hash.h"
-#include "trainer/weights/safetensors.h"
 #include "trainer/run/epoch_log.h"
+#include "trainer/weights/safetensors.h"
 
 namespace trainer {
 namespace {

@@ -13,7 +13,9 @@ namespace {
 
 constexpr size_t kEpochsInFile = 100;
 
-Path epochs_file(const Path& checkpoints, size_t index) { return checkpoints / "epochs" / fmt::format("{}.cbor", index); }
+Path epochs_file(const Path& checkpoints, size_t index) {
+  return checkpoints / "epochs" / fmt::format("{}.cbor", index);
+}
 
 Json entries_as_json(std::span<const EpochLog::Entry> entries) {
   Json list = Json::array();

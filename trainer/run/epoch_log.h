@@ -8,7 +8,8 @@
 namespace trainer {
 
 /// What the schedulers saw of each finished epoch, for replaying them. So that checkpoints do not grow with the run,
-/// each hundred epochs go into a file in `checkpoints/epochs`, and a checkpoint holds the rest and those files' checksum.
+/// each hundred epochs go into a file in `checkpoints/epochs`, and a checkpoint holds the rest and those files'
+/// checksum.
 class EpochLog {
  public:
   struct Entry {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "trainer/io/console.h"
 #include "trainer/base/escaping.h"
+#include "trainer/io/console.h"
 
 namespace trainer {
 namespace {

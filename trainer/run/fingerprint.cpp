@@ -39,7 +39,9 @@ void add_differences(const Json& before, const Json& now, const Place& place, st
                                  fmt::format("`{}` was {}, and is now {}", place.path(), shown(before), shown(now))));
 }
 
-Json epochs_in(const Json& config) { return config.at("trainer").value("num_epochs", Json(TrainerOptions().num_epochs)); }
+Json epochs_in(const Json& config) {
+  return config.at("trainer").value("num_epochs", Json(TrainerOptions().num_epochs));
+}
 
 std::vector<Diagnostic> forbidden_changes(const Json& before, const Config& config) {
   const Json& now = config.value();

@@ -73,7 +73,8 @@ void move_file(const Path& from, const Path& to) {
     write_file(to, Blob::read(from).view());
     std::filesystem::remove(from, failure);
   }
-  if (failure) throw Error(Code::unwritable_file, fmt::format("cannot move `{}`: {}", from.string(), failure.message()));
+  if (failure)
+    throw Error(Code::unwritable_file, fmt::format("cannot move `{}`: {}", from.string(), failure.message()));
 }
 
 }  // namespace

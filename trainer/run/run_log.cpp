@@ -2,10 +2,10 @@
 
 #include <set>
 
+#include "trainer/base/escaping.h"
 #include "trainer/base/json_codec.h"
 #include "trainer/base/render.h"
 #include "trainer/base/wording.h"
-#include "trainer/base/escaping.h"
 
 namespace trainer {
 
@@ -62,7 +62,8 @@ void RunLog::write_report(const std::string& status) {
   std::set<std::string> seen;
   std::ranges::copy_if(diagnostics_, std::back_inserter(distinct),
                        [&](const Diagnostic& diagnostic) { return seen.insert(render(diagnostic)).second; });
-  const std::string title = (std::filesystem::absolute(folder_.root()) / "").lexically_normal().parent_path().filename();
+  const std::string title =
+      (std::filesystem::absolute(folder_.root()) / "").lexically_normal().parent_path().filename();
   const std::string page = report_page(title, status, record_, distinct);
   outputs_["report.html"].write(*this, [&] { write_file(folder_.path() / "report.html", page); });
 }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "trainer/text/unicode.h"
 #include "trainer/io/revision.h"
+#include "trainer/text/unicode.h"
 
 namespace trainer {
 

@@ -6,10 +6,10 @@
 
 #include "trainer/base/wording.h"
 #include "trainer/io/cache.h"
+#include "trainer/io/revision.h"
 #include "trainer/io/unpack.h"
 #include "trainer/text/pretrained_tokenizer.h"
 #include "trainer/text/word_vectors.h"
-#include "trainer/io/revision.h"
 
 namespace trainer {
 namespace {

@@ -3,8 +3,8 @@
 #include <numeric>
 
 #include "trainer/experiment/callback.h"
-#include "trainer/report/event_file.h"
 #include "trainer/io/optional_output.h"
+#include "trainer/report/event_file.h"
 
 namespace trainer {
 namespace {

@@ -7,9 +7,9 @@
 #include "trainer/launch/signals.h"
 #include "trainer/launch/supervisor.h"
 #include "trainer/run/fingerprint.h"
+#include "trainer/run/run_files.h"
 #include "trainer/run/run_log.h"
 #include "trainer/training/training_loop.h"
-#include "trainer/run/run_files.h"
 
 namespace trainer {
 namespace {
@@ -65,9 +65,10 @@ class TrainingJob {
     if (has_finished_) {
       reporter.say(fmt::format("The run has already finished. Its model is in {}", folder_.archive().string()));
     } else if (file_exists(folder_.archive()) && folder_.checkpoints().is_empty()) {
-      throw Error(Diagnostic(Code::run_changed, "the run has an archive, but no checkpoint to resume from")
-                      .in(folder_.archive())
-                      .with_help("train it further in another folder with `from_archive`, or replace it with `--force`"));
+      throw Error(
+          Diagnostic(Code::run_changed, "the run has an archive, but no checkpoint to resume from")
+              .in(folder_.archive())
+              .with_help("train it further in another folder with `from_archive`, or replace it with `--force`"));
     } else {
       find_checkpoint(reporter);
     }
@@ -94,8 +95,10 @@ class TrainingJob {
       throw;
     } catch (const std::exception& error) {
       if (is_overflow(error)) {
-        throw Error(inputs_.config.root().diagnose(Code::out_of_range, "a number from the config, such as a scheduled rate, has grown too large")
-                        .with_note(first_line_of_cause(error)));
+        throw Error(
+            inputs_.config.root()
+                .diagnose(Code::out_of_range, "a number from the config, such as a scheduled rate, has grown too large")
+                .with_note(first_line_of_cause(error)));
       }
       if (!is_out_of_memory(error)) throw;
       throw Error(inputs_.experiment.model.place()

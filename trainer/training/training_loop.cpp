@@ -50,7 +50,8 @@ TrainingLoop::TrainingLoop(const RunInputs& inputs, TrainState& state, const Run
 
 void TrainingLoop::run(const std::optional<Checkpoint>& checkpoint) {
   resume(checkpoint);
-  if (group_.is_primary()) folder_.mark_started(inputs_.config.value(), fingerprint_.at("data"), inputs_.pretrained.commits());
+  if (group_.is_primary())
+    folder_.mark_started(inputs_.config.value(), fingerprint_.at("data"), inputs_.pretrained.commits());
   refresh_report();
   for (const auto& callback : callbacks_) callback->on_start(view());
   try {

@@ -2,12 +2,12 @@
 
 #include <chrono>
 
+#include "trainer/io/optional_output.h"
+#include "trainer/run/epoch_log.h"
 #include "trainer/run/epoch_totals.h"
 #include "trainer/run/report_recorder.h"
 #include "trainer/run/run_folder.h"
 #include "trainer/training/train_state.h"
-#include "trainer/run/epoch_log.h"
-#include "trainer/io/optional_output.h"
 
 namespace trainer {
 
@@ -63,7 +63,7 @@ class TrainingLoop {
   // What a checkpoint holds, beside the `TrainState`.
   Position position_;
   EpochLog epochs_;
-  size_t planned_step_size_ = 1;       ///< An epoch keeps its plan, also if it is resumed on other ranks.
+  size_t planned_step_size_ = 1;  ///< An epoch keeps its plan, also if it is resumed on other ranks.
   bool validation_due_ = false;
   double earlier_seconds_ = 0;  ///< Of this epoch, before the run was resumed.
   std::optional<uint32_t> best_checksum_;

@@ -9,10 +9,14 @@ namespace trainer {
 void TrainingLoop::save_checkpoint() {
   state_.engine().check_replicas(steps_taken());
   Snapshot snapshot = state_.snapshot();
-  Json& loop = snapshot.state["loop"] = {{"planned_step_size", planned_step_size_}, {"batch", position_.batch},
-                                         {"validation_due", validation_due_}, {"seconds", epoch_seconds()},
-                                         {"totals", totals_.state()},         {"history", history_.state()},
-                                         {"report", recorder_.state()},       {"callbacks", Json::array()}};
+  Json& loop = snapshot.state["loop"] = {{"planned_step_size", planned_step_size_},
+                                         {"batch", position_.batch},
+                                         {"validation_due", validation_due_},
+                                         {"seconds", epoch_seconds()},
+                                         {"totals", totals_.state()},
+                                         {"history", history_.state()},
+                                         {"report", recorder_.state()},
+                                         {"callbacks", Json::array()}};
   for (const auto& callback : callbacks_) loop["callbacks"].push_back(callback->state());
   if (group_.is_primary()) {
     loop["epochs"] = epochs_.save(folder_.checkpoints().path());

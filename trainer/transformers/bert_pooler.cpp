@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "trainer/io/revision.h"
 #include "trainer/nn/parameters.h"
 #include "trainer/transformers/transformer.h"
-#include "trainer/io/revision.h"
 
 namespace trainer {
 

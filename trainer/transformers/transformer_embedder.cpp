@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "trainer/kernels/choice.h"
 #include "trainer/io/revision.h"
+#include "trainer/kernels/choice.h"
 
 namespace trainer {
 namespace {
@@ -81,7 +81,9 @@ void TransformerEmbedder::Changes::describe(Fields& field) {
 void TransformerEmbedder::Options::describe(Fields& field) {
   field("model_name", model_name, "A name on the Hugging Face hub, or a folder.").required().not_empty();
   describe_revision(field);
-  field("max_length", max_length, "The size of the windows for long texts. By default, the indexer's.").at_least(3).fits_int32();
+  field("max_length", max_length, "The size of the windows for long texts. By default, the indexer's.")
+      .at_least(3)
+      .fits_int32();
   field("train_parameters", train_parameters, "Whether the transformer learns.");
   field("eval_mode", eval_mode, "Turns its dropout off in training too.");
   field("last_layer_only", last_layer_only, "False gives a learned mix of all layers' states.");

@@ -8,8 +8,8 @@
 #include "trainer/data/readers/stream_reader.h"
 #include "trainer/data/readers/table.h"
 #include "trainer/data/transformer_indexer.h"
-#include "trainer/text/transformer_tokenizer.h"
 #include "trainer/io/revision.h"
+#include "trainer/text/transformer_tokenizer.h"
 
 namespace trainer {
 namespace {
@@ -132,7 +132,8 @@ void read_swag(TextStream& stream, Reading& reading, const QuestionSink& add) {
     add({values[0], {values.begin() + 1, values.begin() + 5}, values.back()}, line);
   };
   if (reading.predicting() && looks_like_json(stream)) {
-    for_each_question_row(stream, reading, add, [&](const Json& row, int line) { convert(json_values(row, keys), line); });
+    for_each_question_row(stream, reading, add,
+                          [&](const Json& row, int line) { convert(json_values(row, keys), line); });
   } else {
     read_table(stream, keys, {}, reading, convert);
   }

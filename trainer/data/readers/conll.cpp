@@ -129,7 +129,8 @@ class SentenceIds {
 ConllFile::ConllFile(TextStream& stream) : stream_(stream) {
   constexpr size_t kSampleLines = 1000;
   Lines lines;
-  while (lines.size() < kSampleLines && stream.peek(lines.size()) != nullptr) lines.push_back(stream.peek(lines.size()));
+  while (lines.size() < kSampleLines && stream.peek(lines.size()) != nullptr)
+    lines.push_back(stream.peek(lines.size()));
   delimiter_ = find_conll_delimiter(lines);
   read_sample(lines);
 
@@ -200,10 +201,11 @@ void ConllFile::for_each_sentence(const std::vector<int64_t>& sentence_ids, Read
     } else {
       if (is_table && row.cells.size() < width) row.cells.resize(width);
       if (row.cells.size() != width) {
-        reading.fail(row.line,
-                     fmt::format("the row has {}, and the others have {}", counted(std::ssize(row.cells), "column"), width),
-                     fmt::format("{} the columns, and an empty line ends a sentence",
-                                 has_spaces() ? "spaces separate" : quote_all({{delimiter_}}) + " separates"));
+        reading.fail(
+            row.line,
+            fmt::format("the row has {}, and the others have {}", counted(std::ssize(row.cells), "column"), width),
+            fmt::format("{} the columns, and an empty line ends a sentence",
+                        has_spaces() ? "spaces separate" : quote_all({{delimiter_}}) + " separates"));
       }
       if (ids.begins_sentence(row) || (is_conllu_ && row.cells.front() == "1")) finish();
       if (!is_conllu_ || row.cells.front().find_first_of("-.") == std::string::npos) sentence.push_back(std::move(row));

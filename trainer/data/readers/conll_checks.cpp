@@ -75,9 +75,10 @@ void check_lines_are_tokens(const ConllFile& file, const ConllLayout& layout,
   const bool is_table = file.has_tabs() || (layout.is_certain && !file.has_spaces());
   const bool has_columns = is_table || has_tags || others == 0 || (annotations == others && tokens_have_lower_case);
   if (has_columns && !tokens_are_sentences) return;
-  reading.fail(file.sample().front().line, "the lines may be sentences, but the reader expects a token on each",
-               "give the reader `prediction_input: 'sentences'`, or 'columns' if they are tokens; or write each line as "
-               R"({"sentence": "..."})");
+  reading.fail(
+      file.sample().front().line, "the lines may be sentences, but the reader expects a token on each",
+      "give the reader `prediction_input: 'sentences'`, or 'columns' if they are tokens; or write each line as "
+      R"({"sentence": "..."})");
 }
 
 void check_sentences_are_marked(const ConllFile& file, const ConllLayout& layout, const Reading& reading) {
@@ -101,9 +102,10 @@ void check_first_column_has_tokens(const ConllSentence& sentence, const Reading&
   const bool counts = std::ranges::all_of(
       sentence, [&](const std::string& cell) { return cell == std::to_string(number++); }, first_cell);
   if (!counts && std::ranges::count(sentence, cells.front(), first_cell) < std::ssize(sentence)) return;
-  reading.fail(line,
-               fmt::format("the first column numbers the {}, and so may not hold the tokens", counts ? "rows" : "sentences"),
-               "give the reader `token_column`, which counts from 0");
+  reading.fail(
+      line,
+      fmt::format("the first column numbers the {}, and so may not hold the tokens", counts ? "rows" : "sentences"),
+      "give the reader `token_column`, which counts from 0");
 }
 
 }  // namespace trainer

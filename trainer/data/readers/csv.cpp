@@ -88,7 +88,9 @@ ParsedRow parse_csv_line(const Line& line, char delimiter, bool quoting) {
 
 CsvReader::CsvReader(TextStream& stream, char delimiter, std::optional<bool> quoting,
                      std::function<void(int line)> on_ambiguous_quote)
-    : stream_(stream), delimiter_(delimiter), quoting_(delimiter == '\t' ? quoting : quoting.value_or(true)),
+    : stream_(stream),
+      delimiter_(delimiter),
+      quoting_(delimiter == '\t' ? quoting : quoting.value_or(true)),
       on_ambiguous_quote_(std::move(on_ambiguous_quote)) {}
 
 std::optional<CsvRow> CsvReader::next() {

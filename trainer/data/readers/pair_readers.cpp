@@ -4,9 +4,9 @@
 
 #include "trainer/data/readers/stream_reader.h"
 #include "trainer/data/transformer_indexer.h"
+#include "trainer/io/revision.h"
 #include "trainer/text/transformer_tokenizer.h"
 #include "trainer/text/unicode.h"
-#include "trainer/io/revision.h"
 
 namespace trainer {
 namespace {

@@ -81,8 +81,9 @@ class SentimentTreeReader final : public StreamReader {
       });
       return;
     }
-    for_each_text_line(stream, reading,
-        [&](std::string_view text, int line) { add_tree(SentimentTree(text, line, reading), line, reading); });
+    for_each_text_line(stream, reading, [&](std::string_view text, int line) {
+      add_tree(SentimentTree(text, line, reading), line, reading);
+    });
   }
 
  private:

@@ -46,7 +46,8 @@ class TableRows {
   void take(const CsvRow& row, const std::string& file) {
     for (const int line : std::exchange(empty_lines_, {})) sink_(std::vector<std::string>(keys_.size()), line);
     if (row.filled() == 0) {
-      reading_.predicting() ? sink_(std::vector<std::string>(keys_.size()), row.line) : reading_.skip_empty_row(row.line);
+      reading_.predicting() ? sink_(std::vector<std::string>(keys_.size()), row.line)
+                            : reading_.skip_empty_row(row.line);
       return;
     }
     // Concatenated files repeat their header. In the user's table, that is a row like any other.

@@ -66,7 +66,8 @@ class SequenceTaggingReader final : public TaggingReader {
  private:
   [[nodiscard]] bool has_several_tags(std::string_view text) const {
     const size_t first = text.find(tag_delimiter_);
-    return first != std::string_view::npos && text.find(tag_delimiter_, first + tag_delimiter_.size()) != std::string_view::npos;
+    return first != std::string_view::npos &&
+           text.find(tag_delimiter_, first + tag_delimiter_.size()) != std::string_view::npos;
   }
 
   /// With the wrong `token_delimiter`, each line would be read as one long word and its tag.

@@ -40,11 +40,13 @@ class ClassificationReader final : public StreamReader {
         field.unsupported("segment_sentences", false);
         return;
       }
-      field("delimiter", delimiter, "By default, the one that the header has, or else all first rows.").one_of({",", "\t", ";", "|"});
+      field("delimiter", delimiter, "By default, the one that the header has, or else all first rows.")
+          .one_of({",", "\t", ";", "|"});
       field("quoting", quoting,
             "Whether quotes enclose cells. By default they do, except in a TSV file that breaks the rules.");
       field("header", header, "Whether the first line is the header. By default, it is looked for in the first ten.");
-      field("skip_lines", skip_lines, "Leaves out this many lines at the start of a file, such as a title.").at_least(0);
+      field("skip_lines", skip_lines, "Leaves out this many lines at the start of a file, such as a title.")
+          .at_least(0);
       field("text_column", text_column, "In place of `text_key`: a number from 0, or from the end if negative.");
       field("text_pair_column", text_pair_column, "The same for `text_pair_key`.");
       field("label_column", label_column, "The same for `label_key`.");
