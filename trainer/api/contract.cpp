@@ -88,8 +88,7 @@ std::vector<Diagnostic> run_contract(const ContractOptions& options) {
   std::vector<Diagnostic> errors = find_idle_parameters(state.engine(), inputs.experiment.trainer, first_values);
 
   const SavedModel saved(folder.archive(), {}, inputs.registry, reporter);
-  PretrainedStore archived(reporter);
-  archived.adopt(saved.pretrained_files());
+  PretrainedStore archived = saved.own_store(reporter);
   const auto before = predictions_of(state.model(), inputs.experiment, inputs.data.vocabulary, inputs.pretrained);
   const auto after =
       predictions_of(*saved.build(saved.vocabulary(), archived), inputs.experiment, saved.vocabulary(), archived);
