@@ -24,7 +24,12 @@ TEST_CASE("a JSON array gives the rows of JSON lines") {
 
 TEST_CASE("a JSON array may be one line of any length") {
   const std::string row = R"({"text": "a", "label": "x", "more": ")" + std::string(size_t{1} << 20U, 'b') + "\"}";
-  CHECK(rows_from(classifier_reader("json"), "[" + join(Strings(17, row), ",") + "]").size() == 17);
+  const Scratch scratch;
+  const std::string file = scratch.write("data", "[" + join(Strings(17, row), ",") + "]");
+  RecordingReporter reporter;
+  PretrainedStore store(reporter);
+  const auto reader = build<DatasetReader>("{" + classifier_reader("json") + "}", store);
+  CHECK(reader->read_location(file, Purpose::supervision, reporter, {}).size() == 17);
 }
 
 TEST_CASE("a broken JSON array is named with its line and cause") {

@@ -203,7 +203,7 @@ TEST_CASE_METHOD(MockHub, "a revision is resolved once, and its commit needs no 
   CHECK(commit_at("decade") == "decade");
   CHECK(hub.requests().size() == asked);
   CHECK_THAT(error_from([&] { commit_at("v9"); }).help, ContainsSubstring("`revision`"));
-  CHECK(error_from([&] { commit_at("../../up"); }).code == Code::invalid_pretrained);
+  CHECK_THAT(to_text(error_from([&] { commit_at("../../up"); })), ContainsSubstring("is no revision"));
 }
 
 TEST_CASE_METHOD(MockHub, "the variables of huggingface_hub are read as it reads them") {

@@ -238,10 +238,11 @@ TEST_CASE_METHOD(Workspace, "recovery never trains over a finished run's archive
 TEST_CASE_METHOD(Workspace, "checkpoints and the report do not grow with the epochs, and a long run resumes exactly") {
   const auto epochs = [](int count) {
     return fmt::format(
-        "train_data_path: 'validation.jsonl', 'data_loader.batch_size': 14, 'trainer.num_epochs': {},"
+        "train_data_path: 'validation.jsonl', 'data_loader.batch_size': 7, 'trainer.num_epochs': {},"
         "'trainer.learning_rate_scheduler': {{type: 'reduce_on_plateau', mode: 'max', threshold: 0.1, factor: 0.9}}",
         count);
   };
+  // Both have nearly as many points in their curves as the report keeps.
   const Run shorter = train("words", epochs(190));
   const Run longer = train("words", epochs(790));
   CHECK(fs::file_size(longer.folder / "checkpoints/e790_b0.safetensors") <

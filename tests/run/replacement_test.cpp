@@ -60,9 +60,11 @@ TEST_CASE_METHOD(OldRun, "a replacement that is killed keeps the old run, until 
   const std::string archive = text_of(old.archive());
   const std::string longer = "'trainer.num_epochs': 150";
   Process job(command(forcing(longer)), path());
-  wait_until([&] { return file_exists(old.folder / "metrics_epoch_8.json"); });
+  wait_until([&] { return file_exists(old.folder / "metrics_epoch_8.json") || !is_running(job.pid()); });
   kill(job.pid(), SIGKILL);
-  REQUIRE(job.wait().status == 128 + SIGKILL);
+  const Outcome killed = job.wait();
+  INFO(killed.err);
+  REQUIRE(killed.status == 128 + SIGKILL);
   CHECK(text_of(old.folder / "replaced-run/model.tar.gz") == archive);
 
   CHECK_THAT(recover("odd", old.folder, longer).err, ContainsSubstring("Resuming after step"));

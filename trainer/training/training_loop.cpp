@@ -95,8 +95,11 @@ void TrainingLoop::train_on(const BatchPlan& plan) {
   for (validate_midway(); position_.batch < plan.size(); validate_midway()) {
     if (group_.is_primary()) reporter_.progress(progress);
     const int64_t step = steps_taken() + 1;
+    // The checkpoint at the epoch's end serves the intervals. A signal's request does not wait for a validation.
+    const bool epoch_saves = saving.save_completed_epochs && position_.batch + state_.batches_per_step() >= plan.size();
     const double unsaved = std::chrono::duration<double>(Clock::now() - last_save_).count();
-    const bool wants_save = take_save_request() || unsaved >= saving.save_every_num_seconds.value_or(INFINITY);
+    const bool wants_save =
+        take_save_request() || (!epoch_saves && unsaved >= saving.save_every_num_seconds.value_or(INFINITY));
     const std::vector<ControlRecord> records = state_.step(plan, position_, step, wants_save, before_update);
     position_.batch = std::min(plan.size(), position_.batch + state_.batches_per_step());
     totals_.add(records);
@@ -109,10 +112,8 @@ void TrainingLoop::train_on(const BatchPlan& plan) {
     const bool midway = position_.batch < plan.size();
     validation_due_ = midway && is_multiple(step, options_.validate_every_num_steps) && may_validate();
     if (records.back().stops > 0) throw Interrupted();
-    // The epoch's own checkpoint serves too, but a request does not wait for a validation.
-    const bool is_requested = records.back().saves > 0;
-    const bool can_wait = !midway && saving.save_completed_epochs && !(is_requested && may_validate());
-    if ((is_requested || is_multiple(step, saving.save_every_num_batches)) && !can_wait) save_checkpoint();
+    if (records.back().saves > 0 || (!epoch_saves && is_multiple(step, saving.save_every_num_batches)))
+      save_checkpoint();
   }
   if (group_.is_primary()) reporter_.progress(progress);
 }
