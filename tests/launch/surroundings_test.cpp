@@ -28,7 +28,7 @@ constexpr const char* kUnsavedEpochs =
 }  // namespace
 
 TEST_CASE_METHOD(Surroundings, "SIGHUP saves and stops, as SIGTERM does") {
-  Process job = start({"--default-signal=HUP"}, "'trainer.num_epochs': 100000");
+  Process job = start({"--default-signal=HUP"}, "'trainer.num_epochs': 100000, 'trainer.optimizer.lr': 0.01");
   wait_for_epoch(1);
   kill(job.pid(), SIGHUP);
   CHECK(job.wait().status == 128 + SIGHUP);

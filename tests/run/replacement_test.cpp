@@ -58,7 +58,7 @@ TEST_CASE_METHOD(OldRun, "after a force that fails or is a dry run, the old run 
 
 TEST_CASE_METHOD(OldRun, "a replacement that is killed keeps the old run, until it is recovered to its end") {
   const std::string archive = text_of(old.archive());
-  const std::string longer = "'trainer.num_epochs': 150";
+  const std::string longer = "'trainer.num_epochs': 150, 'trainer.optimizer.lr': 0.01";
   Process job(command(forcing(longer)), path());
   wait_until([&] { return file_exists(old.folder / "metrics_epoch_8.json") || !is_running(job.pid()); });
   kill(job.pid(), SIGKILL);
