@@ -96,6 +96,13 @@ TEST_CASE("a table without a header is read by its columns' numbers") {
         Code::missing_key);
 }
 
+TEST_CASE("without a header, Excel's delimiter line is no row, and a title gets a warning") {
+  const std::string reader = classifier_reader("csv", "header: false, text_column: 0, label_column: 1");
+  CHECK(rows_from(reader, "sep=;\na;x\n") == Strings{"2: x / a"});
+  CHECK_THAT(read_with(reader, "Tickets,\na,x\n", Purpose::prediction).notes.at(0).message,
+             ContainsSubstring("`skip_lines`"));
+}
+
 TEST_CASE("any table that a CSV writer produces gives each row's text in order, or is refused") {
   RecordingReporter reporter;
   PretrainedStore store(reporter);

@@ -122,6 +122,7 @@ TEST_CASE("a token table's sentence column separates the sentences") {
       {"", "doc_id\tsentence_id\ttoken\tner\na\t1\tAda\tB-x\na\t1\tleft\tO\nb\t1\tBob\tB-x\nb\t2\t,\tO\n"},
       {"sentence_column: 0", "\ns1 Ada B-x\ns1 left O\ns2 Bob B-x\ns3 , O\n"},
       {"sentence_column: 0", "\n1\tAda\tB-x\n\tleft\tO\n2\tBob\tB-x\n3\t,\tO\n"},
+      {"sentence_column: 0", "sep=;\n1;Ada;B-x\n1;left;O\n2;Bob;B-x\n3;,;O\n"},
       {"sentence_column: 1, skip_lines: 1", "My tokens\nAda 1 B-x\nleft 1 O\nBob 2 B-x\n, 3 O\n"},
   }));
   CAPTURE(text);
@@ -149,6 +150,13 @@ TEST_CASE("plain sentences are never read as CoNLL columns") {
         Strings{"1: Ada left", "3: Bob ran"});
   CHECK(rows_from(reader + "prediction_input: 'columns'", two, Purpose::prediction) == Strings{"1: Ada", "3: Bob"});
   CHECK(rows_from(reader, "Ada B-x\nleft O\n", Purpose::prediction) == Strings{"1: Ada left"});
+}
+
+TEST_CASE("tags in an unexpected column get a warning") {
+  const auto [text, column] =
+      GENERATE(table<std::string, int>({{"B-x\tAda\nO\tleft\n", 0}, {"Ada B-x seen\nleft O new\n", 1}}));
+  CHECK_THAT(read_with(kConllReader, text).notes.at(0).message, ContainsSubstring(fmt::format("in column {}", column)));
+  CHECK(read_with("type: 'conll', label_column: -1", text).notes.empty());
 }
 
 }  // namespace trainer::test

@@ -204,7 +204,7 @@ void ConllFile::for_each_sentence(const std::vector<int64_t>& sentence_ids, Read
         reading.fail(
             row.line,
             fmt::format("the row has {}, and the others have {}", counted(std::ssize(row.cells), "column"), width),
-            fmt::format("{} the columns, and an empty line ends a sentence",
+            fmt::format("{} the columns, and an empty line ends a sentence; `skip_lines` leaves out a title",
                         has_spaces() ? "spaces separate" : quote_all({{delimiter_}}) + " separates"));
       }
       if (ids.begins_sentence(row) || (is_conllu_ && row.cells.front() == "1")) finish();

@@ -94,6 +94,20 @@ void check_sentences_are_marked(const ConllFile& file, const ConllLayout& layout
   }
 }
 
+void check_tags_column(const ConllFile& file, const ConllLayout& layout, Reading& reading) {
+  const std::vector<std::vector<std::string>> columns = sample_columns(file);
+  std::optional<size_t> likelier;
+  for (size_t i = 0; i < columns.size(); ++i) {
+    if (!holds_tags(columns[i], {})) continue;
+    if (is_column(layout.tags, i, columns.size())) return;
+    likelier = i;
+  }
+  if (!likelier) return;
+  reading.doubt(
+      file.sample().front().line,
+      fmt::format("whose tags seem to be in column {}; `label_column` and `token_column` settle it", *likelier));
+}
+
 void check_first_column_has_tokens(const ConllSentence& sentence, const Reading& reading) {
   const auto& [cells, line] = sentence.front();
   if (cells.size() < 3 || cells.front().find_first_not_of("0123456789") != std::string::npos) return;

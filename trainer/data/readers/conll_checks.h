@@ -2,7 +2,7 @@
 
 #include "trainer/data/readers/conll.h"
 
-// Files that could be read as CoNLL columns, but probably mean something else. Each check throws `invalid-data`.
+// Files that could be read as CoNLL columns, but probably mean something else. A refusal is `invalid-data`.
 namespace trainer {
 
 /// Refuses what may be plain sentences. `known_tags` are the model's.
@@ -11,6 +11,9 @@ void check_lines_are_tokens(const ConllFile& file, const ConllLayout& layout,
 
 /// Refuses a file that would be one sentence, although a column seems to number several.
 void check_sentences_are_marked(const ConllFile& file, const ConllLayout& layout, const Reading& reading);
+
+/// Only warns, if the tags' column has no span tags and another one does.
+void check_tags_column(const ConllFile& file, const ConllLayout& layout, Reading& reading);
 
 /// Refuses a first column that numbers the rows or the sentence, and leaves two more for the tokens and the tags.
 void check_first_column_has_tokens(const ConllSentence& sentence, const Reading& reading);

@@ -63,8 +63,7 @@ class ColumnReader : public TaggingReader {
   using SentenceVisitor = std::function<void(const ConllSentence&)>;
 
   void parse_own_format(TextStream& stream, Reading& reading) const final {
-    for (int64_t i = 0; i < options_.skip_lines && stream.next(); ++i) {
-    }
+    skip_preamble(stream, options_.skip_lines);
     if (reading.predicting() && options_.prediction_input == "sentences") {
       for_each_text_line(stream, reading, [&](std::string_view text, int line) {
         reading.add(line, [&] { return instance_of(split_words(text)); });
@@ -125,6 +124,7 @@ class ConllReader final : public ColumnReader {
  protected:
   void parse_columns(ConllFile& file, Reading& reading) const override {
     const ConllLayout layout = with_options(file.layout());
+    if (!layout.is_certain && !options_.label_column) check_tags_column(file, layout, reading);
     bool is_ambiguous = !layout.is_certain && !options_.token_column;
     for_each_sentence(file, layout, reading, [&](const ConllSentence& sentence) {
       const auto& [cells, line] = sentence.front();

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "registry/regex.h"
+
 namespace trainer {
 namespace {
 
@@ -84,6 +86,12 @@ ParsedRow peek_csv_row(TextStream& stream, size_t ahead, char delimiter, bool qu
 
 ParsedRow parse_csv_line(const Line& line, char delimiter, bool quoting) {
   return RowParser([&](size_t index) { return index == 0 ? &line : nullptr; }, delimiter).parse(quoting);
+}
+
+void skip_preamble(TextStream& stream, int64_t count) {
+  static const Regex hint(R"(^"?sep=[,;|\t]"?$)");
+  while (count > 0 && stream.next()) --count;
+  if (stream.peek() != nullptr && hint.matches(stream.peek()->text)) std::ignore = stream.next();
 }
 
 CsvReader::CsvReader(TextStream& stream, char delimiter, std::optional<bool> quoting,

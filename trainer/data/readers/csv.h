@@ -32,6 +32,9 @@ struct ParsedRow {
 /// The row that `line` holds by itself.
 [[nodiscard]] ParsedRow parse_csv_line(const Line& line, char delimiter, bool quoting = true);
 
+/// Takes `count` lines, and then the line `sep=;` with which a file tells Excel its delimiter.
+void skip_preamble(TextStream& stream, int64_t count);
+
 /// The rows of a stream. A broken quote is `invalid-data`.
 class CsvReader {
  public:

@@ -34,8 +34,7 @@ class LayoutFinder {
         delimiters_(options.delimiter ? std::string(1, *options.delimiter) : ",\t;|") {}
 
   TableLayout find() {
-    for (int64_t i = 0; i < options_.skip_lines && stream_.next(); ++i) {
-    }
+    skip_preamble(stream_, options_.skip_lines);
     TableLayout layout = options_.header == false ? without_header() : with_header();
     if (layout.first_row.cells.empty()) return layout;
     for (size_t key = 0; key < keys_.size(); ++key) layout.columns.push_back(column_of(key, layout));
@@ -68,7 +67,7 @@ class LayoutFinder {
 
   /// The earliest line with the most names, under the delimiter that splits it into the most cells.
   [[nodiscard]] HeaderCandidate best_header() const {
-    constexpr size_t kLastHeaderLine = 10;  // Spreadsheets put titles and `sep=;` above the header.
+    constexpr size_t kLastHeaderLine = 10;  // Spreadsheets put titles above the header.
     HeaderCandidate best;
     for (size_t ahead = 0;; ++ahead) {
       const bool is_settled = options_.header == true || ahead >= kLastHeaderLine ||
@@ -102,7 +101,7 @@ class LayoutFinder {
     if (parsed.row.filled() == 0) return;
     const bool may_be_data = header.row.cells.size() == 1 || parsed.row.filled() == header.row.filled() ||
                              (header.names_found == 1 && header.has_phrase);
-    if (reading_.predicting() && header.names_found > 0 && may_be_data && !line.text.starts_with("sep=")) {
+    if (reading_.predicting() && header.names_found > 0 && may_be_data) {
       refuse(line.number,
              fmt::format("this line may be a title above a header in line {}, or a row of a file that has no header",
                          header.row.line),
@@ -152,6 +151,9 @@ class LayoutFinder {
   [[nodiscard]] TableLayout without_header() const {
     const char delimiter = options_.delimiter ? *options_.delimiter : delimiter_of_rows();
     const std::vector<CsvRow> rows = first_rows(delimiter);
+    if (rows.size() > 1 && rows[0].filled() < rows[1].filled() && options_.skip_lines == 0) {
+      reading_.doubt(rows[0].line, "that may be a title, which `skip_lines` would leave out");
+    }
     if (!rows.empty()) return {delimiter, rows.front(), false};
     return {delimiter, stream_.peek() == nullptr ? CsvRow() : lenient_row(0, delimiter).row, false};
   }
@@ -173,7 +175,7 @@ class LayoutFinder {
     if (column < 0 || column >= std::ssize(cells)) {
       reading_.fail(line,
                     fmt::format("the row has {}, and so no column {}", counted(std::ssize(cells), "cell"), *number),
-                    "columns count from 0; `delimiter` says what separates them");
+                    "columns count from 0; `delimiter` says what separates them, and `skip_lines` leaves out a title");
     }
     if (std::ranges::count(layout.columns, static_cast<size_t>(column)) > 0) {
       reading_.fail(line, fmt::format("column {} is named twice in the reader", column));
