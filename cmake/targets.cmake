@@ -15,6 +15,10 @@ function(trainer_configure target)
   target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${trainer_SOURCE_DIR}>")
   # -fPIC for executables too, and no `_EXPORTS` macro: the precompiled header needs equal flags everywhere.
   target_compile_options(${target} PRIVATE -fPIC -Wall -Wextra $<$<BOOL:${TRAINER_WERROR}>:-Werror>)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    # It sees an overrun in `vector = {one}`, where there is none.
+    target_compile_options(${target} PRIVATE -Wno-array-bounds -Wno-stringop-overread)
+  endif()
   set_target_properties(${target} PROPERTIES DEFINE_SYMBOL "" UNITY_BUILD ${TRAINER_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)
   target_link_options(${target} PRIVATE "${trainer_executable_link_options}")
   target_link_libraries(${target} PRIVATE trainer::fmt)

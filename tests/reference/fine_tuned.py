@@ -66,7 +66,7 @@ def train(name, model):
     with tempfile.TemporaryDirectory() as run:
         train_model(Params(json.loads(json.dumps(config))), run)
         shutil.copy(Path(run) / "model.tar.gz", f"{name}.tar.gz")
-    os.remove("train.jsonl")
+    Path("train.jsonl").unlink()
     return f"{name}.tar.gz"
 
 

@@ -26,7 +26,7 @@ std::optional<Diagnostic> SlowRankWatch::observe(std::vector<double> seconds) {
                   fmt::format("rank {} is {:.1f} times as slow as the others, which wait for it", slowest,
                               own_seconds_ / usual_seconds_),
                   Severity::note);
-  note.ranks.push_back(static_cast<int>(slowest));
+  note.ranks = {static_cast<int>(slowest)};
   return note.with_note(fmt::format("in {} steps in a row, its forward pass took {:.0f} ms, and theirs {:.0f} ms",
                                     kStreak, 1000 * own_seconds_ / kStreak, 1000 * usual_seconds_ / kStreak));
 }
