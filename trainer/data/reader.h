@@ -94,10 +94,10 @@ class TRAINER_API DatasetReader : public Component {
   /// Gives `reading` the instances of `file`, in order.
   virtual void parse(const TextFile& file, Reading& reading) const = 0;
 
- private:
-  /// A reader that does not need the whole file at once overrides this too.
+  /// For the built-in readers, which do not need the whole file at once. By default it calls `parse`.
   virtual void parse_stream(TextStream& stream, Reading& reading) const;
 
+ private:
   [[nodiscard]] Dataset read_stream(TextStream& stream, Purpose purpose, Reporter& reporter,
                                     const Vocabulary& known_words) const;
 

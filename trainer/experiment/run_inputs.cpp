@@ -50,8 +50,9 @@ Archive RunInputs::archive_without_weights() const {
                   .plugins = plugins_for_archive(stored, registry),
                   .commits = pretrained.commits()};
   if (start) archive.commits.insert(start->commits().begin(), start->commits().end());
-  for (const std::string& name : data.vocabulary.namespaces())
+  for (const std::string& name : data.vocabulary.namespaces()) {
     archive.vocabulary_sizes[name] = data.vocabulary.size(name);
+  }
   return archive;
 }
 

@@ -71,8 +71,9 @@ Archive read_archive(const std::string& file, Reporter& reporter, int depth = 0)
             .in(file)
             .with_note("an archive that trainer wrote holds all that it needs"));
   }
-  if (depth == kLongestChain)
+  if (depth == kLongestChain) {
     throw Error(Diagnostic(Code::invalid_archive, "`from_archive` leads in a circle").in(file));
+  }
   Archive earlier;
   at_line(file, 0, [&] { earlier = read_archive(cached_path(*earlier_file, reporter), reporter, depth + 1); });
   Vocabulary words = Vocabulary::from_files(earlier.vocabulary, marks_in(earlier.config));

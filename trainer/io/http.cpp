@@ -148,8 +148,9 @@ void wait_for_server(const Request& request, const Transfer& transfer, int64_t s
         fmt::format("Waiting {} s before asking again for {}: {}.", seconds, request.url, transfer.reason()));
   }
   for (int64_t waited = 0; waited <= seconds; ++waited) {
-    if (request.reporter != nullptr)
+    if (request.reporter != nullptr) {
       request.reporter->progress({"waiting", waited, seconds, static_cast<double>(waited), "s"});
+    }
     if (waited < seconds) std::this_thread::sleep_for(std::chrono::seconds(1));
   }
 }
@@ -221,8 +222,9 @@ void download_once(const Request& request, const Path& target, const Path& lock,
     if (const auto held = try_lock(lock)) {
       if (!file_exists(target)) download(request, target, reporter);
     } else {
-      if (round == kQuietRounds)
+      if (round == kQuietRounds) {
         reporter.say(fmt::format("Waiting for another process that downloads {}.", request.url));
+      }
       std::this_thread::sleep_for(kFirstBackoff);
     }
   }

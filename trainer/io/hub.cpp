@@ -49,8 +49,9 @@ std::optional<int64_t> size_in(const Response& response) {
   auto found = response.headers.find("x-linked-size");
   if (found == response.headers.end() && is_body) found = response.headers.find("content-length");
   int64_t size = 0;
-  if (found != response.headers.end())
+  if (found != response.headers.end()) {
     std::from_chars(found->second.data(), found->second.data() + found->second.size(), size);
+  }
   return size > 0 ? std::optional(size) : std::nullopt;
 }
 

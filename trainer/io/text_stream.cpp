@@ -70,7 +70,7 @@ void TextStream::decode_more() {
   // At the end, a null input flushes a letter that the converter holds back for a combining mark.
   if (exhausted_) output = text.assign(output_left = 16, '\0').data();
   const size_t result = iconv(converter_.get(), exhausted_ ? nullptr : &input, &input_left, &output, &output_left);
-  const bool is_invalid = result == static_cast<size_t>(-1) && errno == EILSEQ;
+  const bool is_invalid = result == SIZE_MAX && errno == EILSEQ;
   undecoded_.erase(0, undecoded_.size() - input_left);
   text.resize(text.size() - output_left);
 

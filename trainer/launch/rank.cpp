@@ -65,8 +65,9 @@ void run_rank(const Placement& placement, const Job& job, Rendezvous rendezvous,
   bool connecting = false;
   Message outcome{Topic::success, {}};
   try {
-    if (!job.log_folder.empty())
+    if (!job.log_folder.empty()) {
       OptionalOutput().write(reporter, [&] { redirect_output(job.log_of(rendezvous.rank)); });
+    }
     share_cores(placement);
     tune_memory();
     // As under torchrun.

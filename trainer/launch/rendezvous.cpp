@@ -29,8 +29,9 @@ double timeout_of(const Job& job) { return job.timeout.value_or(DistributedOptio
 
 /// "Waiting for `whom`", and why this process expects others.
 std::string waiting_for(const std::string& whom, const Placement& placement) {
-  if (!placement.has_launcher)
+  if (!placement.has_launcher) {
     return fmt::format("Waiting for {}, since `distributed.num_nodes` is {}.", whom, placement.nodes);
+  }
   return fmt::format("Waiting for {}, because of {}. If no launcher started this process, unset those variables.", whom,
                      placement.launcher_variables);
 }

@@ -73,8 +73,9 @@ void move_file(const Path& from, const Path& to) {
     write_file(to, Blob::read(from).view());
     std::filesystem::remove(from, failure);
   }
-  if (failure)
+  if (failure) {
     throw Error(Code::unwritable_file, fmt::format("cannot move `{}`: {}", from.string(), failure.message()));
+  }
 }
 
 }  // namespace

@@ -80,8 +80,9 @@ void RunFolder::check_is_ours() const {
     refuse_folder(root_, "is not empty, and is not a run's folder",
                   "choose another folder; `--force` replaces only a run");
   }
-  if (failure)
+  if (failure) {
     throw Error(Code::unwritable_file, fmt::format("cannot prepare `{}`: {}", root_.string(), failure.message()));
+  }
 }
 
 void RunFolder::take_lock() {

@@ -50,8 +50,9 @@ TrainingLoop::TrainingLoop(const RunInputs& inputs, TrainState& state, const Run
 
 void TrainingLoop::run(const std::optional<Checkpoint>& checkpoint) {
   resume(checkpoint);
-  if (group_.is_primary())
+  if (group_.is_primary()) {
     folder_.mark_started(inputs_.config.value(), fingerprint_.at("data"), inputs_.pretrained.commits());
+  }
   refresh_report();
   for (const auto& callback : callbacks_) callback->on_start(view());
   try {
@@ -112,8 +113,9 @@ void TrainingLoop::train_on(const BatchPlan& plan) {
     const bool midway = position_.batch < plan.size();
     validation_due_ = midway && is_multiple(step, options_.validate_every_num_steps) && may_validate();
     if (records.back().stops > 0) throw Interrupted();
-    if (records.back().saves > 0 || (!epoch_saves && is_multiple(step, saving.save_every_num_batches)))
+    if (records.back().saves > 0 || (!epoch_saves && is_multiple(step, saving.save_every_num_batches))) {
       save_checkpoint();
+    }
   }
   if (group_.is_primary()) reporter_.progress(progress);
 }

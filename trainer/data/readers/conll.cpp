@@ -129,8 +129,9 @@ class SentenceIds {
 ConllFile::ConllFile(TextStream& stream) : stream_(stream) {
   constexpr size_t kSampleLines = 1000;
   Lines lines;
-  while (lines.size() < kSampleLines && stream.peek(lines.size()) != nullptr)
+  while (lines.size() < kSampleLines && stream.peek(lines.size()) != nullptr) {
     lines.push_back(stream.peek(lines.size()));
+  }
   delimiter_ = find_conll_delimiter(lines);
   read_sample(lines);
 
@@ -172,19 +173,37 @@ std::string ConllFile::with_tabs(const Line& line) {
 bool ConllFile::is_quoted() const {
   // With tabs, only a doubled quote or two quoted cells show a spreadsheet's export.
   bool is_export = !has_tabs();
-  for (size_t ahead = 0; const Line* line = stream_.peek(ahead); ++ahead) {
+  for (size_t ahead = 0; stream_.peek(ahead) != nullptr; ++ahead) {
+    const Line* line = stream_.peek(ahead);
     if (!unquoted_line(*line, delimiter_)) return false;
     for (const char* sign : {R"(""")", "\"\t\""}) is_export = is_export || line->text.find(sign) != std::string::npos;
   }
   return is_export;
 }
 
+/// A token table's rows may end with empty cells, which do not count.
+size_t ConllFile::row_width(bool is_table) const {
+  const size_t usual = is_conllu_ ? kConlluCells : usual_cell_count(sample_);
+  return is_table && !sample_.empty() ? std::max({usual, header_.size(), sample_.front().cells.size()}) : usual;
+}
+
+void ConllFile::check_width(const CsvRow& row, size_t width, const Reading& reading) const {
+  if (row.cells.size() == width) return;
+  reading.fail(row.line,
+               fmt::format("the row has {}, and the others have {}", counted(std::ssize(row.cells), "column"), width),
+               fmt::format("{} the columns, and an empty line ends a sentence; `skip_lines` leaves out a title",
+                           has_spaces() ? "spaces separate" : quote_all({std::string(1, delimiter_)}) + " separates"));
+}
+
+bool ConllFile::is_comment_line(std::string_view text, bool is_above_sentence) const {
+  return is_conllu_ ? text.starts_with('#') : is_above_sentence && is_comment(text, !has_spaces());
+}
+
 void ConllFile::for_each_sentence(const std::vector<int64_t>& sentence_ids, Reading& reading,
                                   const std::function<void(const ConllSentence&)>& visit) {
   const bool tabs = !has_spaces();
-  const bool is_table = tabs && !sentence_ids.empty();  // Its rows may end with empty cells.
-  size_t width = is_conllu_ ? kConlluCells : usual_cell_count(sample_);
-  if (is_table && !sample_.empty()) width = std::max({width, header_.size(), sample_.front().cells.size()});
+  const bool is_table = tabs && !sentence_ids.empty();
+  const size_t width = row_width(is_table);
   SentenceIds ids(sentence_ids, reading);
   ConllSentence sentence;
   const auto finish = [&] {
@@ -193,20 +212,14 @@ void ConllFile::for_each_sentence(const std::vector<int64_t>& sentence_ids, Read
   while (stream_.peek() != nullptr) {
     const std::string text = with_tabs(*stream_.peek());
     CsvRow row{conll_cells(text, tabs), stream_.next().value().number};
-    if (is_conllu_ ? text.starts_with('#') : sentence.empty() && is_comment(text, tabs)) continue;
+    if (is_comment_line(text, sentence.empty())) continue;
     if (row.cells.empty() && !sentence_ids.empty()) {
       reading.skip_empty_line(row.line);
     } else if (is_divider(text) || row.cells == header_) {  // Concatenated files repeat their header.
       finish();
     } else {
       if (is_table && row.cells.size() < width) row.cells.resize(width);
-      if (row.cells.size() != width) {
-        reading.fail(
-            row.line,
-            fmt::format("the row has {}, and the others have {}", counted(std::ssize(row.cells), "column"), width),
-            fmt::format("{} the columns, and an empty line ends a sentence; `skip_lines` leaves out a title",
-                        has_spaces() ? "spaces separate" : quote_all({{delimiter_}}) + " separates"));
-      }
+      check_width(row, width, reading);
       if (ids.begins_sentence(row) || (is_conllu_ && row.cells.front() == "1")) finish();
       if (!is_conllu_ || row.cells.front().find_first_of("-.") == std::string::npos) sentence.push_back(std::move(row));
     }

@@ -44,6 +44,9 @@ class ConllFile {
  private:
   [[nodiscard]] std::string with_tabs(const Line& line);
   [[nodiscard]] bool is_quoted() const;
+  [[nodiscard]] size_t row_width(bool is_table) const;
+  [[nodiscard]] bool is_comment_line(std::string_view text, bool is_above_sentence) const;
+  void check_width(const CsvRow& row, size_t width, const Reading& reading) const;
   void read_sample(const std::vector<const Line*>& lines);
 
   TextStream& stream_;

@@ -19,8 +19,9 @@ namespace {
 /// For a message: a scalar as the file has it, and otherwise its type.
 std::string shown_value(const Json& value) {
   if (const auto digits = integer_text(value)) return *digits;
-  if (value.is_number() && !std::isfinite(value.get<double>()))
+  if (value.is_number() && !std::isfinite(value.get<double>())) {
     return std::isnan(value.get<double>()) ? "NaN" : "infinite";
+  }
   return value.is_structured() ? value.type_name() : to_text(value);
 }
 
@@ -76,8 +77,9 @@ std::string json_value(const Json& row, const RecordKey& key) {
   if (key.is_label && value.is_boolean()) return value == true ? "True" : "False";  // As Python spells them.
   if (const auto digits = key.is_label ? integer_text(value) : std::nullopt) return *digits;
   // Vocabularies hold this spelling, which for 1e-04 is not that of {fmt}.
-  if (key.is_label && value.is_number() && std::isfinite(value.get<double>()))
+  if (key.is_label && value.is_number() && std::isfinite(value.get<double>())) {
     return std::format("{}", value.get<double>());
+  }
   throw Error(Code::invalid_data, fmt::format("`{}` must be a string, but is {}", *name, shown_value(value)));
 }
 

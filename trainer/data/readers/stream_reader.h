@@ -10,7 +10,6 @@ class StreamReader : public DatasetReader {
  protected:
   void parse_stream(TextStream& stream, Reading& reading) const override = 0;
 
- private:
   void parse(const TextFile& file, Reading& reading) const final {
     TextStream stream(file);
     parse_stream(stream, reading);

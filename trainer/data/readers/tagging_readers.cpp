@@ -72,8 +72,8 @@ class SequenceTaggingReader final : public TaggingReader {
 
   /// With the wrong `token_delimiter`, each line would be read as one long word and its tag.
   void require_token_delimiter(TextStream& stream, int line, const Reading& reading) const {
-    for (size_t ahead = 0; const Line* later = stream.peek(ahead); ++ahead) {
-      if (items_of(later->text).size() > 1) return;
+    for (size_t ahead = 0; stream.peek(ahead) != nullptr; ++ahead) {
+      if (items_of(stream.peek(ahead)->text).size() > 1) return;
     }
     reading.fail(line, "the line has several tags, but no line has the separator of words",
                  "set the reader's `token_delimiter` to what separates the tagged words");
