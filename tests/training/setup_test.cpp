@@ -56,10 +56,10 @@ TEST_CASE_METHOD(Workspace, "parts that do not fit together are named under --dr
 }
 
 TEST_CASE_METHOD(Workspace, "a model that does not fit in memory is no bug of ours") {
-  const Run result = train("words",
-                           "'model.text_field_embedder.token_embedders.tokens': {num_embeddings: 1e9, embedding_dim: "
-                           "1e7}, 'model.seq2vec_encoder': 'boe'",
-                           3);
+  const std::string table = "'model.text_field_embedder.token_embedders.tokens.";
+  const Run result = train(
+      "words",
+      table + "num_embeddings': 1e9, " + table + "embedding_dim': 1e7, 'model.seq2vec_encoder.embedding_dim': 1e7", 3);
   CHECK(codes_of(result.diagnostics()) == Strings{"out-of-memory"});
 }
 
