@@ -28,6 +28,7 @@ add_subdirectory(registry)
 add_subdirectory(trainer)
 add_executable(trainer::program ALIAS trainer)
 add_subdirectory(plugins/gallery)
+add_subdirectory(plugins/parquet)
 add_subdirectory(plugins/python)
 add_subdirectory(plugins/rewrite)
 

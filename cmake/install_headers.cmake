@@ -1,5 +1,5 @@
 # Runs during installation: copies the stable headers of `trainer_source`, and those of ours that they include.
-set(pending trainer/own_loop.h trainer/plugin.h trainer/testing.h)
+set(pending trainer/own_loop.h trainer/plugin.h trainer/predictor.h trainer/testing.h)
 set(installed "")
 while(pending)
   list(POP_FRONT pending header)

@@ -6,12 +6,23 @@
 #include <charconv>
 
 #include "registry/limits.h"
+#include "registry/regex.h"
 #include "trainer/base/wording.h"
 
 namespace trainer {
 namespace {
 
-constexpr std::string_view kOverridesExample = R"(write an object, such as -o '{"trainer.num_epochs": 3}')";
+constexpr std::string_view kOverridesExample =
+    R"(write -o trainer.num_epochs=3, or an object, such as -o '{"trainer.num_epochs": 3}')";
+
+/// `KEY=VALUE` as an object. The value is text, unless it is a number, a constant, or opens with a bracket or a quote.
+std::string as_jsonnet(const std::string& overrides) {
+  static const Regex assignment(R"((?s)^\s*([\w.-]+)\s*=(.*)$)");
+  static const Regex literal(R"(^\s*([\[{'"]|(true|false|null|-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?)\s*$))");
+  const std::vector<std::string> parts = assignment.captures(overrides);
+  if (parts.empty()) return overrides;
+  return fmt::format("{{{}: {}}}", to_text(parts[1]), literal.matches(parts[2]) ? parts[2] : to_text(parts[2]));
+}
 
 Json evaluate_overrides(const Source& source) {
   try {
@@ -90,7 +101,7 @@ size_t existing_depth(const Json& root, const Keys& keys) {
 
 void apply_overrides(const std::string& overrides, ConfigData& config) {
   if (overrides.empty()) return;
-  const Source source{"--overrides", overrides};
+  const Source source{"--overrides", as_jsonnet(overrides)};
   const Json values = evaluate_overrides(source);
   Positions positions = find_positions(source);
   for (const auto& [path, value] : values.items()) {

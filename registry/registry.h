@@ -69,6 +69,10 @@ struct PythonSupport {
   [[nodiscard]] std::vector<std::string> package_names() const;
 };
 
+/// What the plugin `parquet` provides: it opens a file, and returns a function that gives the next of its rows as JSON
+/// lines, or nothing at the end.
+using ParquetOpener = std::function<std::function<std::string_view()>(const std::string& file)>;
+
 /// The component types that configs can name.
 class TRAINER_API Registry {
  public:
@@ -132,6 +136,7 @@ class TRAINER_API Registry {
 
   [[nodiscard]] PythonSupport& python() { return python_; }
   [[nodiscard]] const PythonSupport& python() const { return python_; }
+  [[nodiscard]] ParquetOpener& parquet() { return parquet_; }
 
  private:
   template <class Options, class Factory>
@@ -168,6 +173,7 @@ class TRAINER_API Registry {
   std::set<std::string> hidden_plugins_;
   std::string adding_plugin_;
   PythonSupport python_;
+  ParquetOpener parquet_;
 };
 
 /// A component's block: checked, but not yet built.

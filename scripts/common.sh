@@ -116,6 +116,20 @@ install_package() {
     --root-user-action ignore "$root" >&2
 }
 
+# Adds Arrow to the pinned environment, without changing what is there. The next build then has the plugin `parquet`.
+ensure_arrow() (
+  ensure_environment "$toolchain" "$toolchain_file" || exit 1
+  prefix=$environments/$toolchain
+  exec 9>"$prefix.lock"
+  flock 9
+  if compgen -G "$prefix/conda-meta/libparquet-*.json" >/dev/null; then exit 0; fi
+  manager=$(package_manager) || exit 1
+  echo "Adding Arrow to $prefix" >&2
+  "$manager" install --yes --freeze-installed --prefix "$prefix" --override-channels --channel conda-forge libparquet=25 \
+    </dev/null >>"$prefix.log" 2>&1 || fail "$manager could not install Arrow; see $prefix.log"
+  rm -f "$build_folder/.stamp"
+)
+
 # build TARGET...: brings CMake targets up to date, silently if they already are.
 build() (
   ensure_environment "$toolchain" "$toolchain_file" || exit 1

@@ -5,6 +5,8 @@ include(Catch)
 set(TRAINER_ALLENNLP_PYTHON "" CACHE FILEPATH "A Python with AllenNLP; comparisons are skipped without it")
 set(TRAINER_REFERENCE_PYTHON "" CACHE FILEPATH "A Python with PyTorch and transformers; comparisons are skipped without it")
 set(TRAINER_TENSORBOARD_PYTHON "" CACHE FILEPATH "A Python with TensorBoard; its test is skipped without it")
+set(TRAINER_MLFLOW_PYTHON "" CACHE FILEPATH "A Python with MLflow and pyarrow; their tests are skipped without it")
+set(TRAINER_BROWSER_PYTHON "" CACHE FILEPATH "A Python with Selenium and Firefox; their test is skipped without it")
 
 # The real command line with a few more components, whose oddities no built-in model has.
 add_executable(trainer_with_fixtures
@@ -32,6 +34,8 @@ inline constexpr const char* kBinaryFolder = "@CMAKE_RUNTIME_OUTPUT_DIRECTORY@";
 inline constexpr const char* kReferencePython = "@TRAINER_REFERENCE_PYTHON@";
 inline constexpr const char* kAllenNlpPython = "@TRAINER_ALLENNLP_PYTHON@";
 inline constexpr const char* kTensorBoardPython = "@TRAINER_TENSORBOARD_PYTHON@";
+inline constexpr const char* kMlflowPython = "@TRAINER_MLFLOW_PYTHON@";
+inline constexpr const char* kBrowserPython = "@TRAINER_BROWSER_PYTHON@";
 }
 ]])
 

@@ -107,8 +107,7 @@ TEST_CASE("a file without rows is named") {
   PretrainedStore store(reporter);
   const auto reader = build<DatasetReader>("{" + classifier_reader("csv") + "}", store);
   const std::string file = scratch.write("data", GENERATE("", "\xEF\xBB\xBF\r\n", "text,label\n,\n"));
-  const Diagnostic error =
-      error_from([&] { std::ignore = read_dataset(*reader, file, Purpose::supervision, reporter); });
+  const Diagnostic error = error_from([&] { std::ignore = read_for_model(*reader, {file}, Vocabulary(), reporter); });
   CHECK(error.message == "the file has no rows");
   CHECK(error.span.file == file);
 }

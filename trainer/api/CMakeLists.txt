@@ -1,4 +1,4 @@
 trainer_add_library(api TORCH
   SOURCES
-    builtins.cpp contract.cpp parallel_training.cpp
+    builtins.cpp contract.cpp parallel_training.cpp predictor.cpp
   PUBLIC trainer_readers trainer_training)

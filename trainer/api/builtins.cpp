@@ -58,6 +58,7 @@ Registry builtin_registry() {
                          register_pair_readers,
                          register_choice_readers,
                          register_tagging_readers,
+                         register_entity_reader,
                          register_batch_samplers,
                          register_metrics,
                          register_embeddings,
@@ -89,6 +90,7 @@ Registry builtin_registry() {
                          register_epoch_schedulers,
                          register_callbacks,
                          register_tensorboard,
+                         register_mlflow,
                          register_unsupported_types}) {
     add(registry);
   }

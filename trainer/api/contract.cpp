@@ -8,7 +8,7 @@
 #include "trainer/api/builtins.h"
 #include "trainer/base/muted_reporter.h"
 #include "trainer/diagnosis/parameter_set.h"
-#include "trainer/inference/evaluation.h"
+#include "trainer/inference/prediction_loop.h"
 #include "trainer/training/training_loop.h"
 
 namespace trainer {
@@ -53,12 +53,13 @@ std::vector<Json> predictions_of(Model& model, const Experiment& experiment, con
                                  PretrainedStore& pretrained) {
   constexpr int64_t kBatchSize = 8;
   const std::string location = experiment.validation_data_path.value_or(experiment.train_data_path);
-  Dataset dataset = read_dataset(*experiment.evaluation_reader().build(pretrained), location, Purpose::prediction,
-                                 pretrained.reporter());
-  dataset.index(vocabulary);
+  const auto dataset = read_for_model(*experiment.evaluation_reader().build(pretrained),
+                                      {location, Purpose::prediction}, vocabulary, pretrained.reporter());
   Group alone(torch::kCPU);
   std::vector<Json> rows;
-  predict(model, dataset, kBatchSize, alone, pretrained.reporter(), [&](const Json& row) { rows.push_back(row); });
+  PredictionLoop(model, kBatchSize, alone, pretrained.reporter(), [&](const InputRow& /*input*/, const Json& row) {
+    rows.push_back(row);
+  }).predict_all(*dataset);
   return rows;
 }
 

@@ -90,6 +90,8 @@ constexpr auto kCodes = std::to_array<CodeEntry>({
     {Code::unknown_tokens, "unknown-tokens", kMistake},
     {Code::wrapper_bypassed, "wrapper-bypassed", kStopped},
     {Code::unmatched_weights, "unmatched-weights", kMistake},
+    {Code::rare_class, "rare-class", kMistake},
+    {Code::tracking_failed, "tracking-failed", kMistake},
 });
 
 static_assert(std::ranges::all_of(kCodes,

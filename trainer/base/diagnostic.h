@@ -87,6 +87,8 @@ enum class Code {
   unknown_tokens = 69,
   wrapper_bypassed = 70,
   unmatched_weights = 71,
+  rare_class = 72,
+  tracking_failed = 73,
 };
 
 [[nodiscard]] std::string_view name_of(Severity severity);

@@ -17,9 +17,10 @@ Explanation explanation_of(Code code) {
           "Fix the line that the message shows. `std.extVar` needs an environment variable of that name."};
     case Code::invalid_override:
       return {
-          "The text of `--overrides` is not a Jsonnet object, or one of its dotted keys leads into a number or past "
-          "the end of a list.",
-          "Write an object such as {\"trainer.num_epochs\": 3}, in single quotes for the shell."};
+          "The text of `--overrides` is neither KEY=VALUE nor a Jsonnet object, or one of its dotted keys leads into a "
+          "number or past the end of a list.",
+          "Write trainer.num_epochs=3, or an object such as {\"trainer.num_epochs\": 3}, in single quotes for the "
+          "shell."};
     case Code::replaced_block:
       return {"An object in `--overrides` replaces a whole block, and so drops the keys that it does not repeat.",
               "Use a dotted key to change one value and keep the rest."};
@@ -295,6 +296,13 @@ Explanation explanation_of(Code code) {
           "A Python script trains the model without calling its `DistributedDataParallel`, so each rank follows its "
           "own gradients.",
           "Call the wrapper, not its `module`, and reach the model's other methods through `forward`."};
+    case Code::rare_class:
+      return {"A class has only one row, so `validation_split` cannot give it to both training and validation.",
+              "Correct the label or add rows. `keep_rare_classes` trains on such rows and leaves them unvalidated.",
+              {"The least populated class in y has only 1 member"}};
+    case Code::tracking_failed:
+      return {"The MLflow server cannot be reached, or refuses a request. Training continues without it.",
+              "Check `tracking_uri` and the server's credentials. The run's folder has all metrics too."};
   }
   return {};
 }

@@ -1,9 +1,9 @@
 trainer_add_library(cli TORCH
   SOURCES
-    check.cpp cli.cpp describe.cpp doctor.cpp evaluate.cpp explain.cpp export.cpp flags.cpp inspect.cpp new_plugin.cpp
-    predict.cpp train.cpp
+    check.cpp cli.cpp compare.cpp describe.cpp doctor.cpp evaluate.cpp explain.cpp export.cpp flags.cpp init.cpp
+    inspect.cpp new_plugin.cpp predict.cpp train.cpp
   PUBLIC trainer_api
-  PRIVATE CLI11::CLI11 trainer_doctor)
+  PRIVATE CLI11::CLI11 trainer_doctor trainer_init)
 
 configure_file(version.h.in include/trainer/cli/version.h)
 trainer_embed("${CMAKE_CURRENT_BINARY_DIR}/include/trainer/cli/example_plugin.h" kExamplePlugin

@@ -62,9 +62,11 @@ int run_cli(Registry registry, int argc, const char* const* argv) {
   });
   app.footer("Example: trainer train configs/quickstart.jsonnet -s runs/quickstart");
   app.require_subcommand(0, 1);
+  add_init_command(app, registry);
   add_train_command(app, registry);
   add_evaluate_command(app, registry);
   add_predict_command(app, registry);
+  add_compare_command(app);
   add_check_command(app, registry);
   add_inspect_command(app, registry);
   add_export_command(app, registry);

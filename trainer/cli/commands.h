@@ -12,6 +12,7 @@
 // `CLI::RuntimeError` with the exit status if it has already said why.
 namespace trainer {
 
+void add_init_command(CLI::App& app, const Registry& registry);
 void add_train_command(CLI::App& app, const Registry& registry);
 void add_evaluate_command(CLI::App& app, const Registry& registry);
 void add_predict_command(CLI::App& app, const Registry& registry);
@@ -20,6 +21,7 @@ void add_inspect_command(CLI::App& app, const Registry& registry);
 void add_export_command(CLI::App& app, const Registry& registry);
 void add_describe_command(CLI::App& app, const Registry& registry);
 void add_schema_command(CLI::App& app, const Registry& registry);
+void add_compare_command(CLI::App& app);
 void add_doctor_command(CLI::App& app);
 void add_explain_command(CLI::App& app);
 void add_new_plugin_command(CLI::App& app);

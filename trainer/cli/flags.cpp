@@ -6,8 +6,10 @@
 namespace trainer {
 
 void add_overrides_flag(CLI::App& command, std::vector<std::string>& overrides) {
-  command.add_option("-o,--overrides", overrides, R"(Changes to the config, such as '{"trainer.num_epochs": 3}')")
-      ->type_name("JSONNET")
+  command
+      .add_option("-o,--overrides", overrides,
+                  "A change to the config, as trainer.num_epochs=3, or a Jsonnet object of several")
+      ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
 }
 
@@ -27,7 +29,9 @@ void InferenceFlags::add_to(CLI::App& command) {
   command.add_option("archive", options.archive, "A model.tar.gz, a finished run's folder, or a Hugging Face model")
       ->required()
       ->type_name("PATH");
-  command.add_option("input", options.input, "A data file or URL")->required()->type_name("PATH");
+  command.add_option("input", options.input, "A data file or URL, or - for standard input")
+      ->required()
+      ->type_name("PATH");
   command.add_option("--output-file", output_file, "Where to write the result")->type_name("PATH");
   command.add_option("--batch-size", options.batch_size, "Rows in a batch")
       ->check(CLI::Range(1, kLargest).description(""));

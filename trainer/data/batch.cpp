@@ -94,6 +94,10 @@ Batch Batch::row(int64_t index, torch::Device device) const {
   return source_->batch({rows_.at(static_cast<size_t>(index))}, device);
 }
 
+std::string Batch::text_of_row(int64_t index, const Vocabulary& vocabulary) const {
+  return dataset_ == nullptr ? "" : dataset_->text(rows_.at(static_cast<size_t>(index)), vocabulary);
+}
+
 void Batch::fail_to_find(const std::string& field) const {
   throw Error(Code::input_mismatch, fmt::format("the model reads the field `{}`, but the reader gives {}", field,
                                                 quote_all(source_->fields())));

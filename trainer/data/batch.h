@@ -53,6 +53,13 @@ class TRAINER_API Batch {
   /// One of its rows as a batch of its own, on any device.
   [[nodiscard]] Batch row(int64_t index, torch::Device device) const;
 
+  /// One of its rows as text, for reports. It is empty unless the source is a `Dataset`.
+  [[nodiscard]] std::string text_of_row(int64_t index, const Vocabulary& vocabulary) const;
+  /// "line 17 of `train.csv`"
+  [[nodiscard]] std::string origin_of_row(int64_t index) const {
+    return source_->origin({rows_.at(static_cast<size_t>(index))});
+  }
+
   /// "lines 3, 17-20 of `train.csv`", for messages.
   [[nodiscard]] std::string origin() const { return source_->origin(rows_); }
   /// "32 rows of up to 57 tokens", for messages.

@@ -166,6 +166,21 @@ void Dataset::renumber(Column& column, const Vocabulary& vocabulary) const {
   column.id_count = vocabulary.size(column.name_space);
 }
 
+std::string Dataset::text(size_t row, const Vocabulary& vocabulary) const {
+  if (row < texts_.size() && !texts_[row].empty()) return texts_[row];
+  std::map<std::string, std::string> by_field;
+  for (const auto& [key, column] : columns_) {
+    if (key.find('/') == std::string::npos || column.name_space.empty() || column.parts) continue;
+    const auto& words = column.pretrained_words ? *column.pretrained_words : vocabulary.words(column.name_space);
+    std::vector<std::string> tokens;
+    for (const int32_t id : column.row(row)) tokens.push_back(words.at(static_cast<size_t>(id)));
+    by_field.emplace(key.substr(0, key.find('/')), join(tokens, " "));
+  }
+  std::vector<std::string> texts;
+  for (const auto& [field, text] : by_field) texts.push_back(text);
+  return join(texts, "\n");
+}
+
 std::vector<std::string> Dataset::fields() const {
   std::vector<std::string> names;
   for (const auto& [key, column] : columns_) names.push_back(key.substr(0, key.find('/')));

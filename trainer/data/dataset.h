@@ -42,6 +42,9 @@ class TRAINER_API Dataset : public BatchSource {
 
   void add(const Instance& instance, int line);
 
+  /// Gives the row that was added last its text.
+  void add_text(std::string text) { texts_.push_back(std::move(text)); }
+
   /// Says that labels may come from JSON numbers, which have more than one spelling.
   void mark_as_json() { is_json_ = true; }
   /// Spells such a label as `vocabulary` does, if that has it only in the form of a double, such as `1e+05`.
@@ -58,6 +61,9 @@ class TRAINER_API Dataset : public BatchSource {
   [[nodiscard]] const std::string& file() const { return file_; }
   [[nodiscard]] int line(size_t row) const { return lines_[row]; }
   [[nodiscard]] const std::map<std::string, Column>& columns() const { return columns_; }
+
+  /// A row's text as the reader gave it, or else its tokens. `vocabulary` is the one that indexed it.
+  [[nodiscard]] std::string text(size_t row, const Vocabulary& vocabulary) const;
 
   /// The text fields, and the features that belong to none.
   [[nodiscard]] std::vector<std::string> fields() const override;
@@ -78,6 +84,7 @@ class TRAINER_API Dataset : public BatchSource {
   std::string file_;
   bool is_json_ = false;
   std::vector<int> lines_;
+  std::vector<std::string> texts_;
   std::map<std::string, Column> columns_;
   std::map<std::string, std::vector<int32_t>> text_lengths_;
 };

@@ -5,6 +5,7 @@
 #include "trainer/base/wording.h"
 #include "trainer/io/json_rows.h"
 #include "trainer/io/location.h"
+#include "trainer/text/unicode.h"
 
 namespace trainer {
 namespace {
@@ -15,21 +16,33 @@ struct EnoughInstances : std::exception {};
 }  // namespace
 
 void Reading::add(int line, const std::function<Instance()>& make) {
-  at_line(dataset_.file(), line, [&] {
-    const Instance instance = make();
-    if (instance.was_cut) cut_.add(line);
-    dataset_.add(instance, line);
-  });
+  Instance instance;
+  at_line(dataset_.file(), line, [&] { instance = make(); });
+  if (instance.was_cut) cut_.add(line);
+  sink_ != nullptr ? sink_->on_row(instance, line, std::exchange(input_, {})) : dataset_.add(instance, line);
+  if (keeps_texts_) dataset_.add_text(std::exchange(text_, {}));
+  ++rows_;
   for (const auto& [what, tally] : std::exchange(skipped_since_last_row_, {})) {
     skipped_.try_emplace(what, Tally{0, tally.first_line}).first->second.count += tally.count;
   }
-  if (!predicting() && std::ssize(dataset_) == limit_) throw EnoughInstances();
+  if (!predicting() && rows_ == limit_) throw EnoughInstances();
+}
+
+void Reading::set_header(const std::vector<std::string>& names) const {
+  if (sink_ != nullptr) sink_->on_header(names);
+}
+
+void Reading::set_text(std::string_view text) {
+  constexpr size_t kMostCharacters = 400;
+  if (!keeps_texts_) return;
+  const std::u32string characters = unicode::decode(text);
+  text_ = unicode::encode(characters.substr(0, kMostCharacters)) + (characters.size() > kMostCharacters ? "..." : "");
 }
 
 void Reading::skip(int line, const std::string& reason) { skipped_[{"row", reason}].add(line); }
 
 void Reading::skip_between_rows(int line, const std::string& noun, const std::string& reason) {
-  if (dataset_.size() > 0) skipped_since_last_row_[{noun, reason}].add(line);
+  if (rows_ > 0) skipped_since_last_row_[{noun, reason}].add(line);
 }
 
 void Reading::doubt(int line, const std::string& reason) { doubted_[reason].add(line); }
@@ -48,7 +61,7 @@ void Reading::report_tallies() const {
   };
   if (cut_.count > 0) {
     note(Code::truncated_text, cut_,
-         fmt::format("the length limit truncates {} of {}", cut_.count, counted(std::ssize(dataset_), "text")));
+         fmt::format("the length limit truncates {} of {}", cut_.count, counted(rows_, "text")));
   }
   for (const auto& [what, tally] : skipped_) {
     note(Code::skipped_rows, tally,
@@ -78,20 +91,29 @@ void DatasetReader::CommonOptions::describe(Fields& field) {
 
 Dataset DatasetReader::read(const TextFile& file, Purpose purpose, Reporter& reporter) const {
   TextStream stream(file);
-  return read_stream(stream, purpose, reporter, Vocabulary());
+  return read_stream(stream, purpose, reporter, Vocabulary(), /*keeps_texts=*/false);
 }
 
 Dataset DatasetReader::read_location(const std::string& location, Purpose purpose, Reporter& reporter,
-                                     const Vocabulary& known_words) const {
+                                     const Vocabulary& known_words, bool keeps_texts) const {
   TextStream stream = open_text(location, reporter, common_.encoding);
-  return read_stream(stream, purpose, reporter, known_words);
+  return read_stream(stream, purpose, reporter, known_words, keeps_texts);
+}
+
+void DatasetReader::stream_instances(TextStream& stream, Reporter& reporter, const Vocabulary& known_words,
+                                     const InstanceSink& sink) const {
+  Reading reading(stream.name(), Purpose::prediction, std::nullopt, reporter, known_words);
+  reading.sink_ = &sink;
+  parse_stream(stream, reading);
+  reading.report_tallies();
 }
 
 void DatasetReader::parse_stream(TextStream& stream, Reading& reading) const { parse(stream.read_all(), reading); }
 
 Dataset DatasetReader::read_stream(TextStream& stream, Purpose purpose, Reporter& reporter,
-                                   const Vocabulary& known_words) const {
+                                   const Vocabulary& known_words, bool keeps_texts) const {
   Reading reading(stream.name(), purpose, common_.max_instances, reporter, known_words);
+  reading.keeps_texts_ = keeps_texts;
   if (looks_like_json(stream)) reading.dataset_.mark_as_json();
   try {
     parse_stream(stream, reading);

@@ -13,6 +13,18 @@ class TextStream;
 /// `prediction` reads no labels, and takes AllenNLP's predictor input as well as the reader's own format.
 enum class Purpose { supervision, prediction };
 
+/// A row as its file has it: the name and the value of each column, in order.
+using InputRow = std::vector<std::pair<std::string, Json>>;
+
+/// Takes the rows of a prediction's input as they are read.
+struct InstanceSink {
+  /// `input` is empty unless the format has columns, and the sink `wants_input`.
+  std::function<void(const Instance& instance, int line, InputRow input)> on_row;
+  /// Gets the names of a table's columns, even if it has no rows.
+  std::function<void(const std::vector<std::string>& names)> on_header = [](const auto&) {};
+  bool wants_input = false;
+};
+
 /// Collects the instances that a reader parses from one file.
 class TRAINER_API Reading {
  public:
@@ -32,6 +44,14 @@ class TRAINER_API Reading {
   void doubt(int line, const std::string& reason);
   /// Throws `invalid-data` for a line of the file.
   [[noreturn]] void fail(int line, const std::string& message, const std::string& help = {}) const;
+
+  /// Whether `set_input` has an effect. The helpers that read tables and JSON lines call it by themselves.
+  [[nodiscard]] bool wants_input() const { return sink_ != nullptr && sink_->wants_input; }
+  /// Gives the columns of the row that is added next, which `predict` can repeat beside its answer.
+  void set_input(InputRow input) { input_ = std::move(input); }
+  void set_header(const std::vector<std::string>& names) const;
+  /// Gives the text of the row that is added next, for the report.
+  void set_text(std::string_view text);
 
   /// The vocabulary of the trained model that the data is for. It is empty for a new model.
   [[nodiscard]] const Vocabulary& known_words() const { return known_words_; }
@@ -64,6 +84,11 @@ class TRAINER_API Reading {
   std::optional<int64_t> limit_;
   Reporter& reporter_;
   const Vocabulary& known_words_;
+  const InstanceSink* sink_ = nullptr;  ///< It takes the instances in place of `dataset_`.
+  bool keeps_texts_ = false;
+  InputRow input_;
+  std::string text_;
+  int64_t rows_ = 0;
   Tally cut_;
   Tallies skipped_;
   Tallies skipped_since_last_row_;
@@ -86,9 +111,14 @@ class TRAINER_API DatasetReader : public Component {
 
   /// The file's instances, not yet indexed. Bad input is `invalid-data`, with its line.
   [[nodiscard]] Dataset read(const TextFile& file, Purpose purpose, Reporter& reporter) const;
-  /// The same for a path or a URL. `known_words` is for `Reading::known_words`.
+  /// The same for a path or a URL. `known_words` is for `Reading::known_words`, and `keeps_texts` for `Dataset::text`.
   [[nodiscard]] Dataset read_location(const std::string& location, Purpose purpose, Reporter& reporter,
-                                      const Vocabulary& known_words) const;
+                                      const Vocabulary& known_words, bool keeps_texts = false) const;
+  /// Reads a prediction's input, and keeps none of it.
+  void stream_instances(TextStream& stream, Reporter& reporter, const Vocabulary& known_words,
+                        const InstanceSink& sink) const;
+  /// The option `encoding`.
+  [[nodiscard]] const std::optional<std::string>& file_encoding() const { return common_.encoding; }
 
  protected:
   /// Gives `reading` the instances of `file`, in order.
@@ -99,7 +129,7 @@ class TRAINER_API DatasetReader : public Component {
 
  private:
   [[nodiscard]] Dataset read_stream(TextStream& stream, Purpose purpose, Reporter& reporter,
-                                    const Vocabulary& known_words) const;
+                                    const Vocabulary& known_words, bool keeps_texts) const;
 
   CommonOptions common_;
 };
@@ -109,5 +139,6 @@ void register_sentiment_tree_reader(Registry& registry);
 void register_pair_readers(Registry& registry);
 void register_choice_readers(Registry& registry);
 void register_tagging_readers(Registry& registry);
+void register_entity_reader(Registry& registry);
 
 }  // namespace trainer

@@ -53,5 +53,6 @@ class TRAINER_API Callback : public Component {
 
 void register_callbacks(Registry& registry);
 void register_tensorboard(Registry& registry);
+void register_mlflow(Registry& registry);
 
 }  // namespace trainer

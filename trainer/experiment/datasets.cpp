@@ -45,6 +45,14 @@ void require_rows(const BatchSource& source, const std::string& location, Purpos
   }
 }
 
+std::shared_ptr<Dataset> read_dataset(const DatasetReader& reader, const DataRequest& request, Reporter& reporter,
+                                      const Vocabulary& known_words, bool keeps_texts = false) {
+  auto dataset = std::make_shared<Dataset>(
+      reader.read_location(request.location, request.purpose, reporter, known_words, keeps_texts));
+  require_rows(*dataset, request.location, request.purpose);
+  return dataset;
+}
+
 std::shared_ptr<ExternalSource> open_external(const DatasetReader& reader, const DataRequest& request,
                                               Reporter& reporter) {
   auto source = dynamic_cast<const ExternalReader&>(reader).open(request, reporter);
@@ -83,19 +91,19 @@ Datasets read_external(const Experiment& experiment, const ExternalReader& reade
   return data;
 }
 
-}  // namespace
-
-Dataset read_dataset(const DatasetReader& reader, const std::string& location, Purpose purpose, Reporter& reporter,
-                     const Vocabulary& known_words) {
-  Dataset dataset = reader.read_location(location, purpose, reporter, known_words);
-  require_rows(dataset, location, purpose);
-  return dataset;
+void hold_out_validation(const Experiment& experiment, Datasets& data, Reporter& reporter) {
+  if (!experiment.validation_split) return;
+  const auto [train, validation] =
+      split_off_validation(data.train, data.vocabulary, *experiment.validation_split, experiment.random_seed, reporter);
+  data.train = train;
+  data.validation = validation;
 }
+
+}  // namespace
 
 std::shared_ptr<const BatchSource> read_with_own_labels(const DatasetReader& reader, const DataRequest& request,
                                                         Vocabulary& vocabulary, Reporter& reporter) {
-  const auto dataset =
-      std::make_shared<Dataset>(read_dataset(reader, request.location, request.purpose, reporter, vocabulary));
+  const auto dataset = read_dataset(reader, request, reporter, vocabulary);
   VocabularyCounter counter;
   dataset->count_words(counter);
   for (const std::string& name_space : counter.namespaces()) {
@@ -112,8 +120,7 @@ std::shared_ptr<const BatchSource> read_for_model(const DatasetReader& reader, c
     source->index(vocabulary);
     return source;
   }
-  const auto dataset =
-      std::make_shared<Dataset>(read_dataset(reader, request.location, request.purpose, reporter, vocabulary));
+  const auto dataset = read_dataset(reader, request, reporter, vocabulary);
   dataset->index(vocabulary);
   return dataset;
 }
@@ -125,17 +132,21 @@ Datasets Datasets::read(const Experiment& experiment, const Vocabulary* inherite
   const auto evaluation_reader =
       experiment.validation_dataset_reader ? experiment.evaluation_reader().build(pretrained) : reader;
   if (const auto* external = dynamic_cast<const ExternalReader*>(reader.get())) {
-    return read_external(experiment, *external, *evaluation_reader, inherited, pretrained.reporter());
+    Datasets data = read_external(experiment, *external, *evaluation_reader, inherited, pretrained.reporter());
+    hold_out_validation(experiment, data, pretrained.reporter());
+    return data;
   }
   NamedDatasets datasets;
   const auto read = [&](const DatasetReader& with, const std::string& name, const std::string& location) {
-    Dataset dataset = read_dataset(with, location, Purpose::supervision, pretrained.reporter(), known_words);
-    return datasets.emplace_back(name, std::make_shared<Dataset>(std::move(dataset))).second;
+    const bool is_reported = name == (experiment.validation_split ? "train" : "validation");
+    return datasets.emplace_back(name, read_dataset(with, {location}, pretrained.reporter(), known_words, is_reported))
+        .second;
   };
   Datasets data;
   read_each(experiment, *reader, *evaluation_reader, read, data);
   data.vocabulary = experiment.dataset_reader.place().blame(
       [&] { return build_vocabulary(experiment, inherited, datasets, pretrained); });
+  hold_out_validation(experiment, data, pretrained.reporter());
   return data;
 }
 

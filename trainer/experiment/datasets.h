@@ -20,11 +20,8 @@ struct Datasets {
                                      const Vocabulary& known_words, PretrainedStore& pretrained);
 };
 
-/// A file without rows is `invalid-data`, unless it is there to predict.
-[[nodiscard]] Dataset read_dataset(const DatasetReader& reader, const std::string& location, Purpose purpose,
-                                   Reporter& reporter, const Vocabulary& known_words = {});
-
-/// The input of a trained model, indexed with its vocabulary.
+/// The input of a trained model, indexed with its vocabulary. A file without rows is `invalid-data`, unless it is there
+/// to predict.
 [[nodiscard]] std::shared_ptr<const BatchSource> read_for_model(const DatasetReader& reader, const DataRequest& request,
                                                                 const Vocabulary& vocabulary, Reporter& reporter);
 

@@ -11,6 +11,12 @@ namespace {
 
 void check_data_keys(const Experiment& experiment) {
   const Place& root = experiment.place;
+  const Place split = root / "validation_split";
+  if (split.given() && (root / "validation_data_path").given()) {
+    root.report(
+        split.diagnose(Code::conflicting_options, "`validation_split` and `validation_data_path` are both given")
+            .with_help("remove one, or set it to null"));
+  }
   if (experiment.evaluate_on_test && !(root / "test_data_path").given()) {
     root.report((root / "evaluate_on_test").diagnose(Code::missing_key, "`evaluate_on_test` needs `test_data_path`"));
   }
@@ -22,7 +28,7 @@ void check_data_keys(const Experiment& experiment) {
   }
   for (const char* key : {"patience", "validation_metric", "validate_every_num_steps"}) {
     const Place option = root / "trainer" / key;
-    if (!option.given() || !option.is_valid() || (root / "validation_data_path").given()) continue;
+    if (!option.given() || !option.is_valid() || (root / "validation_data_path").given() || split.given()) continue;
     root.report(option
                     .diagnose(Code::conflicting_options,
                               fmt::format("`{}` has no effect without `validation_data_path`", key), Severity::warning)
@@ -57,6 +63,9 @@ void Experiment::describe(Fields& field) {
       .required()
       .not_empty();
   field("validation_data_path", validation_data_path, "Scored after each epoch.");
+  field.custom("validation_split",
+               "In place of `validation_data_path`: holds out this share of the training rows, at most 0.5.",
+               &ValidationSplit::schema, [this](const Node& node) { ValidationSplit::read(node, validation_split); });
   field("test_data_path", test_data_path, "Scored at the end, with `evaluate_on_test`.");
   field("evaluate_on_test", evaluate_on_test, "Scores the best weights on the test data.");
   field("datasets_for_vocab_creation", datasets_for_vocab_creation,
@@ -73,7 +82,7 @@ void Experiment::describe(Fields& field) {
         "Makes the batches of all but the training data, if it differs.");
   field("trainer", trainer, "How the model is trained.").required();
   field("distributed", distributed, "Trains on several ranks.");
-  field("random_seed", random_seed, "Seeds the order of the data.");
+  field("random_seed", random_seed, "Seeds the order of the data, and `validation_split`.");
   field("numpy_seed", numpy_seed, "Seeds the order of the data too.");
   field("pytorch_seed", pytorch_seed, "Seeds the first weights and dropout.");
 }

@@ -6,6 +6,7 @@
 
 #include "trainer/data/data_loader.h"
 #include "trainer/data/reader.h"
+#include "trainer/data/validation_split.h"
 #include "trainer/experiment/trainer_options.h"
 #include "trainer/launch/options.h"
 #include "trainer/models/model.h"
@@ -21,6 +22,7 @@ struct Experiment {
   std::optional<Spec<DatasetReader>> validation_dataset_reader;
   std::string train_data_path;
   std::optional<std::string> validation_data_path;
+  std::optional<ValidationSplit> validation_split;
   std::optional<std::string> test_data_path;
   bool evaluate_on_test = false;
   std::optional<std::vector<std::string>> datasets_for_vocab_creation;

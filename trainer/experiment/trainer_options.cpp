@@ -70,6 +70,8 @@ void UnusedParameterOptions::describe(Fields& field) {
 void TrainerOptions::describe(Fields& field) {
   field("type", type, "AllenNLP's name for this trainer.").one_of({"gradient_descent"}).unsupported({"no_op"});
   field("num_epochs", num_epochs, "Passes over the training data.").at_least(1);
+  field("max_steps", max_steps, "Stops after this many steps. Unless `num_epochs` is given too, it alone decides.")
+      .at_least(1);
   field("patience", patience, "Stops after this many epochs without a better `validation_metric`.").at_least(1);
   field
       .custom("validation_metric", "Picks the best epoch: '+name', '-name', or a list of these to sum.",

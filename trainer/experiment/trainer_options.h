@@ -54,6 +54,7 @@ struct TrainerOptions {
   Place place;
   std::string type = "gradient_descent";
   int64_t num_epochs = 20;
+  std::optional<int64_t> max_steps;
   std::optional<int64_t> patience;
   std::vector<SignedMetric> validation_metric;
   std::optional<int64_t> cuda_device;

@@ -1,4 +1,5 @@
 trainer_add_library(inference TORCH
   SOURCES
-    evaluation.cpp export.cpp hub_head.cpp inference.cpp inspection.cpp peft_adapter.cpp pretrained_archive.cpp
+    error_analysis.cpp evaluation.cpp export.cpp hub_head.cpp inference.cpp inspection.cpp peft_adapter.cpp
+    prediction_format.cpp prediction_loop.cpp pretrained_archive.cpp trained_model.cpp
   PUBLIC trainer_run)

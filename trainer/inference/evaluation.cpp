@@ -6,17 +6,22 @@
 #include "trainer/diagnosis/saved_values.h"
 #include "trainer/experiment/numerics.h"
 #include "trainer/kernels/fallback.h"
-#include "trainer/kernels/fixed_weights.h"
 #include "trainer/launch/signals.h"
 #include "trainer/models/external_model.h"
 #include "trainer/models/failures.h"
+#include "trainer/models/problem.h"
 
 namespace trainer {
 
-Scores collect_scores(Model& model, Group& group) {
+namespace {
+
+void merge_metrics_of_ranks(Model& model, Group& group) {
   const std::vector<Json> states = group.gather(model.metric_states());
   model.reset_metrics();
   for (const Json& state : states) model.merge_metrics(state);
+}
+
+Scores take_scores(Model& model, Group& group) {
   Scores scores = model.scores();
   model.reset_metrics();
   // A model in Python may also report values that are not merged. The ranks must still decide alike.
@@ -24,10 +29,18 @@ Scores collect_scores(Model& model, Group& group) {
   return scores;
 }
 
-Scores evaluate(Model& model, const BatchSource& source, const BatchPlan& plan, const std::string& task, Group& group,
-                Reporter& reporter) {
+}  // namespace
+
+Scores collect_scores(Model& model, Group& group) {
+  merge_metrics_of_ranks(model, group);
+  return take_scores(model, group);
+}
+
+Scores evaluate(Model& model, const BatchSource& source, const BatchPlan& plan, const Evaluation& evaluation,
+                Group& group, Reporter& reporter) {
+  const std::string& task = evaluation.task;
   const torch::NoGradGuard no_grad;
-  const SavedValues own_buffers([&] { return buffers_of(model); });
+  SavedValues own_buffers([&] { return buffers_of(model); });
   const Json running = model.metric_states();
   broadcast_buffers(buffers_of(model), group);
   model.reset_metrics();
@@ -53,6 +66,7 @@ Scores evaluate(Model& model, const BatchSource& source, const BatchPlan& plan, 
         model.reset_metrics();  // They may have counted this first batch twice.
         output = forward(batch, index);
       }
+      if (evaluation.on_batch) evaluation.on_batch(batch, output);
       if (output.weight > 0) {
         losses[2 * index] = explaining_failure(model, batch, [&] { return output.loss.item<double>(); });
         losses[(2 * index) + 1] = 1;
@@ -66,7 +80,13 @@ Scores evaluate(Model& model, const BatchSource& source, const BatchPlan& plan, 
 
   const torch::Tensor table = torch::from_blob(losses.data(), {std::ssize(losses)}, torch::kFloat64);
   group.sum(table);
-  Scores scores = collect_scores(model, group);
+  merge_metrics_of_ranks(model, group);
+  if (Problem* problem = problem_of(model); problem != nullptr && evaluation.tunes_thresholds && losses.back() == 0) {
+    own_buffers.restore();
+    problem->tune_thresholds();
+    own_buffers = SavedValues([&] { return buffers_of(model); });
+  }
+  Scores scores = take_scores(model, group);
   model.train();  // Only now, since a model may report other scores in training.
   own_buffers.restore();
   model.merge_metrics(running);
@@ -74,29 +94,6 @@ Scores evaluate(Model& model, const BatchSource& source, const BatchPlan& plan, 
   const torch::Tensor sums = table.narrow(0, 0, table.size(0) - 1).view({std::ssize(plan), 2}).sum(0);
   scores["loss"] = (sums[0] / sums[1].clamp_min(1)).item<double>();
   return scores;
-}
-
-void predict(Model& model, const BatchSource& source, int64_t batch_size, Group& group, Reporter& reporter,
-             const std::function<void(const Json&)>& sink) {
-  const torch::NoGradGuard no_grad;
-  const FixedWeights fixed;
-  model.eval();
-  const BatchPlan plan = cut_into_batches(all_rows(source), batch_size, false);
-  Progress progress{.task = "prediction", .total = std::ssize(source), .unit = "rows"};
-  for (size_t first = 0; first < plan.size(); first += static_cast<size_t>(group.size())) {
-    Json own = Json::array();
-    if (const size_t index = first + static_cast<size_t>(group.rank()); index < plan.size()) {
-      group.announce("the prediction");
-      const Batch batch = source.batch(plan[index], group.device());
-      own = explaining_failure(model, batch, [&] { return model.decode(batch, run_forward(model, batch)); });
-    }
-    for (const Json& rows : group.gather(own)) {
-      progress.done += std::ssize(rows);
-      if (group.is_primary()) std::ranges::for_each(rows, sink);
-    }
-    progress.amount = static_cast<double>(progress.done);
-    if (group.is_primary()) reporter.progress(progress);
-  }
 }
 
 }  // namespace trainer

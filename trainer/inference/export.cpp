@@ -4,6 +4,7 @@
 
 #include "trainer/base/wording.h"
 #include "trainer/inference/peft_adapter.h"
+#include "trainer/transformers/pretrained_head.h"
 #include "trainer/weights/safetensors.h"
 
 namespace trainer {
@@ -61,10 +62,11 @@ void write_model(const Path& folder, const Backbone& backbone, const HubHead& he
     }
   }
   for (const char* key : {"id2label", "label2id", "num_labels", "_num_labels", "problem_type", "finetuning_task",
-                          "_name_or_path", "torch_dtype", "dtype"}) {
+                          "_name_or_path", "torch_dtype", "dtype", kThresholdsSetting}) {
     config.erase(key);
   }
   config["model_type"] = config.value("model_type", "bert");
+  config.update(head.settings);
   config["architectures"] = Json::array({class_name});
   if (!head.labels.empty()) config["id2label"] = names_by_id(head.labels);
   for (size_t id = 0; id < head.labels.size(); ++id) config["label2id"][head.labels[id]] = id;

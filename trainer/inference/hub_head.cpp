@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "trainer/models/problem.h"
 #include "trainer/transformers/pretrained_head.h"
 
 namespace trainer {
@@ -56,9 +57,7 @@ std::vector<std::string> labels_of(const SavedModel& saved, size_t count) {
   return labels;
 }
 
-}  // namespace
-
-HubHead hub_head_of(const SavedModel& saved, const Model& model, const Architecture& architecture) {
+HubHead layers_of(const SavedModel& saved, const Model& model, const Architecture& architecture) {
   for (const auto& child : model.children()) {
     if (const auto* transformer = child->as<HeadedTransformer>()) return own_head_of(*transformer, architecture);
   }
@@ -84,6 +83,25 @@ HubHead hub_head_of(const SavedModel& saved, const Model& model, const Architect
     add("_seq2vec_encoder.pooler.dense", architecture.sequence_head.hidden);
     head.labels = labels_of(saved, add("_classification_layer", architecture.sequence_head.scores));
   }
+  return head;
+}
+
+}  // namespace
+
+HubHead hub_head_of(const SavedModel& saved, const Model& model, const Architecture& architecture) {
+  HubHead head = layers_of(saved, model, architecture);
+  const Problem* problem = problem_of(model);
+  if (problem == nullptr || head.task.empty()) return head;
+  const torch::NoGradGuard no_grad;
+  torch::Tensor& weight = head.weights.at(architecture.sequence_head.scores + ".weight");
+  torch::Tensor& bias = head.weights.at(architecture.sequence_head.scores + ".bias");
+  std::tie(weight, bias) = problem->folded_layer(weight, bias);
+  if (problem->type() == ProblemType::regression) head.labels = problem->labels();
+  // `transformers` refuses this problem type for a single class.
+  if (problem->type() != ProblemType::single_label || head.labels.size() > 1) {
+    head.settings["problem_type"] = name_of(problem->type());
+  }
+  if (problem->type() == ProblemType::multi_label) head.settings[kThresholdsSetting] = problem->thresholds();
   return head;
 }
 

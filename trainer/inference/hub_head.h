@@ -10,6 +10,7 @@ struct HubHead {
   std::string task = {};  ///< The end of the class's name, or empty for the backbone alone.
   NamedTensors weights = {};
   std::vector<std::string> labels = {};  ///< By id.
+  Json settings = Json::object();        ///< Further keys of `config.json`.
   std::string limitation = {};           ///< Why no class fits, or empty.
 };
 

@@ -1,9 +1,10 @@
 #include "trainer/inference/inference.h"
 
 #include "trainer/experiment/datasets.h"
-#include "trainer/experiment/saved_model.h"
 #include "trainer/inference/evaluation.h"
-#include "trainer/inference/pretrained_archive.h"
+#include "trainer/inference/prediction_loop.h"
+#include "trainer/inference/trained_model.h"
+#include "trainer/io/location.h"
 #include "trainer/kernels/autocast.h"
 #include "trainer/launch/memory.h"
 #include "trainer/launch/supervisor.h"
@@ -27,14 +28,63 @@ BatchPlan validation_batches(const SavedModel& saved, const BatchSource& dataset
   }
 }
 
-NumericOptions numerics_for(const SavedModel& saved, const InferenceOptions& options) {
-  NumericOptions numerics = saved.experiment().trainer.numerics;
-  if (options.amp_dtype) numerics.amp_dtype = options.amp_dtype;
-  if (options.use_amp || options.amp_dtype) {
-    numerics.use_amp = options.use_amp.value_or(true) ? NumericOptions::Amp::on : NumericOptions::Amp::off;
+/// One node's part in `evaluate` or `predict`.
+class InferenceJob {
+ public:
+  InferenceJob(const InferenceOptions& options, Purpose purpose) : options_(options), purpose_(purpose) {}
+
+  /// Loads what the ranks share.
+  void prepare(const Placement& placement, Registry& registry, Reporter& reporter) {
+    TrainedModel& trained = trained_.emplace(options_, placement.devices.front(), registry, reporter);
+    if (purpose_ == Purpose::supervision || !trained.streams()) {
+      const DataRequest request{options_.input, purpose_, trained.saved.experiment().random_seed, options_.predictor};
+      source_ = trained.is_pretrained ? read_with_own_labels(*trained.reader, request, trained.vocabulary, reporter)
+                                      : read_for_model(*trained.reader, request, trained.vocabulary, reporter);
+    } else if (is_pipe(options_.input, reporter) && !placement.is_alone()) {
+      piped_ = open_text(options_.input, reporter, trained.reader->file_encoding()).read_all();
+    }
   }
-  return numerics;
-}
+
+  void run_rank(Group& group, Reporter& reporter, const std::function<void(const Json&)>& deliver) {
+    TrainedModel& trained = trained_.value();
+    const std::shared_ptr<Model> model = trained.build(options_.weights_file, group.device(), reporter);
+    const Autocast autocast(group.device(), trained.numerics.amp_type(group));
+    if (purpose_ == Purpose::prediction) {
+      predict(*model, group, reporter, deliver);
+      return;
+    }
+    const BatchPlan plan = options_.batch_size ? cut_into_batches(all_rows(*source_), *options_.batch_size, false)
+                                               : validation_batches(trained.saved, *source_, reporter);
+    const Scores scores = evaluate(*model, *source_, plan, {"evaluation"}, group, reporter);
+    if (group.is_primary()) deliver(scores);
+  }
+
+ private:
+  void predict(Model& model, Group& group, Reporter& reporter, const std::function<void(const Json&)>& deliver) const {
+    const TrainedModel& trained = trained_.value();
+    PredictionWriter writer(options_.format, model, trained.vocabulary, reporter, deliver);
+    PredictionLoop loop(model, options_.batch_size.value_or(kDefaultInferenceBatchSize), group, reporter,
+                        [&](const InputRow& input, const Json& prediction) { writer.write(input, prediction); });
+    if (source_) {
+      loop.predict_all(*source_);
+      return;
+    }
+    TextStream stream =
+        piped_ ? TextStream(*piped_)
+               : open_text(options_.input, reporter, trained.reader->file_encoding(), [&] { loop.flush(); });
+    loop.predict_stream(*trained.reader, stream, trained.vocabulary,
+                        {.on_row = {},
+                         .on_header = [&](const auto& names) { writer.set_header(names); },
+                         .wants_input = options_.format.needs_input()});
+    if (group.is_primary()) writer.finish();
+  }
+
+  const InferenceOptions& options_;
+  Purpose purpose_;
+  std::optional<TrainedModel> trained_;
+  std::shared_ptr<const BatchSource> source_;  ///< Null where each rank reads the input as a stream.
+  std::optional<TextFile> piped_;              ///< Several ranks cannot each read a pipe.
+};
 
 }  // namespace
 
@@ -46,58 +96,19 @@ bool run_inference(const InferenceOptions& options, Purpose purpose, Registry re
   devices.check();
   const Placement placement = place_ranks(devices);
 
-  std::optional<SavedModel> saved;
-  PretrainedStore pretrained(reporter);
-  Vocabulary vocabulary;
-  std::shared_ptr<const BatchSource> source;
-  Job job{.on_result = sink};
-  job.prepare = [&](Reporter& node_reporter) {
-    const bool is_pretrained = names_pretrained_model(options.archive);
-    if (is_pretrained) {
-      saved.emplace(std::pair(options.archive, archive_of_pretrained(options.archive, options.input, node_reporter)),
-                    options.overrides, registry, node_reporter);
-    } else {
-      saved.emplace(options.archive, options.overrides, registry, node_reporter, options.predictor.name.has_value());
-    }
-    numerics_for(*saved, options).apply(placement.devices.front());
-    pretrained = saved->own_store(node_reporter);
-    saved->check_backbones(registry, pretrained);
-    const Experiment& experiment = saved->experiment();
-    const auto reader = experiment.evaluation_reader().build(pretrained);
-    const DataRequest request{options.input, purpose, experiment.random_seed, options.predictor};
-    vocabulary = saved->vocabulary();
-    source = is_pretrained ? read_with_own_labels(*reader, request, vocabulary, node_reporter)
-                           : read_for_model(*reader, request, vocabulary, node_reporter);
-  };
-
-  const auto work = [&](Group& group, Reporter& rank_reporter, const std::function<void(const Json&)>& deliver) {
-    const BatchSource& dataset = *source;
-    pretrained.report_to(rank_reporter);
-    const auto weights =
-        options.weights_file ? std::optional(open_weights(*options.weights_file, rank_reporter)) : std::nullopt;
-    const std::shared_ptr<Model> model = saved.value().build(vocabulary, pretrained, weights);
-    move_to(*model, group.device());
-    const Autocast autocast(group.device(), numerics_for(saved.value(), options).amp_type(group));
-    if (purpose == Purpose::prediction) {
-      predict(*model, dataset, options.batch_size.value_or(kDefaultInferenceBatchSize), group, rank_reporter, deliver);
-      return;
-    }
-    const BatchPlan plan = options.batch_size ? cut_into_batches(all_rows(dataset), *options.batch_size, false)
-                                              : validation_batches(saved.value(), dataset, rank_reporter);
-    const Scores scores = evaluate(*model, dataset, plan, "evaluation", group, rank_reporter);
-    if (group.is_primary()) deliver(scores);
-  };
-
+  InferenceJob inference(options, purpose);
   if (placement.is_alone()) {
     tune_memory();
-    job.prepare(reporter);
+    inference.prepare(placement, registry, reporter);
     Group alone(placement.devices.front());
-    work(alone, reporter, sink);
+    inference.run_rank(alone, reporter, sink);
     return true;
   }
-  job.timeout = devices.timeout;
+  const Job job{.timeout = devices.timeout,
+                .prepare = [&](Reporter& node_reporter) { inference.prepare(placement, registry, node_reporter); },
+                .on_result = sink};
   supervise(placement, job, reporter, [&](Group& group, Reporter& rank_reporter) {
-    work(group, rank_reporter, [&](const Json& result) { group.deliver(result); });
+    inference.run_rank(group, rank_reporter, [&](const Json& result) { group.deliver(result); });
   });
   return placement.node == 0;
 }

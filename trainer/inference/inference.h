@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "trainer/data/external_reader.h"
+#include "trainer/inference/prediction_format.h"
 
 namespace trainer {
 
@@ -19,11 +20,12 @@ struct InferenceOptions {
   std::optional<bool> use_amp = std::nullopt;           ///< By default, as in the archive's validation.
   std::optional<std::string> amp_dtype = std::nullopt;  ///< Implies `use_amp`.
   PredictorChoice predictor = {};
+  PredictionFormat format = {};
 };
 
 /// Runs a trained model on the input, with the reader that it was trained with. For `supervision`, `sink` gets the
-/// scores, from the batches that validation used unless a batch size is given. For `prediction`, it gets a prediction
-/// for each row, in order. With several ranks, the caller must not have run a tensor operation.
+/// scores, from the batches that validation used unless a batch size is given. For `prediction`, it gets what a
+/// `PredictionWriter` gives, as the rows are read. With several ranks, the caller must not have run a tensor operation.
 /// Returns false on the nodes but the first, whose `sink` gets nothing.
 bool run_inference(const InferenceOptions& options, Purpose purpose, Registry registry, Reporter& reporter,
                    const std::function<void(const Json&)>& sink);

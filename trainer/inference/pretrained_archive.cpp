@@ -4,19 +4,20 @@
 
 #include "trainer/data/transformer_indexer.h"
 #include "trainer/experiment/saved_model.h"
-#include "trainer/text/tag_scheme.h"
+#include "trainer/models/tagger.h"
 #include "trainer/transformers/pretrained_head.h"
 
 namespace trainer {
 namespace {
 
-Json classifier_config(const std::string& model, int64_t longest, const std::string& input) {
+Json classifier_config(const std::string& model, int64_t longest, const std::string& input, ProblemType type) {
   const Json indexer = {{"type", "pretrained_transformer"}, {"model_name", model}};
   Json tokenizer = indexer;
   tokenizer["max_length"] = longest;
   const bool is_json = Path(input).filename().string().find(".json") != std::string::npos;
   return {{"dataset_reader",
            {{"type", is_json ? "text_classification_json" : "text_classification_csv"},
+            {"problem_type", name_of(type)},
             {"tokenizer", tokenizer},
             {"token_indexers", {{"tokens", indexer}}}}},
           {"model", {{"type", "pretrained_classifier"}, {"model_name", model}}}};
@@ -26,12 +27,7 @@ Json tagger_config(const std::string& model, int64_t longest, const std::vector<
   const Json indexer = {{"type", "pretrained_transformer_mismatched"}, {"model_name", model}, {"max_length", longest}};
   Json config = {{"dataset_reader", {{"type", "conll"}, {"token_indexers", {{"tokens", indexer}}}}},
                  {"model", {{"type", "pretrained_tagger"}, {"model_name", model}}}};
-  for (const char* name : {"BIOUL", "BIO"}) {
-    const TagScheme scheme(name);
-    if (std::ranges::all_of(tags, [&](const std::string& tag) { return scheme.has(tag); })) {
-      config["model"]["label_encoding"] = name;
-    }
-  }
+  if (const auto scheme = scheme_of_tags(tags)) config["model"]["label_encoding"] = scheme->name();
   return config;
 }
 
@@ -71,7 +67,7 @@ Archive archive_of_pretrained(const std::string& model, const std::string& input
   }
   const int64_t longest = longest_input_of(model, store);
   Json config = has_head(settings, kTokenHead) ? tagger_config(model, longest, labels_in(settings))
-                                               : classifier_config(model, longest, input);
+                                               : classifier_config(model, longest, input, problem_type_in(settings));
   config["data_loader"] = {{"batch_size", kDefaultInferenceBatchSize}};
   return {.config = config, .vocabulary = Vocabulary().to_files(), .weights = {}, .weights_name = {}, .is_ours = false};
 }

@@ -38,6 +38,7 @@ class Transfer {
       set(CURLOPT_HTTPAUTH, static_cast<long>(CURLAUTH_BEARER));
       set(CURLOPT_XOAUTH2_BEARER, request.token.c_str());
     }
+    if (!request.login.empty()) set(CURLOPT_USERPWD, request.login.c_str());
     // libcurl reads the other proxy variables itself, and none for certificates.
     if (const auto proxy = environment_variable("HTTP_PROXY");
         proxy && request.url.starts_with("http:") && !environment_variable("http_proxy")) {
@@ -64,6 +65,23 @@ class Transfer {
     set(CURLOPT_WRITEDATA, this);
     perform();
     if (sink_failure_) std::rethrow_exception(sink_failure_);
+  }
+
+  /// Sends `json` unless it is empty, and returns the answer's body. All of it takes at most `seconds`.
+  std::string exchange(const std::string& json, long seconds) {
+    const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(
+        curl_slist_append(nullptr, "Content-Type: application/json"), &curl_slist_free_all);
+    std::string answer;
+    sink_ = [&](std::string_view bytes, int64_t /*length*/) { answer += bytes; };
+    if (!json.empty()) {
+      set(CURLOPT_HTTPHEADER, headers.get());
+      set(CURLOPT_POSTFIELDS, json.c_str());
+    }
+    set(CURLOPT_TIMEOUT, seconds);
+    set(CURLOPT_WRITEFUNCTION, &Transfer::on_body);
+    set(CURLOPT_WRITEDATA, this);
+    perform();
+    return answer;
   }
 
   [[nodiscard]] const Response& response() const { return response_; }
@@ -214,6 +232,13 @@ Response http_head(const Request& request) {
     if (transfer.completed() && !transfer.is_transient()) return transfer.response();
     back_off_or_throw(request, transfer, attempt);
   }
+}
+
+std::pair<long, std::string> http_exchange(const Request& request, const std::string& body) {
+  Transfer transfer(request);
+  std::string answer = transfer.exchange(body, request.timeout.value_or(kStallSeconds));
+  if (!transfer.completed()) throw Error(Code::download_failed, transfer.reason());
+  return {transfer.response().status, std::move(answer)};
 }
 
 void download_once(const Request& request, const Path& target, const Path& lock, Reporter& reporter) {

@@ -18,6 +18,7 @@ struct Request {
   std::optional<int> timeout = std::nullopt;   ///< The seconds without an answer, or without more of the body.
   std::optional<int64_t> size = std::nullopt;  ///< What a download must come to.
   Reporter* reporter = nullptr;                ///< Is told of a wait that the server asks for.
+  std::string login = {};                      ///< "user:password", for basic authentication.
 };
 
 struct Response {
@@ -28,6 +29,9 @@ struct Response {
 
 /// Does not follow redirects. A final status such as 404 is returned, not thrown.
 [[nodiscard]] Response http_head(const Request& request);
+
+/// One attempt at a JSON API, with a POST unless `body` is empty. Returns the status and the body of any answer.
+[[nodiscard]] std::pair<long, std::string> http_exchange(const Request& request, const std::string& body);
 
 /// Downloads `target` unless it exists. It is created atomically, and an interrupted transfer is resumed. Of several
 /// processes that share the file `lock`, one downloads while the others wait.

@@ -80,6 +80,15 @@ void restore_numbers(Json& value, bool exact_integers) {
   }
 }
 
+std::vector<std::string> keys_in_order(std::string_view object) {
+  std::vector<std::string> keys;
+  std::ignore = Json::parse(object, [&](int depth, Json::parse_event_t event, const Json& parsed) {
+    if (depth == 1 && event == Json::parse_event_t::key) keys.push_back(parsed);
+    return true;
+  });
+  return keys;
+}
+
 void visit_json_row(std::string_view text, const std::string& file, int line, const JsonRowVisitor& visitor) {
   const std::optional<std::string> marked = with_marked_numbers(text);
   Json row;
@@ -90,6 +99,7 @@ void visit_json_row(std::string_view text, const std::string& file, int line, co
     throw;
   }
   if (marked) restore_numbers(row, visitor.exact_integers);
+  if (visitor.on_keys) visitor.on_keys(keys_in_order(marked ? *marked : text));
   at_line(file, line, [&] { visitor.on_row(row, line); });
 }
 

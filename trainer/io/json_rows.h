@@ -18,6 +18,8 @@ struct JsonRowVisitor {
   std::function<void(int line)> on_empty_line = [](int) {};
   /// Gives an integer that a double would round in a form for `integer_text`, and not as that double.
   bool exact_integers = true;
+  /// If set, it gets each row's keys in the order of the file, before `on_row`.
+  std::function<void(std::vector<std::string> keys)> on_keys = {};
 };
 
 /// A malformed row is `invalid-data`. An `Error` from `on_row` without a location gets the row's first line.

@@ -61,6 +61,10 @@ TextStream::TextStream(std::string name, ByteSource source, const std::optional<
   decode_more();
 }
 
+std::optional<TextStream> TextStream::reopened() const {
+  return reopen_ ? std::optional(TextStream(name_, reopen_(), encoding_)) : std::nullopt;
+}
+
 void TextStream::decode_more() {
   std::string text(4 * undecoded_.size(), '\0');
   char* input = undecoded_.data();

@@ -35,6 +35,13 @@ class TextStream {
 
   [[nodiscard]] const std::string& name() const { return name_; }
 
+  /// Whether each line is to be answered before the next arrives, so that a reader must not look far ahead.
+  [[nodiscard]] bool is_live() const { return is_live_; }
+  void mark_as_live() { is_live_ = true; }
+  /// The same text from its start, if it can be read twice. That takes no memory, as looking ahead does.
+  [[nodiscard]] std::optional<TextStream> reopened() const;
+  void allow_reopening(std::function<ByteSource()> reopen) { reopen_ = std::move(reopen); }
+
   /// Takes the next line. One of more than 16 MiB is `invalid-data`.
   [[nodiscard]] std::optional<Line> next();
   /// The same, but an overlong line comes in pieces.
@@ -58,6 +65,8 @@ class TextStream {
   std::string encoding_;
   std::shared_ptr<void> converter_;
   std::optional<Diagnostic> failure_;  ///< Thrown once the lines before it have been taken.
+  std::function<ByteSource()> reopen_;
+  bool is_live_ = false;
   bool is_packed_ = false;
   bool exhausted_ = false;
   Line open_line_{.text = {}, .number = 1};

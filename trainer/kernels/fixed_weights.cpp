@@ -11,7 +11,8 @@ thread_local FixedWeights* innermost_fixed_weights = nullptr;
 
 }  // namespace
 
-FixedWeights::FixedWeights() : outer_(std::exchange(innermost_fixed_weights, this)) {}
+FixedWeights::FixedWeights() : outer_(std::exchange(innermost_fixed_weights, this)), entries_(own_entries_) {}
+FixedWeights::FixedWeights(Cache& cache) : outer_(std::exchange(innermost_fixed_weights, this)), entries_(cache) {}
 FixedWeights::~FixedWeights() { innermost_fixed_weights = outer_; }
 
 bool FixedWeights::apply_to(const torch::Tensor& weight) {

@@ -10,7 +10,16 @@ namespace trainer {
 /// for each batch. That takes their memory again. It notices the changes to them that autograd would.
 class FixedWeights {
  public:
+  struct Entry {
+    Tensors weights;  ///< With aliases of their memory, so that no others get these addresses.
+    std::vector<std::pair<const void*, int64_t>> versions;
+    PackedWeight packed;
+  };
+  using Cache = std::map<const void*, Entry>;
+
   FixedWeights();
+  /// Keeps the packed weights in `cache`, for later scopes too.
+  explicit FixedWeights(Cache& cache);
   FixedWeights(const FixedWeights&) = delete;
   FixedWeights& operator=(const FixedWeights&) = delete;
   ~FixedWeights();
@@ -21,14 +30,9 @@ class FixedWeights {
   [[nodiscard]] static PackedWeight packed(const Tensors& weights);
 
  private:
-  struct Entry {
-    Tensors weights;  ///< With aliases of their memory, so that no others get these addresses.
-    std::vector<std::pair<const void*, int64_t>> versions;
-    PackedWeight packed;
-  };
-
   FixedWeights* outer_;
-  std::map<const void*, Entry> entries_;
+  Cache own_entries_;
+  Cache& entries_;
 };
 
 }  // namespace trainer

@@ -1,9 +1,7 @@
-
 #include <fmt/format.h>
 
 #include "trainer/base/wording.h"
-#include "trainer/metrics/accuracy.h"
-#include "trainer/models/model.h"
+#include "trainer/models/problem.h"
 #include "trainer/nn/embedders.h"
 #include "trainer/nn/encoders.h"
 #include "trainer/nn/feed_forward.h"
@@ -23,6 +21,7 @@ class BasicClassifier final : public Model {
     std::optional<int64_t> num_labels;
     std::string label_namespace = "labels";
     std::string name_space = "tokens";
+    Problem::Options problem;
 
     void describe(Fields& field) {
       field("text_field_embedder", text_field_embedder, "Turns tokens into vectors.");
@@ -35,15 +34,21 @@ class BasicClassifier final : public Model {
           .fits_int32();
       field("label_namespace", label_namespace, "Where the vocabulary keeps the labels.");
       field("namespace", name_space, "Where the vocabulary keeps the `tokens` that a prediction lists.");
+      problem.describe(field);
+    }
+
+    void check() {
+      problem.place = place;
+      problem.check();
+      if (problem.type() != ProblemType::regression || num_labels.value_or(1) == 1) return;
+      place.report((place / "num_labels").diagnose(Code::conflicting_options, "a regression has one output"));
     }
   };
 
   BasicClassifier(const Options& options, const BuildContext& context)
-      : labels_(context.vocabulary.words(options.label_namespace)),
-        words_(context.vocabulary.words(options.name_space)),
+      : words_(context.vocabulary.words(options.name_space)),
         dropout_(options.dropout.value_or(0)),
-        embedder_(register_module("_text_field_embedder", options.text_field_embedder.build(context))),
-        accuracy_(register_metric(std::make_shared<Accuracy>())) {
+        embedder_(register_module("_text_field_embedder", options.text_field_embedder.build(context))) {
     Width width = embedder_->output_width();
     if (options.seq2seq_encoder) {
       contextualizer_ = register_module("_seq2seq_encoder", options.seq2seq_encoder->build(width, context));
@@ -55,7 +60,12 @@ class BasicClassifier final : public Model {
       feedforward_ = register_module("_feedforward", std::make_shared<FeedForward>(*options.feedforward, width));
       width = feedforward_->output_width();
     }
-    head_ = register_module("_classification_layer", torch::nn::Linear(width.size, class_count(options, context)));
+    const std::vector<std::string> labels = labels_for(options, context);
+    head_ = register_module("_classification_layer", torch::nn::Linear(width.size, std::ssize(labels)));
+    problem_ = register_module(
+        "problem", Problem::make(options.problem,
+                                 {.labels = labels, .has_new_head = !context.restoring, .reports_macro_f1 = false}));
+    for (const auto& metric : problem_->metrics()) register_metric(metric);
   }
 
   Output forward(const Batch& batch) override {
@@ -64,55 +74,37 @@ class BasicClassifier final : public Model {
     const Packed embedded = first_only ? embedder_->forward_first(text) : embedder_->forward(text);
     const torch::Tensor encoded = encoder_->forward(contextualizer_ ? contextualizer_->forward(embedded) : embedded);
     const torch::Tensor kept = torch::dropout(encoded, dropout_, is_training());
-    const torch::Tensor logits = head_->forward(feedforward_ ? feedforward_->forward(kept) : kept);
-    Output output;
-    output.tensors = {{"logits", logits}, {"probs", logits.softmax(-1)}};
-    if (batch.has("label")) {
-      check_labels(batch.at("label"));
-      const torch::Tensor& labels = batch.at("label").values;
-      output.loss = torch::cross_entropy_loss(logits, labels);
-      output.weight = static_cast<double>(batch.size());
-      accuracy_->update(logits, labels);
-    }
-    return output;
+    return problem_->forward(batch, head_->forward(feedforward_ ? feedforward_->forward(kept) : kept));
   }
 
   [[nodiscard]] std::vector<Json> decode(const Batch& batch, const Output& output) const override {
     std::vector<Json> rows = Model::decode(batch, output);
-    const torch::Tensor best = output.tensors.at("logits").argmax(-1).cpu();
-    for (int64_t i = 0; Json& row : rows) {
-      const auto label = static_cast<size_t>(best[i++].item<int64_t>());
-      row["label"] = label < labels_.size() ? labels_[label] : std::to_string(label);
-    }
+    for (Json& row : rows) problem_->add_answer(row);
     add_tokens(batch.text("tokens"), rows);
     return rows;
   }
 
  private:
-  [[nodiscard]] int64_t class_count(const Options& options, const BuildContext& context) const {
-    if (labels_.empty() && !options.num_labels) {
+  /// Classes past those of the vocabulary are named by their numbers.
+  [[nodiscard]] static std::vector<std::string> labels_for(const Options& options, const BuildContext& context) {
+    if (options.problem.type() == ProblemType::regression) return {"score"};
+    std::vector<std::string> labels = context.vocabulary.words(options.label_namespace);
+    if (labels.empty() && !options.num_labels) {
       throw Error((options.place / "label_namespace")
                       .diagnose(Code::input_mismatch,
                                 fmt::format("the reader puts no labels into `{}`", options.label_namespace))
-                      .with_help("where the labels are numbers, give `num_labels`; " +
+                      .with_help("where the labels are numbers, give `num_labels`, or `problem_type: 'regression'`; " +
                                  suggest(options.label_namespace, context.vocabulary.namespaces(), "namespaces")));
     }
-    if (options.num_labels && *options.num_labels < std::ssize(labels_)) {
+    if (options.num_labels && *options.num_labels < std::ssize(labels)) {
       options.place.report(
           (options.place / "num_labels")
               .diagnose(Code::size_mismatch, fmt::format("`num_labels` is {}, but the data has {} labels",
-                                                         *options.num_labels, labels_.size()))
+                                                         *options.num_labels, labels.size()))
               .with_help("leave `num_labels` out"));
     }
-    return options.num_labels.value_or(std::ssize(labels_));
-  }
-
-  void check_labels(const Ids& labels) const {
-    if (labels.id_count <= head_->weight.size(0)) return;
-    throw Error(
-        (place() / "num_labels")
-            .diagnose(Code::size_mismatch, fmt::format("the model has {} classes, but the data has the label {}",
-                                                       head_->weight.size(0), labels.id_count - 1)));
+    while (std::ssize(labels) < options.num_labels) labels.push_back(std::to_string(labels.size()));
+    return labels;
   }
 
   /// Adds `token_ids`, and also `tokens` if the ids are a pretrained model's or come from `namespace`.
@@ -134,7 +126,6 @@ class BasicClassifier final : public Model {
     }
   }
 
-  std::vector<std::string> labels_;
   std::vector<std::string> words_;
   double dropout_;
   std::shared_ptr<TextFieldEmbedder> embedder_;
@@ -142,13 +133,13 @@ class BasicClassifier final : public Model {
   std::shared_ptr<Seq2VecEncoder> encoder_;
   std::shared_ptr<FeedForward> feedforward_;
   Linear head_;
-  std::shared_ptr<Accuracy> accuracy_;
+  std::shared_ptr<Problem> problem_;
 };
 
 }  // namespace
 
 void register_basic_classifier(Registry& registry) {
-  registry.add<Model, BasicClassifier>("basic_classifier", "Gives a whole text one label.");
+  registry.add<Model, BasicClassifier>("basic_classifier", "Gives a whole text one label, several labels or a score.");
 }
 
 }  // namespace trainer

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "trainer/models/problem.h"
 #include "trainer/models/tagger.h"
 #include "trainer/transformers/pretrained_head.h"
 
@@ -10,64 +11,67 @@ namespace {
 
 class PretrainedClassifier final : public Model {
  public:
-  using Options = HeadedTransformer::Options;
+  struct Options {
+    Place place;
+    HeadedTransformer::Options network;
+    Problem::Options problem;
 
-  PretrainedClassifier(const Options& options, const BuildContext& context)
-      : network_(add_layer<HeadedTransformer>(*this, "network", options, kSequenceHead, context)),
-        labels_(network_->labels()),
-        accuracy_(register_metric(std::make_shared<Accuracy>())) {
-    if (!network_->keeps_head()) return;
-    const Json problem = options.model_name.settings(context.pretrained).get("problem_type", nullptr);
-    is_regression_ = problem == "regression";
-    has_one_answer_ = !is_regression_ && problem != "multi_label_classification" && labels_.size() > 1;
+    void describe(Fields& field) {
+      network.describe(field);
+      problem.describe(field);
+    }
+    void check() {
+      network.place = problem.place = place;
+      network.check();
+      if (problem.problem_type) problem.check();  // Otherwise the checkpoint decides.
+    }
+  };
+
+  PretrainedClassifier(Options options, const BuildContext& context) {
+    const PretrainedSettings settings = options.network.model_name.settings(context.pretrained);
+    Problem::Setup setup{.labels = {}, .has_new_head = !context.restoring};
+    if (!options.network.new_head && has_head(settings, kSequenceHead)) follow_head(settings, options.problem, setup);
+    options.problem.check();
+    options.network.predicts_score = options.problem.type() == ProblemType::regression;
+    network_ = add_layer<HeadedTransformer>(*this, "network", options.network, kSequenceHead, context);
+    setup.labels = network_->labels();
+    problem_ = register_module("problem", Problem::make(options.problem, setup));
+    for (const auto& metric : problem_->metrics()) register_metric(metric);
   }
 
   Output forward(const Batch& batch) override {
     const TokenFeatures features = network_->features_in(batch);
     TransformerEmbedder& embedder = network_->embedder();
-    const torch::Tensor logits =
-        network_->logits(network_->shape().reads_mean ? embedder.forward(features).means()
-                                                      : embedder.forward_first(features).first_tokens());
-    Output output;
-    output.tensors = {{"logits", logits}};
-    if (!is_regression_) output.tensors["probs"] = has_one_answer_ ? logits.softmax(-1) : logits.sigmoid();
-    if (!batch.has("label")) return output;
-    check_labels(batch.at("label"));
-    const torch::Tensor& labels = batch.at("label").values;
-    output.loss = torch::cross_entropy_loss(logits, labels);
-    output.weight = static_cast<double>(batch.size());
-    accuracy_->update(logits, labels);
-    return output;
+    return problem_->forward(
+        batch, network_->logits(network_->shape().reads_mean ? embedder.forward(features).means()
+                                                             : embedder.forward_first(features).first_tokens()));
   }
 
   [[nodiscard]] std::vector<Json> decode(const Batch& batch, const Output& output) const override {
     std::vector<Json> rows = Model::decode(batch, output);
-    for (Json& row : rows) {
-      const auto& logits = row["logits"].get_ref<const Json::array_t&>();
-      row["label"] = labels_[static_cast<size_t>(std::ranges::max_element(logits) - logits.begin())];
-    }
+    for (Json& row : rows) problem_->add_answer(row);
     return rows;
   }
 
  private:
-  void check_labels(const Ids& labels) const {
-    if (!has_one_answer_) {
-      throw Error(place()
-                      .diagnose(Code::unsupported,
-                                "the checkpoint's head does not choose one of several labels, so it can only predict")
-                      .with_help("to train a head that does, add `new_head: true`"));
+  /// Takes the problem from a checkpoint whose head is kept.
+  static void follow_head(const PretrainedSettings& settings, Problem::Options& problem, Problem::Setup& setup) {
+    setup.has_new_head = false;
+    if (!problem.problem_type) problem.problem_type = name_of(problem_type_in(settings));
+    if (const size_t outputs = labels_in(settings).size(); problem.type() == ProblemType::regression && outputs != 1) {
+      throw Error((problem.place / "problem_type")
+                      .diagnose(Code::size_mismatch,
+                                fmt::format("a regression has one output, but the checkpoint's head has {}", outputs))
+                      .with_help("to train a head that has one, add `new_head: true`"));
     }
-    if (labels.id_count <= std::ssize(labels_)) return;
-    throw Error(place().diagnose(
-        Code::size_mismatch,
-        fmt::format("the head has {} classes, but the data has the label {}", labels_.size(), labels.id_count - 1)));
+    const Json thresholds = settings.get(kThresholdsSetting, nullptr);
+    for (const auto& [label, value] : thresholds.items()) {
+      if (value.is_number()) setup.thresholds[label] = value;
+    }
   }
 
   std::shared_ptr<HeadedTransformer> network_;
-  std::vector<std::string> labels_;
-  std::shared_ptr<Accuracy> accuracy_;
-  bool has_one_answer_ = true;
-  bool is_regression_ = false;
+  std::shared_ptr<Problem> problem_;
 };
 
 class PretrainedTagger final : public Tagger {

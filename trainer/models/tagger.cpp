@@ -4,6 +4,8 @@
 
 #include "trainer/base/wording.h"
 #include "trainer/nn/layers.h"
+#include "trainer/text/unicode.h"
+#include "trainer/text/word_offsets.h"
 
 namespace trainer {
 namespace {
@@ -31,7 +33,30 @@ class SimpleTagger final : public Tagger {
   Linear head_;
 };
 
+Json entities_of(const std::vector<TaggedSpan>& spans, const std::vector<std::string>& words, const std::string& text) {
+  const std::u32string characters = unicode::decode(text);
+  const std::vector<CharacterSpan> places = locate_words(words, characters);
+  Json entities = Json::array();
+  for (const auto& [type, first, last] : spans) {
+    const size_t start = places[first].start;
+    const size_t end = places[last].end;
+    entities.push_back({{"label", type},
+                        {"start", start},
+                        {"end", end},
+                        {"text", unicode::encode(characters.substr(start, end - start))}});
+  }
+  return entities;
+}
+
 }  // namespace
+
+std::optional<TagScheme> scheme_of_tags(const std::vector<std::string>& tags) {
+  for (const char* name : {"BIO", "BIOUL"}) {
+    const TagScheme scheme(name);
+    if (std::ranges::all_of(tags, [&](const std::string& tag) { return scheme.has(tag); })) return scheme;
+  }
+  return std::nullopt;
+}
 
 void Tagger::Options::describe(Fields& field) {
   field("text_field_embedder", text_field_embedder, "Turns tokens into vectors.");
@@ -60,6 +85,7 @@ Tagger::Tagger(const Options& options, const BuildContext& context)
 
 void Tagger::score_tags(std::vector<std::string> tags, const Scoring& options, const BuildContext& context) {
   tags_ = std::move(tags);
+  scheme_ = options.label_encoding ? TagScheme(*options.label_encoding) : scheme_of_tags(tags_);
   accuracy_ = register_metric(std::make_shared<Accuracy>());
   top_three_ = register_metric(std::make_shared<Accuracy>("accuracy3", 3));
   check_tags(options, context);
@@ -141,6 +167,7 @@ std::vector<Json> Tagger::decode(const Batch& batch, const Output& output) const
   if (count != output.tensors.at("tags").size(0)) {
     throw Error(embedder_place().diagnose(Code::input_mismatch, "the embedder does not give one vector for each word"));
   }
+  const auto texts = batch.has("text") ? batch.verbatim("text") : words;
   std::vector<Json> rows;
   for (int64_t first = 0; const auto& sentence : words) {
     Json& row = rows.emplace_back(Json{{"words", sentence}});
@@ -148,6 +175,8 @@ std::vector<Json> Tagger::decode(const Batch& batch, const Output& output) const
       row[name] = json_of(tensor.narrow(0, first, std::ssize(sentence)));
     }
     row["tags"] = names_of(row["tags"]);
+    if (scheme_)
+      row["entities"] = entities_of(scheme_->spans(row["tags"]), sentence, join(texts[rows.size() - 1], " "));
     first += std::ssize(sentence);
   }
   return rows;

@@ -9,6 +9,9 @@
 
 namespace trainer {
 
+/// BIO or BIOUL, if all `tags` belong to it.
+[[nodiscard]] std::optional<TagScheme> scheme_of_tags(const std::vector<std::string>& tags);
+
 /// What the models that give each token a tag have in common. Their tensors are [tokens, ...].
 class Tagger : public Model {
  public:
@@ -31,8 +34,13 @@ class Tagger : public Model {
     void describe(Fields& field);
   };
 
-  /// Each row has "words", "tags" by name, and its part of the output's other tensors.
+  /// Each row has "words", "tags" by name, and its part of the output's other tensors. If the tags mark spans, it also
+  /// has "entities", whose offsets are into the batch's "text", or else into the words with a space between them.
   [[nodiscard]] std::vector<Json> decode(const Batch& batch, const Output& output) const override;
+
+  [[nodiscard]] const std::vector<std::string>& tags() const { return tags_; }
+  /// That of `label_encoding`, or else the one that the tags fit. Nothing if they mark no spans.
+  [[nodiscard]] const std::optional<TagScheme>& scheme() const { return scheme_; }
 
  protected:
   Tagger(const Options& options, const BuildContext& context);
@@ -43,7 +51,6 @@ class Tagger : public Model {
   /// Each token's likeliest tag, which the metrics see. It has no loss yet.
   [[nodiscard]] Output greedy_output(const Batch& batch, const Packed& logits) const;
 
-  [[nodiscard]] const std::vector<std::string>& tags() const { return tags_; }
   [[nodiscard]] TextFieldEmbedder& embedder() const { return *embedder_; }
   [[nodiscard]] Seq2SeqEncoder& encoder() const { return *encoder_; }
   /// Registers the last layer.
@@ -60,6 +67,7 @@ class Tagger : public Model {
   [[nodiscard]] const Place& embedder_place() const { return embedder_ ? embedder_->place() : place(); }
 
   std::vector<std::string> tags_;
+  std::optional<TagScheme> scheme_;
   std::shared_ptr<TextFieldEmbedder> embedder_;
   std::shared_ptr<Seq2SeqEncoder> encoder_;
   std::shared_ptr<Accuracy> accuracy_;

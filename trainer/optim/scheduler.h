@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include "trainer/base/api.h"
 #include "trainer/optim/optimizer.h"
 
@@ -7,7 +9,8 @@ namespace trainer {
 
 struct TRAINER_API TrainingLength {
   int64_t epochs = 0;
-  int64_t steps_per_epoch = 0;  ///< Updates of the whole job.
+  int64_t steps_per_epoch = 0;                              ///< Updates of the whole job.
+  int64_t max_steps = std::numeric_limits<int64_t>::max();  ///< It may end the last epoch early.
 };
 
 /// Sets the `rate` of the optimizer's groups. It saves no state: a resumed run replays all earlier calls.

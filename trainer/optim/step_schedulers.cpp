@@ -20,9 +20,15 @@ struct LengthOptions {
   }
 
   [[nodiscard]] TrainingLength applied_to(const TrainingLength& length) const {
+    if (!num_epochs && !num_steps_per_epoch) return length;
     return {num_epochs.value_or(length.epochs), num_steps_per_epoch.value_or(length.steps_per_epoch)};
   }
 };
+
+double planned_steps(const TrainingLength& length, int64_t per_epoch) {
+  return std::min(static_cast<double>(length.epochs) * static_cast<double>(per_epoch),
+                  static_cast<double>(length.max_steps));
+}
 
 template <bool kLinear>
 class PolynomialDecay final : public Scheduler {
@@ -54,7 +60,7 @@ class PolynomialDecay final : public Scheduler {
  private:
   [[nodiscard]] double rate_at(double step, double base) const {
     const auto warmup = static_cast<double>(options_.warmup_steps);
-    const double total = static_cast<double>(length_.epochs) * static_cast<double>(length_.steps_per_epoch);
+    const double total = planned_steps(length_, length_.steps_per_epoch);
     if (step < warmup) return base * (step / warmup);
     const double fraction = step < total ? std::pow((total - step) / (total - warmup), options_.power) : 0;
     return (fraction * (base - options_.end_learning_rate)) + options_.end_learning_rate;
@@ -149,7 +155,7 @@ class SlantedTriangular final : public Scheduler {
     const int64_t per_epoch = epoch > 0 ? epoch_starts_.back() / epoch : std::max(length_.steps_per_epoch, step);
     const int64_t first_epoch = std::min(epoch, frozen_epochs());
     const int64_t start = first_epoch > 0 ? epoch_starts_[static_cast<size_t>(first_epoch)] : 0;
-    const double planned = static_cast<double>(length_.epochs) * static_cast<double>(per_epoch);
+    const double planned = planned_steps(length_, per_epoch);
     const double steps =
         std::max(epoch < frozen_epochs() ? static_cast<double>(per_epoch) : planned - static_cast<double>(start), 1.0);
     const double done = std::min(static_cast<double>(step - start), steps);

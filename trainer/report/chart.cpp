@@ -65,7 +65,7 @@ std::string draw_axes(const Axis& x, const Axis& y, const std::string& x_name) {
                        kPlotLeft, y.pixel(tick), kPlotRight, kPlotLeft - 6, tick);
   }
   for (const double tick : x.ticks()) {
-    svg += fmt::format(R"(<text x="{:.1f}" y="{}">{:.0f}</text>)", x.pixel(tick), kPlotBottom + 15, tick);
+    svg += fmt::format(R"(<text x="{:.1f}" y="{}">{:.10g}</text>)", x.pixel(tick), kPlotBottom + 15, tick);
   }
   return svg + fmt::format(R"(<text x="{}" y="{}">{}</text>)", (kPlotLeft + kPlotRight) / 2, kPlotBottom + 29,
                            html_text(x_name));
@@ -85,6 +85,24 @@ std::string draw_line(const Series& line, const Axis& x, const Axis& y) {
 }
 
 }  // namespace
+
+std::string scatter_chart(std::vector<std::pair<double, double>> points) {
+  constexpr size_t kMostDots = 2000;
+  std::ranges::sort(points);
+  std::vector<double> values;
+  for (const auto& [expected, predicted] : points) values.insert(values.end(), {expected, predicted});
+  const Axis x(values, kPlotLeft, kPlotRight, /*counts=*/false);
+  const Axis y(values, kPlotBottom, kPlotTop, /*counts=*/false);
+  std::string dots;
+  for (size_t i = 0; i < points.size(); i += ((points.size() - 1) / kMostDots) + 1) {
+    dots += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="1.5"/>)", x.pixel(points[i].first),
+                        y.pixel(points[i].second));
+  }
+  return fmt::format(
+      R"(<figure><h3>predicted</h3><svg viewBox="0 0 340 192" role="img" aria-label="predicted against true">)"
+      R"({}<path class="diagonal" d="M{} {}L{} {}"/><g class="c0">{}</g></svg></figure>)",
+      draw_axes(x, y, "true"), kPlotLeft, kPlotBottom, kPlotRight, kPlotTop, dots);
+}
 
 std::string line_chart(const std::string& title, const std::string& x_name, std::vector<Series> lines) {
   constexpr size_t kColours = 5;

@@ -15,4 +15,9 @@ std::string html_text(std::string_view text) {
   return result;
 }
 
+std::string html_section(std::string_view heading, const std::string& body, std::string_view remark) {
+  if (body.empty()) return "";
+  return fmt::format("<section><h2>{} <small>{}</small></h2>\n{}</section>\n", heading, remark, body);
+}
+
 }  // namespace trainer

@@ -21,11 +21,6 @@ std::map<std::string, double> numbers_in(const Json& object) {
   return numbers;
 }
 
-std::string section(std::string_view heading, const std::string& body, std::string_view remark = {}) {
-  if (body.empty()) return "";
-  return fmt::format("<section><h2>{} <small>{}</small></h2>\n{}</section>\n", heading, remark, body);
-}
-
 std::string step_charts(const std::vector<RunRecord::Point>& points) {
   Series losses{"training", {}};
   std::map<std::string, Series> by_group;
@@ -121,6 +116,7 @@ void to_json(Json& json, const RunRecord& record) {
           {"epochs", Json::array()},
           {"seconds", record.seconds},
           {"summary", record.summary}};
+  if (record.results) json["results"] = *record.results;
   for (const auto& [step, loss, rates] : record.points) json["points"].push_back(Json::array({step, loss, rates}));
   for (const auto& [training, validation, number] : record.epochs) {
     json["epochs"].push_back(Json::array({training, validation, number}));
@@ -129,6 +125,7 @@ void to_json(Json& json, const RunRecord& record) {
 
 void from_json(const Json& json, RunRecord& record) {
   record = {json.at("outline"), {}, {}, json.at("seconds"), json.at("summary")};
+  if (json.contains("results")) record.results = json.at("results").get<Results>();
   for (const Json& point : json.at("points")) {
     record.points.push_back({point.at(0), point.at(1), numbers_in(point.at(2))});
   }
@@ -141,12 +138,13 @@ void from_json(const Json& json, RunRecord& record) {
 std::string report_page(const std::string& title, const std::string& status, RunRecord record,
                         const std::vector<Diagnostic>& diagnostics) {
   mark_states(record.outline, diagnostics);
-  const std::string body = section("What stopped it", diagnostic_blocks(diagnostics, true)) +
-                           section("Curves", curves(record)) +
-                           section("Model", module_table(record.outline),
-                                   "a gradient's norm is that of a step in the last epoch, or else of a probe batch") +
-                           section("Time", time_bars(record.seconds), "in the steps of the finished epochs") +
-                           section("Notes and warnings", diagnostic_blocks(diagnostics, false));
+  const std::string body =
+      html_section("What stopped it", diagnostic_blocks(diagnostics, true)) + html_section("Curves", curves(record)) +
+      results_sections(record.results.value_or(Results())) +
+      html_section("Model", module_table(record.outline),
+                   "a gradient's norm is that of a step in the last epoch, or else of a probe batch") +
+      html_section("Time", time_bars(record.seconds), "in the steps of the finished epochs") +
+      html_section("Notes and warnings", diagnostic_blocks(diagnostics, false));
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "trainer/report/outline.h"
+#include "trainer/report/results.h"
 
 namespace trainer {
 
@@ -26,6 +27,7 @@ struct RunRecord {
   std::vector<Epoch> epochs;                   ///< Of a long run, only some.
   std::vector<std::array<double, 3>> seconds;  ///< By rank: data, compute and waiting.
   std::string summary;
+  std::optional<Results> results = std::nullopt;  ///< Only after the last epoch, and so in no checkpoint.
 };
 
 void to_json(Json& json, const RunRecord& record);

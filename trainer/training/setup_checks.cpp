@@ -34,7 +34,7 @@ void check_external_metrics(const RunInputs& inputs, Model& model, Group& group)
   // The score of a rare label may show only in a later batch.
   for (const BatchPlan& batches : {BatchPlan{plan.front()}, plan}) {
     if (std::ranges::all_of(metrics, [&](const SignedMetric& metric) { return scores.contains(metric.name); })) return;
-    scores = evaluate(model, *inputs.data.validation, batches, "search for the validation metric", group, muted);
+    scores = evaluate(model, *inputs.data.validation, batches, {"search for the validation metric"}, group, muted);
   }
   check_metric_names(metrics, scores);
 }

@@ -38,10 +38,12 @@ std::string summary_of(const Outline& outline, const BatchSource& data, const Tr
   for (const OutlineEntry& entry : outline) {
     trained += entry.state == "frozen" || entry.state == "pruned" ? 0 : entry.size;
   }
+  const bool ends_early = length.max_steps / length.steps_per_epoch < length.epochs;
   const char* precision = amp_type == torch::kFloat16 ? ", float16 with loss scaling" : ", bfloat16";
-  return fmt::format("{} parameters, {}, {} of {}, {}{}", abbreviated(static_cast<double>(trained)),
+  return fmt::format("{} parameters, {}, {} of {}{}, {}{}", abbreviated(static_cast<double>(trained)),
                      counted(std::ssize(data), "row"), counted(length.epochs, "epoch"),
                      counted(length.steps_per_epoch, "step"),
+                     ends_early ? fmt::format(" up to step {}", length.max_steps) : "",
                      counted(group.size(), group.device().is_cpu() ? "CPU rank" : "GPU"), amp_type ? precision : "");
 }
 

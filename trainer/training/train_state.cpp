@@ -4,6 +4,7 @@
 
 #include "trainer/diagnosis/exceptions.h"
 #include "trainer/models/external_model.h"
+#include "trainer/models/problem.h"
 #include "trainer/training/engine_setup.h"
 #include "trainer/training/setup_checks.h"
 
@@ -12,8 +13,13 @@ namespace {
 
 TrainingLength length_of(const RunInputs& inputs, size_t batches_per_step) {
   const size_t batches = inputs.experiment.training_plan(*inputs.data.train, 0).size();
-  return {inputs.experiment.trainer.num_epochs,
-          static_cast<int64_t>((batches + batches_per_step - 1) / batches_per_step)};
+  const TrainerOptions& options = inputs.experiment.trainer;
+  TrainingLength length{options.num_epochs, static_cast<int64_t>((batches + batches_per_step - 1) / batches_per_step)};
+  if (!options.max_steps || batches == 0) return length;
+  length.max_steps = *options.max_steps;
+  const int64_t needed = ((length.max_steps - 1) / length.steps_per_epoch) + 1;
+  length.epochs = (options.place / "num_epochs").given() ? std::min(length.epochs, needed) : needed;
+  return length;
 }
 
 std::shared_ptr<Model> build_on_device(RunInputs& inputs, Group& group) {
@@ -21,6 +27,7 @@ std::shared_ptr<Model> build_on_device(RunInputs& inputs, Group& group) {
   group.announce("the building of the model");
   torch::manual_seed(static_cast<uint64_t>(experiment.pytorch_seed));
   std::shared_ptr<Model> model = inputs.build_model();
+  if (Problem* problem = problem_of(*model)) problem->fit_to(*inputs.data.train);
   move_to(*model, group.device());
   return model;
 }

@@ -5,7 +5,7 @@
 #include <malloc.h>
 
 #include "trainer/base/wording.h"
-#include "trainer/inference/evaluation.h"
+#include "trainer/inference/error_analysis.h"
 #include "trainer/kernels/autocast.h"
 #include "trainer/launch/signals.h"
 #include "trainer/run/epoch_table.h"
@@ -59,7 +59,7 @@ void TrainingLoop::run(const std::optional<Checkpoint>& checkpoint) {
   refresh_report();
   for (const auto& callback : callbacks_) callback->on_start(view());
   try {
-    while (position_.epoch < state_.length().epochs && !history_.is_out_of_patience()) run_epoch();
+    while (has_epochs_left() && !history_.is_out_of_patience()) run_epoch();
   } catch (const Interrupted&) {
     save_checkpoint();
     reporter_.say(fmt::format("Stopped after step {}. `--recover` resumes from there.", steps_taken()));
@@ -78,7 +78,11 @@ void TrainingLoop::run(const std::optional<Checkpoint>& checkpoint) {
 
 void TrainingLoop::run_epoch() {
   if (position_.batch == 0) planned_step_size_ = state_.batches_per_step();
-  const BatchPlan plan = inputs_.experiment.training_plan(*inputs_.data.train, position_.epoch, planned_step_size_);
+  BatchPlan plan = inputs_.experiment.training_plan(*inputs_.data.train, position_.epoch, planned_step_size_);
+  if (const int64_t steps_left = state_.length().max_steps - earlier_steps_; steps_left < steps_for(plan.size())) {
+    plan.resize(
+        std::max(position_.batch, static_cast<size_t>(std::max<int64_t>(steps_left, 0)) * state_.batches_per_step()));
+  }
   if (position_.batch == 0) state_.begin_epoch(position_.epoch, steps_taken());
   train_on(plan);
   state_.finish_epoch();
@@ -177,8 +181,9 @@ void TrainingLoop::finish() {
   }
   state_.load(std::exchange(best, std::nullopt));
   if (const auto& test = inputs_.data.test; test && inputs_.experiment.evaluate_on_test) {
-    history_.record("test_", score(*test, "test"));
+    history_.record("test_", score(*test, {"test"}));
   }
+  if (inputs_.data.validation && can_analyze(model)) report_results();
   if (group_.is_primary()) {
     write_json(folder_.metrics(), history_.metrics());
     group_.announce("the check of the archive");
@@ -190,6 +195,13 @@ void TrainingLoop::finish() {
   reporter_.say(fmt::format("\nThe weights of epoch {} are in {}", history_.best_epoch(), folder_.archive().string()));
 }
 
+bool TrainingLoop::has_epochs_left() const {
+  // Epochs may differ in length, so their planned number is only an estimate where `max_steps` alone decides.
+  const bool counts_epochs = !options_.max_steps || (options_.place / "num_epochs").given();
+  return (!counts_epochs || position_.epoch < options_.num_epochs) &&
+         (position_.batch > 0 || earlier_steps_ < state_.length().max_steps);
+}
+
 bool TrainingLoop::may_validate() const {
   return inputs_.data.validation && std::ranges::all_of(callbacks_, [&](const auto& callback) {
            return callback->allows_validation(position_.epoch);
@@ -198,20 +210,33 @@ bool TrainingLoop::may_validate() const {
 
 Scores TrainingLoop::validate() {
   const AveragedWeights averaged(state_);
-  Scores scores = score(*inputs_.data.validation, "validation");
+  Scores scores = score(*inputs_.data.validation, {.task = "validation", .tunes_thresholds = true});
   // As in AllenNLP: the share of the regularizer in the loss, which validation leaves out.
   if (state_.is_regularized()) scores["reg_loss"] = 0;
   return scores;
 }
 
-Scores TrainingLoop::score(const BatchSource& source, const std::string& task) {
+Scores TrainingLoop::score(const BatchSource& source, const Evaluation& evaluation) {
   const Experiment& experiment = inputs_.experiment;
   const Autocast autocast(group_.device(), state_.validation_amp_type());
   // Each rank would write for its own batches, as with an embedding's `max_norm`.
   const auto put_back =
       c10::make_scope_exit([saved = state_.engine().forward_state().save_parameters()] { saved.restore(); });
-  return experiment.evaluation_loader().size_place().blame(
-      [&] { return evaluate(state_.model(), source, experiment.evaluation_plan(source), task, group_, reporter_); });
+  return experiment.evaluation_loader().size_place().blame([&] {
+    return evaluate(state_.model(), source, experiment.evaluation_plan(source), evaluation, group_, reporter_);
+  });
+}
+
+void TrainingLoop::report_results() {
+  Results own;
+  const auto analyze = [&](const Batch& batch, const Output& output) {
+    analyze_batch(state_.model(), inputs_.data.vocabulary, batch, output, own);
+  };
+  std::ignore = score(*inputs_.data.validation, {.task = "error analysis", .on_batch = analyze});
+  RunRecord record = recorder_.record();
+  Results& all = record.results.emplace();
+  for (const Json& part : group_.gather(own)) all.merge(part.get<Results>());
+  if (group_.is_primary()) group_.deliver(record);
 }
 
 void TrainingLoop::save_best() {

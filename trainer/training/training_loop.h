@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "trainer/inference/evaluation.h"
 #include "trainer/io/optional_output.h"
 #include "trainer/run/epoch_log.h"
 #include "trainer/run/epoch_totals.h"
@@ -32,9 +33,12 @@ class TrainingLoop {
   void conclude_epoch(size_t batches, std::optional<Scores> validation);
   void finish();
 
+  [[nodiscard]] bool has_epochs_left() const;
   [[nodiscard]] bool may_validate() const;
   [[nodiscard]] Scores validate();
-  [[nodiscard]] Scores score(const BatchSource& source, const std::string& task);
+  [[nodiscard]] Scores score(const BatchSource& source, const Evaluation& evaluation);
+  /// Shows the report how the model does on each validation row.
+  void report_results();
   void save_best();
   void write_epoch_metrics();
   void refresh_report();

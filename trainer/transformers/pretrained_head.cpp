@@ -28,6 +28,11 @@ bool has_head(const PretrainedSettings& settings, std::string_view task) {
   });
 }
 
+ProblemType problem_type_in(const PretrainedSettings& settings) {
+  if (const Json name = settings.get("problem_type", nullptr); name.is_string()) return problem_type_named(name);
+  return labels_in(settings).size() == 1 ? ProblemType::regression : ProblemType::single_label;
+}
+
 void HeadedTransformer::Options::describe(Fields& field) {
   describe_backbone(field);
   field("label_namespace", label_namespace, "Where the vocabulary keeps the labels.");
@@ -38,15 +43,18 @@ void HeadedTransformer::Options::describe(Fields& field) {
 HeadedTransformer::HeadedTransformer(Options options, std::string_view task, const BuildContext& context)
     : options_(std::move(options)), task_(task) {
   const PretrainedSettings settings = options_.model_name.settings(context.pretrained);
-  const std::vector<std::string>& given = context.vocabulary.words(options_.label_namespace);
+  const std::vector<std::string> given =
+      options_.predicts_score ? std::vector<std::string>() : context.vocabulary.words(options_.label_namespace);
   keeps_head_ = !options_.new_head && has_head(settings, task);
   own_labels_ = keeps_head_ ? labels_in(settings) : given;
+  if (options_.predicts_score && !keeps_head_) own_labels_ = {"score"};
   if (own_labels_.empty()) {
     throw Error((options_.place / "label_namespace")
                     .diagnose(Code::input_mismatch,
                               fmt::format("the reader puts no labels into `{}`, and a new head needs them",
                                           options_.label_namespace))
-                    .with_help(suggest(options_.label_namespace, context.vocabulary.namespaces(), "namespaces")));
+                    .with_help("to predict a number, give the model `problem_type: 'regression'`; " +
+                               suggest(options_.label_namespace, context.vocabulary.namespaces(), "namespaces")));
   }
   match_labels(given);
   embedder_ = add_layer<TransformerEmbedder>(

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "trainer/data/problem_type.h"
 #include "trainer/transformers/transformer_embedder.h"
 
 namespace trainer {
@@ -14,6 +15,11 @@ inline constexpr std::string_view kTokenHead = "ForTokenClassification";
 /// Whether the checkpoint was saved with such a head.
 [[nodiscard]] bool has_head(const PretrainedSettings& settings, std::string_view task);
 
+/// That of a checkpoint's head. As in `transformers`, one with a single output is a regression by default.
+[[nodiscard]] ProblemType problem_type_in(const PretrainedSettings& settings);
+/// The key of `config.json` under which an export keeps a multi-label head's thresholds, by label.
+inline constexpr const char* kThresholdsSetting = "label_thresholds";
+
 /// A backbone with its architecture's head: the checkpoint's own if it has one, and otherwise a new one.
 class HeadedTransformer final : public torch::nn::Module {
  public:
@@ -21,6 +27,7 @@ class HeadedTransformer final : public torch::nn::Module {
     std::string label_namespace = "labels";
     bool new_head = false;
     std::optional<double> classifier_dropout = std::nullopt;
+    bool predicts_score = false;  ///< Set by the model: a new head then has one output, whatever the vocabulary has.
 
     void describe(Fields& field);  // NOLINT(bugprone-derived-method-shadowing-base-method): it extends the list.
   };

@@ -7,6 +7,8 @@
 namespace trainer {
 namespace {
 
+constexpr const char* kUnclosedQuote = "a quote that opens in this line is never closed";
+
 class RowParser {
  public:
   /// `line_at(i)` is the row's line `i`, or null.
@@ -39,7 +41,7 @@ class RowParser {
     while (rest_.starts_with('"')) {
       rest_.remove_prefix(1);
       if (!read_to_quote(cell)) {
-        parsed_.mistake = "a quote that opens in this line is never closed";
+        parsed_.mistake = kUnclosedQuote;
         return cell;
       }
       if (rest_.starts_with('"')) cell += '"';
@@ -104,8 +106,9 @@ CsvReader::CsvReader(TextStream& stream, char delimiter, std::optional<bool> quo
 std::optional<CsvRow> CsvReader::next() {
   const Line* line = stream_.peek();
   if (line == nullptr) return std::nullopt;
-  if (!quoting_ && line->text.find('"') != std::string::npos) quoting_ = rest_is_quoted();
-  ParsedRow parsed = peek_csv_row(stream_, 0, delimiter_, quoting_.value_or(false));
+  const bool is_undecided = !quoting_ && line->text.find('"') != std::string::npos;
+  if (is_undecided && !stream_.is_live()) quoting_ = rest_is_quoted();
+  ParsedRow parsed = peek_csv_row(stream_, 0, delimiter_, quoting_ ? *quoting_ : is_undecided && is_quoted(*line));
   for (size_t i = 0; i < parsed.lines; ++i) std::ignore = stream_.next();
   if (parsed.mistake == nullptr) return std::move(parsed.row);
   throw Error(Diagnostic(Code::invalid_data, parsed.mistake)
@@ -113,19 +116,28 @@ std::optional<CsvRow> CsvReader::next() {
                   .with_help("double each quote inside a quoted cell, or give the reader `quoting: false`"));
 }
 
+bool CsvReader::is_quoted(const Line& line) const {
+  const ParsedRow parsed = parse_csv_line(line, delimiter_);
+  if (parsed.mistake == kUnclosedQuote) on_ambiguous_quote_(line.number);
+  return parsed.mistake == nullptr && !parsed.has_stray_quote;
+}
+
 bool CsvReader::rest_is_quoted() const {
+  std::optional<TextStream> copy = stream_.reopened();
+  TextStream& rest = copy ? *copy : stream_;
+  while (rest.peek() != nullptr && rest.peek()->number < stream_.peek()->number) std::ignore = rest.next();
   int first_long_row = 0;
   bool lines_can_be_rows = true;
-  for (size_t ahead = 0; stream_.peek(ahead) != nullptr;) {
-    const ParsedRow parsed = peek_csv_row(stream_, ahead, delimiter_);
+  for (size_t ahead = 0; rest.peek(ahead) != nullptr;) {
+    const ParsedRow parsed = peek_csv_row(rest, ahead, delimiter_);
     if (parsed.mistake != nullptr || parsed.has_stray_quote) return false;
     if (parsed.lines > 1 && first_long_row == 0) first_long_row = parsed.row.line;
     const ptrdiff_t delimiters = std::ssize(parsed.row.cells) - 1;
     for (size_t i = 0; parsed.lines > 1 && i < parsed.lines; ++i) {
-      const std::string& text = stream_.peek(ahead + i)->text;
+      const std::string& text = rest.peek(ahead + i)->text;
       if (delimiters == 0 || std::ranges::count(text, delimiter_) != delimiters) lines_can_be_rows = false;
     }
-    ahead += parsed.lines;
+    for (ahead += parsed.lines; copy && ahead > 0; --ahead) std::ignore = rest.next();
   }
   if (first_long_row == 0 || !lines_can_be_rows) return true;
   on_ambiguous_quote_(first_long_row);

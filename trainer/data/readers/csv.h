@@ -40,6 +40,7 @@ class CsvReader {
  public:
   /// Without `quoting`, quotes enclose cells, except in a tab-separated file that breaks the rules anywhere: many
   /// such files have plain quotation marks in their text. To know, the first quote makes it look ahead that far.
+  /// In a live stream, each line decides for itself.
   /// A quote that may as well be text as open a cell of several lines is text, unless `on_ambiguous_quote` throws.
   CsvReader(TextStream& stream, char delimiter, std::optional<bool> quoting,
             std::function<void(int line)> on_ambiguous_quote);
@@ -49,6 +50,7 @@ class CsvReader {
 
  private:
   [[nodiscard]] bool rest_is_quoted() const;
+  [[nodiscard]] bool is_quoted(const Line& line) const;
 
   TextStream& stream_;
   char delimiter_;

@@ -38,7 +38,7 @@ Diagnostic diagnose_missing_key(const RecordKey& key, const std::vector<std::str
 std::string checked_value(const RecordKey& key, std::string value) {
   if (!key.is_label) return value;
   std::string label = trimmed_label(value);
-  if (label.empty()) throw Error(Code::invalid_data, fmt::format("`{}` is empty", key.names.front()));
+  if (label.empty() && !key.is_list) throw Error(Code::invalid_data, fmt::format("`{}` is empty", key.names.front()));
   return label;
 }
 
@@ -61,7 +61,26 @@ void for_each_json_line(const TextFile& file, const std::function<void(const Jso
 
 void for_each_json_line(const TextFile& file, Reading& reading, const std::function<void(const Json&, int)>& visit) {
   TextStream stream(file);
-  read_json_rows(stream, {visit, [&](int line) { reading.skip_empty_line(line); }, /*exact_integers=*/false});
+  for_each_json_row(stream, reading, visit, /*exact_integers=*/false);
+}
+
+void for_each_json_row(TextStream& stream, Reading& reading, const std::function<void(const Json&, int)>& visit,
+                       bool exact_integers) {
+  JsonRowVisitor visitor{visit, [&](int line) { reading.skip_empty_line(line); }, exact_integers};
+  std::vector<std::string> keys;
+  if (reading.wants_input()) {
+    visitor.on_keys = [&](std::vector<std::string> found) { keys = std::move(found); };
+    visitor.on_row = [&](const Json& row, int line) {
+      InputRow input;
+      for (const std::string& key : keys) {
+        const Json& value = row.at(key);
+        input.emplace_back(key, value.is_binary() ? Json(integer_text(value).value()) : value);
+      }
+      reading.set_input(std::move(input));
+      visit(row, line);
+    };
+  }
+  read_json_rows(stream, visitor);
 }
 
 std::string json_value(const Json& row, const RecordKey& key) {
@@ -74,6 +93,7 @@ std::string json_value(const Json& row, const RecordKey& key) {
   }
   const Json& value = row.at(*name);
   if (value.is_string()) return checked_value(key, value.get<std::string>());
+  if (key.is_list && (value.is_array() || value.is_null())) return value.is_null() ? "" : to_text(value);
   if (key.is_label && value.is_boolean()) return value == true ? "True" : "False";  // As Python spells them.
   if (const auto digits = key.is_label ? integer_text(value) : std::nullopt) return *digits;
   // Vocabularies hold this spelling, which for 1e-04 is not that of {fmt}.

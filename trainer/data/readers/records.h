@@ -16,6 +16,7 @@ struct TRAINER_API RecordKey {
   std::vector<std::string> names;  ///< The first of these that the row has is used.
   std::string option = {};         ///< The reader's option that sets the name, for messages.
   bool is_label = false;           ///< A label may be a number or a boolean, is trimmed, and cannot be empty.
+  bool is_list = false;            ///< In JSON it may be a list, which gives its text, or null, which gives "".
 };
 
 /// Takes a row's values, in the order of the keys.

@@ -19,10 +19,8 @@ class StreamReader : public DatasetReader {
 [[nodiscard]] std::vector<std::string> json_values(const Json& row, const std::vector<RecordKey>& keys);
 
 /// Visits the rows of JSON lines or of a JSON array, and tells `reading` of empty lines.
-inline void for_each_json_row(TextStream& stream, Reading& reading,
-                              const std::function<void(const Json& row, int line)>& visit) {
-  read_json_rows(stream, {visit, [&](int line) { reading.skip_empty_line(line); }});
-}
+void for_each_json_row(TextStream& stream, Reading& reading,
+                       const std::function<void(const Json& row, int line)>& visit, bool exact_integers = true);
 
 /// Visits the lines that have text, and tells `reading` of the others.
 inline void for_each_text_line(TextStream& stream, Reading& reading,

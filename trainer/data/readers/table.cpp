@@ -15,6 +15,10 @@ class TableRows {
   void read(TextStream& stream, std::optional<bool> quoting) {
     CsvReader rows(stream, layout_.delimiter, quoting, [this](int line) { take_ambiguous_quote(line); });
     if (layout_.has_header) std::ignore = rows.next();
+    for (size_t column = 0; column < width(); ++column) {
+      names_.push_back(layout_.has_header ? layout_.first_row.cells[column] : fmt::format("column_{}", column));
+    }
+    reading_.set_header(names_);
     while (const Line* line = stream.peek()) {
       // In a table of one column, a line of spaces is a cell.
       const bool is_empty_line = line->text.find_first_not_of(width() == 1 ? "" : " ") == std::string::npos;
@@ -44,10 +48,9 @@ class TableRows {
   }
 
   void take(const CsvRow& row, const std::string& file) {
-    for (const int line : std::exchange(empty_lines_, {})) sink_(std::vector<std::string>(keys_.size()), line);
+    for (const int line : std::exchange(empty_lines_, {})) give({{}, line}, std::vector<std::string>(keys_.size()));
     if (row.filled() == 0) {
-      reading_.predicting() ? sink_(std::vector<std::string>(keys_.size()), row.line)
-                            : reading_.skip_empty_row(row.line);
+      reading_.predicting() ? give(row, std::vector<std::string>(keys_.size())) : reading_.skip_empty_row(row.line);
       return;
     }
     // Concatenated files repeat their header. In the user's table, that is a row like any other.
@@ -68,6 +71,15 @@ class TableRows {
         values.push_back(checked_value(keys_[values.size()], column < row.cells.size() ? row.cells[column] : ""));
       }
     });
+    give(row, values);
+  }
+
+  void give(const CsvRow& row, const std::vector<std::string>& values) {
+    if (reading_.wants_input()) {
+      InputRow input;
+      for (size_t i = 0; i < width(); ++i) input.emplace_back(names_[i], i < row.cells.size() ? row.cells[i] : "");
+      reading_.set_input(std::move(input));
+    }
     sink_(values, row.line);
   }
 
@@ -85,10 +97,16 @@ class TableRows {
   const std::vector<RecordKey>& keys_;
   Reading& reading_;
   const RecordSink& sink_;
+  std::vector<std::string> names_;
   std::vector<int> empty_lines_;
 };
 
 }  // namespace
+
+bool is_named_as_table(const std::string& file) {
+  static const Regex extension(R"((?i)\.[ct]sv(\.\w+)?$)");
+  return extension.matches(file);
+}
 
 void read_table(TextStream& stream, const std::vector<RecordKey>& keys, const TableOptions& options, Reading& reading,
                 const RecordSink& sink) {

@@ -34,6 +34,9 @@ struct TableLayout {
 /// The columns of `header` that have a key's name: exactly, or else apart from case.
 [[nodiscard]] std::vector<size_t> columns_named(const CsvRow& header, const RecordKey& key);
 
+/// Whether a file's name says that it is a table, whatever the reader's own format is.
+[[nodiscard]] bool is_named_as_table(const std::string& file);
+
 /// Gives `sink` the keys' values in each row. docs/data.md has the rules.
 void read_table(TextStream& stream, const std::vector<RecordKey>& keys, const TableOptions& options, Reading& reading,
                 const RecordSink& sink);

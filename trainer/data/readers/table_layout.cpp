@@ -114,9 +114,9 @@ class LayoutFinder {
 
   /// The first rows that are not blank.
   [[nodiscard]] std::vector<CsvRow> first_rows(char delimiter) const {
-    constexpr size_t kRows = 20;
+    const size_t most = stream_.is_live() ? 1 : 20;
     std::vector<CsvRow> rows;
-    for (size_t ahead = 0; rows.size() < kRows && stream_.peek(ahead) != nullptr;) {
+    for (size_t ahead = 0; rows.size() < most && stream_.peek(ahead) != nullptr;) {
       ParsedRow parsed = lenient_row(ahead, delimiter);
       ahead += parsed.lines;
       if (parsed.row.filled() > 0) rows.push_back(std::move(parsed.row));

@@ -4,7 +4,12 @@
 
 namespace trainer {
 
-/// A reader of tagged sentences. It gives the text field "tokens", the verbatim "words", and "tags".
+/// The features "tokens" and "words", and "text" if there is one.
+[[nodiscard]] Instance sentence_instance(std::vector<std::string> words, const TokenIndexers& indexers,
+                                         std::optional<std::string> text = std::nullopt);
+
+/// A reader of tagged sentences. It gives the text field "tokens", the verbatim "words", and "tags". To predict from
+/// JSON, it also gives the verbatim "text" in which the words lie.
 class TaggingReader : public StreamReader {
  public:
   TaggingReader(const IndexerOptions& options, PretrainedStore& pretrained) : indexers_(options.build(pretrained)) {}
@@ -14,7 +19,9 @@ class TaggingReader : public StreamReader {
   void parse_stream(TextStream& stream, Reading& reading) const final;
   virtual void parse_own_format(TextStream& stream, Reading& reading) const = 0;
 
-  [[nodiscard]] Instance instance_of(std::vector<std::string> words) const;
+  [[nodiscard]] Instance instance_of(std::vector<std::string> words) const {
+    return sentence_instance(std::move(words), indexers_);
+  }
 
  private:
   TokenIndexers indexers_;

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "trainer/base/wording.h"
 #include "trainer/data/readers/tagging_reader.h"
 
 namespace trainer {
@@ -11,15 +12,21 @@ void TaggingReader::parse_stream(TextStream& stream, Reading& reading) const {
   }
   for_each_json_row(stream, reading, [&](const Json& row, int line) {
     reading.add(line, [&] {
-      return instance_of(row.contains("tokens") ? json_strings(row, "tokens")
-                                                : split_words(json_value(row, {{"sentence", "text"}})));
+      if (row.contains("tokens")) {
+        const std::vector<std::string> words = json_strings(row, "tokens");
+        return sentence_instance(words, indexers_, join(words, " "));
+      }
+      const std::string text = json_value(row, {{"sentence", "text"}});
+      return sentence_instance(split_words(text), indexers_, text);
     });
   });
 }
 
-Instance TaggingReader::instance_of(std::vector<std::string> words) const {
+Instance sentence_instance(std::vector<std::string> words, const TokenIndexers& indexers,
+                           std::optional<std::string> text) {
   Instance instance;
-  instance.add_text("tokens", tokens_of(words), indexers_);
+  instance.add_text("tokens", tokens_of(words), indexers);
+  if (text) instance.features["text"] = Verbatim{{std::move(*text)}};
   instance.features["words"] = Verbatim{std::move(words)};
   return instance;
 }

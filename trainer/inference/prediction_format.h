@@ -1,0 +1,44 @@
+#pragma once
+
+#include "trainer/data/reader.h"
+#include "trainer/models/model.h"
+
+namespace trainer {
+
+struct PredictionFormat {
+  bool is_table = false;
+  std::optional<std::string> id_column = std::nullopt;  ///< A name, or a number from 0. For JSON.
+  bool names_probabilities = false;
+
+  [[nodiscard]] bool needs_input() const { return is_table || id_column; }
+};
+
+/// Turns predictions into what `predict` prints: objects, or else a header and rows, each a list of strings.
+class PredictionWriter {
+ public:
+  PredictionWriter(PredictionFormat format, const Model& model, const Vocabulary& vocabulary, Reporter& reporter,
+                   std::function<void(const Json&)> sink);
+
+  /// The columns of an input that is a table.
+  void set_header(const std::vector<std::string>& names) { input_columns_ = names; }
+  void write(const InputRow& input, Json prediction);
+  /// Writes the header of a table that has no rows.
+  void finish();
+
+ private:
+  [[nodiscard]] Json id_in(const InputRow& input) const;
+  [[nodiscard]] const Json& probabilities_in(const Json& prediction) const;
+  [[nodiscard]] InputRow answer_cells(const Json& prediction) const;
+  [[nodiscard]] std::vector<std::string> input_cells(const InputRow& input);
+  void write_header(const InputRow& answer);
+
+  PredictionFormat format_;
+  std::vector<std::string> labels_;  ///< By the columns of "probs".
+  Reporter& reporter_;
+  std::function<void(const Json&)> sink_;
+  std::vector<std::string> input_columns_;
+  int64_t rows_ = 0;
+  bool has_dropped_key_ = false;
+};
+
+}  // namespace trainer

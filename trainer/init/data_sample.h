@@ -1,0 +1,34 @@
+#pragma once
+
+#include "trainer/init/init.h"
+
+namespace trainer {
+
+struct SampleColumn {
+  std::string name;  ///< Without a header, its number.
+  size_t number = 0;
+  std::vector<Json> values = {};  ///< By row. A table's are strings, and a missing one is null.
+
+  /// Each value as a table would have it, trimmed. The empty ones are left out.
+  [[nodiscard]] std::vector<std::string> cells() const;
+};
+
+/// A data file by columns, before anything is known about them.
+struct DataSample {
+  enum class Format : uint8_t { table, json, conll };
+
+  std::string file;
+  Format format = Format::table;
+  bool has_header = true;
+  int64_t skip_lines = 0;                  ///< Those above the table.
+  std::vector<SampleColumn> columns = {};  ///< None for CoNLL.
+
+  /// The column of that name, in any case, or of that number. Otherwise the error lists the columns.
+  [[nodiscard]] const SampleColumn& column(const std::string& wanted, std::string_view flag) const;
+  [[nodiscard]] Diagnostic ambiguity(const std::string& message, const std::string& help) const;
+};
+
+/// Of a long file, it keeps an even sample of the rows.
+[[nodiscard]] DataSample sample_data(const InitOptions& options, Reporter& reporter);
+
+}  // namespace trainer

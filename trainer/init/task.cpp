@@ -1,0 +1,140 @@
+#include "trainer/init/task.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "trainer/base/wording.h"
+#include "trainer/data/readers/entity_spans.h"
+#include "trainer/data/readers/records.h"
+#include "trainer/data/readers/target_values.h"
+
+namespace trainer {
+namespace {
+
+using TaskKind = Task::Kind;
+
+/// What the cells of a label column say about the task.
+class LabelCells {
+ public:
+  LabelCells(const DataSample& sample, const SampleColumn& column)
+      : sample_(sample), name_(column.name), cells_(column.cells()), distinct_(cells_.begin(), cells_.end()) {}
+
+  [[nodiscard]] TaskKind kind() const {
+    if (cells_.empty())
+      throw Error(sample_.ambiguity(fmt::format("`{}` is empty in every row", name_), "check `--label`"));
+    if (std::ranges::all_of(cells_, is_written_as_list)) return TaskKind::multi_label;
+    if (const std::optional<TaskKind> numeric = kind_of_numbers()) return *numeric;
+    if (const std::optional<char> found = delimiter(); found && is_delimited_by(*found)) return TaskKind::multi_label;
+    if (cells_.size() >= 20 && 10 * distinct_.size() > 8 * cells_.size()) {
+      refuse(fmt::format("`{}` has {} in {}", name_, counted(std::ssize(distinct_), "value"),
+                         counted(std::ssize(cells_), "row")),
+             "if they are classes, add `--task classification`; otherwise check `--label`");
+    }
+    return TaskKind::classification;
+  }
+
+  /// The one that the most cells have.
+  [[nodiscard]] std::optional<char> delimiter() const {
+    const auto cells_with = [&](char sign) {
+      return std::ranges::count_if(cells_,
+                                   [&](const std::string& cell) { return cell.find(sign) != std::string::npos; });
+    };
+    const char commonest = std::ranges::max({';', '|', ','}, {}, cells_with);
+    return cells_with(commonest) > 0 ? std::optional(commonest) : std::nullopt;
+  }
+
+ private:
+  [[noreturn]] void refuse(const std::string& message, const std::string& help) const {
+    throw Error(Diagnostic(Code::invalid_data, message).in(sample_.file).with_help(help));
+  }
+
+  /// A column counts as numbers despite a few words, so that the reader then names their rows.
+  [[nodiscard]] std::optional<TaskKind> kind_of_numbers() const {
+    static const Regex list_of_numbers(R"(^\d+(\s*,\s*\d+){2,}$|^\d+(\s*[;|]\s*\d+)+$)");
+    if (std::ranges::any_of(distinct_, [](const std::string& cell) { return list_of_numbers.matches(cell); })) {
+      return std::nullopt;
+    }
+    std::set<double> numbers;
+    size_t count = 0;
+    for (const std::string& cell : cells_) {
+      const std::optional<double> number = parse_number(cell);
+      if (number) numbers.insert(*number);
+      count += number ? 1 : 0;
+    }
+    if (10 * count < 9 * cells_.size()) return std::nullopt;
+    if (std::ranges::all_of(numbers, [](double number) { return number == std::trunc(number); }))
+      return kind_of_integers(numbers);
+    if (delimiter() != ',') return TaskKind::regression;
+    refuse(fmt::format("the commas in `{}` may mark decimals, or separate the numbers of labels", name_),
+           "add `--task regression` or `--task multi-label`");
+  }
+
+  [[nodiscard]] TaskKind kind_of_integers(const std::set<double>& numbers) const {
+    constexpr size_t kMostRatings = 11;
+    const bool has_gaps = *numbers.rbegin() - *numbers.begin() >= 1.2 * static_cast<double>(numbers.size());
+    const bool numbers_classes =
+        *numbers.begin() == 0 && !has_gaps && numbers.size() != kMostRatings && cells_.size() >= 4 * numbers.size();
+    if (numbers.size() <= 2 || numbers_classes) return TaskKind::classification;
+    refuse(fmt::format("`{}` has {} from {} to {}, which may be classes or amounts", name_,
+                       counted(std::ssize(numbers), "whole number"), *numbers.begin(), *numbers.rbegin()),
+           "add `--task classification` or `--task regression`");
+  }
+
+  /// The parts of a list also stand alone or in other lists. Those of a name such as "Food, drink" do not.
+  [[nodiscard]] bool is_delimited_by(char sign) const {
+    std::map<std::string, int> values_with;
+    std::set<std::string> listed;
+    for (const std::string& cell : distinct_) {
+      for (const std::string& part : split(cell, sign)) {
+        ++values_with[trimmed_label(part)];
+        if (part != cell) listed.insert(trimmed_label(part));
+      }
+    }
+    const auto shared = std::ranges::count_if(listed, [&](const std::string& part) { return values_with[part] > 1; });
+    if (shared == 0 || 2 * shared > std::ssize(listed)) return shared > 0;
+    refuse(fmt::format("the `{}` in `{}` may separate labels, or be part of their names", sign, name_),
+           "add `--task multi-label` or `--task classification`");
+  }
+
+  const DataSample& sample_;
+  std::string name_;
+  std::vector<std::string> cells_;
+  std::set<std::string> distinct_;
+};
+
+TaskKind kind_of(const DataSample& sample, const Task& task) {
+  if (task.labels.size() > 1) return TaskKind::multi_label;
+  if (std::ranges::any_of(task.texts.front()->values, &Json::is_array) ||
+      std::ranges::any_of(task.labels.front()->values, lists_entities)) {
+    return TaskKind::tagging;
+  }
+  return LabelCells(sample, *task.labels.front()).kind();
+}
+
+}  // namespace
+
+std::vector<std::string> task_names() { return {"classification", "multi-label", "regression", "tagging"}; }
+
+Task find_task(const DataSample& sample, const InitOptions& options) {
+  Task task{.kind = TaskKind::tagging};
+  if (sample.format == DataSample::Format::conll) return task;
+  choose_columns(sample, options, task);
+  const std::vector<std::string> names = task_names();
+  task.kind = options.task ? static_cast<TaskKind>(std::ranges::find(names, *options.task) - names.begin())
+                           : kind_of(sample, task);
+  if (task.labels.size() > 1 && task.kind != TaskKind::multi_label) {
+    throw Error(Code::conflicting_options, "several `--label` columns are for `--task multi-label`");
+  }
+  if (task.texts.size() > 1 && task.kind == TaskKind::tagging) {
+    throw Error(Code::conflicting_options, "tagging takes one `--text` column");
+  }
+  if (task.kind == TaskKind::multi_label && task.labels.size() == 1) {
+    task.label_delimiter = LabelCells(sample, *task.labels.front()).delimiter().value_or(',');
+  }
+  return task;
+}
+
+}  // namespace trainer

@@ -1,0 +1,36 @@
+#include "trainer/io/parquet.h"
+
+#include "registry/plugin_loader.h"
+
+namespace trainer {
+
+bool is_parquet(std::string_view start) {
+  // A text may begin with these letters too. Parquet continues with a Thrift field, whose first byte is no letter.
+  return start.starts_with("PAR1") && start.size() > 4 && (start[4] == '\x15' || start[4] == '\x26');
+}
+
+ByteSource open_parquet(const std::string& name, const std::optional<Path>& file) {
+  if (!file) {
+    throw Error(Diagnostic(Code::invalid_data, "a Parquet file cannot be read from a pipe or from a packed file")
+                    .in(name)
+                    .with_help("name the file itself"));
+  }
+  Registry registry;
+  try {
+    load_installed_plugin("parquet", registry);
+  } catch (const Error& error) {
+    throw Error(Diagnostic(Code::invalid_plugin, "the file is in the Parquet format, which needs the plugin `parquet`")
+                    .in(name)
+                    .with_note(error.what())
+                    .with_help("run `scripts/parquet-plugin`, which installs Arrow and builds it"));
+  }
+  ByteSource rows;
+  at_line(name, 0, [&] { rows = registry.parquet()(*file); });
+  return [name, rows] {
+    std::string_view lines;
+    at_line(name, 0, [&] { lines = rows(); });
+    return lines;
+  };
+}
+
+}  // namespace trainer
