@@ -15,24 +15,36 @@
 namespace trainer {
 namespace {
 
-double median_milliseconds(const std::function<void()>& action) {
-  constexpr size_t kRepeats = 31;
-  std::vector<double> times;
-  for (size_t i = 0; i < kRepeats; ++i) {
-    const auto start = std::chrono::steady_clock::now();
-    action();
-    times.push_back(std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
-  }
-  std::ranges::sort(times);
-  return times[kRepeats / 2];
+double milliseconds_of(const std::function<void()>& action) {
+  const auto start = std::chrono::steady_clock::now();
+  action();
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
 }
 
-/// The gradients' norms show whether they are finite. Clipping needs them too.
-double finiteness_cost(const std::vector<torch::Tensor>& parameters) {
-  for (const torch::Tensor& parameter : parameters) parameter.mutable_grad() = torch::ones_like(parameter);
-  const double cost = median_milliseconds([&] { std::ignore = read_norms_and_scalars(parameters, {}, norms_of); });
-  clear_gradients(parameters);
-  return cost;
+double median_of(const std::function<double()>& measure) {
+  constexpr size_t kRepeats = 31;
+  std::vector<double> values(kRepeats);
+  std::ranges::generate(values, measure);
+  std::ranges::sort(values);
+  return values[kRepeats / 2];
+}
+
+double median_milliseconds(const std::function<void()>& action) {
+  return median_of([&] { return milliseconds_of(action); });
+}
+
+/// The gradients' norms show whether they are finite. They are timed inside a step, on its own gradients, after a pass
+/// over the weights has pushed those out of the caches.
+double finiteness_cost(const std::vector<torch::Tensor>& parameters,
+                       const std::function<void(const Optimizers::UpdateHook&)>& run_step) {
+  return median_of([&] {
+    double cost = 0;
+    run_step([&](const Update&) {
+      std::ignore = norms_of(parameters);
+      cost = milliseconds_of([&] { std::ignore = read_norms_and_scalars(parameters, {}, norms_of); });
+    });
+    return cost;
+  });
 }
 
 /// Each batch's graph is searched for users' hooks and for missing second derivatives.
@@ -52,11 +64,12 @@ double graph_cost(const RunInputs& inputs, TrainState& state, torch::Device devi
 void measure(RunInputs& inputs, int64_t check_replicas_every, Group& group, Reporter& reporter) {
   TrainState state(inputs, group, reporter);
   int64_t epoch = 0;
-  const double step = median_milliseconds([&] {
+  const auto run_step = [&](const Optimizers::UpdateHook& before_update) {
     const BatchPlan plan = inputs.experiment.training_plan(*inputs.data.train, epoch);
-    state.step(plan, {epoch, 0}, epoch + 1, /*wants_save=*/false, [](const Update&) {});
+    state.step(plan, {epoch, 0}, epoch + 1, /*wants_save=*/false, before_update);
     ++epoch;
-  });
+  };
+  const double step = median_milliseconds([&] { run_step([](const Update&) {}); });
 
   const ParameterInfos& parameters = state.engine().model().parameters;
   const UsagePolicy policy;
@@ -70,7 +83,7 @@ void measure(RunInputs& inputs, int64_t check_replicas_every, Group& group, Repo
     usage.finish_step(all, record.reached, 1, reporter);
   };
   const std::vector<std::pair<std::string, double>> costs = {
-      {"finite gradients", finiteness_cost(tensors_of(parameters))},
+      {"finite gradients", finiteness_cost(tensors_of(parameters), run_step)},
       {"usage, control record, heartbeats", median_milliseconds(keep_record)},
       {"the graph, inner gradients, buffers", graph_cost(inputs, state, group.device())},
       {"replica checksums, a step's share",

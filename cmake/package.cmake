@@ -32,7 +32,8 @@ install(
 install(FILES environment.yml environment-cuda12.yml environment-cuda13.yml README.md DESTINATION share/trainer)
 install(FILES "${jsonnet_source}/LICENSE" DESTINATION share/trainer/licenses/jsonnet)
 install(DIRECTORY configs docs DESTINATION share/trainer)
-install(DIRECTORY examples/allennlp_project examples/custom_model examples/own_loop examples/pytorch_model
+install(DIRECTORY examples/allennlp_project examples/custom_model examples/own_loop examples/predictor
+  examples/pytorch_model
   DESTINATION share/trainer/examples REGEX "/examples/[a-z_]+/(build|run)$|/__pycache__$" EXCLUDE)
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -148,6 +148,7 @@ void include_package(const std::string& name_or_path, Registry& registry) {
 
 std::optional<std::string> installed_plugin_with(const Kind& kind, const std::string& type) {
   for (const auto& [name, file] : installed_files()) {
+    if (name == kParquetPlugin) continue;
     Registry alone;
     try {
       load_file(file, alone);

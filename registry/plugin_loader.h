@@ -10,6 +10,8 @@
 namespace trainer {
 
 inline constexpr const char* kPythonPlugin = "python";
+/// It has no components, and Arrow is slow to load, so only a file that needs it loads it.
+inline constexpr const char* kParquetPlugin = "parquet";
 
 /// Sorted by name.
 [[nodiscard]] std::vector<std::string> installed_plugins();

@@ -53,6 +53,7 @@ void Registry::add_plugin(const std::string& name, const std::string& file, void
   families_ = std::move(extended.families_);
   hidden_plugins_ = std::move(extended.hidden_plugins_);
   python_ = std::move(extended.python_);
+  parquet_ = std::move(extended.parquet_);
   plugins_[name] = file;
 }
 

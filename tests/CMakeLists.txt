@@ -41,11 +41,12 @@ inline constexpr const char* kBrowserPython = "@TRAINER_BROWSER_PYTHON@";
 
 add_library(test_support STATIC
   support/configs.cpp support/event_reader.cpp support/gpus.cpp support/http_server.cpp support/main.cpp
-  support/process.cpp support/recorded.cpp support/runs.cpp support/scratch.cpp support/tiny_bert.cpp)
+  support/process.cpp support/recorded.cpp support/runs.cpp support/scratch.cpp support/tables.cpp
+  support/tiny_bert.cpp)
 trainer_configure(test_support TORCH)
 target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_BINARY_DIR}/include")
 target_link_libraries(test_support PUBLIC
-  trainer_api Catch2::Catch2 LibArchive::LibArchive rapidcheck Threads::Threads)
+  trainer_api trainer_init Catch2::Catch2 LibArchive::LibArchive rapidcheck Threads::Threads)
 
 add_custom_target(trainer_tests)
 
@@ -86,33 +87,39 @@ trainer_add_tests(engine_suite doctor doctor_test.cpp)
 trainer_add_suite(data_suite plugin_fixtures)
 trainer_add_tests(data_suite registry config_test.cpp fields_test.cpp json_schema_test.cpp limits_test.cpp)
 trainer_add_tests(data_suite io files_test.cpp hub_test.cpp location_test.cpp text_stream_test.cpp)
-trainer_add_tests(data_suite report event_file_test.cpp report_test.cpp)
+trainer_add_tests(data_suite report event_file_test.cpp report_test.cpp results_test.cpp)
 trainer_add_tests(data_suite text piece_models_test.cpp tag_scheme_test.cpp tokenizers_test.cpp vocabulary_test.cpp)
 trainer_add_tests(data_suite data
   batch_plan_test.cpp benchmark_readers_test.cpp json_rows_test.cpp packed_test.cpp readers_test.cpp tables_test.cpp
-  tagging_readers_test.cpp)
+  tagging_readers_test.cpp targets_test.cpp validation_split_test.cpp)
+trainer_add_tests(data_suite init init_test.cpp)
 trainer_add_tests(data_suite weights weights_file_test.cpp)
 
 trainer_add_suite(model_suite plugin_fixtures)
 trainer_add_tests(model_suite kernels devices_test.cpp gpu_test.cpp kernels_test.cpp mixed_precision_test.cpp)
+trainer_add_tests(model_suite metrics scores_test.cpp)
 trainer_add_tests(model_suite nn crf_test.cpp)
 trainer_add_tests(model_suite optim optimizers_test.cpp schedulers_test.cpp)
 trainer_add_tests(model_suite transformers
   checkpoints_test.cpp gradient_checkpointing_test.cpp heads_test.cpp lora_test.cpp transformers_test.cpp)
-trainer_add_tests(model_suite models allennlp_test.cpp oracle_test.cpp)
+trainer_add_tests(model_suite models allennlp_test.cpp oracle_test.cpp problems_test.cpp)
+if(TARGET parquet)
+  set(parquet_tests parquet_test.cpp)
+endif()
 trainer_add_tests(model_suite plugins
-  gallery_test.cpp loading_test.cpp rewrite_labels_test.cpp rewrite_model_test.cpp schema_test.cpp)
+  gallery_test.cpp loading_test.cpp rewrite_labels_test.cpp rewrite_model_test.cpp schema_test.cpp ${parquet_tests})
 
-trainer_add_suite(training_suite plugin_fixtures released_examples)
+trainer_add_suite(training_suite classify plugin_fixtures released_examples)
 trainer_add_tests(training_suite experiment archive_test.cpp fine_tuned_test.cpp other_configs_test.cpp
   revision_test.cpp)
 trainer_add_tests(training_suite run
   data_fingerprint_test.cpp recovery_test.cpp replacement_test.cpp run_folder_test.cpp)
-trainer_add_tests(training_suite inference export_test.cpp)
+trainer_add_tests(training_suite inference export_test.cpp prediction_test.cpp)
 trainer_add_tests(training_suite training
-  batch_source_test.cpp setup_test.cpp sharding_test.cpp tensorboard_test.cpp training_test.cpp)
-trainer_add_tests(training_suite api authoring_test.cpp own_loop_test.cpp)
-trainer_add_tests(training_suite cli commands_test.cpp explain_test.cpp names_test.cpp)
+  batch_source_test.cpp length_test.cpp mlflow_test.cpp setup_test.cpp sharding_test.cpp tensorboard_test.cpp
+  training_test.cpp)
+trainer_add_tests(training_suite api authoring_test.cpp own_loop_test.cpp predictor_test.cpp)
+trainer_add_tests(training_suite cli commands_test.cpp compare_test.cpp explain_test.cpp names_test.cpp)
 trainer_add_tests(training_suite compatibility
   api_headers.cpp api_layout_test.cpp api_names_model_parts.cpp api_names_own_loop.cpp api_names_plugin.cpp
   api_names_testing.cpp api_symbols_test.cpp archives_test.cpp codes_test.cpp examples_test.cpp runs_test.cpp)

@@ -12,7 +12,8 @@ namespace trainer::test::api {
 
 using Names = std::set<std::string>;
 
-inline constexpr std::array kStableHeaders = {"trainer/own_loop.h", "trainer/plugin.h", "trainer/testing.h"};
+inline constexpr std::array kStableHeaders = {"trainer/own_loop.h", "trainer/plugin.h", "trainer/predictor.h",
+                                              "trainer/testing.h"};
 
 [[nodiscard]] std::string source_text(const std::string& file);
 

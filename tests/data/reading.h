@@ -44,7 +44,7 @@ struct ReadResult {
   for (size_t row = 0; row < dataset.size(); ++row) {
     Strings features;
     for (const auto& [name, column] : dataset.columns()) {
-      if (name == "words" || name.ends_with("/type_ids") || name.ends_with("/window")) continue;
+      if (name == "words" || name == "text" || name.ends_with("/type_ids") || name.ends_with("/window")) continue;
       features.push_back(spelled_row(column, row));
     }
     rows.push_back(fmt::format("{}: {}", dataset.line(row), join(features, " / ")));

@@ -13,7 +13,7 @@ class FuzzedReader final : Reporter {
   explicit FuzzedReader(const std::string& block) {
     Registry registry;
     for (const auto add : {register_tokenizers, register_token_indexers, register_classification_readers,
-                           register_sentiment_tree_reader, register_tagging_readers}) {
+                           register_sentiment_tree_reader, register_tagging_readers, register_entity_reader}) {
       add(registry);
     }
     const Config config({"reader", block});

@@ -83,6 +83,13 @@ SEEDS = {
         b"# text = ab\n1-2\tab\t_\t_\t_\t_\t_\t_\t_\t_\n1\ta\t_\tX\t_\t_\t0\t_\t_\t_\n",
         b'{"tokens": ["a"]}\n{"sentence": "It isn\'t a.b@c.de"}\n',
     ],
+    "targets": [
+        b"text;label\na;-1,5\nb;1e3\n",
+        b"text;label\na;['x', \"y z\"]\nb;[ 2 15]\nc;x,y\n",
+        '{"text": "Zoë ran 北京", "label": [[0, 3, "A"], {"start": 8, "end": 9, "text": "北", "labels": ["B"]}]}'.encode(),
+        b'{"data": {"text": "a"}, "annotations": [{"result": [{"type": "labels", "value": [0, 1, "A"]}]}]}',
+        b'{"text": ["a", "b"], "label": ["O", 1]}',
+    ],
     "trees": [b"(3 (2 Good) (4 (1 very) (0 bad)))\n\n(2 a)\n", b'{"sentence": "a b"}\n'],
     "pickle": [legacy_file(2), legacy_file(4), zip_file()],
     "safetensors": safetensors_files(),

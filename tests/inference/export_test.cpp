@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "tests/support/recorded.h"
-#include "tests/support/runs.h"
+#include "tests/support/tables.h"
 #include "tests/support/tiny_bert.h"
 #include "trainer/io/hash.h"
 #include "trainer/models/model.h"
@@ -44,7 +44,7 @@ function(kind, name, changes={})
     },
   }[kind])";
 
-struct Exporting : Workspace {
+struct Exporting : TableWorkspace {
   Strings reference_arguments = {*this / "expected"};
   std::vector<Run> runs;
   std::vector<std::vector<Json>> predictions;
@@ -61,7 +61,11 @@ struct Exporting : Workspace {
   /// Trains, predicts and exports. Returns what the export said.
   std::string add(const std::string& arguments, const std::string& input = "texts.jsonl") {
     write("exported.jsonnet", fmt::format("(import 'models.libsonnet')({})", arguments));
-    const Run& trained = runs.emplace_back(train("exported"));
+    return add_run(train("exported"), input);
+  }
+
+  std::string add_run(const Run& finished, const std::string& input = "texts.jsonl") {
+    const Run& trained = runs.emplace_back(finished);
     predictions.push_back(json_lines(run({"predict", trained.folder, input}).out));
     const Outcome exported = run({"export", trained.folder, trained.folder / "hub"});
     INFO(exported.err);
@@ -92,6 +96,19 @@ struct Exporting : Workspace {
       write_tiny_bert(path() / name, changes);
       for (const char* kind : {"lora", "own_tagger"}) add(fmt::format("'{}', '{}'", kind, name));
     }
+  }
+
+  /// What `init` writes for each task. The scores are small, since they are compared to within 1e-4.
+  void add_tasks() {
+    std::filesystem::create_directory_symlink(test_data() / "oracle/models", path() / "models");
+    const Strings distilbert = {"--model", "models/distilbert"};
+    add_run(train_on_column("Team", "'model.class_weights': 'balanced'", distilbert));
+    add_run(train_on_column("Colours", "", distilbert));
+    add_run(train_on_column("Colours", "'model.class_weights': 'balanced'", {"--model", "models/roberta"}));
+    add_run(train_on_column("red", "", {"--task", "regression"}));
+    add_run(train_on_column("red", "", {"--task", "regression", "--model", "models/distilbert"}));
+    init({"entities.jsonl", "--model", "models/distilbert"});
+    add_run(train("made", kTwoEpochsOfSgd));
   }
 
   void add_encoder() {
@@ -190,6 +207,27 @@ TEST_CASE_METHOD(Exporting,
                  "[live][records]") {
   add_own_heads();
   check_same_predictions(live_predictions("export/own_heads.json"));
+}
+
+TEST_CASE_METHOD(Exporting, "each task of init is exported with the files and predictions recorded with transformers") {
+  add_tasks();
+  check_same_predictions(recorded_predictions("export/tasks.json"));
+  // Read back as pretrained models, they have their problem types and thresholds.
+  for (const size_t i : {1U, 3U}) {
+    check_close(json_lines(output_of({"predict", runs[i].folder / "hub", "texts.jsonl"})).at(0).at("logits"),
+                predictions[i][0].at("logits"), 1e-5);
+  }
+  const Json scores =
+      parse_json(output_of({"evaluate", runs[1].folder / "hub", "table_dev.csv", "-o", "dataset_reader.text_key=Body",
+                            "-o", "dataset_reader.label_keys=['blue', 'green', 'red']"}));
+  CHECK_THAT(scores.at("macro_f1").get<double>(),
+             WithinAbs(runs[1].metrics().at("best_validation_macro_f1").get<double>(), 1e-12));
+}
+
+TEST_CASE_METHOD(Exporting, "transformers loads each task of init with its problem type, and predicts the same",
+                 "[live][records]") {
+  add_tasks();
+  check_same_predictions(live_predictions("export/tasks.json"));
 }
 
 TEST_CASE_METHOD(Exporting, "a model that transformers does not support is exported as its encoder, with a note") {

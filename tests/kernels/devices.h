@@ -38,6 +38,15 @@ local layers = { num_layers: 1, hidden_dims: 8, activations: 'prelu', dropout: 0
     seq2vec_encoder: { type: 'gru', hidden_size: 4, bidirectional: true },
   }),
   regularized: classifier({ regularizer: { regexes: [['weight', 'l2']] } }),
+  weighted: classifier({ class_weights: 'balanced' }),
+  labels: classifier({ problem_type: 'multi_label_classification', class_weights: 'balanced' })
+          { dataset_reader+: { problem_type: 'multi_label_classification' } },
+  scores: classifier({ problem_type: 'regression' }) {
+    dataset_reader+: { problem_type: 'regression' },
+    train_data_path: 'scores.csv',
+    validation_data_path: 'scores.csv',
+    trainer+: { optimizer+: { lr: 0.01 } },
+  },
   choices: words {
     dataset_reader: { type: 'commonsenseqa', transformer_model_name: 'bert' },
     train_data_path: 'choices.jsonl',
@@ -82,6 +91,7 @@ struct Devices : Workspace {
     }
     write("tagged.txt", tagged);
     write("choices.jsonl", choices);
+    write("scores.csv", "text,label\nred,1\nso red,2.5\nblue,-1\nthe box,0\nso blue,-2\nsky,0.5\n");
     write("dialogues.txt", dialogues);
   }
 
@@ -123,7 +133,8 @@ struct Devices : Workspace {
 };
 
 inline Strings built_in_models() {
-  return {"bert", "windows", "cnn", "encoders", "regularized", "choices", "tagger", "crf"};
+  return {"bert",   "windows", "cnn",     "encoders", "regularized", "weighted",
+          "labels", "scores",  "choices", "tagger",   "crf"};
 }
 
 inline constexpr const char* kShortSgd =

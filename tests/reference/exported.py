@@ -15,6 +15,10 @@ AUTO_CLASSES = {
 }
 
 
+def thresholds(model):
+    return {number: model.config.label_thresholds[name] for number, name in model.config.id2label.items()}
+
+
 def prediction(kind, model, tokenizer, row):
     if kind == "ForTokenClassification":
         inputs = tokenizer(row["sentence"].split(), is_split_into_words=True, return_tensors="pt")
@@ -28,7 +32,16 @@ def prediction(kind, model, tokenizer, row):
     result = model(**tokenizer(row["sentence"], return_tensors="pt"))
     if kind == "Model":
         return {"first_state": result.last_hidden_state[0, 0].tolist()}
-    return {"logits": result.logits[0].tolist(), "label": model.config.id2label[result.logits.argmax().item()]}
+    logits, names = result.logits[0], model.config.id2label
+    if model.config.problem_type == "regression":
+        return {"score": logits.item()}
+    if model.config.problem_type == "multi_label_classification":
+        chosen = [
+            names[i] for i in logits.argsort(descending=True).tolist() if logits[i].sigmoid() >= thresholds(model)[i]
+        ]
+        return {"logits": logits.tolist(), "labels": chosen}
+    assert model.config.problem_type in ("single_label_classification", None)
+    return {"logits": logits.tolist(), "label": names[logits.argmax().item()]}
 
 
 def results(folder, lines):

@@ -100,7 +100,7 @@ TEST_CASE("an override that replaces a block says what it drops") {
 }
 
 TEST_CASE("an override that leads nowhere is an error") {
-  const std::string overrides = GENERATE("{'list.2': 1}", "{'list.x': 1}", "{'number.key': 1}", "number=2", "[1]");
+  const std::string overrides = GENERATE("{'list.2': 1}", "{'list.x': 1}", "{'number.key': 1}", "number 2", "[1]");
   CAPTURE(overrides);
   const Diagnostic error = error_from(
       [&] { std::ignore = Config({"c.jsonnet", "{ list: [1, 2], number: 1 }"}, {overrides}).take_findings(); });
@@ -121,6 +121,20 @@ TEST_CASE("a diagnostic looks as rustc's do, and survives JSON") {
    = help: change)";
   CHECK(render(diagnostic) == expected);
   CHECK(render(Json(diagnostic).get<Diagnostic>()) == expected);
+}
+
+TEST_CASE("an override may be KEY=VALUE, whose value is text unless it looks like more") {
+  const auto value_of = [](const std::string& text) {
+    const Config config({"test.jsonnet", "{a: {b: 1, c: 2}}"}, {"a.b=" + text});
+    CHECK(config.value().at("a").at("c") == 2);
+    return config.value().at("a").at("b");
+  };
+  for (const char* json : {"3", "-1e-4", "true", "null", "[-1, -1]", "\"3\"", R"({"x": 1})"})
+    CHECK(value_of(json) == parse_json(json));
+  for (const char* text : {"data/a b.csv", "+accuracy", "-loss", "007", "x=y", "it's", "", "std.extVar"})
+    CHECK(value_of(text) == text);
+  CHECK(value_of("['a', 'b']") == Json{"a", "b"});
+  CHECK(Config({"test.jsonnet", "{}"}, {"local x=3; {a: x}"}).value().at("a") == 3);
 }
 
 }  // namespace trainer::test

@@ -103,6 +103,16 @@ void run_tensorboard(const std::string& script, const Strings& arguments) {
   run_python_script(kTensorBoardPython, script, arguments);
 }
 
+void run_mlflow(const std::string& script, const Strings& arguments) {
+  if (!file_exists(kMlflowPython)) SKIP("TRAINER_MLFLOW_PYTHON names no Python");
+  run_python_script(kMlflowPython, script, arguments);
+}
+
+void run_browser(const std::string& script, const Strings& arguments) {
+  if (!file_exists(kBrowserPython)) SKIP("TRAINER_BROWSER_PYTHON names no Python");
+  run_python_script(kBrowserPython, script, arguments);
+}
+
 Outcome run_trainer(const Strings& arguments, const Path& folder) {
   Strings command = {Path(kBinaryFolder) / "trainer"};
   command.insert(command.end(), arguments.begin(), arguments.end());

@@ -43,6 +43,9 @@ void run_reference(const std::string& script, const Strings& arguments);
 void run_allennlp(const std::string& script, const Strings& arguments);
 /// The same for one that needs TensorBoard.
 void run_tensorboard(const std::string& script, const Strings& arguments);
+/// The same for one that needs MLflow or pyarrow, and for one that needs a browser.
+void run_mlflow(const std::string& script, const Strings& arguments);
+void run_browser(const std::string& script, const Strings& arguments);
 
 /// Runs the built `trainer` in `folder`.
 [[nodiscard]] Outcome run_trainer(const Strings& arguments, const Path& folder);

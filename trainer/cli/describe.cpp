@@ -15,6 +15,7 @@ namespace {
 /// An installed plugin that cannot be loaded gets a warning, and the others are still described.
 Registry with_installed_plugins(Registry registry) {
   for (const std::string& name : installed_plugins()) {
+    if (name == kParquetPlugin) continue;
     try {
       load_installed_plugin(name, registry);
     } catch (Error& error) {

@@ -4,6 +4,7 @@
 
 #include "trainer/data/label_checks.h"
 #include "trainer/data/unknown_tokens.h"
+#include "trainer/io/location.h"
 
 namespace trainer {
 namespace {
@@ -53,8 +54,8 @@ std::shared_ptr<Dataset> read_dataset(const DatasetReader& reader, const DataReq
   return dataset;
 }
 
-std::shared_ptr<ExternalSource> open_external(const DatasetReader& reader, const DataRequest& request,
-                                              Reporter& reporter) {
+std::shared_ptr<ExternalSource> open_external(const DatasetReader& reader, DataRequest request, Reporter& reporter) {
+  if (request.location == kStandardInput) request.location = "/dev/stdin";  // Such a reader opens a path.
   auto source = dynamic_cast<const ExternalReader&>(reader).open(request, reporter);
   require_rows(*source, request.location, request.purpose);
   return source;

@@ -47,7 +47,7 @@ void weigh_labels(const Task& task, const Dataset& data, Recipe& recipe) {
 void plan_steps(const InitOptions& options, Recipe& recipe) {
   constexpr int64_t kSmallData = 2000;
   constexpr int64_t kSmallestShare = 8;
-  constexpr double kWantedSteps = 1000;
+  constexpr double kWantedSteps = 1500;
   const double training_rows = static_cast<double>(recipe.rows) * (options.validation ? 1 : 0.9);
   const int64_t step_rows = recipe.rows < kSmallData ? 16 : 32;
   // More GPUs than a step can feed are used only where there are steps to spare.

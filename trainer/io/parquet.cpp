@@ -17,13 +17,15 @@ ByteSource open_parquet(const std::string& name, const std::optional<Path>& file
   }
   Registry registry;
   try {
-    load_installed_plugin("parquet", registry);
+    load_installed_plugin(kParquetPlugin, registry);
   } catch (const Error& error) {
     throw Error(Diagnostic(Code::invalid_plugin, "the file is in the Parquet format, which needs the plugin `parquet`")
                     .in(name)
                     .with_note(error.what())
-                    .with_help("run `scripts/parquet-plugin`, which installs Arrow and builds it"));
+                    .with_help("run `scripts/parquet-plugin`, which installs Arrow and builds it; a package that has "
+                               "the plugin needs `libparquet=25`"));
   }
+  if (!registry.parquet()) throw Error(Code::invalid_plugin, "the installed plugin `parquet` reads no files");
   ByteSource rows;
   at_line(name, 0, [&] { rows = registry.parquet()(*file); });
   return [name, rows] {

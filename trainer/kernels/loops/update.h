@@ -7,7 +7,26 @@ namespace trainer::TRAINER_INSTRUCTIONS {
 inline double sum_of_squares(const float* input, Interval values) {
   constexpr int64_t kRun = 32 * kLanes;  // Short enough for a sum of floats to stay exact to seven digits.
   double sum = 0;
-  for (int64_t first = values.begin; first < values.end; first += kRun) {
+  // The pass is bound by memory, and a core fetches four distant streams faster than one.
+  const int64_t stride = (values.end - values.begin) / (4 * kRun) * kRun;
+  for (int64_t first = values.begin; first < values.begin + stride; first += kRun) {
+    Floats a{};
+    Floats b{};
+    Floats c{};
+    Floats d{};
+    for_lanes({first, first + kRun}, [&](Lanes at) {
+      const auto square = [&](int64_t stream) {
+        const Floats value = at.load(input + (stream * stride));
+        return value * value;
+      };
+      a += square(0);
+      b += square(1);
+      c += square(2);
+      d += square(3);
+    });
+    sum += reduce_sum((a + b) + (c + d));
+  }
+  for (int64_t first = values.begin + (4 * stride); first < values.end; first += kRun) {
     Floats squares{};
     for_lanes({first, smaller(first + kRun, values.end)},
               [&](Lanes at) { squares += at.load(input) * at.load(input); });
