@@ -48,11 +48,27 @@ TEST_CASE("a score is a number as people write it, and anything else names its r
     CHECK(score_from("csv", fmt::format("text,label\nx,{}\n", cell)) == -1.5F);
   }
   CHECK(score_from("csv", "text;label\nx;0,125\n") == 0.125F);
+  for (const char* cell : {"1,234.5", "1.234,5", "1 234,5", "1\u202F234.5"}) {
+    CHECK(score_from("csv", fmt::format("text;label\nx;{}\n", cell)) == 1234.5F);
+  }
   CHECK(score_from("json", R"({"text": "x", "label": 1e-4})") == 1e-4F);
-  for (const std::string cell : {"high", "nan", "inf", "1e39", "3 kg", "1,234", "1.234,5"}) {
+  for (const std::string cell : {"high", "nan", "inf", "1e39", "3 kg", "1,234", "1,23,4", "1#000"}) {
     check_refused(classifier_reader("csv", "problem_type: 'regression'"), "text;label\nx;1\ny;" + cell, 3,
                   "`label` must be a number, but is `" + cell + "`");
   }
+}
+
+TEST_CASE("a column of scores has one decimal mark, which an option can give") {
+  const std::string reader = classifier_reader("csv", "problem_type: 'regression',");
+  const auto last_score = [&](const std::string& options, const std::string& bytes) {
+    return std::bit_cast<float>(read_with(reader + options, bytes).dataset.columns().at("score").values.back());
+  };
+  CHECK(last_score("", "text;label\nx;3,5\ny;1.250") == 1250);
+  CHECK(last_score("", "text;label\nx;3.5\ny;1,250") == 1250);
+  CHECK(last_score("decimal: ','", "text;label\ny;1,250") == 1.25F);
+  check_needs_option(reader, "text;label\nx;1.250\ny;3,5", "`decimal: ','`", Purpose::supervision);
+  CHECK(placed_messages(read_with(reader, "text;label\nx;1\nTotal;1").notes) ==
+        Strings{"3: the reader keeps 1 row that looks like a spreadsheet's total"});
 }
 
 TEST_CASE("a reader's options for labels must fit its problem type") {

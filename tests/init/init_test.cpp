@@ -50,6 +50,8 @@ TEST_CASE_METHOD(Initializing, "init sees the task in the labels") {
       {{"1", "2"}, nullptr, nullptr},
       {{"Food, drink", "Travel"}, nullptr, nullptr},
       {{"0.5", "2", "-1"}, "regression", nullptr},
+      {{"1.250", "-0,5", "2"}, "regression", nullptr},
+      {{"1,250", "0.5", "2,000.5"}, "regression", nullptr},
       {{"a", "a,b", "b", ""}, "multi_label_classification", nullptr},
       {{"a|b, c", "a", "b, c|d", "d"}, "multi_label_classification", "|"},
       {{"0", "1,2", "0,1,2"}, "multi_label_classification", nullptr},
@@ -117,6 +119,9 @@ TEST_CASE_METHOD(Initializing, "init's mistakes name the columns, the row and th
   CHECK_THAT(refusal(rows_with("text\tlabel\n", {"a"})).message, ContainsSubstring("nothing to tell apart"));
   CHECK_THAT(refusal("text,label\n").message, ContainsSubstring("no rows"));
   CHECK_THAT(refusal("text,label\nthe box,a\nthe sky,b\n").message, ContainsSubstring("only 2 rows"));
+
+  config_for(rows_with("text\tlabel\n", {"Spam", "spam", "ham"}));
+  CHECK(codes_of(reporter.diagnostics) == Strings{"similar-labels"});
 
   write("rare.csv", rows_with("text\tlabel\n", {"a", "b"}) + "the box\tc\n");
   CHECK_THAT(init({"rare.csv"}).err, ContainsSubstring("a class with one row is too rare to split: `c`"));

@@ -107,7 +107,8 @@ bool looks_like_header(const CsvRow& first, const std::vector<CsvRow>& rows) {
     const auto repeats = [&](const CsvRow& row) {
       return row.cells != first.cells && column < row.cells.size() && row.cells[column] == cell;
     };
-    if (sentence.matches(cell) || parse_number(cell) || (!cell.empty() && std::ranges::any_of(rows, repeats)))
+    if (sentence.matches(cell) || parse_number(cell) || decimal_mark_of(cell) ||
+        (!cell.empty() && std::ranges::any_of(rows, repeats)))
       return false;
   }
   return true;
@@ -202,7 +203,8 @@ DataSample sample_data(const InitOptions& options, Reporter& reporter) {
   TextStream stream = open_text(options.data, reporter, options.encoding);
   DataSample sample{.file = options.data};
   const bool names_no_columns = options.texts.empty() && options.labels.empty();
-  if (looks_like_json(stream)) {
+  static const Regex json_name(R"((?i)\.(nd)?jsonl?(\.\w+)?$)");
+  if (looks_like_json(stream) || json_name.matches(options.data)) {
     sample.format = DataSample::Format::json;
     sample_json(stream, sample);
   } else if (options.task ? options.task == "tagging" : names_no_columns && looks_like_conll(stream)) {

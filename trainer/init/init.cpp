@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "trainer/base/wording.h"
+#include "trainer/data/label_checks.h"
 #include "trainer/data/transformer_indexer.h"
 #include "trainer/experiment/experiment.h"
 #include "trainer/init/recipe.h"
@@ -40,8 +41,9 @@ Dataset read_all_files(const std::string& config_text, const InitOptions& option
   };
   Dataset training = read(options.data);
   for (const std::optional<std::string>& file : {options.validation, options.test}) {
-    if (file) read(*file);
+    if (file) pretrained.reporter().diagnose_all(find_unseen_labels(training, read(*file)));
   }
+  pretrained.reporter().diagnose_all(find_similar_labels({&training}));
   return training;
 }
 

@@ -46,6 +46,15 @@ class LabelCells {
     return cells_with(commonest) > 0 ? std::optional(commonest) : std::nullopt;
   }
 
+  /// If any cell has a comma: the decimal mark that more cells show.
+  [[nodiscard]] std::optional<char> decimal() const {
+    const auto points = std::ranges::count(distinct_, std::optional('.'), decimal_mark_of);
+    const auto commas = std::ranges::count(distinct_, std::optional(','), decimal_mark_of);
+    const auto has_comma = [](const std::string& cell) { return cell.find(',') != std::string::npos; };
+    if (points == commas || (points > commas && std::ranges::none_of(distinct_, has_comma))) return std::nullopt;
+    return commas > points ? ',' : '.';
+  }
+
  private:
   [[noreturn]] void refuse(const std::string& message, const std::string& help) const {
     throw Error(Diagnostic(Code::invalid_data, message).in(sample_.file).with_help(help));
@@ -57,17 +66,20 @@ class LabelCells {
     if (std::ranges::any_of(distinct_, [](const std::string& cell) { return list_of_numbers.matches(cell); })) {
       return std::nullopt;
     }
+    const char mark = decimal().value_or('.');
     std::set<double> numbers;
     size_t count = 0;
     for (const std::string& cell : cells_) {
-      const std::optional<double> number = parse_number(cell);
+      const std::optional<double> number = parse_number(cell, mark);
       if (number) numbers.insert(*number);
       count += number ? 1 : 0;
     }
     if (10 * count < 9 * cells_.size()) return std::nullopt;
     if (std::ranges::all_of(numbers, [](double number) { return number == std::trunc(number); }))
       return kind_of_integers(numbers);
-    if (delimiter() != ',') return TaskKind::regression;
+    static const Regex may_be_list(R"(^\d+(,\d+)?$)");
+    const auto is_like_list = [](const std::string& cell) { return may_be_list.matches(cell); };
+    if (!std::ranges::all_of(distinct_, is_like_list)) return TaskKind::regression;
     refuse(fmt::format("the commas in `{}` may mark decimals, or separate the numbers of labels", name_),
            "add `--task regression` or `--task multi-label`");
   }
@@ -134,6 +146,7 @@ Task find_task(const DataSample& sample, const InitOptions& options) {
   if (task.kind == TaskKind::multi_label && task.labels.size() == 1) {
     task.label_delimiter = LabelCells(sample, *task.labels.front()).delimiter().value_or(',');
   }
+  if (task.kind == TaskKind::regression) task.decimal = LabelCells(sample, *task.labels.front()).decimal();
   return task;
 }
 

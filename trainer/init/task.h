@@ -12,6 +12,7 @@ struct Task {
   std::vector<const SampleColumn*> texts = {};
   std::vector<const SampleColumn*> labels = {};  ///< Several are columns of 0 and 1.
   char label_delimiter = ',';
+  std::optional<char> decimal = std::nullopt;  ///< Of scores that have commas.
 };
 
 /// The columns of the flags, and those that the data leaves no doubt about.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "trainer/base/wording.h"
@@ -40,7 +41,8 @@ bool holds_texts(const SampleColumn& column) {
 bool cannot_be_label(const SampleColumn& column) {
   const std::vector<std::string> cells = column.cells();
   const auto is_fraction = [](const std::string& cell) {
-    return parse_number(cell) && cell.find_first_of(".,") != std::string::npos;
+    const double number = parse_number(cell, decimal_mark_of(cell).value_or('.')).value_or(0);
+    return number != std::trunc(number);
   };
   return cells.empty() || (is_mostly_distinct(cells, 0.95) && std::ranges::none_of(cells, is_fraction) &&
                            std::ranges::none_of(column.values, &Json::is_array));
@@ -167,6 +169,7 @@ std::vector<std::pair<std::string, Json>> reader_keys(const DataSample& sample, 
   if (options.encoding) keys.emplace_back("encoding", *options.encoding);
   if (task.kind == Task::Kind::regression) keys.emplace_back("problem_type", name_of(ProblemType::regression));
   if (task.kind == Task::Kind::multi_label) keys.emplace_back("problem_type", name_of(ProblemType::multi_label));
+  if (task.decimal) keys.emplace_back("decimal", std::string(1, *task.decimal));
   if (task.label_delimiter != ',') keys.emplace_back("label_delimiter", std::string(1, task.label_delimiter));
   return keys;
 }

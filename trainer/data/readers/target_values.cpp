@@ -14,11 +14,6 @@
 namespace trainer {
 namespace {
 
-bool may_have_thousands(std::string_view cell) {
-  static const Regex grouped(R"(^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$)");
-  return grouped.matches(cell);
-}
-
 std::vector<std::string> items_of_list(std::string_view list) {
   std::vector<std::string> items;
   if (const Json parsed = try_parse_json(list); parsed.is_array()) {
@@ -40,11 +35,26 @@ std::vector<std::string> items_of_list(std::string_view list) {
 
 }  // namespace
 
-std::optional<double> parse_number(std::string_view cell) {
-  std::string text = trimmed_label(cell);
-  if (text.find(',') != std::string::npos && may_have_thousands(text)) return std::nullopt;
-  std::ranges::replace(text, ',', '.');
-  if (text.starts_with("\u2212")) text.replace(0, std::string_view("\u2212").size(), "-");
+std::optional<char> decimal_mark_of(std::string_view cell) {
+  const bool takes_point = parse_number(cell, '.').has_value();
+  if (takes_point == parse_number(cell, ',').has_value()) return std::nullopt;
+  return takes_point ? '.' : ',';
+}
+
+std::optional<double> parse_number(std::string_view cell, char decimal) {
+  // Below, `#` stands for the mark between thousands, and `;` for the decimal mark.
+  static const Regex grouped(R"(^[-+]?[1-9][0-9]{0,2}(#[0-9]{3})+(;[0-9]*)?\z)");
+  std::u32string characters = unicode::decode(trimmed_label(cell));
+  if (characters.find_first_of(U"#;") != std::u32string::npos) return std::nullopt;
+  for (char32_t& character : characters) {
+    if (character == U'\u2212') character = '-';
+    if (character == '.' || character == ',' || unicode::is_space(character)) {
+      character = std::cmp_equal(+character, +decimal) ? ';' : '#';
+    }
+  }
+  std::string text = unicode::encode(characters);
+  if (grouped.matches(text)) std::erase(text, '#');
+  std::ranges::replace(text, ';', '.');
   if (text.starts_with('+') && !text.starts_with("+-")) text.erase(0, 1);
   double number = 0;
   const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
@@ -52,13 +62,22 @@ std::optional<double> parse_number(std::string_view cell) {
   return is_number ? std::optional(number) : std::nullopt;
 }
 
-float score_in(std::string_view cell, const std::string& column) {
-  const std::optional<double> number = parse_number(cell);
-  if (number && std::abs(*number) <= std::numeric_limits<float>::max()) return static_cast<float>(*number);
-  Diagnostic error(Code::invalid_data, fmt::format("`{}` must be a number, but is `{}`", column, cell));
-  if (number) error.with_note("it is too large for a 32-bit float");
-  if (may_have_thousands(cell)) {
-    error.with_note("its comma may separate thousands or decimals").with_help("write it as `1234` or as `1.234`");
+float ScoreParser::parse(std::string_view cell) {
+  if (!decimal_) decimal_ = decimal_mark_of(cell);
+  const std::optional<double> number = parse_number(cell, decimal_.value_or('.'));
+  const bool is_ambiguous = !decimal_ && number && cell.find(',') != std::string_view::npos;
+  if (number && !is_ambiguous && std::abs(*number) <= std::numeric_limits<float>::max()) {
+    if (!decimal_ && cell.find('.') != std::string_view::npos) decimal_ = '.';
+    return static_cast<float>(*number);
+  }
+  Diagnostic error(Code::invalid_data, fmt::format("`{}` must be a number, but is `{}`", column_, cell));
+  if (is_ambiguous || (!number && decimal_mark_of(cell))) {
+    error
+        .with_note(decimal_ ? fmt::format("the column's decimal mark is `{}`", *decimal_)
+                            : "its comma may mark thousands or decimals")
+        .with_help("give the reader `decimal: '.'` or `decimal: ','`, and write all rows so");
+  } else if (number) {
+    error.with_note("it is too large for a 32-bit float");
   }
   throw Error(error);
 }

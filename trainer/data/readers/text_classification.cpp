@@ -22,6 +22,7 @@ class ClassificationReader final : public StreamReader {
     std::string problem_type = name_of(ProblemType::single_label);
     std::string label_delimiter = ",";
     std::vector<std::string> label_keys;
+    std::optional<std::string> decimal;
     bool skip_label_indexing = false;
     std::optional<int64_t> max_sequence_length;
     std::optional<std::string> delimiter;
@@ -43,6 +44,8 @@ class ClassificationReader final : public StreamReader {
       field("label_delimiter", label_delimiter, "Separates several labels in a cell that holds no list.")
           .one_of({",", ";", "|", " ", "/", "+"});
       field("label_keys", label_keys, "In place of `label_key`: a column of 0 and 1 for each of several labels.");
+      field("decimal", decimal, "The decimal mark of the scores. By default, that of the first which shows it.")
+          .one_of({".", ","});
       field("skip_label_indexing", skip_label_indexing,
             "Takes labels as the classes' numbers. The model then needs `num_labels`.");
       field("max_sequence_length", max_sequence_length, "Keeps only this many tokens of a text.").at_least(1);
@@ -74,6 +77,7 @@ class ClassificationReader final : public StreamReader {
       for (const char* key : {"label_key", "label_column", "label_delimiter"}) {
         refuse(key, !label_keys.empty(), "has no effect beside `label_keys`");
       }
+      refuse("decimal", type != ProblemType::regression, "needs `problem_type: 'regression'`");
       refuse("skip_label_indexing", skip_label_indexing && type != ProblemType::single_label, "is for one label a row");
       if (!(text_column || text_pair_column || label_column) || (place / "header").given()) return;
       place.report((place / "header")
@@ -95,13 +99,17 @@ class ClassificationReader final : public StreamReader {
     const bool predicting = reading.predicting();
     bool has_text = false;
     int first_line = 0;
+    ScoreParser scores = score_parser();
     const RecordSink convert = [&](const std::vector<std::string>& values, int line) {
       const bool is_empty = trimmed(values.front()).empty();
       has_text = has_text || !is_empty;
       if (is_empty) reading.doubt(line, "with an empty text");  // Such as a spreadsheet's totals.
+      if (type_ == ProblemType::regression && !predicting && is_total(values.front())) {
+        reading.doubt(line, "that looks like a spreadsheet's total");
+      }
       if (first_line == 0) first_line = line;
       reading.set_text(options_.has_pairs() ? values[0] + "\n" + values[1] : values[0]);
-      reading.add(line, [&] { return instance_of(values, predicting); });
+      reading.add(line, [&] { return instance_of(values, predicting, scores); });
     };
     const std::vector<RecordKey> wanted = keys(predicting);
     if (looks_like_json(stream) || (!kCsv && !is_named_as_table(stream.name()))) {
@@ -115,6 +123,16 @@ class ClassificationReader final : public StreamReader {
   }
 
  private:
+  [[nodiscard]] static bool is_total(const std::string& text) {
+    static const Regex total(R"((?i)^\s*((grand |sub)?totals?|sum|average|mean):?\s*$)");
+    return total.matches(text);
+  }
+
+  [[nodiscard]] ScoreParser score_parser() const {
+    return {options_.label_column ? fmt::format("column {}", *options_.label_column) : options_.label_key,
+            options_.decimal ? std::optional(options_.decimal->front()) : std::nullopt};
+  }
+
   [[nodiscard]] std::vector<RecordKey> keys(bool predicting) const {
     std::vector<RecordKey> keys{{{options_.text_key}, "text_key"}};
     if (options_.has_pairs()) keys.push_back({{options_.text_pair_key.value_or("text_pair")}, "text_pair_key"});
@@ -141,7 +159,8 @@ class ClassificationReader final : public StreamReader {
     return table;
   }
 
-  [[nodiscard]] Instance instance_of(const std::vector<std::string>& values, bool predicting) const {
+  [[nodiscard]] Instance instance_of(const std::vector<std::string>& values, bool predicting,
+                                     ScoreParser& scores) const {
     constexpr int32_t kLargestClass = 1 << 24;
     Tokens tokens =
         options_.has_pairs() ? tokenizer_->tokenize_pair(values[0], values[1]) : tokenizer_->tokenize(values[0]);
@@ -150,9 +169,7 @@ class ClassificationReader final : public StreamReader {
     instance.add_text("tokens", tokens, indexers_);
     if (predicting) return instance;
     if (type_ == ProblemType::regression) {
-      const std::string column =
-          options_.label_column ? fmt::format("column {}", *options_.label_column) : options_.label_key;
-      instance.features[target_field(type_)] = Reals{{score_in(values.back(), column)}};
+      instance.features[target_field(type_)] = Reals{{scores.parse(values.back())}};
     } else if (type_ == ProblemType::multi_label) {
       instance.features[target_field(type_)] = Words{labels_of(values), "labels"};
     } else if (options_.skip_label_indexing) {
