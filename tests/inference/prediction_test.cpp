@@ -85,7 +85,8 @@ TEST_CASE_METHOD(TableWorkspace, "predict --format csv keeps the input's columns
   CHECK(output_of({"predict", trained.folder, "new.csv", "--format", "csv", "--cuda-devices=-1,-1"}) == expected);
 
   write("none.csv", "id,text\n");
-  CHECK(output_of({"predict", trained.folder, "none.csv", "--format", "csv"}) == "id,text\n");
+  CHECK(output_of({"predict", trained.folder, "none.csv", "--format", "csv"}) ==
+        "id,text,predicted_label,probability\n");
   write("new.jsonl",
         "{\"z\": 12345678901234567890123, \"text\": \"red\", \"a\": [1]}\n{\"text\": \"red\", \"b\": 1}\n");
   const Outcome from_json = run({"predict", trained.folder, "new.jsonl", "--format", "csv", "--probabilities"});

@@ -33,11 +33,23 @@ InputRow other_cells(const Json& prediction) {
   return cells;
 }
 
+/// A prediction with the keys of a classifier's, or else with none.
+Json blank_prediction(const Model& model) {
+  const Problem* problem = problem_of(model);
+  if (problem == nullptr) return Json::object();
+  const std::vector<double> zeros(problem->labels().size());
+  Json prediction = {{"logits", zeros}};
+  if (problem->type() != ProblemType::regression) prediction["probs"] = zeros;
+  problem->add_answer(prediction);
+  return prediction;
+}
+
 }  // namespace
 
 PredictionWriter::PredictionWriter(PredictionFormat format, const Model& model, const Vocabulary& vocabulary,
                                    Reporter& reporter, std::function<void(const Json&)> sink)
     : format_(std::move(format)),
+      model_(model),
       labels_(problem_of(model) != nullptr ? problem_of(model)->labels() : vocabulary.words("labels")),
       reporter_(reporter),
       sink_(std::move(sink)) {}
@@ -66,7 +78,7 @@ void PredictionWriter::write(const InputRow& input, Json prediction) {
 }
 
 void PredictionWriter::finish() {
-  if (format_.is_table && rows_ == 0 && !input_columns_.empty()) write_header({});
+  if (format_.is_table && rows_ == 0 && !input_columns_.empty()) write_header(answer_cells(blank_prediction(model_)));
 }
 
 Json PredictionWriter::id_in(const InputRow& input) const {

@@ -33,6 +33,7 @@ class PredictionWriter {
   void write_header(const InputRow& answer);
 
   PredictionFormat format_;
+  const Model& model_;
   std::vector<std::string> labels_;  ///< By the columns of "probs".
   Reporter& reporter_;
   std::function<void(const Json&)> sink_;
