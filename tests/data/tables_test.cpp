@@ -142,4 +142,10 @@ TEST_CASE("any table that a CSV writer produces gives each row's text in order, 
   CHECK(refused * 20 < tables);
 }
 
+TEST_CASE("to predict, a line that `skip_lines` leaves out gets a note if it may be a row") {
+  const std::string reader = classifier_reader("csv", "header: false, skip_lines: 1, text_column: 0, label_column: 1");
+  CHECK(read_with(reader, "Title\na,x\nb,y\n", Purpose::prediction).notes.empty());
+  CHECK(codes_of(read_with(reader, "a,x\nb,y\n", Purpose::prediction).notes) == Strings{"skipped-rows"});
+}
+
 }  // namespace trainer::test

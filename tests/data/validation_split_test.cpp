@@ -71,8 +71,9 @@ TEST_CASE("a validation split covers the range of scores, and a row's rarest lab
   Strings scores;
   for (int row = 0; row < 100; ++row) scores.push_back(std::to_string(row * 37 % 100));
   std::set<int> tens;
-  for (const size_t row : Splitting(scores, "problem_type: 'regression'").held_out(0.1, 1))
+  for (const size_t row : Splitting(scores, "problem_type: 'regression'").held_out(0.1, 1)) {
     tens.insert(std::stoi(scores[row]) / 10);
+  }
   CHECK(tens.size() == 10);
 
   const Strings labels = repeated_labels({{"", 30}, {"a", 100}, {"a,rare", 10}});

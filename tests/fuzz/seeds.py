@@ -86,7 +86,7 @@ SEEDS = {
     "targets": [
         b"text;label\na;-1,5\nb;1e3\n",
         b"text;label\na;['x', \"y z\"]\nb;[ 2 15]\nc;x,y\n",
-        '{"text": "Zoë ran 北京", "label": [[0, 3, "A"], {"start": 8, "end": 9, "text": "北", "labels": ["B"]}]}'.encode(),
+        '{"text": "Zoë 北京", "label": [[0, 3, "A"], {"start": 4, "end": 5, "text": "北", "labels": ["B"]}]}'.encode(),
         b'{"data": {"text": "a"}, "annotations": [{"result": [{"type": "labels", "value": [0, 1, "A"]}]}]}',
         b'{"text": ["a", "b"], "label": ["O", 1]}',
     ],

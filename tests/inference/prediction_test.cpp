@@ -42,8 +42,9 @@ double peak_for_rows(const Workspace& workspace, const Run& run, int rows) {
   AtomicFile table(workspace / "many.tsv");
   for (int first = 0; first < rows; first += 1000) {
     std::string text = first == 0 ? "id\ttext\n" : "";
-    for (int row = first; row < first + 1000; ++row)
+    for (int row = first; row < first + 1000; ++row) {
       text += fmt::format("{0}\t\"the \"\"red\"\" box w{0} is old\"\n", row);
+    }
     table.write(text);
   }
   table.commit();
@@ -61,8 +62,9 @@ TEST_CASE("a cell that a spreadsheet would run gets an apostrophe, and a number 
   for (const std::string formula : {"=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\uFF1D1", "-", "+1 555 0100"}) {
     CHECK(csv_line({formula}) == "'" + formula + "\n");
   }
-  for (const std::string plain : {"007", "-5", "+1.5e-3", "-.5", "-12%", "a=b", "1-1"})
+  for (const std::string plain : {"007", "-5", "+1.5e-3", "-.5", "-12%", "a=b", "1-1"}) {
     CHECK(csv_line({plain}) == plain + "\n");
+  }
   CHECK(csv_line({"-1,5", "\t=1", "a;=1", "\"", "a\nb", ""}) == "\"-1,5\",\"'\t=1\",\"a;=1\",\"\"\"\",\"a\nb\",\n");
 }
 
@@ -84,6 +86,8 @@ TEST_CASE_METHOD(TableWorkspace, "predict --format csv keeps the input's columns
   CHECK(output_of({"predict", trained.folder, "new.csv", "--format", "csv"}) == expected);
   CHECK(output_of({"predict", trained.folder, "new.csv", "--format", "csv", "--cuda-devices=-1,-1"}) == expected);
 
+  write("keys.jsonl", "{\"text\": \"red\", \"n\": 1}\n{\"n\": 2, \"text\": \"red\"}\n");
+  CHECK(json_lines(output_of({"predict", trained.folder, "keys.jsonl", "--id=-1"})).at(1).at("id") == 2);
   write("none.csv", "id,text\n");
   CHECK(output_of({"predict", trained.folder, "none.csv", "--format", "csv"}) ==
         "id,text,predicted_label,probability\n");
@@ -112,7 +116,7 @@ TEST_CASE_METHOD(TableWorkspace, "a table of predictions has several labels or a
 }
 
 TEST_CASE_METHOD(TableWorkspace, "with - as input, each line is answered before the next arrives") {
-  const Run trained = train("words", "'dataset_reader.type': 'text_classification_csv'");
+  const Run trained = train("words");
   {
     Conversation json(*this, {"predict", trained.folder, "-"});
     json.ask("{\"text\": \"red\"}\n", 1);

@@ -4,6 +4,7 @@
 
 #include "tests/support/configs.h"
 #include "tests/support/tables.h"
+#include "trainer/base/wording.h"
 #include "trainer/init/recipe.h"
 
 namespace trainer::test {
@@ -46,6 +47,7 @@ std::string rows_with(const std::string& header, const Strings& labels, const st
 TEST_CASE_METHOD(Initializing, "init sees the task in the labels") {
   const std::vector<std::tuple<Strings, Json, Json>> cases = {
       {{"a", "b"}, nullptr, nullptr},
+      {{"O", "O", "O", "O", "O", "A"}, nullptr, nullptr},
       {{"0", "1", "2"}, nullptr, nullptr},
       {{"1", "2"}, nullptr, nullptr},
       {{"Food, drink", "Travel"}, nullptr, nullptr},
@@ -68,6 +70,8 @@ TEST_CASE_METHOD(Initializing, "init sees the task in the labels") {
 TEST_CASE_METHOD(Initializing, "init names the flag that settles ambiguous data, and the flag does") {
   const std::vector<std::pair<Strings, std::string>> cases = {{{"1", "2", "3", "4", "5"}, "regression"},
                                                               {{"1", "2", "3", "4", "5"}, "classification"},
+                                                              {{"950,000", "1,250,000", "80"}, "regression"},
+                                                              {{"$4.50", "13%"}, "classification"},
                                                               {{"1,5", "2", "3,5"}, "regression"},
                                                               {{"1,5", "2", "3,5"}, "multi-label"},
                                                               {{"a,b", "a,c", "d"}, "multi-label"}};
@@ -106,6 +110,12 @@ TEST_CASE_METHOD(Initializing, "init finds the columns by name, by number and by
              {"problem_type", "multi_label_classification"}});
   CHECK(reader_for(text_of(path() / "entities.jsonl")).at("type") == "entities_json");
   CHECK(reader_for(rows_with("", {"O", "B-X"}, "the O\nbox {1}\n\n")) == Json{{"type", "conll"}});
+  CHECK(reader_for(rows_with("", {"O", "B-X"}, "the O\nbox {1}\n\n"), {.data = {}, .labels = {"1"}}) ==
+        Json{{"type", "conll"}, {"label_column", 1}});
+  reporter.lines.clear();
+  config_for(rows_with("question,sentence,x,y,z\n", {"0,1,0", "1,0,0"}, "{0},{0},{1}\n"));
+  CHECK_THAT(join(reporter.lines, "\n"),
+             ContainsSubstring("Unused   `question`") && ContainsSubstring("the label `z`, which no row has"));
 }
 
 TEST_CASE_METHOD(Initializing, "init's mistakes name the columns, the row and the class") {
@@ -116,6 +126,12 @@ TEST_CASE_METHOD(Initializing, "init's mistakes name the columns, the row and th
   const Diagnostic word = refusal(rows_with("text\tscore\n", {"0.5", "2"}) + "the box\tn/a\n");
   CHECK(word.message == "`score` must be a number, but is `n/a`");
   CHECK(word.span.line == 62);
+  CHECK(refusal(rows_with("text\tscore\n", {"0.5", "2", "N/A"})).span.line == 4);
+  const std::string word_lists = rows_with("tokens,ner_tags\n", {"'O'"}, "\"['a', '{2}']\",\"[{1}, 'B-X']\"\n");
+  for (const Diagnostic& error : {refusal(word_lists), refusal(word_lists, {.data = {}, .task = "tagging"}),
+                                  refusal(rows_with("text\tlabel\n", {"[[0, 3, 'X']]"}))}) {
+    CHECK_THAT(error.message, ContainsSubstring("tagging needs JSON lines"));
+  }
   CHECK_THAT(refusal(rows_with("text\tlabel\n", {"a"})).message, ContainsSubstring("nothing to tell apart"));
   CHECK_THAT(refusal("text,label\n").message, ContainsSubstring("no rows"));
   CHECK_THAT(refusal("text,label\nthe box,a\nthe sky,b\n").message, ContainsSubstring("only 2 rows"));
@@ -149,7 +165,7 @@ TEST_CASE_METHOD(TableWorkspace, "three commands lead from entities in JSON line
   CHECK_THAT(init({"entities.jsonl"}).err, ContainsSubstring("tagging: one of 2 tags"));
   const Run run = train("made", "'trainer.optimizer.lr': 0.01");
   CHECK(run.metrics().at("best_validation_f1-measure-overall") == 1);
-  write("new.jsonl", R"({"text": "the  sky\u2003green is old blue"})");
+  write("new.jsonl", R"({"data": {"a": 1}, "text": "the  sky\u2003green is old blue"})");
   CHECK(json_lines(output_of({"predict", run.folder, "new.jsonl"})).at(0).at("entities") ==
         Json{{{"label", "COLOUR"}, {"start", 9}, {"end", 14}, {"text", "green"}},
              {{"label", "COLOUR"}, {"start", 22}, {"end", 26}, {"text", "blue"}}});

@@ -129,10 +129,12 @@ TEST_CASE("an override may be KEY=VALUE, whose value is text unless it looks lik
     CHECK(config.value().at("a").at("c") == 2);
     return config.value().at("a").at("b");
   };
-  for (const char* json : {"3", "-1e-4", "true", "null", "[-1, -1]", "\"3\"", R"({"x": 1})"})
+  for (const char* json : {"3", "-1e-4", "true", "null", "[-1, -1]", "\"3\"", R"({"x": 1})"}) {
     CHECK(value_of(json) == parse_json(json));
-  for (const char* text : {"data/a b.csv", "+accuracy", "-loss", "007", "x=y", "it's", "", "std.extVar"})
+  }
+  for (const char* text : {"data/a b.csv", "+accuracy", "-loss", "007", "x=y", "it's", "", "std.extVar"}) {
     CHECK(value_of(text) == text);
+  }
   CHECK(value_of("['a', 'b']") == Json{"a", "b"});
   CHECK(Config({"test.jsonnet", "{}"}, {"local x=3; {a: x}"}).value().at("a") == 3);
 }

@@ -18,8 +18,9 @@ TEST_CASE_METHOD(Workspace, "max_steps ends the run inside an epoch, and the sch
 
   const Run ranks = train("words", logged + on_ranks(2) + "'trainer.max_steps': 10");
   check_same_result(alone, ranks);
-  for (const char* file : {"checkpoints/e2_b0.safetensors", "model.tar.gz"})
+  for (const char* file : {"checkpoints/e2_b0.safetensors", "model.tar.gz"}) {
     std::filesystem::remove(ranks.folder / file);
+  }
   Json meta = json_in(ranks.folder / "meta.json");
   meta["finished"] = false;
   write_json(ranks.folder / "meta.json", meta);

@@ -9,6 +9,34 @@
 #include "trainer/io/location.h"
 
 namespace trainer {
+namespace {
+
+void print_predictions(const InferenceFlags& flags, const Registry& registry) {
+  if (flags.options.format.is_table && flags.options.format.id_column) {
+    throw CLI::ValidationError("--id", "it is for JSON, since CSV keeps all of the input's columns");
+  }
+  const bool to_file = !flags.output_file.empty();
+  const bool to_terminal = !to_file && isatty(STDOUT_FILENO) != 0;
+  // A progress bar would be drawn over the predictions.
+  Console console(flags.plain || to_terminal);
+  // Created at the first row, since under a launcher only one process receives the predictions.
+  std::optional<AtomicFile> file;
+  const auto open = [&]() -> AtomicFile& { return file ? *file : file.emplace(flags.output_file); };
+  const auto write = [&](const Json& row) {
+    const std::string line = row.is_array() ? csv_line(row) : to_text(row) + "\n";
+    if (to_file) {
+      open().write(line);
+      return;
+    }
+    std::cout << (to_terminal ? escaped_lines(line) : line);
+    if (flags.options.input == kStandardInput) std::cout.flush();
+    if (!std::cout) throw Error(Code::unwritable_file, "cannot write to standard output");
+  };
+  const bool has_results = run_inference(flags.options, Purpose::prediction, registry, console, write);
+  if (to_file && has_results) open().commit();
+}
+
+}  // namespace
 
 void add_predict_command(CLI::App& app, const Registry& registry) {
   const auto flags = std::make_shared<InferenceFlags>();
@@ -32,30 +60,7 @@ void add_predict_command(CLI::App& app, const Registry& registry) {
   command.add_flag("--use-dataset-reader", flags->options.predictor.use_dataset_reader,
                    "Read the training file's format, although the AllenNLP model has a predictor");
 
-  command.callback([flags, &registry] {
-    if (flags->options.format.is_table && flags->options.format.id_column) {
-      throw CLI::ValidationError("--id", "it is for JSON, since CSV keeps all of the input's columns");
-    }
-    const bool to_file = !flags->output_file.empty();
-    const bool to_terminal = !to_file && isatty(STDOUT_FILENO) != 0;
-    // A progress bar would be drawn over the predictions.
-    Console console(flags->plain || to_terminal);
-    // Created at the first row, since under a launcher only one process receives the predictions.
-    std::optional<AtomicFile> file;
-    const auto open = [&]() -> AtomicFile& { return file ? *file : file.emplace(flags->output_file); };
-    const auto write = [&](const Json& row) {
-      const std::string line = row.is_array() ? csv_line(row) : to_text(row) + "\n";
-      if (to_file) {
-        open().write(line);
-        return;
-      }
-      std::cout << (to_terminal ? escaped_lines(line) : line);
-      if (flags->options.input == kStandardInput) std::cout.flush();
-      if (!std::cout) throw Error(Code::unwritable_file, "cannot write to standard output");
-    };
-    const bool has_results = run_inference(flags->options, Purpose::prediction, registry, console, write);
-    if (to_file && has_results) open().commit();
-  });
+  command.callback([flags, &registry] { print_predictions(*flags, registry); });
 }
 
 }  // namespace trainer

@@ -81,13 +81,20 @@ void PredictionWriter::finish() {
   if (format_.is_table && rows_ == 0 && !input_columns_.empty()) write_header(answer_cells(blank_prediction(model_)));
 }
 
-Json PredictionWriter::id_in(const InputRow& input) const {
+Json PredictionWriter::id_in(const InputRow& input) {
   const std::string& wanted = format_.id_column.value();
   for (const auto& [name, value] : input) {
     if (trimmed(name) == wanted) return value;
   }
-  for (size_t column = 0; column < input.size(); ++column) {
-    if (std::to_string(column) == wanted) return input[column].second;
+  // A number is that of the first row's column, since the keys of later JSON rows may have another order.
+  for (int64_t column = 0; rows_ == 1 && column < std::ssize(input); ++column) {
+    if (wanted != std::to_string(column) && wanted != std::to_string(column - std::ssize(input))) continue;
+    id_number_ = static_cast<size_t>(column);
+    id_name_ = input[id_number_].first;
+  }
+  if (id_number_ < input.size() && input[id_number_].first == id_name_) return input[id_number_].second;
+  for (const auto& [name, value] : input) {
+    if (name == id_name_) return value;
   }
   throw Error(
       Diagnostic(Code::invalid_data, fmt::format("row {} of the input has no column `{}` for `--id`", rows_, wanted))

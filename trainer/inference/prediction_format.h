@@ -7,7 +7,7 @@ namespace trainer {
 
 struct PredictionFormat {
   bool is_table = false;
-  std::optional<std::string> id_column = std::nullopt;  ///< A name, or a number from 0. For JSON.
+  std::optional<std::string> id_column = std::nullopt;  ///< A name, or a number, from the end if negative.
   bool names_probabilities = false;
 
   [[nodiscard]] bool needs_input() const { return is_table || id_column; }
@@ -26,7 +26,7 @@ class PredictionWriter {
   void finish();
 
  private:
-  [[nodiscard]] Json id_in(const InputRow& input) const;
+  [[nodiscard]] Json id_in(const InputRow& input);
   [[nodiscard]] const Json& probabilities_in(const Json& prediction) const;
   [[nodiscard]] InputRow answer_cells(const Json& prediction) const;
   [[nodiscard]] std::vector<std::string> input_cells(const InputRow& input);
@@ -38,6 +38,8 @@ class PredictionWriter {
   Reporter& reporter_;
   std::function<void(const Json&)> sink_;
   std::vector<std::string> input_columns_;
+  std::optional<std::string> id_name_;  ///< If `id_column` is a number.
+  size_t id_number_ = 0;
   int64_t rows_ = 0;
   bool has_dropped_key_ = false;
 };

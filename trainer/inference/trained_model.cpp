@@ -6,8 +6,9 @@ namespace trainer {
 namespace {
 
 SavedModel open_saved(const InferenceOptions& options, bool is_pretrained, Registry& registry, Reporter& reporter) {
-  if (!is_pretrained)
+  if (!is_pretrained) {
     return {options.archive, options.overrides, registry, reporter, options.predictor.name.has_value()};
+  }
   return {std::pair(options.archive, archive_of_pretrained(options.archive, options.input, reporter)),
           options.overrides, registry, reporter};
 }

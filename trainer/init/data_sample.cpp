@@ -40,18 +40,31 @@ class Reservoir {
   Random random_{0};
 };
 
-bool looks_like_conll(TextStream& stream) {
-  static const Regex name(R"((?i)\.(conll\w*|iob2?|bio)(\.\w+)?$)");
+/// Most lines end with a tag, and some of those begin a span.
+bool has_lines_of_tags(TextStream& stream) {
   static const Regex tagged(R"([\s,;]"?(O|[BILU]-[^\s,;]+)[\s,;]*$)");
   size_t lines = 0;
   size_t tags = 0;
-  for (size_t ahead = 0; ahead < kFirstLines && stream.peek(ahead) != nullptr; ++ahead) {
+  bool has_span = false;
+  for (size_t ahead = 0; ahead < 10 * kFirstLines && stream.peek(ahead) != nullptr; ++ahead) {
     const std::string& text = stream.peek(ahead)->text;
     if (text.find_first_not_of(" \t,;") == std::string::npos || text.starts_with("# ")) continue;
+    const std::vector<std::string> tag = tagged.captures(text);
     ++lines;
-    tags += tagged.matches(text) ? 1 : 0;
+    tags += tag.empty() ? 0 : 1;
+    has_span = has_span || (!tag.empty() && tag[1] != "O");
   }
-  return name.matches(stream.name()) || (tags > 1 && 10 * tags >= 8 * lines);
+  return has_span && 10 * tags >= 8 * lines;
+}
+
+bool is_conll(TextStream& stream, const InitOptions& options) {
+  static const Regex name(R"((?i)\.(conll\w*|iob2?|bio)(\.\w+)?$)");
+  static const Regex list_in_cell(R"("\[.*\]")");
+  if (options.task == "tagging") return stream.peek(1) == nullptr || !list_in_cell.matches(stream.peek(1)->text);
+  if (options.task || options.header) return false;
+  const bool has_names =
+      !std::ranges::all_of(options.texts, is_column_number) || !std::ranges::all_of(options.labels, is_column_number);
+  return name.matches(stream.name()) || (!has_names && has_lines_of_tags(stream));
 }
 
 void sample_json(TextStream& stream, DataSample& sample) {
@@ -108,8 +121,9 @@ bool looks_like_header(const CsvRow& first, const std::vector<CsvRow>& rows) {
       return row.cells != first.cells && column < row.cells.size() && row.cells[column] == cell;
     };
     if (sentence.matches(cell) || parse_number(cell) || decimal_mark_of(cell) ||
-        (!cell.empty() && std::ranges::any_of(rows, repeats)))
+        (!cell.empty() && std::ranges::any_of(rows, repeats))) {
       return false;
+    }
   }
   return true;
 }
@@ -202,12 +216,11 @@ Diagnostic DataSample::ambiguity(const std::string& message, const std::string& 
 DataSample sample_data(const InitOptions& options, Reporter& reporter) {
   TextStream stream = open_text(options.data, reporter, options.encoding);
   DataSample sample{.file = options.data};
-  const bool names_no_columns = options.texts.empty() && options.labels.empty();
   static const Regex json_name(R"((?i)\.(nd)?jsonl?(\.\w+)?$)");
   if (looks_like_json(stream) || json_name.matches(options.data)) {
     sample.format = DataSample::Format::json;
     sample_json(stream, sample);
-  } else if (options.task ? options.task == "tagging" : names_no_columns && looks_like_conll(stream)) {
+  } else if (is_conll(stream, options)) {
     sample.format = DataSample::Format::conll;
   } else {
     sample_table(stream, options, sample);

@@ -96,6 +96,14 @@ void say_conclusions(const DataSample& sample, const Task& task, const Recipe& r
     say("Columns", fmt::format("text {}; label {}{}", quoted_columns(task.texts), quoted_columns(task.labels),
                                is_table && !sample.has_header ? "; no header, unless you give `--header`" : ""));
   }
+  if (!task.other_texts.empty())
+    say("Unused", quoted_columns(task.other_texts) + "; for a pair of texts, give `--text` twice");
+  if (sample.skip_lines > 0) say("Skipped", counted(sample.skip_lines, "line") + " above the table");
+  for (const SampleColumn* column : task.labels) {
+    const bool occurs =
+        std::ranges::any_of(recipe.labels, [&](const auto& label) { return label.first == column->name; });
+    if (task.labels.size() > 1 && !occurs) say("Unused", fmt::format("the label `{}`, which no row has", column->name));
+  }
   const bool tags = task.kind == Task::Kind::tagging;
   say("Rows", fmt::format("{}, of up to {}{}", recipe.rows, counted(recipe.longest, tags ? "word" : "token"),
                           tags ? "" : fmt::format("; texts are cut at {}", recipe.max_length)));
@@ -127,8 +135,9 @@ DataSample sample_with_flags_in_help(const InitOptions& options, Reporter& repor
     return sample_data(options, reporter);
   } catch (Error& error) {
     std::string& help = error.diagnostics().front().help;
-    if (help.starts_with("give the reader the file's `encoding`"))
+    if (help.starts_with("give the reader the file's `encoding`")) {
       help = "add `--encoding`, such as windows-1252 or gbk";
+    }
     throw;
   }
 }

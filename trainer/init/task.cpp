@@ -23,10 +23,12 @@ class LabelCells {
       : sample_(sample), name_(column.name), cells_(column.cells()), distinct_(cells_.begin(), cells_.end()) {}
 
   [[nodiscard]] TaskKind kind() const {
-    if (cells_.empty())
+    if (cells_.empty()) {
       throw Error(sample_.ambiguity(fmt::format("`{}` is empty in every row", name_), "check `--label`"));
+    }
     if (std::ranges::all_of(cells_, is_written_as_list)) return TaskKind::multi_label;
     if (const std::optional<TaskKind> numeric = kind_of_numbers()) return *numeric;
+    check_no_units();
     if (const std::optional<char> found = delimiter(); found && is_delimited_by(*found)) return TaskKind::multi_label;
     if (cells_.size() >= 20 && 10 * distinct_.size() > 8 * cells_.size()) {
       refuse(fmt::format("`{}` has {} in {}", name_, counted(std::ssize(distinct_), "value"),
@@ -60,10 +62,20 @@ class LabelCells {
     throw Error(Diagnostic(Code::invalid_data, message).in(sample_.file).with_help(help));
   }
 
-  /// A column counts as numbers despite a few words, so that the reader then names their rows.
+  void check_no_units() const {
+    static const Regex amount(R"(^-?\p{Sc}\s?-?\d[\d.,]*$|^-?\d[\d.,]*\s?[%\p{Sc}]$)");
+    if (2 * std::ranges::count_if(cells_, [](const std::string& cell) { return amount.matches(cell); }) <
+        std::ssize(cells_))
+      return;
+    refuse(fmt::format("`{}` has amounts with a unit, such as `{}`", name_, cells_.front()),
+           "to predict the amount, remove the unit; if they are classes, add `--task classification`");
+  }
+
+  /// A column counts as numbers despite some words, so that the reader then names their rows.
   [[nodiscard]] std::optional<TaskKind> kind_of_numbers() const {
     static const Regex list_of_numbers(R"(^\d+(\s*,\s*\d+){2,}$|^\d+(\s*[;|]\s*\d+)+$)");
-    if (std::ranges::any_of(distinct_, [](const std::string& cell) { return list_of_numbers.matches(cell); })) {
+    if (std::ranges::any_of(
+            distinct_, [](const std::string& cell) { return list_of_numbers.matches(cell) && !parse_number(cell); })) {
       return std::nullopt;
     }
     const char mark = decimal().value_or('.');
@@ -74,9 +86,9 @@ class LabelCells {
       if (number) numbers.insert(*number);
       count += number ? 1 : 0;
     }
-    if (10 * count < 9 * cells_.size()) return std::nullopt;
-    if (std::ranges::all_of(numbers, [](double number) { return number == std::trunc(number); }))
-      return kind_of_integers(numbers);
+    const bool are_whole = std::ranges::all_of(numbers, [](double number) { return number == std::trunc(number); });
+    if (10 * count < (are_whole ? 9 : 5) * cells_.size()) return std::nullopt;
+    if (are_whole) return kind_of_integers(numbers);
     static const Regex may_be_list(R"(^\d+(,\d+)?$)");
     const auto is_like_list = [](const std::string& cell) { return may_be_list.matches(cell); };
     if (!std::ranges::all_of(distinct_, is_like_list)) return TaskKind::regression;
@@ -126,6 +138,21 @@ TaskKind kind_of(const DataSample& sample, const Task& task) {
   return LabelCells(sample, *task.labels.front()).kind();
 }
 
+/// A table's cell may hold words or entities as a list, which no reader takes.
+void refuse_tags_in_table(const DataSample& sample, const Task& task, const InitOptions& options) {
+  static const Regex nested(R"(^\[\s*[\[({])");
+  const std::vector<std::string> texts = task.texts.front()->cells();
+  const bool has_word_lists = !texts.empty() && std::ranges::all_of(texts, is_written_as_list);
+  const bool has_spans =
+      std::ranges::any_of(task.labels.front()->cells(), [](const std::string& cell) { return nested.matches(cell); });
+  if (options.task ? options.task != "tagging" : !has_word_lists && !has_spans) return;
+  throw Error(
+      Diagnostic(Code::invalid_data,
+                 "tagging needs JSON lines, Parquet or CoNLL columns, but this is a table with lists in its cells")
+          .in(sample.file)
+          .with_help("save it as JSON lines, as pandas does with `to_json(orient='records', lines=True)`"));
+}
+
 }  // namespace
 
 std::vector<std::string> task_names() { return {"classification", "multi-label", "regression", "tagging"}; }
@@ -134,6 +161,7 @@ Task find_task(const DataSample& sample, const InitOptions& options) {
   Task task{.kind = TaskKind::tagging};
   if (sample.format == DataSample::Format::conll) return task;
   choose_columns(sample, options, task);
+  if (sample.format == DataSample::Format::table) refuse_tags_in_table(sample, task, options);
   const std::vector<std::string> names = task_names();
   task.kind = options.task ? static_cast<TaskKind>(std::ranges::find(names, *options.task) - names.begin())
                            : kind_of(sample, task);

@@ -10,7 +10,8 @@ struct Task {
 
   Kind kind = Kind::classification;
   std::vector<const SampleColumn*> texts = {};
-  std::vector<const SampleColumn*> labels = {};  ///< Several are columns of 0 and 1.
+  std::vector<const SampleColumn*> labels = {};       ///< Several are columns of 0 and 1.
+  std::vector<const SampleColumn*> other_texts = {};  ///< Those that a guess of `texts` has left out.
   char label_delimiter = ',';
   std::optional<char> decimal = std::nullopt;  ///< Of scores that have commas.
 };

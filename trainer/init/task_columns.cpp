@@ -73,8 +73,9 @@ Columns guess_texts(const DataSample& sample, const Task& task) {
   static const Regex usual(R"((?i)^(text|sentence|tokens)$)");
   const Columns named =
       columns_where(sample, task, [](const SampleColumn& column) { return usual.matches(column.name); });
-  if (!named.empty())
+  if (!named.empty()) {
     return {*std::ranges::max_element(named, {}, [](const auto* column) { return column->name == "text"; })};
+  }
   Columns found = columns_where(sample, task, holds_texts);
   if (found.size() == 1) return found;
   throw Error(
@@ -141,8 +142,9 @@ void add_column_keys(const DataSample& sample, const Task& task, std::vector<std
 }  // namespace
 
 void choose_columns(const DataSample& sample, const InitOptions& options, Task& task) {
-  if (options.texts.size() > 2)
+  if (options.texts.size() > 2) {
     throw Error(Code::conflicting_options, "`--text` names one column, or the two of a pair");
+  }
   for (const std::string& name : options.texts) task.texts.push_back(&sample.column(name, "--text"));
   for (const std::string& name : options.labels) task.labels.push_back(&sample.column(name, "--label"));
   std::set<const SampleColumn*> distinct(task.texts.begin(), task.texts.end());
@@ -152,6 +154,7 @@ void choose_columns(const DataSample& sample, const InitOptions& options, Task& 
   }
   if (task.texts.empty()) task.texts = guess_texts(sample, task);
   if (task.labels.empty()) task.labels = guess_labels(sample, task);
+  if (options.texts.empty()) task.other_texts = columns_where(sample, task, holds_texts);
 }
 
 std::vector<std::pair<std::string, Json>> reader_keys(const DataSample& sample, const Task& task,

@@ -14,8 +14,8 @@ bool is_formula(const std::string& cell) {
 }
 
 std::string csv_cell(const std::string& text) {
-  const std::string cell = is_formula(text) ? "'" + text : text;
-  // Where a semicolon or a tab is the delimiter, the text after one would otherwise begin a cell of its own.
+  std::string cell = is_formula(text) ? "'" + text : text;
+  // Some spreadsheets split at semicolons and tabs as well as at commas.
   if (cell.find_first_of(",\"\n\r;\t") == std::string::npos) return cell;
   return '"' + join(split(cell, '"'), "\"\"") + '"';
 }

@@ -151,8 +151,9 @@ TextStream open_text(const std::string& location, Reporter& reporter, const std:
   TextStream stream(name, plain ? bytes_from(plain) : from_memory(), encoding);
   if (is_input && before_waiting) stream.mark_as_live();
   if (!plain) stream.allow_reopening(from_memory);
-  if (is_file)
+  if (is_file) {
     stream.allow_reopening([file = plain->file()] { return bytes_from(std::make_shared<PlainSource>(file)); });
+  }
   if (const Line* first = stream.peek(); first != nullptr && first->text.starts_with("version https://git-lfs")) {
     throw Error(
         Diagnostic(Code::invalid_data, "the file is a Git LFS pointer").in(location).with_help("run `git lfs pull`"));

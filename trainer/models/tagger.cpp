@@ -52,7 +52,7 @@ Json entities_of(const std::vector<TaggedSpan>& spans, const std::vector<std::st
 
 std::optional<TagScheme> scheme_of_tags(const std::vector<std::string>& tags) {
   for (const char* name : {"BIO", "BIOUL"}) {
-    const TagScheme scheme(name);
+    TagScheme scheme(name);
     if (std::ranges::all_of(tags, [&](const std::string& tag) { return scheme.has(tag); })) return scheme;
   }
   return std::nullopt;
@@ -175,8 +175,9 @@ std::vector<Json> Tagger::decode(const Batch& batch, const Output& output) const
       row[name] = json_of(tensor.narrow(0, first, std::ssize(sentence)));
     }
     row["tags"] = names_of(row["tags"]);
-    if (scheme_)
+    if (scheme_) {
       row["entities"] = entities_of(scheme_->spans(row["tags"]), sentence, join(texts[rows.size() - 1], " "));
+    }
     first += std::ssize(sentence);
   }
   return rows;

@@ -22,7 +22,8 @@ void add_leaves(const Json& value, const std::string& path, std::map<std::string
     if (!value.is_null()) leaves[path] = value;
     return;
   }
-  for (const auto& [key, inner] : value.items()) add_leaves(inner, path.empty() ? key : path + "." + key, leaves);
+  for (const auto& [key, inner] : value.items())
+    add_leaves(inner, path.empty() ? key : fmt::format("{}.{}", path, key), leaves);
 }
 
 Json object_in(const Path& file) { return parse_json_object(Blob::read(file).view(), Code::unreadable_file, file); }
@@ -81,8 +82,9 @@ std::string aligned(const std::vector<std::vector<std::string>>& rows) {
   }
   std::string text;
   for (const auto& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i)
+    for (size_t i = 0; i < row.size(); ++i) {
       text += i + 1 < row.size() ? fmt::format("{:{}}", row[i], widths[i] + 2) : row[i];
+    }
     text += '\n';
   }
   return text;
@@ -107,8 +109,9 @@ Json compare_runs(const std::vector<std::string>& folders, const std::vector<std
   }
   for (const std::string& key : keys_in(runs, "config")) {
     const Json first = runs.front().at("config").value(key, Json());
-    if (std::ranges::any_of(runs, [&](const Json& run) { return run.at("config").value(key, Json()) != first; }))
+    if (std::ranges::any_of(runs, [&](const Json& run) { return run.at("config").value(key, Json()) != first; })) {
       continue;
+    }
     for (Json& run : runs) run["config"].erase(key);
   }
   for (Json& run : runs) {

@@ -54,7 +54,9 @@ class EntityReader final : public StreamReader {
       if (const auto words = words_in(row)) {
         reading.add(line, [&] { return sentence_instance(*words, indexers_, join(*words, " ")); });
       } else {
-        add(json_value(row.value("data", Json()).is_object() ? row.at("data") : row, key), line);
+        const bool has_text = std::ranges::any_of(key.names, [&](const auto& name) { return row.contains(name); });
+        const bool is_task = !has_text && row.value("data", Json()).is_object();  // As Label Studio has it.
+        add(json_value(is_task ? row.at("data") : row, key), line);
       }
     });
   }
@@ -95,8 +97,9 @@ class EntityReader final : public StreamReader {
                                                   counted(list.is_array() ? std::ssize(list) : 0, "tag")));
     }
     Words tags{{}, "labels"};
-    for (const Json& tag : list)
+    for (const Json& tag : list) {
       tags.values.push_back(json_value({{"tag", tag}}, {.names = {"tag"}, .is_label = true}));
+    }
     Instance instance = sentence_instance(words, indexers_);
     instance.features["tags"] = std::move(tags);
     return instance;

@@ -104,7 +104,7 @@ class TableRows {
 }  // namespace
 
 bool is_named_as_table(const std::string& file) {
-  static const Regex extension(R"((?i)\.[ct]sv(\.\w+)?$)");
+  static const Regex extension(R"((?i)\.[ct]sv(\.\w+)?$|^<stdin>$)");
   return extension.matches(file);
 }
 

@@ -34,7 +34,7 @@ struct TableLayout {
 /// The columns of `header` that have a key's name: exactly, or else apart from case.
 [[nodiscard]] std::vector<size_t> columns_named(const CsvRow& header, const RecordKey& key);
 
-/// Whether a file's name says that it is a table, whatever the reader's own format is.
+/// Whether a reader of JSON takes a file that is none for a table: by its extension, or if it is standard input.
 [[nodiscard]] bool is_named_as_table(const std::string& file);
 
 /// Gives `sink` the keys' values in each row. docs/data.md has the rules.

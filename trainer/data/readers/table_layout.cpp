@@ -34,9 +34,18 @@ class LayoutFinder {
         delimiters_(options.delimiter ? std::string(1, *options.delimiter) : ",\t;|") {}
 
   TableLayout find() {
+    const Line* first = stream_.peek();
+    const std::optional<Line> skipped =
+        options_.skip_lines > 0 && first != nullptr ? std::optional(*first) : std::nullopt;
     skip_preamble(stream_, options_.skip_lines);
     TableLayout layout = options_.header == false ? without_header() : with_header();
     if (layout.first_row.cells.empty()) return layout;
+    // The training file's title need not be in a file to predict.
+    if (skipped && reading_.predicting() && !layout.has_header &&
+        parse_csv_line(*skipped, layout.delimiter).row.filled() >= layout.first_row.filled()) {
+      reading_.skip(skipped->number,
+                    "for `skip_lines`, although it may be data; `-o dataset_reader.skip_lines=0` keeps it");
+    }
     for (size_t key = 0; key < keys_.size(); ++key) layout.columns.push_back(column_of(key, layout));
     return layout;
   }
