@@ -31,6 +31,14 @@ def test_steps_are_those_of_pytorch(zoo):
     torch.testing.assert_close(zoo.train(CONFIG, changes).weights(), dict(model.state_dict()), atol=1e-6, rtol=0)
 
 
+def test_a_validation_split_and_max_steps_hold_on_two_ranks(zoo):
+    changes = {"model.class": "zoo.Counting", "validation_data_path": None, "validation_split": 0.25}
+    changes |= {"data_loader.batch_size": 10, "trainer.max_steps": 6}
+    ranks = zoo.train(CONFIG, changes)
+    assert (ranks.scores()["epoch"], ranks.scores()["training_rows"], ranks.scores()["validation_rows"]) == (1, 40, 25)
+    assert_same(ranks, zoo.train(CONFIG, changes | ALONE))
+
+
 def test_a_run_that_is_killed_three_times_ends_with_the_same_bits(zoo):
     changes = {"model.class": "zoo.Counting", "dataset_reader.jitter": 0.1, "trainer.num_epochs": 4}
     changes |= {"trainer.checkpointer": {"save_every_num_batches": 5}, "trainer.optimizer": {"type": "adam"}}
