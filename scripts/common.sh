@@ -125,7 +125,7 @@ ensure_arrow() (
   if compgen -G "$prefix/conda-meta/libparquet-*.json" >/dev/null; then exit 0; fi
   manager=$(package_manager) || exit 1
   echo "Adding Arrow to $prefix" >&2
-  "$manager" install --yes --freeze-installed --prefix "$prefix" --override-channels --channel conda-forge libparquet=25 \
+  "$manager" install --yes --freeze-installed --prefix "$prefix" --override-channels --channel conda-forge 'libparquet>=24' \
     </dev/null >>"$prefix.log" 2>&1 || fail "$manager could not install Arrow; see $prefix.log"
   rm -f "$build_folder/.stamp"
 )

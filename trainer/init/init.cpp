@@ -96,8 +96,9 @@ void say_conclusions(const DataSample& sample, const Task& task, const Recipe& r
     say("Columns", fmt::format("text {}; label {}{}", quoted_columns(task.texts), quoted_columns(task.labels),
                                is_table && !sample.has_header ? "; no header, unless you give `--header`" : ""));
   }
-  if (!task.other_texts.empty())
+  if (!task.other_texts.empty()) {
     say("Unused", quoted_columns(task.other_texts) + "; for a pair of texts, give `--text` twice");
+  }
   if (sample.skip_lines > 0) say("Skipped", counted(sample.skip_lines, "line") + " above the table");
   for (const SampleColumn* column : task.labels) {
     const bool occurs =

@@ -65,8 +65,9 @@ class LabelCells {
   void check_no_units() const {
     static const Regex amount(R"(^-?\p{Sc}\s?-?\d[\d.,]*$|^-?\d[\d.,]*\s?[%\p{Sc}]$)");
     if (2 * std::ranges::count_if(cells_, [](const std::string& cell) { return amount.matches(cell); }) <
-        std::ssize(cells_))
+        std::ssize(cells_)) {
       return;
+    }
     refuse(fmt::format("`{}` has amounts with a unit, such as `{}`", name_, cells_.front()),
            "to predict the amount, remove the unit; if they are classes, add `--task classification`");
   }

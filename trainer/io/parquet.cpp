@@ -23,7 +23,7 @@ ByteSource open_parquet(const std::string& name, const std::optional<Path>& file
                     .in(name)
                     .with_note(error.what())
                     .with_help("run `scripts/parquet-plugin`, which installs Arrow and builds it; a package that has "
-                               "the plugin needs `libparquet=25`"));
+                               "the plugin needs `libparquet`"));
   }
   if (!registry.parquet()) throw Error(Code::invalid_plugin, "the installed plugin `parquet` reads no files");
   ByteSource rows;

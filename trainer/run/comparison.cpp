@@ -22,8 +22,9 @@ void add_leaves(const Json& value, const std::string& path, std::map<std::string
     if (!value.is_null()) leaves[path] = value;
     return;
   }
-  for (const auto& [key, inner] : value.items())
+  for (const auto& [key, inner] : value.items()) {
     add_leaves(inner, path.empty() ? key : fmt::format("{}.{}", path, key), leaves);
+  }
 }
 
 Json object_in(const Path& file) { return parse_json_object(Blob::read(file).view(), Code::unreadable_file, file); }
