@@ -3,8 +3,6 @@
 #include <arrow/array.h>
 #include <arrow/type_traits.h>
 
-#include "trainer/base/json_codec.h"
-
 namespace trainer::parquet_files {
 namespace {
 
@@ -27,15 +25,20 @@ Json json_of_list(const arrow::Array& values, const Json& feature) {
 
 }  // namespace
 
+Json json_or_null(const std::string& text) {
+  Json value = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  if (value.is_discarded()) return {};
+  return value;
+}
+
 Json json_of_scalar(const arrow::Scalar& value, const Json& feature) {
   const arrow::Type::type type = value.type->id();
   if (!value.is_valid) return {};
   if (type == arrow::Type::BOOL) return static_cast<const arrow::BooleanScalar&>(value).value;
-  if (arrow::is_integer(type)) return class_name(try_parse_json(value.ToString()), member_of(feature, "names"));
+  if (arrow::is_integer(type)) return class_name(json_or_null(value.ToString()), member_of(feature, "names"));
   if (arrow::is_floating(type)) {
     // By way of its text, a float32 0.1 stays 0.1. NaN is how pandas writes a missing value.
-    const Json number = try_parse_json(value.ToString());
-    return number.is_number() ? number : Json();
+    return json_or_null(value.ToString());
   }
   if (const auto* bytes = dynamic_cast<const arrow::BaseBinaryScalar*>(&value)) {
     return arrow::is_string(type) || type == arrow::Type::STRING_VIEW ? Json(bytes->view()) : Json();

@@ -8,7 +8,6 @@
 #include <parquet/exception.h>
 
 #include "json_values.h"
-#include "trainer/base/json_codec.h"
 #include "trainer/plugin.h"
 
 namespace trainer::parquet_files {
@@ -28,7 +27,7 @@ class RowReader {
     PARQUET_THROW_NOT_OK(builder.memory_pool(arrow::system_memory_pool())->properties(batches)->Build(&file_));
     PARQUET_ASSIGN_OR_THROW(batches_, file_->GetRecordBatchReader());
     if (const auto metadata = file_->parquet_reader()->metadata()->key_value_metadata()) {
-      const Json described = try_parse_json(metadata->Get("huggingface").ValueOr(""));
+      const Json described = json_or_null(metadata->Get("huggingface").ValueOr(""));
       if (described.is_object()) features_ = described.value(Json::json_pointer("/info/features"), Json::object());
     }
   }

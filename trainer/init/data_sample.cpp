@@ -18,11 +18,6 @@ namespace {
 
 constexpr size_t kFirstLines = 100;
 
-bool is_column_number(const std::string& flag) {
-  static const Regex digits(R"(^-?[0-9]{1,6}$)");
-  return digits.matches(flag);
-}
-
 /// Keeps each row with the same chance, since files are often sorted by class.
 template <class Row>
 class Reservoir {
@@ -174,6 +169,11 @@ void sample_table(TextStream& stream, const InitOptions& options, DataSample& sa
 }
 
 }  // namespace
+
+bool is_column_number(const std::string& flag) {
+  static const Regex digits(R"(^-?[0-9]{1,6}$)");
+  return digits.matches(flag);
+}
 
 std::vector<std::string> SampleColumn::cells() const {
   std::vector<std::string> texts;

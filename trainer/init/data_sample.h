@@ -4,6 +4,9 @@
 
 namespace trainer {
 
+/// Whether the value of `--text` or `--label` is a number, and so may be no name.
+[[nodiscard]] bool is_column_number(const std::string& flag);
+
 struct SampleColumn {
   std::string name;  ///< Without a header, its number.
   size_t number = 0;

@@ -100,10 +100,9 @@ Columns guess_labels(const DataSample& sample, const Task& task) {
 
 /// The reader `conll` finds its columns by itself, or takes their numbers.
 void add_conll_keys(const InitOptions& options, std::vector<std::pair<std::string, Json>>& keys) {
-  static const Regex number(R"(^-?[0-9]{1,6}$)");
   for (const auto& [key, given] : {std::pair("token_column", options.texts), {"label_column", options.labels}}) {
     if (given.empty()) continue;
-    if (given.size() > 1 || !number.matches(given.front())) {
+    if (given.size() > 1 || !is_column_number(given.front())) {
       throw Error(
           Diagnostic(Code::conflicting_options, "for CoNLL columns, `--text` and `--label` each take one number")
               .in(options.data));
