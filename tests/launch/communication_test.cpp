@@ -6,8 +6,8 @@
 
 namespace trainer::test {
 
-TEST_CASE("NCCL's errors get their usual cures, and point to `doctor`") {
-  const auto [cause, cure] = GENERATE(table<std::string, std::string>(
+TEST_CASE("NCCL's errors get their usual fixes, and point to `doctor`") {
+  const auto [cause, fix] = GENERATE(table<std::string, std::string>(
       {{"Duplicate GPU detected : rank 0 and rank 1 both on CUDA device 1000", "a GPU of its own"},
        {"Error while creating shared memory segment /dev/shm/nccl-KrrUvB (size 9637888)", "--shm-size"},
        {"Cuda failure 101 'invalid device ordinal'", "--gpu-bind=none"},
@@ -23,24 +23,24 @@ TEST_CASE("NCCL's errors get their usual cures, and point to `doctor`") {
       "Last error:\n" +
       cause + "\nException raised from create at NCCLUtils.cpp:94\nframe #0: c10d::Socket");
   CHECK(diagnostic.code == Code::communication_failed);
-  CHECK_THAT(diagnostic.help, ContainsSubstring(cure));
+  CHECK_THAT(diagnostic.help, ContainsSubstring(fix));
   CHECK(std::ranges::count(diagnostic.notes, cause) == 1);
   CHECK_THAT(diagnostic.notes.back(), ContainsSubstring("`trainer doctor`"));
 }
 
-TEST_CASE_METHOD(Workspace, "a rank that NCCL's watchdog aborts gets the cure for the error in its log") {
+TEST_CASE_METHOD(Workspace, "a rank that NCCL's watchdog aborts gets the fix for the error in its log") {
   add_rare_word(11);
   CHECK_THAT(
       train("odd", on_ranks(2) + "'model.oddity': 'watchdog'", 3).err,
       ContainsSubstring("rank-died") && ContainsSubstring("trainer doctor") && ContainsSubstring("NCCL_SOCKET_IFNAME"));
 }
 
-TEST_CASE_METHOD(Workspace, "a card that is already full is `out-of-memory`") {
+TEST_CASE_METHOD(Workspace, "a GPU that is already full gives `out-of-memory`") {
   add_rare_word(11);
   CHECK(codes_of(train("odd", "'model.oddity': 'full_card'", 3).diagnostics()) == Strings{"out-of-memory"});
 }
 
-TEST_CASE("the check of the connections names the rank that does not answer") {
+TEST_CASE("the connection check names the rank that does not answer") {
   Listener listener(true, 0);
   const Rendezvous own{kLoopback, listener.port, kLoopback, /*rank=*/0, /*size=*/2};
   const auto store = host_store(std::move(listener));

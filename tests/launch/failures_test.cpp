@@ -1,5 +1,3 @@
-
-
 #include "tests/support/runs.h"
 
 namespace trainer::test {

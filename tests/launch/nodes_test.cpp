@@ -12,7 +12,7 @@
 namespace trainer::test {
 namespace {
 
-Strings prefixed(Strings prefix, const Strings& rest) {
+Strings via_env(Strings prefix, const Strings& rest) {
   prefix.insert(prefix.begin(), "/usr/bin/env");
   prefix.insert(prefix.end(), rest.begin(), rest.end());
   return prefix;
@@ -23,11 +23,10 @@ class TwoMachines {
  public:
   TwoMachines() {
     if (geteuid() != 0) SKIP("network namespaces need root");
-    if (!shell("ip netns add $0-0 && ip netns add $0-1 && ip link add wire netns $0-0 type veth peer name wire netns "
-               "$0-1 && "
-               "for n in 0 1; do ip -n $0-$n address add 10.77.0.$((n + 1))/24 dev wire && ip -n $0-$n link set wire "
-               "up && "
-               "ip -n $0-$n link set lo up || exit 1; done")) {
+    if (!shell("ip netns add $0-0 && ip netns add $0-1 && "
+               "ip link add wire netns $0-0 type veth peer name wire netns $0-1 && "
+               "for n in 0 1; do ip -n $0-$n address add 10.77.0.$((n + 1))/24 dev wire && "
+               "ip -n $0-$n link set wire up && ip -n $0-$n link set lo up || exit 1; done")) {
       remove();
       SKIP("network namespaces cannot be made here");
     }
@@ -56,9 +55,9 @@ struct Cluster : Workspace {
                              const std::string& flag = "--recover") const {
     const std::string nodes = fmt::format("'distributed.num_nodes': 2, 'distributed.primary_port': {}, {}", port,
                                           machine.empty() ? "" : "'distributed.primary_address': '10.77.0.1',");
-    return {prefixed(machine, command({"train", "bert.jsonnet", "-s", fmt::format("node{}", rank), "--node-rank",
-                                       std::to_string(rank), flag, "-o", "{" + on_ranks(2) + nodes + "}", "-o",
-                                       "{" + overrides + "}"})),
+    return {via_env(machine, command({"train", "bert.jsonnet", "-s", fmt::format("node{}", rank), "--node-rank",
+                                      std::to_string(rank), flag, "-o", "{" + on_ranks(2) + nodes + "}", "-o",
+                                      "{" + overrides + "}"})),
             path()};
   }
 
@@ -122,27 +121,27 @@ TEST_CASE_METHOD(Cluster, "nodes restart, stop and recover together, with checkp
   check_identical_result(train("bert", on_ranks(4) + "'trainer.num_epochs': 30"), result);
 }
 
-TEST_CASE_METHOD(Cluster, "a node that never arrives, or brings something else, is named") {
+TEST_CASE_METHOD(Cluster, "a node that never arrives, or has other data or options, is named") {
   const std::string brief = "'distributed.timeout': 1";
-  Process lonely_first = node(0, brief);
-  CHECK_THAT(outcome_of(lonely_first, 3).err,
+  Process first_alone = node(0, brief);
+  CHECK_THAT(outcome_of(first_alone, 3).err,
              ContainsSubstring("error[node-missing]: node 1 did not arrive within 1 s"));
-  Process lonely_second = node(1, brief);
-  CHECK_THAT(outcome_of(lonely_second, 3).err, ContainsSubstring("error[node-missing]: node 0 did not answer"));
+  Process second_alone = node(1, brief);
+  CHECK_THAT(outcome_of(second_alone, 3).err, ContainsSubstring("error[node-missing]: node 0 did not answer"));
   Process third = node(2, "");
   CHECK_THAT(outcome_of(third, 2).err, ContainsSubstring("error[invalid-launch]"));
 
-  const auto [change, status, said] = GENERATE(table<std::string, int, std::string>({
+  const auto [change, status, message] = GENERATE(table<std::string, int, std::string>({
       {"train_data_path: 'absent.jsonl'", 2, "this comes from node 1"},
       {"'trainer.optimizer.lr': 0.2", 3, "error[ranks-disagree]"},
   }));
   Process first = node(0, "");
   Process second = node(1, change);
-  CHECK_THAT(outcome_of(first, status).err, ContainsSubstring(said));
-  CHECK_THAT(outcome_of(second, status).err, ContainsSubstring(said));
+  CHECK_THAT(outcome_of(first, status).err, ContainsSubstring(message));
+  CHECK_THAT(outcome_of(second, status).err, ContainsSubstring(message));
 }
 
-TEST_CASE_METHOD(Cluster, "the real torchrun starts a run that equals ours", "[live]") {
+TEST_CASE_METHOD(Cluster, "the real torchrun gives the same result as the built-in launcher", "[live]") {
   if (std::string_view(kReferencePython).empty()) SKIP("the build has no Python with PyTorch");
   const std::string config = GENERATE(on_ranks(2), "");
   const Strings torchrun = {kReferencePython,
@@ -153,20 +152,20 @@ TEST_CASE_METHOD(Cluster, "the real torchrun starts a run that equals ours", "[l
                             "--nproc-per-node=2",
                             "--master-addr=127.0.0.1",
                             fmt::format("--master-port={}", port)};
-  Process job(prefixed(torchrun, command({"train", "bert.jsonnet", "-s", "node0", "-o", "{" + config + "}"})), path());
+  Process job(via_env(torchrun, command({"train", "bert.jsonnet", "-s", "node0", "-o", "{" + config + "}"})), path());
   const Run result = outcome_of(job, 0);
   CHECK(occurrences(result.err, "2 CPU ranks") == 1);
   CHECK(parse_json(result.out) == result.metrics());
   check_identical_result(train("bert", on_ranks(2)), result);
 }
 
-TEST_CASE_METHOD(Cluster, "the variables of torchrun make a job that equals ours") {
+TEST_CASE_METHOD(Cluster, "the variables of torchrun give the same result as the built-in launcher") {
   std::list<Process> workers;
   for (const int rank : {0, 1}) {
     const Strings variables = {
         "MASTER_ADDR=127.0.0.1", fmt::format("MASTER_PORT={}", port), "WORLD_SIZE=2",
         "LOCAL_WORLD_SIZE=2",    fmt::format("RANK={}", rank),        fmt::format("LOCAL_RANK={}", rank)};
-    workers.emplace_back(prefixed(variables, command({"train", "bert.jsonnet", "-s", "node0"})), path());
+    workers.emplace_back(via_env(variables, command({"train", "bert.jsonnet", "-s", "node0"})), path());
   }
   CHECK(outcome_of(workers.back(), 0).out.empty());
   const Run result = outcome_of(workers.front(), 0);
@@ -186,13 +185,13 @@ TEST_CASE_METHOD(Cluster, "the variables of srun make a job, with a task for eac
                                fmt::format("SLURM_PROCID={}", task),
                                fmt::format("SLURM_LOCALID={}", machines == 1 ? task : 0)};
     tasks.emplace_back(
-        prefixed(variables, command({"train", "bert.jsonnet", "-s", "node0", "-o", "{" + on_ranks(2) + "}"})), path());
+        via_env(variables, command({"train", "bert.jsonnet", "-s", "node0", "-o", "{" + on_ranks(2) + "}"})), path());
   }
   CHECK(outcome_of(tasks.back(), 0).err.empty());
   check_identical_result(train("bert", on_ranks(ranks)), outcome_of(tasks.front(), 0));
 }
 
-TEST_CASE("a batch script is no launch, and a list of hosts has a first") {
+TEST_CASE("a Slurm batch script does not count as `srun`, and a host list gives its first host") {
   const ScopedVariable tasks("SLURM_NTASKS", "4");
   const ScopedVariable task("SLURM_PROCID", "0");
   CHECK(place_one_rank(-1, {}, std::nullopt).is_alone());
@@ -201,7 +200,7 @@ TEST_CASE("a batch script is no launch, and a list of hosts has a first") {
   CHECK(first_slurm_host("r[1,2]n[07-08]") == "r1n07");
 }
 
-TEST_CASE_METHOD(Workspace, "evaluate and predict give the same on several ranks, in order") {
+TEST_CASE_METHOD(Workspace, "evaluate and predict give the same output on several ranks, in order") {
   const std::string archive = train("bert").archive();
   for (const char* action : {"evaluate", "predict"}) {
     const ScopedVariable threads("OMP_NUM_THREADS", "1");

@@ -10,8 +10,8 @@
 namespace trainer::test {
 namespace {
 
-/// It sleeps in each step, and so still has two seconds to go when `RunningJob::start` returns.
-constexpr const char* kLeisurely = "'trainer.num_epochs': 6, 'model.oddity': 'slow_rank',";
+/// The model sleeps in each step, so the run still has two seconds to go when `RunningJob::start` returns.
+constexpr const char* kSlowSteps = "'trainer.num_epochs': 6, 'model.oddity': 'slow_rank',";
 constexpr const char* kEndless = "'trainer.num_epochs': 100000,";
 
 /// A run of `odd.jsonnet` on two ranks that has finished an epoch.
@@ -53,7 +53,7 @@ struct RunningJob : Workspace {
   }
 
   void check_stop_and_resume(int signal, bool to_a_rank) {
-    const std::string overrides = std::string(kLeisurely) + "'trainer.checkpointer.save_completed_epochs': false";
+    const std::string overrides = std::string(kSlowSteps) + "'trainer.checkpointer.save_completed_epochs': false";
     start(overrides);
     send(to_a_rank ? ranks[1] : job.value().pid(), signal);
     const Run stopped = finish(128 + signal, 10);
@@ -64,7 +64,7 @@ struct RunningJob : Workspace {
   }
 
   void check_restart_after(int signal) {
-    const std::string overrides = std::string(kLeisurely) + "'distributed.max_restarts': 1, 'distributed.timeout': 4";
+    const std::string overrides = std::string(kSlowSteps) + "'distributed.max_restarts': 1, 'distributed.timeout': 4";
     start(overrides);
     send(ranks[1], signal);
     const Run result = finish(0, 120);
@@ -162,7 +162,7 @@ TEST_CASE_METHOD(Workspace, "either rank is named, with its stack, if it hangs i
   check_hang_is_named(*this, "hang", line, rank);
 }
 
-TEST_CASE_METHOD(Workspace, "slow but healthy work is no stall, and an ever slower rank gets one note") {
+TEST_CASE_METHOD(Workspace, "slow but healthy work is not a stall, and a consistently slower rank gets one note") {
   const std::string common = on_ranks(2) + "'distributed.timeout': 3,";
   // Each rank scores seven batches of 0.6 s.
   CHECK(train("odd", common + "'model.oddity': 'slow_validation', 'data_loader.batch_size': 1, 'trainer.num_epochs': 1")
@@ -187,8 +187,8 @@ TEST_CASE_METHOD(RunningJob, "a job on one machine listens on loopback alone") {
   for (const char* table : {"/proc/net/tcp", "/proc/net/tcp6"}) {
     if (!file_exists(table)) continue;
     TextFile::read(table).for_each_line([&](std::string_view line, int) {
-      const Strings cells =
-          split_at_spaces(line);  // The address is the second, the state the fourth, the inode the tenth.
+      // Cell 1 is the local address, 3 the state (0A is LISTEN), and 9 the inode.
+      const Strings cells = split_at_spaces(line);
       if (cells.at(3) != "0A" || std::ranges::count(sockets, "socket:[" + cells.at(9) + "]") == 0) return;
       ++listening;
       CHECK(cells.at(1).starts_with("0100007F:"));

@@ -14,10 +14,10 @@
 namespace trainer {
 namespace {
 
-/// Each check ends with this, so that it passes only when it has on all ranks.
+/// A barrier. Each check ends with one, so that it is reported as passed only once all ranks have passed it.
 void await_ranks(Group& group) { group.sum(torch::zeros({1})); }
 
-/// Small integers, whose products and sums are exact in any floating-point type.
+/// Uses a matrix of zeros and ones, so that the result is exact in any floating-point type.
 void check_matmul(torch::Dtype type, Group& group) {
   constexpr int64_t kSize = 128;
   const torch::Tensor matrix = torch::arange(kSize * kSize).square().remainder(7).remainder(2).view({kSize, kSize});
@@ -25,7 +25,7 @@ void check_matmul(torch::Dtype type, Group& group) {
   if (!placed.matmul(placed).to(torch::kCPU, torch::kInt64).equal(matrix.matmul(matrix))) {
     throw Error(Diagnostic(Code::device_failed, fmt::format("a matrix multiplication in {} gives a wrong result on {}",
                                                             c10::toString(type), group.device().str()))
-                    .with_help("take that card out of use, and look for errors in `nvidia-smi -q` and `dmesg`"));
+                    .with_help("take that GPU out of use, and look for errors in `nvidia-smi -q` and `dmesg`"));
   }
   await_ranks(group);
 }
@@ -44,15 +44,16 @@ Json check_kernel(Group& group, Reporter& /*reporter*/) {
 
 Json check_bfloat16(Group& group, Reporter& /*reporter*/) {
   const std::optional<Gpu> gpu = gpu_of(group.device());
-  const bool all_have_it = std::ranges::count(group.gather(gpu && !gpu->has_bfloat16()), Json(true)) == 0;
-  check_matmul(all_have_it ? torch::kBFloat16 : torch::kFloat16, group);
-  return {{"detail", all_have_it ? "works" : "a card has none, so `use_amp` takes float16, which works"},
-          {"amp_dtype", all_have_it ? "bfloat16" : "float16"}};
+  const bool has_bfloat16_everywhere = std::ranges::count(group.gather(gpu && !gpu->has_bfloat16()), Json(true)) == 0;
+  check_matmul(has_bfloat16_everywhere ? torch::kBFloat16 : torch::kFloat16, group);
+  return {{"detail",
+           has_bfloat16_everywhere ? "works" : "not supported on all GPUs, so `use_amp` uses float16, which works"},
+          {"amp_dtype", has_bfloat16_everywhere ? "bfloat16" : "float16"}};
 }
 
 Json check_all_reduce(Group& group, Reporter& /*reporter*/) {
   constexpr int kRepeats = 3;
-  if (group.size() == 1) return {{"detail", "one rank needs none"}};
+  if (group.size() == 1) return {{"detail", "not needed with one rank"}};
   const int64_t mebibytes = group.device().is_cpu() ? 16 : 64;
   const torch::Tensor pattern = torch::arange(mebibytes << 18U, group.device()).remainder(251).to(torch::kFloat32);
   const torch::Tensor values = pattern * (group.rank() + 1);
@@ -64,9 +65,9 @@ Json check_all_reduce(Group& group, Reporter& /*reporter*/) {
   await_ranks(group);
   const auto start = std::chrono::steady_clock::now();
   for (int repeat = 0; repeat < kRepeats; ++repeat) group.sum(values);
-  std::ignore = values[0].item<float>();  // A GPU is done only now.
+  std::ignore = values[0].item<float>();  // Waits for the GPU to finish.
   const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / kRepeats;
-  // As nccl-tests counts it, so that it compares with the speed of a link.
+  // The bus bandwidth as nccl-tests defines it, which is comparable to a link's speed.
   const double bandwidth = static_cast<double>(values.nbytes()) * 2 * (group.size() - 1) / group.size() / seconds / 1e9;
   await_ranks(group);
   return {{"detail",
@@ -108,14 +109,14 @@ Json check_training(Group& group, Reporter& reporter) {
   const torch::Tensor expected = train_tiny_model(alone, batches, reporter);
   const auto difference = (train_tiny_model(group, batches, reporter) - expected).abs().max().item<double>();
   if (!(difference < kRounding)) {
-    throw Error(
-        Diagnostic(Code::replicas_differ, fmt::format("on {} a tiny model's weights differ by {:.1e} from those on one",
-                                                      counted(group.size(), "rank"), difference))
-            .with_help("set `NCCL_P2P_DISABLE=1`; if that does not help, test each card by itself"));
+    throw Error(Diagnostic(Code::replicas_differ,
+                           fmt::format("on {} a tiny model's weights differ by {:.1e} from those on one rank",
+                                       counted(group.size(), "rank"), difference))
+                    .with_help("set `NCCL_P2P_DISABLE=1`; if that does not help, test each GPU by itself"));
   }
   await_ranks(group);
-  return {{"detail", group.size() == 1 ? "a tiny model trains, and repeats its result"
-                                       : fmt::format("a tiny model on {} ranks equals that on one, within {:.0e}",
+  return {{"detail", group.size() == 1 ? "a tiny model trains reproducibly"
+                                       : fmt::format("a tiny model on {} ranks matches a single rank within {:.0e}",
                                                      group.size(), kRounding)},
           {"largest_difference", difference}};
 }

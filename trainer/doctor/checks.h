@@ -8,10 +8,10 @@
 
 namespace trainer {
 
-/// Something that a job needs, tried by all ranks together.
+/// A test of something that a job needs. All ranks run it together.
 struct Check {
   std::string_view name;
-  /// Returns an object with the `detail`, in words, and any figures. A failure is thrown.
+  /// Returns an object with a `detail` text and any measurements. Throws if the check fails.
   Json (*run)(Group& group, Reporter& reporter);
 };
 

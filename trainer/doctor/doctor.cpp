@@ -13,12 +13,12 @@
 namespace trainer {
 namespace {
 
-/// Where the driver has cards or is broken, the CPU would hide the answer.
+/// All GPUs, or two CPU ranks if there is none. A broken driver gets GPU 0, since CPU ranks would pass and hide it.
 std::vector<int64_t> default_devices() {
   const Driver& driver = installed_driver();
   if (driver.gpus.empty() && driver.failure.empty()) return {-1, -1};
   std::vector<int64_t> ids(std::max<size_t>(driver.gpus.size(), 1));
-  std::iota(ids.begin(), ids.end(), 0);  // NOLINT(modernize-use-ranges): that of ranges is C++23.
+  std::iota(ids.begin(), ids.end(), 0);  // NOLINT(modernize-use-ranges): `ranges::iota` is C++23.
   return ids;
 }
 
@@ -33,10 +33,10 @@ void run_checks(const Json& machine, Group& group, Reporter& reporter) {
   }
 }
 
-/// Collects what the ranks find, and shows it.
-class Examination {
+/// Runs the checks, and collects and prints their results.
+class DoctorRun {
  public:
-  Examination(const DoctorOptions& options, Reporter& reporter) : options_(options), reporter_(reporter) {}
+  DoctorRun(const DoctorOptions& options, Reporter& reporter) : options_(options), reporter_(reporter) {}
 
   DoctorReport run() && {
     const Json machine = describe_machine();
@@ -50,7 +50,9 @@ class Examination {
       supervise(placement_, job, reporter_, [&](Group& group, Reporter& own) { run_checks(machine, group, own); });
     } catch (const Error& error) {
       add_machine(machine);
-      for (const Diagnostic& diagnostic : error.diagnostics()) report_.diagnostics.push_back(with_cure(diagnostic));
+      for (const Diagnostic& diagnostic : error.diagnostics()) {
+        report_.diagnostics.push_back(with_doctor_help(diagnostic));
+      }
       if (report_.checks.size() < all_checks().size()) add_check("failed");
       while (report_.checks.size() < all_checks().size()) add_check("not run");
     }
@@ -101,22 +103,24 @@ class Examination {
     report_.checks.push_back(std::move(result));
   }
 
-  /// The help of a job's messages speaks of its config, and of this command.
-  [[nodiscard]] Diagnostic with_cure(Diagnostic diagnostic) const {
+  /// Replaces help that refers to a config, and removes the advice to run `trainer doctor`.
+  [[nodiscard]] Diagnostic with_doctor_help(Diagnostic diagnostic) const {
     std::erase(diagnostic.notes, kDoctorNote);
     if (diagnostic.code == Code::device_unavailable && diagnostic.help.starts_with("-1")) {
       diagnostic.with_help("`--cuda-devices=-1,-1` tests two ranks on the CPU");
     }
     if (diagnostic.code == Code::node_missing) {
-      diagnostic.with_help("see whether it has started, and can reach that address; `--timeout` waits longer");
+      diagnostic.with_help("check that the node has started, and can reach that address; `--timeout` waits longer");
     }
-    if (diagnostic.code == Code::rank_stalled && !diagnostic.help.empty()) diagnostic.with_help(cure_for_hang());
+    if (diagnostic.code == Code::rank_stalled && !diagnostic.help.empty()) diagnostic.with_help(help_for_hang());
     return diagnostic;
   }
 
-  [[nodiscard]] std::string cure_for_hang() const {
+  [[nodiscard]] std::string help_for_hang() const {
     const std::string_view check = all_checks()[std::min(report_.checks.size(), all_checks().size() - 1)].name;
-    if (check == "kernel" || check == "bfloat16") return "see what `nvidia-smi` and `dmesg` say of that rank's card";
+    if (check == "kernel" || check == "bfloat16") {
+      return "see what `nvidia-smi` and `dmesg` report about that rank's GPU";
+    }
     if (!uses_nccl() || check == "connection") {
       return "set `GLOO_SOCKET_IFNAME` to the interface that joins the machines; `--timeout` waits longer";
     }
@@ -133,8 +137,6 @@ class Examination {
 
 }  // namespace
 
-DoctorReport run_doctor(const DoctorOptions& options, Reporter& reporter) {
-  return Examination(options, reporter).run();
-}
+DoctorReport run_doctor(const DoctorOptions& options, Reporter& reporter) { return DoctorRun(options, reporter).run(); }
 
 }  // namespace trainer

@@ -14,7 +14,7 @@
 namespace trainer {
 namespace {
 
-Json steering_variables() {
+Json communication_variables() {
   Json variables = Json::object();
   for (char* const* entry = environ; *entry != nullptr; ++entry) {
     const std::string_view setting = *entry;
@@ -46,7 +46,7 @@ Json describe_machine() {
           {"nccl", nccl ? Json(*nccl) : Json()},
           {"driver", installed_driver()},
           {"shared_memory_MB", absent ? 0 : shared.available >> 20U},
-          {"variables", steering_variables()}};
+          {"variables", communication_variables()}};
 }
 
 std::vector<std::string> machine_lines(const Json& machine) {

@@ -7,10 +7,10 @@
 
 namespace trainer {
 
-/// This machine's `host`, `libtorch`, `cuda`, `nccl`, `driver`, `shared_memory_MB` and the `variables` that steer them.
+/// This machine's `host`, `libtorch`, `cuda`, `nccl`, `driver`, `shared_memory_MB` and related environment `variables`.
 [[nodiscard]] Json describe_machine();
 
-/// Such a description, for a terminal.
+/// The result of `describe_machine` as lines for a terminal.
 [[nodiscard]] std::vector<std::string> machine_lines(const Json& machine);
 
 }  // namespace trainer

@@ -66,7 +66,7 @@ void Channel::read_more() {
       const Json fields = parse_json_object(std::exchange(pending_, {}), Code::internal_error, "");
       arrived_.push_back({fields.at("topic").get<Topic>(), fields.at("content"), fields.at("rank")});
     } catch (const std::exception&) {
-      cause_ = "it is another program";
+      cause_ = "it sent a message that is not in trainer's protocol";
       return;
     }
   }

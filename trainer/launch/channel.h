@@ -12,7 +12,7 @@
 namespace trainer {
 
 enum class Topic {
-  // From a rank. Its node passes these on to node 0.
+  // From a rank. Its supervisor forwards these to node 0.
   heartbeat,
   line,
   diagnostic,
@@ -54,12 +54,13 @@ class Channel {
   explicit Channel(Descriptor socket) : socket_(std::move(socket)) {}
   [[nodiscard]] static std::pair<Channel, Channel> make_pair();
 
-  /// A failure shows when this end next receives.
+  /// Ignores errors: the next `receive` detects a broken connection.
   void send(const Message& message) const;
-  /// The next message that has arrived. It never waits.
+  /// The next message that has arrived. It does not block.
   [[nodiscard]] std::optional<Message> receive();
   /// Whether the other end is gone or does not follow the protocol, and all of its messages have been received.
   [[nodiscard]] bool is_closed() const { return !cause_.empty() && arrived_.empty(); }
+  /// Why the channel is closed.
   [[nodiscard]] const std::string& cause() const { return cause_; }
 
   [[nodiscard]] int descriptor() const { return socket_.get(); }

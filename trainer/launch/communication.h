@@ -6,7 +6,7 @@
 #include "trainer/base/diagnostic.h"
 #include "trainer/distributed/group.h"
 
-// Why the ranks cannot talk to one another.
+// Diagnoses failures of the communication between ranks.
 namespace trainer {
 
 inline constexpr const char* kDoctorNote = "`trainer doctor` tests the machines and their connections, without a model";
@@ -14,7 +14,7 @@ inline constexpr const char* kDoctorNote = "`trainer doctor` tests the machines 
 /// Whether `text`, from an exception or a log, reports an error of NCCL.
 [[nodiscard]] bool is_nccl_error(std::string_view text);
 
-/// `communication-failed` for an error of NCCL or Gloo, with the usual cure for its text.
+/// `communication-failed` for an error of NCCL or Gloo, with the usual fix for that error as its help.
 [[nodiscard]] Diagnostic diagnose_communication(std::string_view text);
 
 /// Opens a plain TCP connection to the store and to each other rank, and throws `communication-failed` for the first

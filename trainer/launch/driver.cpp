@@ -62,7 +62,7 @@ class DriverLibrary {
   void* handle_;
 };
 
-Driver ask_driver() {
+Driver query_driver_in_process() {
   void* handle = dlopen("libcuda.so.1", RTLD_LAZY);
   if (handle == nullptr) return {};
   Driver driver{.is_installed = true};
@@ -95,20 +95,20 @@ void from_json(const Json& json, Driver& driver) {
 }
 
 Driver query_driver() {
-  constexpr double kLongestWait = 60;  // Eight cards without persistence mode take a third of that.
-  auto [near_end, far_end] = Channel::make_pair();
+  constexpr double kMaxWaitSeconds = 60;  // Eight GPUs without persistence mode take about 20 s.
+  auto [parent_end, child_end] = Channel::make_pair();
   const pid_t child = fork();
   if (child == 0) {
-    far_end.send({Topic::result, ask_driver()});
+    child_end.send({Topic::result, query_driver_in_process()});
     _exit(0);
   }
   std::optional<Message> answer;
   bool has_ended = child < 0;
   PollTimer timer;
-  for (double waited = 0; !answer && !has_ended && waited < kLongestWait;) {
-    waited += timer.wait({near_end.descriptor()});
+  for (double waited = 0; !answer && !has_ended && waited < kMaxWaitSeconds;) {
+    waited += timer.wait({parent_end.descriptor()});
     has_ended = waitpid(child, nullptr, WNOHANG) != 0;
-    answer = near_end.receive();
+    answer = parent_end.receive();
   }
   // A process that hangs in the driver may not end at all, so it is not waited for.
   if (!has_ended) answer ? waitpid(child, nullptr, 0) : kill(child, SIGKILL);

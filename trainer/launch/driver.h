@@ -7,7 +7,7 @@
 
 #include "trainer/base/json.h"
 
-// What NVIDIA's driver says of this machine. It is asked directly, so that it answers where libtorch cannot use it.
+// Queries NVIDIA's driver directly, which also works where libtorch cannot use the driver.
 namespace trainer {
 
 struct Gpu {
@@ -21,10 +21,10 @@ struct Gpu {
 
 struct Driver {
   bool is_installed = false;
-  std::string version = {};    ///< Such as "580.65.06", where the kernel tells.
-  int cuda_version = 0;        ///< The newest that it supports: 12040 for 12.4.
-  std::string failure = {};    ///< Why it could not list the cards, if that is so.
-  std::vector<Gpu> gpus = {};  ///< Those that `CUDA_VISIBLE_DEVICES` leaves, by their ids.
+  std::string version = {};    ///< Such as "580.65.06", if the kernel module reports it.
+  int cuda_version = 0;        ///< The newest supported CUDA version: 12040 for 12.4.
+  std::string failure = {};    ///< Why the GPUs could not be listed, or empty.
+  std::vector<Gpu> gpus = {};  ///< The GPUs that `CUDA_VISIBLE_DEVICES` allows, indexed by id.
 };
 
 void to_json(Json& json, const Gpu& gpu);
@@ -32,10 +32,10 @@ void from_json(const Json& json, Gpu& gpu);
 void to_json(Json& json, const Driver& driver);
 void from_json(const Json& json, Driver& driver);
 
-/// Asks in a child process, because a process that has initialized CUDA cannot fork ranks that use it, nor a child
-/// that asks. So a process that will use a GPU itself must call `installed_driver` first.
+/// Runs the query in a child process, because CUDA is unusable in any child that is forked after CUDA was initialized.
+/// For the same reason, a process that will use a GPU itself must call `installed_driver` first.
 [[nodiscard]] Driver query_driver();
-/// The answer to the first query of this process, or of the one that forked it.
+/// The cached result of `query_driver`. Forked processes inherit it.
 [[nodiscard]] const Driver& installed_driver();
 
 /// "12.4" for 12040.

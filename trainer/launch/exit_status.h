@@ -6,7 +6,7 @@
 
 namespace trainer {
 
-/// Runs `action`, tells `reporter` of its failure, and returns the status that the process should exit with.
+/// Runs `action`, reports any failure to `reporter`, and returns the status that the process should exit with.
 [[nodiscard]] int exit_status_of(Reporter& reporter, const std::function<void()>& action);
 
 }  // namespace trainer

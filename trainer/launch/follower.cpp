@@ -32,7 +32,7 @@ class Follower {
     } catch (const Error& error) {
       link_.send({Topic::failure, error.diagnostics()});
     }
-    const SignalWatch signals;
+    const StopSignals signals;
     while (!done_) poll_once();
   }
 
@@ -44,10 +44,10 @@ class Follower {
     while (const std::optional<Message> command = link_.receive()) handle(*command);
     if (done_) return;
     if (link_.is_closed()) throw_primary_lost(link_.cause());
-    if (stop_is_urgent() || (stop_requested() && !ranks_)) throw Interrupted();
+    if (immediate_stop_requested() || (stop_requested() && !ranks_)) throw Interrupted();
     if (!ranks_) return;
 
-    if (job_.timeout && idle_seconds_ > *job_.timeout + kTimeToDiagnose) {
+    if (job_.timeout && idle_seconds_ > *job_.timeout + kGraceSeconds) {
       throw_primary_lost(fmt::format("it has sent nothing for {:.0f} s", idle_seconds_));
     }
     if (take_save_request()) ranks_->ask_to_save();
@@ -86,17 +86,17 @@ class Follower {
     if (!outcome.contains("failure")) return;
     const std::vector<Diagnostic> failure = outcome.at("failure");
     if (!placement_.has_launcher) throw Error(failure);
-    wait_for_input({}, 1);  // Once one process has failed, the launcher ends the rest, and node 0 has yet to print.
+    wait_for_input({}, 1);  // Lets node 0 print first: the launcher kills all processes once one has failed.
     throw ReportedElsewhere(Error(failure).exit_status());
   }
 
   [[noreturn]] void throw_primary_lost(const std::string& cause) const {
     throw Error(Diagnostic(Code::node_lost, fmt::format("node 0 ({}) is lost: {}", placement_.address, cause))
-                    .with_note(fmt::format("node {} has ended its ranks", placement_.node)));
+                    .with_note(fmt::format("node {} has stopped its ranks", placement_.node)));
   }
 
   /// Extra seconds before node 0 counts as lost: it sends nothing while it symbolizes a backtrace.
-  static constexpr double kTimeToDiagnose = 5;
+  static constexpr double kGraceSeconds = 5;
 
   const Placement& placement_;
   const Job& job_;

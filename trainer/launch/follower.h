@@ -4,7 +4,7 @@
 
 namespace trainer {
 
-/// `supervise` on any node but the first: it starts and ends its ranks as node 0 says, and forwards their messages.
+/// `supervise` on nodes other than 0: starts and stops the ranks on node 0's commands, and forwards their messages.
 void follow_primary(const Placement& placement, const Job& job, Reporter& reporter, const RankMain& main);
 
 }  // namespace trainer

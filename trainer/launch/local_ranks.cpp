@@ -17,8 +17,8 @@
 namespace trainer {
 namespace {
 
-/// How many processes the kernel has killed for memory: in our control group, or else on the machine.
-int64_t count_memory_kills() {
+/// How many processes the OOM killer has killed: in this cgroup, or else on the machine.
+int64_t count_oom_kills() {
   std::string membership;
   std::getline(std::ifstream("/proc/self/cgroup"), membership);
   const std::string group = membership.starts_with("0::") ? membership.substr(3) : "/none";
@@ -32,19 +32,19 @@ int64_t count_memory_kills() {
   return 0;
 }
 
-/// What `log` has after `start`, but at most its last `most` bytes.
-std::string end_of_log(const Path& log, size_t start, size_t most) {
+/// The text of `log` from the offset `start`, cut to its last `max_bytes`.
+std::string log_tail(const Path& log, size_t start, size_t max_bytes) {
   if (std::error_code ignored; !std::filesystem::is_regular_file(log, ignored)) return {};
   const Blob content = Blob::read(log);
   const size_t size = content.view().size();
-  return std::string(content.view().substr(std::clamp(start, size - std::min(size, most), size)));
+  return std::string(content.view().substr(std::clamp(start, size - std::min(size, max_bytes), size)));
 }
 
-constexpr size_t kLongestPythonStack = 50'000;
+constexpr size_t kMaxPythonStackBytes = 50'000;
 
 /// The frames that Python's `faulthandler` has logged, outside PyTorch and the plugin, and then the `native` ones.
 std::vector<std::string> with_python_frames(const Path& log, size_t start, const std::vector<std::string>& native) {
-  const std::string end = end_of_log(log, start, kLongestPythonStack);
+  const std::string end = log_tail(log, start, kMaxPythonStackBytes);
   const size_t stack = std::min(end.rfind("Stack (most recent call first):"), end.size());
   std::vector<std::string> frames;
   for (const std::string& line : split(end.substr(stack), '\n')) {
@@ -57,13 +57,13 @@ std::vector<std::string> with_python_frames(const Path& log, size_t start, const
 }
 
 std::vector<std::string> last_lines(const Path& log, size_t start) {
-  constexpr size_t kMostLines = 5;
-  constexpr size_t kMostBytes = 1500;
-  std::string text = end_of_log(log, start, kLongestPythonStack);
+  constexpr size_t kMaxLines = 5;
+  constexpr size_t kMaxBytes = 1500;
+  std::string text = log_tail(log, start, kMaxPythonStackBytes);
   text.resize(std::min(text.rfind("Fatal Python error: "), text.size()));  // Its frames are shown with the stack.
-  const std::string_view end = trimmed(std::string_view(text).substr(text.size() - std::min(text.size(), kMostBytes)));
+  const std::string_view end = trimmed(std::string_view(text).substr(text.size() - std::min(text.size(), kMaxBytes)));
   std::vector<std::string> lines = end.empty() ? std::vector<std::string>() : split(end, '\n');
-  if (lines.size() > kMostLines) lines.erase(lines.begin(), lines.end() - kMostLines);
+  if (lines.size() > kMaxLines) lines.erase(lines.begin(), lines.end() - kMaxLines);
   return lines;
 }
 
@@ -77,26 +77,26 @@ int LocalRanks::Process::end() {
 }
 
 LocalRanks::LocalRanks(const Placement& placement, const Job& job, const Rendezvous& rendezvous, const RankMain& main)
-    : job_(job), earlier_memory_kills_(count_memory_kills()) {
+    : job_(job), initial_oom_kills_(count_oom_kills()) {
   const pid_t supervisor = getpid();
   std::fflush(nullptr);
   for (size_t index = 0; index < placement.devices.size(); ++index) {
     const int rank = rendezvous.rank + static_cast<int>(index);
-    auto [near_end, far_end] = Channel::make_pair();
+    auto [parent_end, child_end] = Channel::make_pair();
     std::error_code no_log;
     const size_t logged = std::filesystem::file_size(job.log_of(rank), no_log);
-    Process& process = processes_.emplace_back(rank, std::move(near_end), no_log ? 0 : logged);
+    Process& process = processes_.emplace_back(rank, std::move(parent_end), no_log ? 0 : logged);
     process.pid = fork();
     if (process.pid < 0) throw std::system_error(errno, std::generic_category(), "cannot start a rank");
     if (process.pid > 0) continue;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != supervisor) _exit(1);
     process.stack.arm();
-    run_rank(placement, job, rendezvous, index, far_end, main);
+    run_rank(placement, job, rendezvous, index, child_end, main);
   }
 }
 
-// All at once, so that none has the time to report a broken connection.
+// Kills all ranks before reaping any, so that none has time to report a broken connection.
 LocalRanks::~LocalRanks() { signal_all(SIGKILL); }
 
 std::vector<int> LocalRanks::descriptors() const {
@@ -108,14 +108,14 @@ std::vector<int> LocalRanks::descriptors() const {
 }
 
 std::vector<Message> LocalRanks::collect() {
-  constexpr int kMostAtOnce = 1000;
+  constexpr int kMaxMessagesPerRank = 1000;
   std::vector<Message> messages;
   for (Process& process : processes_) {
     if (process.pid == 0) continue;
-    // A child of the rank's own may hold the channel open.
+    // Waiting for end of file is not enough: a child process of the rank may hold the channel open.
     siginfo_t exited{};
     waitid(P_PID, static_cast<id_t>(process.pid), &exited, WEXITED | WNOHANG | WNOWAIT);
-    for (int count = 0; count < kMostAtOnce; ++count) {
+    for (int count = 0; count < kMaxMessagesPerRank; ++count) {
       std::optional<Message> message = process.channel.receive();
       if (!message) break;
       messages.push_back({message->topic, std::move(message->content), process.rank});
@@ -134,7 +134,7 @@ Message LocalRanks::exit_report(Process& process, int status) const {
           {{"cause", cause},
            {"signal", signal},
            {"status", status},
-           {"out_of_memory", signal == SIGKILL && count_memory_kills() > earlier_memory_kills_},
+           {"out_of_memory", signal == SIGKILL && count_oom_kills() > initial_oom_kills_},
            {"log", log.string()},
            {"last_lines", last_lines(log, process.log_start)},
            {"stack", with_python_frames(log, process.log_start, process.stack.frames())}},

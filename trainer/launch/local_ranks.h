@@ -9,24 +9,24 @@
 
 namespace trainer {
 
-/// The processes of one node's ranks. They end with this object, or with this process.
+/// The processes of one node's ranks. They are killed when this object is destroyed or this process exits.
 class LocalRanks {
  public:
-  /// Forks them. `rendezvous` is that of the first.
+  /// Forks the ranks. `rendezvous.rank` is the number of the first one.
   LocalRanks(const Placement& placement, const Job& job, const Rendezvous& rendezvous, const RankMain& main);
   LocalRanks(const LocalRanks&) = delete;
   LocalRanks& operator=(const LocalRanks&) = delete;
   ~LocalRanks();
 
   [[nodiscard]] std::vector<int> descriptors() const;
-  /// What they have sent, and a `death` for each that has ended. It never waits.
+  /// The ranks' pending messages, and a `death` for each rank that has exited. It does not block.
   [[nodiscard]] std::vector<Message> collect();
 
   void ask_to_stop() const { signal_all(SIGTERM); }
   void ask_to_save() const { signal_all(SIGUSR1); }
-  /// Those that a signal has suspended.
+  /// The ranks that a signal such as SIGSTOP has suspended.
   [[nodiscard]] std::vector<int> stopped() const;
-  /// A `stack` for each of `ranks` that is here, empty where it cannot be had.
+  /// A `stack` message for each of `ranks` on this node. It has no frames if the rank does not answer within a second.
   [[nodiscard]] std::vector<Message> stacks_of(const std::vector<int>& ranks) const;
 
  private:
@@ -43,7 +43,7 @@ class LocalRanks {
     Process& operator=(const Process&) = delete;
     ~Process() { end(); }
 
-    /// The wait status. A process that was already dying keeps its own.
+    /// Kills and reaps the process, and returns its wait status. One that was already exiting keeps its own status.
     int end();
   };
 
@@ -51,7 +51,7 @@ class LocalRanks {
   [[nodiscard]] Message exit_report(Process& process, int status) const;
 
   const Job& job_;
-  int64_t earlier_memory_kills_;
+  int64_t initial_oom_kills_;
   std::list<Process> processes_;
 };
 

@@ -2,8 +2,8 @@
 
 namespace trainer {
 
-/// Makes this process keep the memory that a batch frees, whose pages would otherwise go back to the system and fault
-/// again in the next batch. Call it before the first tensor is made.
+/// Makes malloc keep freed memory. Otherwise it would return a batch's pages to the system, and the next batch would
+/// fault them in again. Call it before the first tensor is made.
 void tune_memory();
 
 }  // namespace trainer

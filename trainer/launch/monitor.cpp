@@ -7,41 +7,36 @@
 #include <csignal>
 
 #include "trainer/base/wording.h"
+#include "trainer/diagnosis/replicas.h"
 #include "trainer/launch/communication.h"
 
 namespace trainer {
 namespace {
 
-std::string ranks_named(const std::vector<int>& ranks) {
-  std::vector<std::string> numbers;
-  for (const int rank : ranks) numbers.push_back(std::to_string(rank));
-  return (ranks.size() == 1 ? "rank " : "ranks ") + join(numbers, ", ");
-}
-
-std::string block_of(const std::string& heading, std::vector<std::string> lines) {
-  constexpr size_t kMostLines = 16;
-  // These only pass a call on.
+std::string titled_block(const std::string& heading, std::vector<std::string> lines) {
+  constexpr size_t kMaxLines = 16;
+  // These frames only forward a call.
   std::erase_if(lines, [](const std::string& line) {
     return line.starts_with("std::_Function_handler") || line.starts_with("c10::impl::");
   });
-  lines.resize(std::min(lines.size(), kMostLines));
+  lines.resize(std::min(lines.size(), kMaxLines));
   return heading + "\n" + join(lines, "\n");
 }
 
 }  // namespace
 
 Monitor::Monitor(const Job& job, const std::vector<NodeInfo>& nodes, Reporter& reporter, std::set<std::string>& shown)
-    : job_(job), nodes_(nodes), reporter_(reporter), shown_(shown), nodes_heard_(nodes.size()) {
+    : job_(job), nodes_(nodes), reporter_(reporter), shown_(shown), node_last_seen_(nodes.size()) {
   for (size_t node = 0; node < nodes.size(); ++node) {
     ranks_.insert(ranks_.end(), static_cast<size_t>(nodes[node].ranks), {node});
   }
 }
 
 void Monitor::handle(const Message& message) {
-  constexpr double kTimeForConsequences = 0.5;
+  constexpr double kSecondsForOtherFailures = 0.5;
   Rank& rank = ranks_.at(static_cast<size_t>(message.rank));
   const Json& content = message.content;
-  if (message.topic != Topic::stack) rank.heard = now_;
+  if (message.topic != Topic::stack) rank.last_seen = now_;
   switch (message.topic) {
     case Topic::heartbeat:
       rank.heartbeat = content;
@@ -62,7 +57,7 @@ void Monitor::handle(const Message& message) {
       rank.lost_a_peer = true;
       break;
     case Topic::failure:
-      take_failure(content, message.rank);
+      record_failure(content, message.rank);
       break;
     case Topic::interruption:
       interruption_ = std::max(interruption_.value_or(0), content.get<int>());
@@ -75,7 +70,7 @@ void Monitor::handle(const Message& message) {
       rank.stack = content.get<std::vector<std::string>>();
       break;
     case Topic::death:
-      if (!death_) decision_time_ = now_ + kTimeForConsequences;
+      if (!death_) decision_time_ = now_ + kSecondsForOtherFailures;
       if (!death_) death_ = message;
       break;
     default:
@@ -83,13 +78,13 @@ void Monitor::handle(const Message& message) {
   }
 }
 
-void Monitor::take_failure(std::vector<Diagnostic> failure, int rank) {
-  constexpr double kTimeForTheCause = 3;
+void Monitor::record_failure(std::vector<Diagnostic> failure, int rank) {
+  constexpr double kSecondsForRootCause = 3;
   const Rank& own = ranks_.at(static_cast<size_t>(rank));
   Diagnostic& first = failure.front();
-  if (death_ || (!failure_.empty() && (own.lost_a_peer || !failure_may_be_a_consequence_))) return;
+  if (death_ || (!failure_.empty() && (own.lost_a_peer || !failure_may_be_secondary_))) return;
 
-  // These need not be the same on all ranks.
+  // These errors can occur on a single rank, so the message names it.
   constexpr std::array kLocal = {Code::forward_failed,      Code::backward_failed, Code::modified_in_place,
                                  Code::out_of_memory,       Code::internal_error,  Code::device_failed,
                                  Code::communication_failed};
@@ -103,12 +98,12 @@ void Monitor::take_failure(std::vector<Diagnostic> failure, int rank) {
   }
   if (own.node != 0) first.with_note("this comes from " + nodes_[own.node].name(own.node));
   failure_ = std::move(failure);
-  failure_may_be_a_consequence_ = own.lost_a_peer;
-  decision_time_ = now_ + (own.lost_a_peer ? kTimeForTheCause : 0);
+  failure_may_be_secondary_ = own.lost_a_peer;
+  decision_time_ = now_ + (own.lost_a_peer ? kSecondsForRootCause : 0);
 }
 
-void Monitor::hear_node(size_t node, const std::vector<int>& stopped) {
-  nodes_heard_.at(node) = now_;
+void Monitor::record_ping(size_t node, const std::vector<int>& stopped) {
+  node_last_seen_.at(node) = now_;
   for (int number = 0; Rank& rank : ranks_) {
     if (rank.node == node) rank.stopped = std::ranges::count(stopped, number) > 0;
     ++number;
@@ -121,22 +116,22 @@ bool Monitor::has_stepped() const {
 
 bool Monitor::is_finished() const { return std::ranges::all_of(ranks_, &Rank::finished); }
 
-bool Monitor::has_been_quiet() const {
-  return job_.timeout && now_ - std::ranges::max(ranks_, {}, &Rank::heard).heard >= *job_.timeout;
+bool Monitor::all_ranks_timed_out() const {
+  return job_.timeout && now_ - std::ranges::max(ranks_, {}, &Rank::last_seen).last_seen >= *job_.timeout;
 }
 
 std::optional<std::vector<Diagnostic>> Monitor::failure() const {
   if (now_ >= decision_time_) {
-    const bool death_came_first = death_ && (failure_.empty() || failure_may_be_a_consequence_);
+    const bool death_came_first = death_ && (failure_.empty() || failure_may_be_secondary_);
     return death_came_first ? std::vector{diagnose_death(*death_)} : failure_;
   }
-  // Where the ranks are quiet too, a node that has been silent for most of that time is the cause.
-  const auto quietest = std::ranges::min_element(nodes_heard_);
-  if (!job_.timeout || now_ - *quietest < *job_.timeout * (has_been_quiet() ? 0.75 : 1) || now_ - *quietest < 1) {
+  // If all ranks have timed out too, a node that was silent for most of the timeout counts as the cause.
+  const auto quietest = std::ranges::min_element(node_last_seen_);
+  if (!job_.timeout || now_ - *quietest < *job_.timeout * (all_ranks_timed_out() ? 0.75 : 1) || now_ - *quietest < 1) {
     return std::nullopt;
   }
-  return std::vector{diagnose_loss(static_cast<size_t>(quietest - nodes_heard_.begin()),
-                                   fmt::format("nothing has come from it for {:.0f} s", now_ - *quietest))};
+  return std::vector{diagnose_lost_node(static_cast<size_t>(quietest - node_last_seen_.begin()),
+                                        fmt::format("it has sent nothing for {:.0f} s", now_ - *quietest))};
 }
 
 Json Monitor::crash() const {
@@ -155,29 +150,29 @@ Diagnostic Monitor::diagnose_death(const Message& death) const {
   diagnostic.with_note(fmt::format("it was on `{}`, in {}{}", nodes_[dead.node].host, activity,
                                    says_step ? "" : fmt::format(" after step {}", dead.heartbeat.step)));
   if (facts.at("out_of_memory") == true) {
-    diagnostic.with_note("it ran out of memory: the kernel's count of such kills has risen")
+    diagnostic.with_note("it ran out of memory: the kernel's `oom_kill` count has risen")
         .with_help("lower `batch_size` or the number of ranks, or give the job more memory");
   }
   if (!facts.at("last_lines").empty()) {
     diagnostic.with_note(
-        block_of(fmt::format("`{}` ends with:", facts.at("log").get<std::string>()), facts.at("last_lines")));
+        titled_block(fmt::format("`{}` ends with:", facts.at("log").get<std::string>()), facts.at("last_lines")));
   }
   if (const std::string log = join(facts.at("last_lines"), "\n"); is_nccl_error(log)) {  // From NCCL's watchdog.
     diagnostic.with_note(kDoctorNote).with_help(diagnose_communication(log).help);
   }
-  if (!facts.at("stack").empty()) diagnostic.with_note(block_of("its stack:", facts.at("stack")));
-  std::vector<int> broken;
+  if (!facts.at("stack").empty()) diagnostic.with_note(titled_block("its stack:", facts.at("stack")));
+  std::set<int> disconnected;
   for (int number = 0; const Rank& rank : ranks_) {
-    if (rank.lost_a_peer) broken.push_back(number);
+    if (rank.lost_a_peer) disconnected.insert(number);
     ++number;
   }
-  if (!broken.empty()) {
-    diagnostic.with_note(fmt::format("as a consequence, {} lost the connection", ranks_named(broken)));
+  if (!disconnected.empty()) {
+    diagnostic.with_note(fmt::format("as a consequence, {} lost the connection", ranks_text(disconnected)));
   }
   return diagnostic;
 }
 
-Diagnostic Monitor::diagnose_loss(size_t node, const std::string& cause) const {
+Diagnostic Monitor::diagnose_lost_node(size_t node, const std::string& cause) const {
   Diagnostic diagnostic(Code::node_lost, fmt::format("{} is lost: {}", nodes_[node].name(node), cause));
   for (int i = 0; i < nodes_[node].ranks; ++i) diagnostic.ranks.push_back(nodes_[node].first_rank + i);
   return diagnostic.with_note(table());
@@ -185,18 +180,18 @@ Diagnostic Monitor::diagnose_loss(size_t node, const std::string& cause) const {
 
 std::vector<int> Monitor::stall_suspects() const {
   const auto is_stopped = [&](const Rank& rank) {
-    return rank.stopped && job_.timeout && now_ - rank.heard >= *job_.timeout;
+    return rank.stopped && job_.timeout && now_ - rank.last_seen >= *job_.timeout;
   };
-  if (std::isfinite(decision_time_) || (!has_been_quiet() && std::ranges::none_of(ranks_, is_stopped))) return {};
-  // A stopped process is the cause. Otherwise it is whoever has not reached the collective that the others are in.
-  const auto lead = [](const Rank& rank) {
+  if (std::isfinite(decision_time_) || (!all_ranks_timed_out() && std::ranges::none_of(ranks_, is_stopped))) return {};
+  // A stopped process is the cause. Otherwise the suspects are the ranks that have entered the fewest collectives.
+  const auto collectives_of = [](const Rank& rank) {
     if (rank.finished) return std::numeric_limits<int64_t>::max();
     return rank.stopped ? -1 : rank.heartbeat.collectives;
   };
-  const int64_t least = lead(std::ranges::min(ranks_, {}, lead));
+  const int64_t least = collectives_of(std::ranges::min(ranks_, {}, collectives_of));
   std::vector<int> suspects;
   for (int number = 0; const Rank& rank : ranks_) {
-    if (lead(rank) == least) suspects.push_back(number);
+    if (collectives_of(rank) == least) suspects.push_back(number);
     ++number;
   }
   return suspects;
@@ -207,7 +202,7 @@ bool Monitor::has_stacks(const std::vector<int>& ranks) const {
 }
 
 Diagnostic Monitor::diagnose_stall(std::vector<int> suspects) const {
-  // All ranks enter a backward pass as one collective. There, only the stack tells who works and who waits.
+  // A backward pass counts as one collective, so within it only the stacks tell the busy ranks from the waiting ones.
   const auto stack_of = [&](int rank) {
     return ranks_.at(static_cast<size_t>(rank)).stack.value_or(std::vector<std::string>());
   };
@@ -215,12 +210,14 @@ Diagnostic Monitor::diagnose_stall(std::vector<int> suspects) const {
   if (!std::ranges::all_of(suspects, is_waiting)) std::erase_if(suspects, is_waiting);
 
   Diagnostic diagnostic = job_.timeout_place.diagnose(
-      Code::rank_stalled, fmt::format("{} made no progress for {} s", ranks_named(suspects), job_.timeout.value_or(0)));
+      Code::rank_stalled,
+      fmt::format("{} made no progress for {} s", ranks_text(std::set<int>(suspects.begin(), suspects.end())),
+                  job_.timeout.value_or(0)));
   diagnostic.ranks = suspects;
   diagnostic.with_note(table());
   const int first = suspects.front();
   if (!stack_of(first).empty()) {
-    diagnostic.with_note(block_of(fmt::format("the stack of rank {}:", first), stack_of(first)));
+    diagnostic.with_note(titled_block(fmt::format("the stack of rank {}:", first), stack_of(first)));
   }
   if (ranks_.at(static_cast<size_t>(first)).stopped) {
     return diagnostic.with_note(fmt::format("a signal has stopped rank {}", first));
@@ -235,8 +232,8 @@ std::string Monitor::table() const {
   std::string text = fmt::format("the ranks:\nrank  {:{}}    step  last heartbeat  phase", "host", width);
   for (int number = 0; const Rank& rank : ranks_) {
     text += fmt::format("\n{:>4}  {:{}}  {:>6}  {:>8.1f} s ago  {}{}", number++, nodes_[rank.node].host, width,
-                        rank.heartbeat.step, now_ - rank.heard, rank.finished ? "finished" : rank.heartbeat.activity,
-                        rank.stopped ? ", stopped" : "");
+                        rank.heartbeat.step, now_ - rank.last_seen,
+                        rank.finished ? "finished" : rank.heartbeat.activity, rank.stopped ? ", stopped" : "");
   }
   return text;
 }

@@ -6,28 +6,28 @@
 
 namespace trainer {
 
-/// What node 0 knows of all ranks in one attempt, and what it concludes. Its time is only that spent listening,
-/// so a job that was suspended as a whole has not stalled.
+/// Tracks all ranks on node 0 during one attempt, and diagnoses failures and stalls. Its clock only moves with
+/// `advance`, so that suspending the entire job does not count as a stall.
 class Monitor {
  public:
-  /// `shown` has the diagnostics that the user has seen.
+  /// `shown` has the diagnostics that were already reported, which are not repeated.
   Monitor(const Job& job, const std::vector<NodeInfo>& nodes, Reporter& reporter, std::set<std::string>& shown);
 
-  /// Takes a message from a rank, or about one.
+  /// Handles a message from a rank, or about one.
   void handle(const Message& message);
-  /// Takes a heartbeat from a node, with its ranks that are stopped.
-  void hear_node(size_t node, const std::vector<int>& stopped);
+  /// Records a node's ping, which lists its suspended ranks.
+  void record_ping(size_t node, const std::vector<int>& stopped);
   void advance(double seconds) { now_ += seconds; }
 
   [[nodiscard]] bool has_stepped() const;
-  /// Whether all ranks have ended well, or on request.
+  /// Whether all ranks have succeeded, or stopped on request.
   [[nodiscard]] bool is_finished() const;
-  /// The signal that stopped them, if that is how they ended.
+  /// The signal that stopped the ranks, if any.
   [[nodiscard]] std::optional<int> interruption() const { return interruption_; }
 
-  /// The job's first failure, once what follows from it has had time to show.
+  /// The root cause of the job's failure, after a short delay in which the other ranks can report theirs.
   [[nodiscard]] std::optional<std::vector<Diagnostic>> failure() const;
-  /// If a rank has crashed, and was not killed from outside: which, how and where. Otherwise null.
+  /// Identifies a crash by its rank, wait status, step and activity. Null if no rank died, or SIGKILL ended it.
   [[nodiscard]] Json crash() const;
 
   /// The ranks that the others may be waiting for, once the timeout has passed. Their stacks should be fetched.
@@ -35,34 +35,34 @@ class Monitor {
   [[nodiscard]] bool has_stacks(const std::vector<int>& ranks) const;
   [[nodiscard]] Diagnostic diagnose_stall(std::vector<int> suspects) const;
 
-  [[nodiscard]] Diagnostic diagnose_loss(size_t node, const std::string& cause) const;
+  [[nodiscard]] Diagnostic diagnose_lost_node(size_t node, const std::string& cause) const;
 
  private:
   struct Rank {
     size_t node;
-    Heartbeat heartbeat = {"its start"};
-    double heard = 0;
+    Heartbeat heartbeat = {"start-up"};
+    double last_seen = 0;
     bool finished = false;
     bool stopped = false;
     bool lost_a_peer = false;
     std::optional<std::vector<std::string>> stack = std::nullopt;
   };
 
-  void take_failure(std::vector<Diagnostic> failure, int rank);
+  void record_failure(std::vector<Diagnostic> failure, int rank);
   [[nodiscard]] Diagnostic diagnose_death(const Message& death) const;
   [[nodiscard]] std::string table() const;
-  [[nodiscard]] bool has_been_quiet() const;
+  [[nodiscard]] bool all_ranks_timed_out() const;
 
   const Job& job_;
   const std::vector<NodeInfo>& nodes_;
   Reporter& reporter_;
   std::set<std::string>& shown_;
   std::vector<Rank> ranks_;
-  std::vector<double> nodes_heard_;
+  std::vector<double> node_last_seen_;
   double now_ = 0;
   std::optional<int> interruption_;
   std::vector<Diagnostic> failure_;
-  bool failure_may_be_a_consequence_ = false;
+  bool failure_may_be_secondary_ = false;
   std::optional<Message> death_;
   double decision_time_ = INFINITY;
 };

@@ -19,7 +19,7 @@ void DistributedOptions::Accelerator::describe(Fields& field) {
 }
 
 void DistributedOptions::describe(Fields& field) {
-  constexpr double kLongestTimeout = 1e6;  // Below that of the process groups.
+  constexpr double kMaxTimeout = 1e6;  // Below the process groups' own timeout.
   field("cuda_devices", cuda_devices, "A GPU id for each rank, or -1 for each rank on the CPU.")
       .required()
       .not_empty()
@@ -27,11 +27,11 @@ void DistributedOptions::describe(Fields& field) {
   field("backend", backend, "By default NCCL on GPUs, and Gloo on the CPU. Gloo lets ranks share a GPU.")
       .one_of({"nccl", "gloo"});
   field(kFindUnused, find_unused_parameters,
-        "True unless given. False stops at a batch that leaves a parameter without a gradient.");
+        "True by default. If false, a batch that leaves a parameter without a gradient is an error.");
   field("ddp_accelerator", ddp_accelerator, "AllenNLP's spelling of `find_unused_parameters`.");
-  field("broadcast_buffers", broadcast_buffers, "Gives all ranks rank 0's buffers after each step.");
+  field("broadcast_buffers", broadcast_buffers, "Broadcasts rank 0's buffers to all ranks after each step.");
   field("average_buffers", average_buffers,
-        "Gives them the mean of all ranks' buffers instead. Integers stay rank 0's.");
+        "Averages the buffers over the ranks instead of broadcasting them. Integer buffers stay rank 0's.");
   field("bucket_cap_mb", bucket_cap_mb, "How many MiB of gradients are reduced at once.").above(0).at_most(1e6);
   field("gradient_as_bucket_view", gradient_as_bucket_view,
         "Keeps gradients in the buckets, which saves a copy of them.");
@@ -41,17 +41,19 @@ void DistributedOptions::describe(Fields& field) {
         "Each rank keeps the optimizer's state for its share of the parameters. The result is the same.");
   field("check_replicas_every", check_replicas_every, "The steps between comparisons of the ranks' weights.")
       .at_least(1);
-  field("timeout", timeout, "The seconds without progress after which the job stops.")
-      .above(0)
-      .at_most(kLongestTimeout);
+  field("timeout", timeout, "The seconds without progress after which the job stops.").above(0).at_most(kMaxTimeout);
   field("max_restarts", max_restarts,
-        "How often the ranks restart from the last checkpoint, after one has died or stalled.")
+        "How many times the ranks may restart from the last checkpoint after one has died or stalled.")
       .at_least(0);
-  field("num_nodes", num_nodes, "The machines, each of which has `cuda_devices` and is started with its `--node-rank`.")
+  field("num_nodes", num_nodes,
+        "The number of machines. Each runs `cuda_devices`, and is started with its own `--node-rank`.")
       .at_least(1)
       .at_most(1e6);
-  field("primary_address", primary_address, "The name or IPv4 address at which the others reach node 0.").not_empty();
-  field("primary_port", primary_port, "The port on which node 0 waits for them.").at_least(1).at_most(65535);
+  field("primary_address", primary_address, "The host name or IPv4 address at which the other nodes reach node 0.")
+      .not_empty();
+  field("primary_port", primary_port, "The port on which node 0 listens for the other nodes.")
+      .at_least(1)
+      .at_most(65535);
 }
 
 void DistributedOptions::check() const {

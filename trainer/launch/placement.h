@@ -18,14 +18,14 @@ struct Placement {
   std::vector<torch::Device> devices = {};  ///< One for each of this node's ranks.
   int node = 0;
   int nodes = 1;
-  std::string address = kLoopback;  ///< Of node 0.
+  std::string address = kLoopback;  ///< Node 0's address.
   uint16_t port = 0;
   bool has_launcher = false;
-  bool port_is_launchers = false;  ///< torchrun's store listens on `port`; node 0 publishes its own port there.
+  bool uses_launcher_store = false;  ///< torchrun's store listens on `port`; node 0 publishes its own port there.
   int nodes_on_machine = 1;
-  int attempt = 0;                      ///< How often the launcher has restarted the job.
-  std::string launcher_variables = {};  ///< Those that make it a launcher's job, as "`RANK=0` and `WORLD_SIZE=2`".
-  std::string remark = {};              ///< For the user: why a launcher's variables were passed over.
+  int attempt = 0;                      ///< How many times the launcher has restarted the job.
+  std::string launcher_variables = {};  ///< Those that identified the launcher, as "`RANK=0` and `WORLD_SIZE=2`".
+  std::string remark = {};              ///< For the user: why a launcher's variables were ignored.
   bool gloo_only = false;               ///< Ranks on GPUs use Gloo too.
 
   [[nodiscard]] bool is_alone() const { return nodes == 1 && devices.size() == 1; }

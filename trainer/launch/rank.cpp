@@ -39,8 +39,8 @@ void redirect_output(const Path& log) {
   std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);  // So that a rank's last lines are there when it dies.
 }
 
-/// Ranks that each took all cores would spend their time waiting for one another's threads.
-void share_cores(const Placement& placement) {
+/// Divides the cores among the machine's ranks, to avoid oversubscription.
+void limit_rank_threads(const Placement& placement) {
   if (environment_variable("OMP_NUM_THREADS")) return;
   cpu_set_t allowed;
   int cores = at::get_num_threads() / placement.nodes_on_machine;
@@ -48,7 +48,7 @@ void share_cores(const Placement& placement) {
   at::set_num_threads(std::max(1, cores / static_cast<int>(placement.devices.size())));
 }
 
-/// For an exception that is no `Error`.
+/// For an exception that is not an `Error`.
 Diagnostic diagnose_unexpected(const std::exception& error, bool was_communicating) {
   if (is_nccl_error(error.what())) return diagnose_communication(error.what());
   if (is_device_failure(error)) return diagnose_device_failure(error);
@@ -67,27 +67,28 @@ void run_rank(const Placement& placement, const Job& job, Rendezvous rendezvous,
   rendezvous.gloo_only = placement.gloo_only;
   const torch::Device device = placement.devices[index];
   ChannelReporter reporter(channel, rendezvous.rank == 0);
-  std::optional<Group> group;  // Outlives a failure, and so do its connections.
+  std::optional<Group> group;  // Outside the `try`, so that its connections stay open after a failure.
   bool connecting = false;
   const auto is_communicating = [&] { return group ? group->is_in_collective() : connecting; };
-  const auto pulse = [&](const Heartbeat& heartbeat) { channel.send({Topic::heartbeat, heartbeat}); };
+  const auto send_heartbeat = [&](const Heartbeat& heartbeat) { channel.send({Topic::heartbeat, heartbeat}); };
   Message outcome{Topic::success, {}};
   try {
     if (!job.log_folder.empty()) {
       OptionalOutput().write(reporter, [&] { redirect_output(job.log_of(rendezvous.rank)); });
     }
-    share_cores(placement);
+    limit_rank_threads(placement);
     tune_memory();
     // As under torchrun.
     setenv("RANK", std::to_string(rendezvous.rank).c_str(), 1);
     setenv("WORLD_SIZE", std::to_string(rendezvous.size).c_str(), 1);
     const c10::DeviceGuard current_device(device);
     if (job.checks_connections && rendezvous.size > 1) {
-      pulse({"the check of the connections", /*collectives=*/1});
+      send_heartbeat({"the connection check", /*collectives=*/1});
       check_connections(rendezvous);
     }
     connecting = rendezvous.size > 1;
-    group.emplace(rendezvous, device, pulse, [&](const Json& result) { channel.send({Topic::result, result}); });
+    group.emplace(rendezvous, device, send_heartbeat,
+                  [&](const Json& result) { channel.send({Topic::result, result}); });
     main(*group, reporter);
   } catch (const Interrupted& interruption) {
     outcome = {Topic::interruption, interruption.signal};

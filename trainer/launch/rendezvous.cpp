@@ -37,7 +37,7 @@ std::string waiting_for(const std::string& whom, const Placement& placement) {
                      placement.launcher_variables);
 }
 
-/// The store's client would wait in silence.
+/// Waits until the store accepts connections, with a notice: `TCPStore`'s client would block without a message.
 void await_launcher_store(const Placement& placement, const Job& job, Reporter& reporter) {
   const std::string store = fmt::format("the launcher's store at {}:{}", placement.address, placement.port);
   WaitNotice notice(reporter, waiting_for(store, placement));
@@ -57,8 +57,8 @@ class NodeRendezvous {
 
   std::vector<NodeInfo> run(Reporter& reporter) && {
     if (missing_nodes().empty()) return std::move(nodes_);
-    const Listener listener(is_loopback(placement_.address), placement_.port_is_launchers ? 0 : placement_.port);
-    if (placement_.port_is_launchers) {
+    const Listener listener(is_loopback(placement_.address), placement_.uses_launcher_store ? 0 : placement_.port);
+    if (placement_.uses_launcher_store) {
       await_launcher_store(placement_, job_, reporter);
       publish_port(placement_, listener.port);
     }
@@ -73,7 +73,7 @@ class NodeRendezvous {
       if (deadline.has_passed()) fail(diagnose_missing_nodes());
       if (placement_.has_launcher) notice.tick();
       while (auto connection = listener.accept()) {
-        give_up_after(*connection, timeout_of(job_));
+        set_tcp_timeout(*connection, timeout_of(job_));
         pending_.emplace_back(std::move(*connection));
       }
       pending_.remove_if([this](Channel& peer) { return try_register(peer); });
@@ -147,9 +147,9 @@ class NodeRendezvous {
 }  // namespace
 
 std::string NodeInfo::name(size_t number) const {
-  const std::string held =
+  const std::string rank_range =
       ranks == 1 ? fmt::format("rank {}", first_rank) : fmt::format("ranks {}-{}", first_rank, first_rank + ranks - 1);
-  return fmt::format("node {} ({}, {})", number, host, held);
+  return fmt::format("node {} ({}, {})", number, host, rank_range);
 }
 
 std::vector<NodeInfo> gather_nodes(const Placement& placement, const Job& job, Reporter& reporter) {
@@ -157,16 +157,16 @@ std::vector<NodeInfo> gather_nodes(const Placement& placement, const Job& job, R
 }
 
 Channel join_primary(const Placement& placement, const Job& job, Reporter& reporter) {
-  if (placement.port_is_launchers) await_launcher_store(placement, job, reporter);
+  if (placement.uses_launcher_store) await_launcher_store(placement, job, reporter);
   WaitNotice notice(reporter,
                     waiting_for(fmt::format("node 0 at {}:{}", placement.address, placement.port), placement));
   std::string cause = "it has not published its port in the launcher's store";
   for (const Deadline deadline(timeout_of(job)); !deadline.has_passed(); wait_for_input({}, 0.1)) {
     notice.tick();
-    const std::optional<uint16_t> port = placement.port_is_launchers ? published_port(placement) : placement.port;
+    const std::optional<uint16_t> port = placement.uses_launcher_store ? published_port(placement) : placement.port;
     std::optional<Descriptor> connection = port ? connect_to(placement.address, *port, cause) : std::nullopt;
     if (!connection) continue;
-    give_up_after(*connection, timeout_of(job));
+    set_tcp_timeout(*connection, timeout_of(job));
     Channel link(std::move(*connection));
     link.send({Topic::hello,
                {{"greeting", kGreeting},
@@ -179,7 +179,7 @@ Channel join_primary(const Placement& placement, const Job& job, Reporter& repor
   throw Error(job.timeout_place
                   .diagnose(Code::node_missing, fmt::format("node 0 did not answer at {}:{} within {} s",
                                                             placement.address, placement.port, timeout_of(job)))
-                  .with_note("the last attempt: " + cause));
+                  .with_note("the last attempt failed: " + cause));
 }
 
 }  // namespace trainer

@@ -18,7 +18,7 @@ struct NodeInfo {
   [[nodiscard]] std::string name(size_t number) const;
 };
 
-/// On node 0: all nodes, in order. Those that have not joined within the timeout are `node-missing`.
+/// On node 0: all nodes, in order. Throws `node-missing` unless all join within the timeout.
 [[nodiscard]] std::vector<NodeInfo> gather_nodes(const Placement& placement, const Job& job, Reporter& reporter);
 
 /// On any other node: the connection to node 0.

@@ -65,7 +65,7 @@ bool SharedBacktrace::is_filled() const { return content_->count > 0; }
 
 std::vector<std::string> SharedBacktrace::frames() const {
   constexpr size_t kHandlerFrames = 2;
-  constexpr size_t kLongestName = 100;
+  constexpr size_t kMaxNameLength = 100;
   cpptrace::raw_trace trace;
   for (size_t i = kHandlerFrames; std::cmp_less(i, content_->count.load()); ++i) {
     // A return address is that of the instruction after the call.
@@ -77,7 +77,7 @@ std::vector<std::string> SharedBacktrace::frames() const {
     const std::string name =
         frame.symbol.empty() ? fmt::format("{:#x}", frame.object_address) : cpptrace::prune_symbol(frame.symbol);
     const std::string file = std::filesystem::path(frame.filename).filename();
-    lines.push_back(fmt::format("{} ({}{})", name.substr(0, kLongestName), file,
+    lines.push_back(fmt::format("{} ({}{})", name.substr(0, kMaxNameLength), file,
                                 frame.line.has_value() ? fmt::format(":{}", frame.line.value()) : ""));
   }
   return lines;

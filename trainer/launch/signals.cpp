@@ -11,15 +11,15 @@ std::atomic<int64_t> first_signal_time = 0;
 std::atomic<bool> repeated_signal = false;
 std::atomic<bool> save_request = false;
 
-void count_signal(int signal) {
-  // `timeout` and schedulers send one request to the process and to its group, and so twice.
-  constexpr int64_t kEchoMilliseconds = 50;
+void record_stop_signal(int signal) {
+  // One request can arrive twice: `timeout` and schedulers signal both the process and its group, and both a terminal
+  // and its shell send SIGHUP.
+  constexpr int64_t kDebounceMilliseconds = 50;
   const int64_t now = std::chrono::steady_clock::now().time_since_epoch() / std::chrono::milliseconds(1);
   if (first_signal == 0) {
     first_signal_time = now;
     first_signal = signal;
-  } else if (signal != SIGHUP &&
-             now - first_signal_time > kEchoMilliseconds) {  // A terminal and its shell both send it.
+  } else if (signal != SIGHUP && now - first_signal_time > kDebounceMilliseconds) {
     repeated_signal = true;
   }
 }
@@ -47,20 +47,20 @@ TrainingSignals::TrainingSignals() {
 
 bool take_save_request() { return save_request.exchange(false); }
 
-SignalWatch::SignalWatch() {
-  install(SIGINT, count_signal);
-  install(SIGTERM, count_signal);
+StopSignals::StopSignals() {
+  install(SIGINT, record_stop_signal);
+  install(SIGTERM, record_stop_signal);
   struct sigaction hangup{};
   sigaction(SIGHUP, nullptr, &hangup);
-  if (hangup.sa_handler != SIG_IGN) install(SIGHUP, count_signal);
+  if (hangup.sa_handler != SIG_IGN) install(SIGHUP, record_stop_signal);
 }
 
-SignalWatch::~SignalWatch() {
+StopSignals::~StopSignals() {
   first_signal = 0;
   repeated_signal = false;
 }
 
 bool stop_requested() { return first_signal != 0; }
-bool stop_is_urgent() { return repeated_signal; }
+bool immediate_stop_requested() { return repeated_signal; }
 
 }  // namespace trainer

@@ -7,7 +7,7 @@
 
 namespace trainer {
 
-/// Gives signals other handlers for as long as it lives, here and in the processes that are forked meanwhile.
+/// Installs signal handlers, and restores the previous ones when destroyed. Processes forked meanwhile inherit them.
 class SignalHandlers {
  public:
   SignalHandlers(const SignalHandlers&) = delete;
@@ -23,13 +23,13 @@ class SignalHandlers {
   std::map<int, struct sigaction> earlier_;
 };
 
-/// SIGINT, SIGTERM and SIGHUP are only counted. SIGHUP stays ignored if it was, as under `nohup`.
-class SignalWatch : SignalHandlers {
+/// SIGINT, SIGTERM and SIGHUP only request a stop. SIGHUP stays ignored if it was, as under `nohup`.
+class StopSignals : SignalHandlers {
  public:
-  SignalWatch();
-  SignalWatch(const SignalWatch&) = delete;
-  SignalWatch& operator=(const SignalWatch&) = delete;
-  ~SignalWatch();
+  StopSignals();
+  StopSignals(const StopSignals&) = delete;
+  StopSignals& operator=(const StopSignals&) = delete;
+  ~StopSignals();
 };
 
 /// For a training job: SIGUSR1 asks for a checkpoint, and a closed pipe or a file size limit only makes a write fail.
@@ -38,11 +38,11 @@ class TrainingSignals : SignalHandlers {
   TrainingSignals();
 };
 
-/// Whether SIGUSR1 has come since the last call.
+/// Whether SIGUSR1 has arrived since the last call.
 [[nodiscard]] bool take_save_request();
 
 [[nodiscard]] bool stop_requested();
-/// Whether a second signal has come.
-[[nodiscard]] bool stop_is_urgent();
+/// Whether a second stop signal has arrived, after which the job does not finish its step.
+[[nodiscard]] bool immediate_stop_requested();
 
 }  // namespace trainer

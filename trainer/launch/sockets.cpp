@@ -20,10 +20,10 @@ void set_option(const Descriptor& socket, int level, int name, const Value& valu
   setsockopt(socket.get(), level, name, &value, sizeof value);
 }
 
-sockaddr_in end_of(int socket, decltype(&getsockname) ask) {
+sockaddr_in socket_address(int socket, decltype(&getsockname) get_name) {
   sockaddr_in address{};
   socklen_t size = sizeof address;
-  ask(socket, reinterpret_cast<sockaddr*>(&address), &size);
+  get_name(socket, reinterpret_cast<sockaddr*>(&address), &size);
   return address;
 }
 
@@ -49,7 +49,7 @@ Listener::Listener(bool loopback_only, uint16_t wanted_port)
                            ? ""
                            : "choose another `distributed.primary_port`, and give only one node `--node-rank 0`"));
   }
-  port = ntohs(end_of(socket.get(), getsockname).sin_port);
+  port = ntohs(socket_address(socket.get(), getsockname).sin_port);
 }
 
 std::optional<Descriptor> Listener::accept() const {
@@ -60,11 +60,11 @@ std::optional<Descriptor> Listener::accept() const {
 }
 
 std::optional<Descriptor> connect_to(const std::string& host, uint16_t port, std::string& cause) {
-  addrinfo wanted{};
-  wanted.ai_family = AF_INET;
-  wanted.ai_socktype = SOCK_STREAM;
+  addrinfo hints{};
+  hints.ai_family = AF_INET;
+  hints.ai_socktype = SOCK_STREAM;
   addrinfo* found = nullptr;
-  if (const int failure = getaddrinfo(host.c_str(), std::to_string(port).c_str(), &wanted, &found); failure != 0) {
+  if (const int failure = getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &found); failure != 0) {
     cause = gai_strerror(failure);
     return std::nullopt;
   }
@@ -77,12 +77,12 @@ std::optional<Descriptor> connect_to(const std::string& host, uint16_t port, std
   }
   set_option(connection, SOL_SOCKET, SO_SNDTIMEO, timeval{});
   // With no listener, a socket whose ephemeral port happens to be `port` connects to itself.
-  const sockaddr_in own = end_of(connection.get(), getsockname);
+  const sockaddr_in own = socket_address(connection.get(), getsockname);
   if (ntohs(own.sin_port) == port && dotted(own) == peer_address(connection.get())) return std::nullopt;
   return connection;
 }
 
-void give_up_after(const Descriptor& socket, double seconds) {
+void set_tcp_timeout(const Descriptor& socket, double seconds) {
   set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
   set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
   set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, 2);
@@ -90,8 +90,8 @@ void give_up_after(const Descriptor& socket, double seconds) {
   set_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, static_cast<unsigned>(seconds * 1000));
 }
 
-std::string own_address(int socket) { return dotted(end_of(socket, getsockname)); }
-std::string peer_address(int socket) { return dotted(end_of(socket, getpeername)); }
+std::string own_address(int socket) { return dotted(socket_address(socket, getsockname)); }
+std::string peer_address(int socket) { return dotted(socket_address(socket, getpeername)); }
 bool is_loopback(const std::string& address) { return address.starts_with("127.") || address == "localhost"; }
 
 std::string host_name() {

@@ -14,7 +14,7 @@ struct Listener {
   Descriptor socket;
   uint16_t port = 0;
 
-  /// Port 0 is any free one. One that is taken is `invalid-launch`.
+  /// Port 0 is any free one. Throws `invalid-launch` if the port is in use.
   Listener(bool loopback_only, uint16_t wanted_port);
 
   /// Does not block: returns nothing if no connection is pending.
@@ -24,8 +24,8 @@ struct Listener {
 /// Tries once, for up to two seconds. Without a result, `cause` says why.
 [[nodiscard]] std::optional<Descriptor> connect_to(const std::string& host, uint16_t port, std::string& cause);
 
-/// Makes the connection fail once the other machine has been out of reach for `seconds`.
-void give_up_after(const Descriptor& socket, double seconds);
+/// Makes the connection fail once the other machine has been unreachable for `seconds`.
+void set_tcp_timeout(const Descriptor& socket, double seconds);
 
 /// The dotted addresses of a connection's two ends.
 [[nodiscard]] std::string own_address(int socket);

@@ -27,31 +27,31 @@ class Leader {
     try {
       job_.prepare(reporter_);
       await_nodes();
-      const SignalWatch signals;
+      const StopSignals signals;
       for (int64_t restarts = 0; !attempt(restarts); ++restarts) {
-        tell_nodes({Topic::restart});
+        send_to_nodes({Topic::restart});
         job_.before_restart(reporter_);
         await_nodes();
       }
-      tell_nodes({Topic::end, Json::object()});
-      await_departures();
+      send_to_nodes({Topic::end, Json::object()});
+      await_disconnects();
     } catch (const Error& error) {
-      tell_nodes({Topic::end, {{"failure", error.diagnostics()}}});
+      send_to_nodes({Topic::end, {{"failure", error.diagnostics()}}});
       throw;
     } catch (const Interrupted& interruption) {
-      tell_nodes({Topic::end, {{"signal", interruption.signal}}});
+      send_to_nodes({Topic::end, {{"signal", interruption.signal}}});
       throw;
     }
   }
 
  private:
-  void tell_nodes(const Message& message) const {
+  void send_to_nodes(const Message& message) const {
     for (const NodeInfo& node : nodes_) {
       if (node.link) node.link->send(message);
     }
   }
 
-  /// Reading data may take any time. A machine that vanishes meanwhile shows in its connection.
+  /// Has no timeout, since reading data may take any time. TCP keepalive detects a machine that goes down meanwhile.
   void await_nodes() {
     for (size_t number = 1; number < nodes_.size(); ++number) {
       Channel& link = nodes_[number].link.value();
@@ -72,13 +72,13 @@ class Leader {
     }
   }
 
-  /// Closing a connection with unread messages resets it, and the last order might then never arrive.
-  void await_departures() {
-    constexpr double kLongestWait = 2;
+  /// Closing a connection with unread messages resets it, and the `end` message might then never arrive.
+  void await_disconnects() {
+    constexpr double kMaxWaitSeconds = 2;
     double waited = 0;
     for (size_t number = 1; number < nodes_.size(); ++number) {
       Channel& link = nodes_[number].link.value();
-      while (!link.is_closed() && waited < kLongestWait) {
+      while (!link.is_closed() && waited < kMaxWaitSeconds) {
         if (!link.receive()) waited += poll_timer_.wait({link.descriptor()});
       }
     }
@@ -96,18 +96,18 @@ class Leader {
       if (!may_be_transient || restarts == job_.max_restarts || stop_signal_ != 0) throw;
       // A rank that was killed may survive the next attempt, but the same crash in the same place will recur.
       if (!crash_.is_null() && crash_ == earlier_crash) {
-        failure.with_note("the same happened before, so the ranks are not restarted again");
+        failure.with_note("the previous attempt crashed in the same way, so the ranks are not restarted again");
         throw;
       }
       failure.severity = Severity::warning;
       reporter_.diagnose(
-          failure.with_note(fmt::format("the ranks restart, for time {} of {}", restarts + 1, job_.max_restarts)));
+          failure.with_note(fmt::format("restarting the ranks (restart {} of {})", restarts + 1, job_.max_restarts)));
       return false;
     }
   }
 
-  /// The address at which the other machines know this one, or loopback.
-  [[nodiscard]] std::string outer_address() const {
+  /// The address at which the other machines reach this one, or loopback.
+  [[nodiscard]] std::string external_address() const {
     for (const NodeInfo& node : nodes_) {
       if (node.link && !is_loopback(own_address(node.link->descriptor()))) return own_address(node.link->descriptor());
     }
@@ -115,7 +115,7 @@ class Leader {
   }
 
   void run_ranks() {
-    const std::string address = outer_address();
+    const std::string address = external_address();
     const int size = nodes_.back().first_rank + nodes_.back().ranks;
     Listener listener(is_loopback(address), 0);
     for (const NodeInfo& node : nodes_) {
@@ -124,7 +124,7 @@ class Leader {
             {Topic::start, {{"port", listener.port}, {"address", address}, {"rank", node.first_rank}, {"size", size}}});
       }
     }
-    // It outlives the ranks, but starts after the forks, because it has a thread.
+    // The store must outlive the ranks, but start after the forks, because it runs a thread.
     c10::intrusive_ptr<c10d::Store> store;
     LocalRanks ranks(placement_, job_, {kLoopback, listener.port, address, 0, size}, main_);
     if (size > 1) store = host_store(std::move(listener));
@@ -143,8 +143,8 @@ class Leader {
         reporter_.say("Saving a checkpoint after this step.");
         ranks.ask_to_save();
       }
-      if (stop_is_urgent()) throw Interrupted();
-      if (stop_requested()) pass_on_stop(Interrupted().signal, ranks, monitor);
+      if (immediate_stop_requested()) throw Interrupted();
+      if (stop_requested()) propagate_stop(Interrupted().signal, ranks, monitor);
     }
     if (const auto signal = monitor.interruption()) throw Interrupted(stop_signal_ != 0 ? stop_signal_ : *signal);
   }
@@ -159,34 +159,34 @@ class Leader {
     for (size_t number = 1; number < nodes_.size(); ++number) {
       Channel& link = nodes_[number].link.value();
       while (const std::optional<Message> message = link.receive()) {
-        if (message->topic == Topic::ping) monitor.hear_node(number, message->content);
-        if (message->topic == Topic::stop) pass_on_stop(message->content, ranks, monitor);
+        if (message->topic == Topic::ping) monitor.record_ping(number, message->content);
+        if (message->topic == Topic::stop) propagate_stop(message->content, ranks, monitor);
         if (message->rank >= 0) monitor.handle(*message);
       }
-      if (link.is_closed()) throw Error(monitor.diagnose_loss(number, link.cause()));
+      if (link.is_closed()) throw Error(monitor.diagnose_lost_node(number, link.cause()));
     }
     if (!poll_timer_.is_time_to_ping()) return;
-    monitor.hear_node(0, ranks.stopped());
-    tell_nodes({Topic::ping});
+    monitor.record_ping(0, ranks.stopped());
+    send_to_nodes({Topic::ping});
   }
 
-  void pass_on_stop(int signal, const LocalRanks& ranks, const Monitor& monitor) {
+  void propagate_stop(int signal, const LocalRanks& ranks, const Monitor& monitor) {
     if (stop_signal_ != 0) return;
     stop_signal_ = signal;
     if (!monitor.has_stepped()) throw Interrupted(signal);  // There is nothing to save.
     reporter_.say(fmt::format("Finishing the step{}. A second signal stops at once.",
                               job_.saves_on_stop ? ", and saving a checkpoint" : ""));
     ranks.ask_to_stop();
-    tell_nodes({Topic::stop});
+    send_to_nodes({Topic::stop});
   }
 
   [[nodiscard]] Diagnostic examine_stall(const std::vector<int>& suspects, const LocalRanks& ranks, Monitor& monitor) {
-    constexpr double kTimeForStacks = 4;
-    tell_nodes({Topic::trace, suspects});
+    constexpr double kSecondsForStacks = 4;
+    send_to_nodes({Topic::trace, suspects});
     for (const Message& stack : ranks.stacks_of(suspects)) monitor.handle(stack);
-    // Asking has woken a stopped rank, so what else the ranks say now would only confuse.
+    // The request continues a suspended rank, whose new heartbeats would hide the stall. So only stacks are handled.
     double waited = 0;
-    while (waited < kTimeForStacks && !monitor.has_stacks(suspects)) {
+    while (waited < kSecondsForStacks && !monitor.has_stacks(suspects)) {
       waited += poll_timer_.wait({});
       for (size_t number = 1; number < nodes_.size(); ++number) {
         while (const auto message = nodes_[number].link.value().receive()) {
@@ -204,7 +204,7 @@ class Leader {
   std::vector<NodeInfo> nodes_;
   PollTimer poll_timer_;
   std::set<std::string> shown_;
-  Json crash_;  ///< That of the latest attempt.
+  Json crash_;  ///< `Monitor::crash` of the latest attempt.
   int stop_signal_ = 0;
 };
 
