@@ -19,12 +19,12 @@ struct TRAINER_API PredictorOptions {
   int64_t batch_size = 32;                  ///< Rows in one pass of the model.
   bool probabilities = false;               ///< Adds "probabilities", by label.
   std::vector<std::string> overrides = {};  ///< Each as for `-o`.
-  std::vector<std::string> plugins = {};  ///< Names or paths. Installed ones that the archive needs load by themselves.
-  Reporter* reporter = nullptr;           ///< Gets the notes and warnings, and must outlive the predictor.
+  std::vector<std::string> plugins = {};    ///< Names or paths. Installed plugins are loaded automatically if needed.
+  Reporter* reporter = nullptr;             ///< Gets the notes and warnings, and must outlive the predictor.
 };
 
-/// Gives the predictions that `trainer predict` prints. Mistakes are thrown as `Error`, after which it can still be
-/// used. Any thread may call it, and the calls run one after another.
+/// Gives the predictions that `trainer predict` prints. Bad input throws an `Error`, and leaves the predictor usable.
+/// It is thread-safe: concurrent calls run one after another.
 class TRAINER_API Predictor {
  public:
   /// `archive` is a `model.tar.gz`, a run's folder or a fine-tuned Hugging Face model. It must not be a Python model.

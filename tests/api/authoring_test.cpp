@@ -5,8 +5,8 @@
 namespace trainer::test {
 namespace {
 
-/// All that `check_contract` says about the broken model, with the example's data.
-std::string contract_breaches(const std::string& faults) {
+/// The rendered errors of `check_contract` for the broken model, with the example's data.
+std::string contract_errors(const std::string& faults) {
   const std::vector<Diagnostic> errors = check_contract({
       .config = PluginWorkspace::example_folder() / "config.jsonnet",
       .plugins = {PluginWorkspace::fixture("broken")},
@@ -37,16 +37,16 @@ TEST_CASE_METHOD(PluginWorkspace, "the example plugin keeps the contract") {
 }
 
 TEST_CASE("the contract check finds a parameter that does not learn, and state that is not saved") {
-  CHECK(contract_breaches("").empty());
-  CHECK_THAT(contract_breaches("leftover: true,"), ContainsSubstring("error[") && ContainsSubstring("`leftover`"));
-  CHECK_THAT(contract_breaches("silenced: true,"),
+  CHECK(contract_errors("").empty());
+  CHECK_THAT(contract_errors("leftover: true,"), ContainsSubstring("error[") && ContainsSubstring("`leftover`"));
+  CHECK_THAT(contract_errors("silenced: true,"),
              ContainsSubstring("contract-broken") && ContainsSubstring("`silenced`"));
-  CHECK_THAT(contract_breaches("unsaved: true,"),
+  CHECK_THAT(contract_errors("unsaved: true,"),
              ContainsSubstring("contract-broken") && ContainsSubstring("other `logits`"));
-  CHECK_THAT(contract_breaches("unsavd: true,"), ContainsSubstring("unknown-key"));
+  CHECK_THAT(contract_errors("unsavd: true,"), ContainsSubstring("unknown-key"));
 }
 
-TEST_CASE_METHOD(Scratch, "a loop of one's own learns on two ranks, and gets the diagnoses") {
+TEST_CASE_METHOD(Scratch, "the own_loop example learns on two ranks, and gets the diagnoses") {
   const std::string program = Path(kBinaryFolder) / "own_loop";
   const Outcome trained = Process({program}, path()).wait();
   INFO(trained.err);

@@ -10,9 +10,9 @@
 namespace trainer::test {
 namespace {
 
-/// Trains a config's model both ways, with the optimizer that `run_own_loop` has.
-struct BothWays : Workspace {
-  BothWays() { std::filesystem::create_directory_symlink(Path(kSourceFolder) / "configs", path() / "configs"); }
+/// Trains a config's model with `train` and with a custom loop, both with the optimizer that `run_own_loop` has.
+struct OwnLoopWorkspace : Workspace {
+  OwnLoopWorkspace() { std::filesystem::create_directory_symlink(Path(kSourceFolder) / "configs", path() / "configs"); }
 
   static std::string like_own_loop(const std::string& config) {
     const std::string sgd = "{type: 'sgd', lr: 0.01, momentum: 0.9}";
@@ -35,7 +35,7 @@ struct BothWays : Workspace {
     return outcome.err;
   }
 
-  void check_same_end(const std::string& config, const std::string& more, int status, const std::string& calls) {
+  void check_same_outcome(const std::string& config, const std::string& more, int status, const std::string& calls) {
     CAPTURE(config, more, calls);
     const std::string overrides = like_own_loop(config) + more;
     const Run configured = train(config, overrides, status);
@@ -69,25 +69,25 @@ struct TwoLayers : torch::nn::Module {
 
 }  // namespace
 
-TEST_CASE_METHOD(BothWays, "the gallery's five stories end in a loop of one's own as they do through a config") {
-  check_same_end("configs/gallery/unused_pooler", "", 0, "tensors");
-  check_same_end("configs/gallery/leftover_layer", "", 0, "batches");
-  check_same_end("configs/gallery/detached_decoder", "", 3, "tensors");
-  check_same_end("configs/gallery/gan", "", 0, "batches");
-  check_same_end("configs/gallery/batchnorm_twice", "", 0, "tensors");
+TEST_CASE_METHOD(OwnLoopWorkspace, "five gallery models have the same outcome in a custom loop as through a config") {
+  check_same_outcome("configs/gallery/unused_pooler", "", 0, "tensors");
+  check_same_outcome("configs/gallery/leftover_layer", "", 0, "batches");
+  check_same_outcome("configs/gallery/detached_decoder", "", 3, "tensors");
+  check_same_outcome("configs/gallery/gan", "", 0, "batches");
+  check_same_outcome("configs/gallery/batchnorm_twice", "", 0, "tensors");
 }
 
-TEST_CASE_METHOD(BothWays, "a loop of one's own accumulates, also where the last step leaves a rank idle") {
-  check_same_end("words", on_ranks(2) + "'trainer.num_gradient_accumulation_steps': 3", 0,
-                 GENERATE("tensors", "batches"));
+TEST_CASE_METHOD(OwnLoopWorkspace, "a custom loop accumulates, also where the last step leaves a rank idle") {
+  check_same_outcome("words", on_ranks(2) + "'trainer.num_gradient_accumulation_steps': 3", 0,
+                     GENERATE("tensors", "batches"));
 }
 
-TEST_CASE_METHOD(BothWays, "a loop of one's own stops after an epoch in which a layer got no gradient") {
-  check_same_end("odd", on_ranks(2) + "'model.oddity': 'discarded'", 3, "tensors");
+TEST_CASE_METHOD(OwnLoopWorkspace, "a custom loop stops after an epoch in which a layer got no gradient") {
+  check_same_outcome("odd", on_ranks(2) + "'model.oddity': 'discarded'", 3, "tensors");
   CHECK_FALSE(file_exists(path() / "own.safetensors"));
 }
 
-TEST_CASE_METHOD(BothWays, "a loop of one's own gets the cause of a NaN, or is told how to get it") {
+TEST_CASE_METHOD(OwnLoopWorkspace, "a custom loop gets the cause of a NaN, or is told how to get it") {
   CHECK_THAT(own_loop("configs/gallery/nan_gradient", "", 3), ContainsSubstring("gradient is not finite in step 3") &&
                                                                   ContainsSubstring("of `sqrt`, after `encoder`") &&
                                                                   ContainsSubstring("on rank 1, has the index 5"));
@@ -96,7 +96,7 @@ TEST_CASE_METHOD(BothWays, "a loop of one's own gets the cause of a NaN, or is t
                  ContainsSubstring("`backward_batch`"));
 }
 
-TEST_CASE_METHOD(BothWays, "a loop of one's own has the options of the distributed block") {
+TEST_CASE_METHOD(OwnLoopWorkspace, "a custom loop has the options of the distributed block") {
   const std::string gallery = "configs/gallery/";
   CHECK_THAT(own_loop(gallery + "routed_experts", "'distributed.find_unused_parameters': false", 3),
              ContainsSubstring("`Options::find_unused_parameters` is false") && ContainsSubstring("`Options::allow`"));
@@ -109,12 +109,12 @@ TEST_CASE_METHOD(BothWays, "a loop of one's own has the options of the distribut
   CHECK_THAT(own_loop("odd", odd + "'distributed.bucket_cap_mb': 1e-6"), ContainsSubstring("in 5 blocks"));
   // This model's loss depends on its buffer.
   for (const char* broadcast : {"true", "false"}) {
-    check_same_end("odd", on_ranks(2) + "'model.oddity': 'buffer', 'distributed.broadcast_buffers': " + broadcast, 0,
-                   "batches");
+    check_same_outcome("odd", on_ranks(2) + "'model.oddity': 'buffer', 'distributed.broadcast_buffers': " + broadcast,
+                       0, "batches");
   }
 }
 
-TEST_CASE_METHOD(BothWays, "a signal reaches a loop of one's own as Interrupted, and no checkpoint is promised") {
+TEST_CASE_METHOD(OwnLoopWorkspace, "a signal reaches a custom loop as Interrupted, and no checkpoint is promised") {
   Process job(own_command("odd", on_ranks(2) + "'trainer.num_epochs': 100000", "tensors"), path());
   wait_until([&] { return file_exists(path() / "own.safetensors"); });
   REQUIRE(kill(job.pid(), SIGINT) == 0);
@@ -136,7 +136,7 @@ TEST_CASE("a plain module's pretrained part gets a note, and the mean loss is we
   CHECK_FALSE(model.pooler->weight.grad().defined());
 }
 
-TEST_CASE("wrong options and phases of a loop of one's own are named") {
+TEST_CASE("invalid options and phases of a custom loop are named") {
   TwoLayers model;
   const auto refusal = [&](const ParallelTraining::Options& options) {
     return error_from([&] { ParallelTraining(model, 2, model.loss_of, model.alone, model.reporter, options); }).code;

@@ -66,7 +66,7 @@ TEST_CASE_METHOD(Workspace, "each command's help has an example, and the version
   CHECK_THAT(run({"--version"}).out, ContainsSubstring("\nlibtorch 2.") && ContainsSubstring("back ends: CPU ("));
 }
 
-TEST_CASE_METHOD(Workspace, "a wrong command line exits with 2") {
+TEST_CASE_METHOD(Workspace, "an invalid command line exits with 2") {
   const Strings arguments =
       GENERATE(Strings{}, Strings{"trian"}, Strings{"train", "words.jsonnet"}, Strings{"check", "absent.jsonnet"},
                Strings{"evaluate", "absent.tar.gz", "train.jsonl"}, Strings{"predict", "a", "b", "--batch-size", "0"});

@@ -10,7 +10,7 @@
 namespace trainer {
 namespace {
 
-/// The types of AllenNLP 2.10 and its models that are not here.
+/// The types of AllenNLP 2.10 and `allennlp-models` that are not supported.
 void register_unsupported_types(Registry& registry) {
   const auto unsupported = [&](const Kind& kind, std::string_view names) {
     registry.add_unsupported(kind, split_at_spaces(names));

@@ -18,7 +18,7 @@ struct TemporaryFolder {
   std::string path = std::filesystem::temp_directory_path() / "trainer-contract-XXXXXX";
 
   TemporaryFolder() {
-    if (mkdtemp(path.data()) == nullptr) throw Error(Code::unwritable_file, fmt::format("cannot make `{}`", path));
+    if (mkdtemp(path.data()) == nullptr) throw Error(Code::unwritable_file, fmt::format("cannot create `{}`", path));
   }
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
@@ -28,23 +28,23 @@ struct TemporaryFolder {
   }
 };
 
-/// A gradient must have reached it, and its values must have moved: weight decay alone is no learning.
-std::vector<Diagnostic> find_idle_parameters(const GradientEngine& engine, const TrainerOptions& options,
-                                             const std::vector<torch::Tensor>& first_values) {
+/// A parameter counts as trained if it received a gradient and its values changed. Weight decay alone does not count.
+std::vector<Diagnostic> find_untrained_parameters(const GradientEngine& engine, const TrainerOptions& options,
+                                                  const std::vector<torch::Tensor>& initial_values) {
   const ParameterInfos& parameters = engine.model().parameters;
-  std::vector<bool> idle;
+  std::vector<bool> untrained;
   for (size_t i = 0; const ParameterInfo& parameter : parameters) {
     const bool active = engine.is_active(i);
     const bool exempt = !parameter.tensor.requires_grad() || (parameter.pretrained && !active) ||
                         any_matches(options.unused_parameters.allow, parameter.name);
-    idle.push_back(!exempt && (!active || parameter.tensor.equal(first_values[i])));
+    untrained.push_back(!exempt && (!active || parameter.tensor.equal(initial_values[i])));
     ++i;
   }
   std::vector<Diagnostic> errors;
-  for (const ParameterSet& set : group_by_component(parameters, idle)) {
-    errors.push_back(
-        set.diagnose(Code::contract_broken, set.subject() + " did not learn", Severity::error)
-            .with_help(fmt::format("let it reach the loss, remove it, or add {} to `trainer.no_grad`", set.regexes())));
+  for (const ParameterSet& set : group_by_component(parameters, untrained)) {
+    errors.push_back(set.diagnose(Code::contract_broken, set.subject() + " did not learn", Severity::error)
+                         .with_help(fmt::format("make the loss depend on it, remove it, or add {} to `trainer.no_grad`",
+                                                set.regexes())));
   }
   return errors;
 }
@@ -75,12 +75,12 @@ std::vector<Diagnostic> run_contract(const ContractOptions& options) {
   const RunFolder folder(temporary.path, RunFolder::Mode::fresh);
   Group alone(torch::kCPU);
   TrainState state(inputs, alone, reporter);
-  std::vector<torch::Tensor> first_values;
+  std::vector<torch::Tensor> initial_values;
   for (const ParameterInfo& parameter : state.engine().model().parameters) {
-    first_values.push_back(is_pruned(parameter.tensor) ? torch::Tensor() : parameter.tensor.detach().clone());
+    initial_values.push_back(is_pruned(parameter.tensor) ? torch::Tensor() : parameter.tensor.detach().clone());
   }
   TrainingLoop(inputs, state, folder, alone, reporter).run(std::nullopt);
-  std::vector<Diagnostic> errors = find_idle_parameters(state.engine(), inputs.experiment.trainer, first_values);
+  std::vector<Diagnostic> errors = find_untrained_parameters(state.engine(), inputs.experiment.trainer, initial_values);
 
   const SavedModel saved(folder.archive(), {}, inputs.registry, reporter);
   PretrainedStore archived = saved.own_store(reporter);

@@ -14,8 +14,8 @@ struct TRAINER_API ContractOptions {
 };
 
 /// Trains the config's model in this process, in a temporary folder, and loads the archive. Returns the errors, which
-/// are none if each trainable parameter has learned, and the loaded model predicts just what the trained one does.
-/// Parameters that are pretrained and unused, or that the config declares, are exempt.
+/// are none if each trainable parameter has learned, and the loaded model predicts exactly what the trained one does.
+/// Parameters that are pretrained and unused, or that the config freezes or allows to be unused, are exempt.
 [[nodiscard]] TRAINER_API std::vector<Diagnostic> check_contract(const ContractOptions& options);
 
 }  // namespace trainer

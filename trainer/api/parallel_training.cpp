@@ -155,7 +155,7 @@ class ParallelTraining::Loop {
                         [this] { clear_gradients(tensors_); });
   }
 
-  /// Also for the forward passes that the user's loop runs itself.
+  /// Turns the fused kernels off for good, also in the forward passes that the user's loop runs itself.
   void stay_plain() {
     kernels_.stay_plain();
     if (!plain_) plain_.emplace();
@@ -169,14 +169,14 @@ class ParallelTraining::Loop {
 
   void begin() {
     if (std::exchange(in_step_, true)) return;
-    // A step lasts while its phases come in their order.
+    // A new step begins when the phase repeats or goes back to an earlier one.
     if (step_ == 0 || phase_ <= last_phase_) ++step_;
     last_phase_ = phase_;
     clear_gradients(tensors_);
     engine_.begin_step(step_, phase_);
   }
 
-  /// An epoch is over when each phase has had as many batches as there are.
+  /// An epoch is over when each phase has processed `batches_` batches.
   void count_batches(double count) {
     batches_in_epoch_[phase_] += static_cast<size_t>(count);
     if (std::ranges::min(batches_in_epoch_) < batches_) return;

@@ -42,7 +42,7 @@ void run_check(const CheckFlags& flags, Registry registry) {
 
 void add_check_command(CLI::App& app, const Registry& registry) {
   const auto flags = std::make_shared<CheckFlags>();
-  CLI::App& command = *app.add_subcommand("check", "Name all mistakes in a config, without data, weights or GPUs");
+  CLI::App& command = *app.add_subcommand("check", "Report all errors in a config, without data, weights or GPUs");
   command.footer("Example: trainer check configs/quickstart.jsonnet");
   command.add_option("config", flags->config, "A Jsonnet or JSON file")->required()->type_name("PATH");
   add_overrides_flag(command, flags->overrides);

@@ -9,7 +9,7 @@
 #include "trainer/io/files.h"
 
 // Each `add_*_command` adds a subcommand that runs during parsing. It fails by throwing an `Error`, or a
-// `CLI::RuntimeError` with the exit status if it has already said why.
+// `CLI::RuntimeError` with the exit status if it has already printed the error.
 namespace trainer {
 
 void add_init_command(CLI::App& app, const Registry& registry);
@@ -30,7 +30,7 @@ void add_overrides_flag(CLI::App& command, std::vector<std::string>& overrides);
 void add_plain_logging_flag(CLI::App& command, bool& plain);
 void add_devices_flag(CLI::App& command, std::vector<int64_t>& ids, const std::string& description);
 
-/// What `evaluate` and `predict` share.
+/// The flags that `evaluate` and `predict` share.
 struct InferenceFlags {
   InferenceOptions options;
 

@@ -15,7 +15,7 @@ void add_compare_command(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("compare", "Print the scores of runs beside the config keys that differ");
   command.footer("Example: trainer compare runs/a runs/b");
   command.add_option("runs", flags->folders, "The runs' folders")->required()->type_name("PATH");
-  command.add_option("--metric", flags->metrics, "A key of metrics.json to show, in place of the usual ones")
+  command.add_option("--metric", flags->metrics, "A key of metrics.json to show, instead of the default ones")
       ->type_name("NAME")
       ->allow_extra_args(false);
   command.add_flag("--json", flags->json, "Print a list with an object for each run");

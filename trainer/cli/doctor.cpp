@@ -8,7 +8,7 @@
 namespace trainer {
 namespace {
 
-/// The findings are this command's result, and so go to standard output, unless the JSON does.
+/// Prints the findings to standard output, or to standard error under `--json`.
 class FindingsPrinter final : public Reporter {
  public:
   explicit FindingsPrinter(bool as_json) : stream_(as_json ? std::cerr : std::cout) {}

@@ -18,7 +18,7 @@ void add_init_command(CLI::App& app, const Registry& registry) {
   command.add_option("--text", options->texts, "The column of the text; give it twice for a pair")
       ->type_name("COLUMN")
       ->allow_extra_args(false);
-  command.add_option("--label", options->labels, "The column to predict; or each of several with 0 and 1")
+  command.add_option("--label", options->labels, "The column to predict; repeat it for multi-label columns of 0 and 1")
       ->type_name("COLUMN")
       ->allow_extra_args(false);
   command.add_option("--validation", options->validation, "Validation data; by default, a tenth of the rows")
@@ -26,14 +26,14 @@ void add_init_command(CLI::App& app, const Registry& registry) {
   command.add_option("--test", options->test, "Data to score at the end")->type_name("PATH");
   command.add_option("--model", options->model, "A pretrained model, by its name on the hub or its folder")
       ->type_name("NAME");
-  command.add_option("--task", options->task, "What to learn; by default, what the labels show")
+  command.add_option("--task", options->task, "The task; by default, inferred from the labels")
       ->check(CLI::IsMember(task_names()));
   auto* header = command.add_flag_callback(
       "--header", [options] { options->header = true; }, "The table's first row names its columns");
   command.add_flag_callback(
              "--no-header", [options] { options->header = false; }, "The table's first row is data")
       ->excludes(header);
-  command.add_option("--encoding", options->encoding, "That of the files, if it is not UTF-8 or UTF-16")
+  command.add_option("--encoding", options->encoding, "The files' encoding, if it is not UTF-8 or UTF-16")
       ->type_name("NAME");
   command.callback([options, &registry] {
     Console console;

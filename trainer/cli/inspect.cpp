@@ -31,7 +31,7 @@ void add_inspect_command(CLI::App& app, const Registry& registry) {
       ->type_name("PATH");
   command
       .add_option("--depth", flags->depth,
-                  "The levels to show. Modules whose parts differ in state are always expanded")
+                  "The number of levels to show. Modules whose parts differ in state are always expanded")
       ->capture_default_str()
       ->check(CLI::Range(0, std::numeric_limits<int>::max()).description(""));
   add_overrides_flag(command, flags->overrides);

@@ -62,7 +62,7 @@ void run_new_plugin(const std::string& name) {
 
 void add_new_plugin_command(CLI::App& app) {
   const auto name = std::make_shared<std::string>();
-  CLI::App& command = *app.add_subcommand("new-plugin", "Write a folder with a plugin that builds and trains as it is");
+  CLI::App& command = *app.add_subcommand("new-plugin", "Create a plugin project that is ready to build and train");
   command.footer("Example: trainer new-plugin my_model");
   command.add_option("name", *name, "The name of the folder, the plugin and its model")->required()->type_name("NAME");
   command.callback([name] { run_new_plugin(*name); });

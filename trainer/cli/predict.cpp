@@ -13,7 +13,7 @@ namespace {
 
 void print_predictions(const InferenceFlags& flags, const Registry& registry) {
   if (flags.options.format.is_table && flags.options.format.id_column) {
-    throw CLI::ValidationError("--id", "it is for JSON, since CSV keeps all of the input's columns");
+    throw CLI::ValidationError("--id", "it applies only to JSON output, since CSV keeps all of the input's columns");
   }
   const bool to_file = !flags.output_file.empty();
   const bool to_terminal = !to_file && isatty(STDOUT_FILENO) != 0;
@@ -49,7 +49,7 @@ void add_predict_command(CLI::App& app, const Registry& registry) {
   command
       .add_option_function<std::string>(
           "--format", [&format](const std::string& name) { format.is_table = name == "csv"; },
-          "JSON lines, which is the default, or the input's columns and the answer as CSV")
+          "JSON lines, which is the default, or the input's columns and the prediction as CSV")
       ->check(CLI::IsMember({"json", "csv"}));
   command.add_option("--id", format.id_column, "A column of the input, which each JSON line repeats as `id`")
       ->type_name("COLUMN");
@@ -58,7 +58,7 @@ void add_predict_command(CLI::App& app, const Registry& registry) {
       .add_option("--predictor", flags->options.predictor.name, "An AllenNLP predictor, in place of the model's own")
       ->type_name("NAME");
   command.add_flag("--use-dataset-reader", flags->options.predictor.use_dataset_reader,
-                   "Read the training file's format, although the AllenNLP model has a predictor");
+                   "Read the training file's format, even if the AllenNLP model has a predictor");
 
   command.callback([flags, &registry] { print_predictions(*flags, registry); });
 }

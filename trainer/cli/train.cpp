@@ -29,7 +29,7 @@ void add_train_command(CLI::App& app, const Registry& registry) {
           "-r,--recover", [flags] { flags->options.mode = RunFolder::Mode::recover; },
           "Resume from the folder's last checkpoint")
       ->excludes(force);
-  command.add_option("--node-rank", flags->options.node_rank, "This machine's number, from 0, in a job on several")
+  command.add_option("--node-rank", flags->options.node_rank, "This machine's index in a multi-node job, from 0")
       ->check(CLI::NonNegativeNumber.description(""));
   add_overrides_flag(command, flags->overrides);
   command.add_flag("--dry-run", flags->options.dry_run,
