@@ -1,4 +1,4 @@
-"""Times us and the peers in turn, and prints the medians and their ratios as a Markdown table."""
+"""Times trainer and its peers in turn, and prints the medians and their ratios as a Markdown table."""
 
 import argparse
 import statistics
@@ -20,7 +20,7 @@ class Case:
     title: str
     unit: str
     measure: Callable[[Path, bool], float]
-    """Takes an empty folder, and whether it is our turn."""
+    """Takes an empty folder, and True to measure trainer or False to measure the peer."""
 
 
 def throughput(title: str, work: Work) -> Case:

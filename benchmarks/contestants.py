@@ -24,7 +24,7 @@ class Result:
 
 
 def megabytes_of(pid: int) -> float:
-    """The proportional set size of a process and all below it, which counts a shared page once."""
+    """The proportional set size of a process and its descendants, which counts a shared page once."""
     total = 0.0
     with contextlib.suppress(OSError):
         sizes = Path(f"/proc/{pid}/smaps_rollup").read_text().split()
@@ -87,7 +87,7 @@ def run_transformers(command: str, work: Work, folder: Path, sample_memory: bool
 
 
 def seconds_in(script: str, work: Work, folder: Path) -> float:
-    """What a script beside this one reports for `work`."""
+    """The seconds that a script in this folder reports for `work`."""
     run([sys.executable, HERE / script, work.as_json(), folder], folder, {})
     return float((folder / "seconds").read_text())
 

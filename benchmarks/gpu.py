@@ -81,7 +81,7 @@ def main() -> None:
     parser.add_argument("--rehearse", action="store_true", help="try the script itself: on the CPU, with little work")
     arguments = parser.parse_args()
 
-    # Trainer would use all cards.
+    # Trainer would use all GPUs.
     os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
     doctor = [str(TRAINER), "doctor", "--json", f"--cuda-devices={-1 if arguments.rehearse else 0}"]
     machine = json.loads(subprocess.run(doctor, stdout=subprocess.PIPE, check=True).stdout)["machines"][0]

@@ -20,10 +20,10 @@ SIDE = 2048
 def main(work: Work, folder: Path) -> None:
     tokens = sum(len(row["input_ids"]) for row in encode(work, transformers.AutoTokenizer.from_pretrained(work.model)))
     layers = transformers.AutoModel.from_pretrained(work.model).encoder.modules()
-    weights = sum(layer.weight.numel() for layer in layers if isinstance(layer, torch.nn.Linear))
+    parameters = sum(layer.weight.numel() for layer in layers if isinstance(layer, torch.nn.Linear))
     left, right, product = torch.randn(3, SIDE, SIDE)
     rate = SIDE**3 / min(timeit.repeat(lambda: torch.mm(left, right, out=product), number=1, repeat=20))
-    (folder / "seconds").write_text(str(3 * weights * tokens / rate))
+    (folder / "seconds").write_text(str(3 * parameters * tokens / rate))
 
 
 if __name__ == "__main__":

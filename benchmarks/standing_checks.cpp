@@ -34,7 +34,7 @@ double median_milliseconds(const std::function<void()>& action) {
 }
 
 /// The gradients' norms show whether they are finite. They are timed inside a step, on its own gradients, after a pass
-/// over the weights has pushed those out of the caches.
+/// over the weights has evicted the gradients from the CPU caches.
 double finiteness_cost(const std::vector<torch::Tensor>& parameters,
                        const std::function<void(const Optimizers::UpdateHook&)>& run_step) {
   return median_of([&] {

@@ -22,7 +22,7 @@ class Work:
     amp: bool = False
     """bfloat16 on a CPU. A GPU always has it."""
     own_head: bool = False
-    """The model `pretrained_classifier`, which older releases lack."""
+    """Uses the model `pretrained_classifier`, which older releases do not have."""
     lora: bool = False
 
     def as_json(self) -> str:

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes the fixtures of a version's folder with a released program, and records what that program makes of them."""
+"""Writes the fixtures of a version's folder with a released program, and records that program's results on them."""
 
 import argparse
 import json

@@ -47,7 +47,7 @@ class ReleasedFixture : public Scratch {
     std::filesystem::copy(released_path(name), path(), std::filesystem::copy_options::recursive);
   }
 
-  /// What the release made of it.
+  /// A result that the release recorded for this fixture.
   [[nodiscard]] Json expected(const std::string& key) const { return json_in(path() / "expected.json").at(key); }
 
   /// Runs the built `trainer` in the copy, and requires the exit `status`.

@@ -1,4 +1,3 @@
-
 #include <fmt/format.h>
 
 #include "tests/compatibility/released.h"
@@ -14,7 +13,7 @@ class ReleasedRun : public ReleasedFixture {
  public:
   using ReleasedFixture::ReleasedFixture;
 
-  /// `overrides` lacks its braces.
+  /// `overrides` is a Jsonnet object without its braces.
   void check_resumes_to(const std::string& stage, const std::string& overrides = "") const {
     CAPTURE(stage);
     const Json record = expected(stage);
@@ -112,7 +111,7 @@ TEST_CASE("a released run is refused if its data has changed") {
 TEST_CASE("a released run is refused if only a verbatim word has changed, before and after it is resumed") {
   const ReleasedRun stopped("v1/runs/tagger");
   std::string rows = text_of(stopped.path() / "train.txt");
-  rows.replace(rows.rfind("Oslo"), 4, "OSLO");  // The tokenizer lowers it, so the ids stay.
+  rows.replace(rows.rfind("Oslo"), 4, "OSLO");  // It is lowercased, so the ids do not change.
   if (GENERATE(false, true)) stopped.check_resumes_to("recovered");
   stopped.check_refuses("train.txt", rows);
 }

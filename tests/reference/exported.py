@@ -1,4 +1,4 @@
-"""exported.py OUTPUT FOLDER INPUT...: what `transformers` makes of each exported FOLDER and its JSON lines INPUT."""
+"""exported.py OUTPUT FOLDER INPUT...: the predictions of `transformers` for each FOLDER on its JSON lines INPUT."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""hidden_states.py PAIRS FOLDER MODEL...: the states of `transformers` for JSON lines of text pairs, and gradients.
+"""hidden_states.py PAIRS FOLDER MODEL...: hidden states and gradients of `transformers` for JSON lines of pairs.
 
 The loss is the mean, over tokens, of a random projection of the states, plus that of the pooler's result if the
 checkpoint has a pooler. Only the first rows of each gradient are kept. The result for the nth model goes to FOLDER/n.

@@ -1,4 +1,4 @@
-"""lora_steps.py OUTPUT ADAPTER ROWS: `peft` trains an exported adapter on JSON lines, in order, and saves what learned.
+"""lora_steps.py OUTPUT ADAPTER ROWS: `peft` trains an exported adapter on JSON lines, in order, and saves the result.
 
 The batches and the optimizer are those of `words.jsonnet`, for one epoch without dropout.
 """

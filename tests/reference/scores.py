@@ -1,4 +1,4 @@
-"""scores.py INPUT OUTPUT: what scikit-learn and SciPy make of each case of gold values and predictions."""
+"""scores.py INPUT OUTPUT: the scores of scikit-learn and SciPy for each case of gold values and predictions."""
 
 import json
 import sys

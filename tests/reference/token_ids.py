@@ -1,4 +1,4 @@
-"""token_ids.py TEXTS FOLDER MODEL...: tokenizes a JSON list of texts with `transformers`, alone and in cut pairs.
+"""token_ids.py TEXTS FOLDER MODEL...: tokenizes a JSON list of texts with `transformers`, alone and in truncated pairs.
 
 The result for the nth model goes to FOLDER/n.
 """
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from transformers import AutoTokenizer
 
-gc.disable()  # It would walk the lists of ids again and again.
+gc.disable()  # Each collection would traverse all the lists of ids.
 texts_file, folder, *models = sys.argv[1:]
 texts = json.loads(Path(texts_file).read_text(encoding="utf-8"))
 for index, model in enumerate(models):

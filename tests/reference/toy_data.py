@@ -48,7 +48,7 @@ def conll(sentence, scheme):
 
 
 def rows_for(rng, index):
-    """One row for each file. Labels go round, so that each file has them all."""
+    """One row for each file. The labels cycle, so that each file has them all."""
     mood = index % 5
     text, other = phrase(rng, mood), phrase(rng, rng.randrange(5), 4)
     endings = [phrase(rng, rng.randrange(5), 5) for _ in range(5)]

@@ -6,7 +6,7 @@
 
 namespace trainer::test {
 
-/// Reads Jsonnet as a `T`, with the built-in components. Mistakes are thrown.
+/// Reads Jsonnet as a `T`, with the built-in components. Throws on any error.
 template <class T>
 [[nodiscard]] T options_from(const std::string& jsonnet) {
   const Config config({"test.jsonnet", jsonnet});
@@ -20,7 +20,7 @@ template <class Base, class... Arguments>
   return options_from<Spec<Base>>(jsonnet).build(std::forward<Arguments>(arguments)...);
 }
 
-/// All that `check` would say about a whole config.
+/// The diagnostics that `trainer check` would report for a complete config.
 [[nodiscard]] std::vector<Diagnostic> findings_in(const Source& source, const Strings& overrides = {});
 
 }  // namespace trainer::test

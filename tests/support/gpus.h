@@ -7,7 +7,7 @@ namespace trainer::test {
 /// Each test program begins with this, so that a config without `cuda_device` runs on the CPU on any machine.
 void hide_gpus();
 
-/// Shows the GPUs again. It skips the test only if the driver lists fewer than `needed`, or libtorch has no CUDA: any
+/// Undoes `hide_gpus`. It skips the test only if the driver lists fewer than `needed`, or libtorch has no CUDA: any
 /// other failure must fail the test. A fixture needs it as its first base, since libtorch counts the GPUs only once.
 class WithGpus {
  public:
@@ -20,8 +20,8 @@ class WithGpus {
   bool has_bfloat16_ = false;
 };
 
-/// While it lives, the programs that a test starts find a driver for CUDA `version` with one card of that compute
-/// capability. It answers questions, and runs nothing.
+/// While it lives, the programs that a test starts find a driver for CUDA `version` with one GPU of compute
+/// capability `major`. It only answers queries, and cannot run kernels.
 class FakeDriver {
  public:
   explicit FakeDriver(int major, int version = 13000, int init_status = 0);

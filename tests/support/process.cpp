@@ -45,7 +45,7 @@ Process::Process(const Strings& command, const Path& folder, const std::optional
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output_.write("out", "").c_str(), O_WRONLY, 0);
   posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, err.value_or(output_.write("err", "")).c_str(),
                                    O_WRONLY | O_NOCTTY, 0);
-  Strings words = {"/usr/bin/env", "-C", folder};  // glibc 2.28 has no action that changes the folder.
+  Strings words = {"/usr/bin/env", "-C", folder};  // glibc 2.28 has no spawn action for `chdir`.
   words.insert(words.end(), command.begin(), command.end());
   std::vector<char*> arguments;
   for (std::string& word : words) arguments.push_back(word.data());
@@ -65,7 +65,7 @@ std::vector<pid_t> Process::children() const {
     const std::string name = entry.path().filename();
     if (std::isdigit(name.front()) != 0 && state_of_process(name).parent == pid_) children.push_back(std::stoi(name));
   }
-  // Ids wrap around.
+  // Sorted by distance from the parent, since process ids wrap around.
   std::ranges::sort(children, {}, [&](pid_t child) { return static_cast<unsigned>(child - pid_); });
   return children;
 }

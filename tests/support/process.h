@@ -10,7 +10,7 @@ struct Outcome {
   int status = 0;  ///< 128 + n after signal n.
   std::string out;
   std::string err;
-  double peak_mebibytes = 0;  ///< The resident memory of the largest of its processes.
+  double peak_mebibytes = 0;  ///< The peak resident memory of the largest of its processes.
 };
 
 /// A program that runs in `folder`. It is killed if it is not waited for.
@@ -34,7 +34,7 @@ class Process {
 
 /// False for a process that has ended, whether or not it was waited for.
 [[nodiscard]] bool is_running(pid_t pid);
-/// Fails the test unless `condition` comes to hold within a minute.
+/// Fails the test unless `condition` becomes true within a minute.
 void wait_until(const std::function<bool()>& condition);
 
 /// Runs a script of `tests/reference`. Skips the test if the build has no Python for it.

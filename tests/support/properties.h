@@ -21,7 +21,7 @@ void check_property(const Property& property, int cases = 200) {
   CHECK(result.template is<rc::detail::SuccessResult>());
 }
 
-/// From `least` to `most`, both included, in the first cases too.
+/// Integers from `least` to `most` inclusive. Unlike `inRange`, it uses the full range from the first case on.
 template <class Integer>
 [[nodiscard]] rc::Gen<Integer> between(Integer least, Integer most) {
   return rc::gen::resize(rc::kNominalSize, rc::gen::inRange<Integer>(least, most + 1));

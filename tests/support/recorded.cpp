@@ -16,7 +16,7 @@ std::optional<Path> recording_target(const Path& name) {
   return folder ? std::optional(*folder / name) : std::nullopt;
 }
 
-/// Gives each fraction the fewest digits that name its float32.
+/// Rounds each floating-point number to the shortest decimal that round-trips as float32.
 void round_to_float32(Json& value) {
   if (value.is_number_float()) value = std::stod(fmt::format("{}", value.get<float>()));
   if (!value.is_structured()) return;

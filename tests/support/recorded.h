@@ -11,7 +11,7 @@ namespace trainer::test {
 [[nodiscard]] Path recorded(const Path& name);
 
 /// Writes `results` into the folder that `TRAINER_RECORD_TO` names, and does nothing without that variable.
-/// Fractions are rounded to float32. Each value that is nested `depth` deep gets a line.
+/// Floating-point numbers are rounded to float32. Each value that is nested `depth` deep gets a line.
 void record(const Path& name, const Json& results, int depth = 2);
 /// The same for a copy of a file, or of a folder with all that it holds.
 void record_copy(const Path& name, const Path& original);

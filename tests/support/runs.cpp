@@ -92,13 +92,13 @@ double largest_difference(const NamedTensors& a, const NamedTensors& b) {
 
 void check_identical_result(const Run& a, const Run& b) {
   CHECK(largest_difference(a.weights(), b.weights()) == 0);
-  const auto lasting = [](const Run& run) {
+  const auto stable_metrics = [](const Run& run) {
     Json::object_t metrics = run.metrics();
     std::erase_if(metrics,
                   [](const auto& entry) { return entry.first.ends_with("_MB") || entry.first.ends_with("duration"); });
     return to_text(metrics);
   };
-  CHECK(lasting(a) == lasting(b));
+  CHECK(stable_metrics(a) == stable_metrics(b));
 }
 
 void check_same_result(const Run& a, const Run& b) {

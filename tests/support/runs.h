@@ -29,7 +29,8 @@ class Workspace : public Scratch {
   [[nodiscard]] static Strings command(const Strings& arguments);
   [[nodiscard]] Outcome run(const Strings& arguments) const { return Process(command(arguments), path()).wait(); }
 
-  /// Trains `config`.jsonnet into a new folder, and requires the exit `status`. `overrides` lacks its braces.
+  /// Trains `config`.jsonnet into a new folder, and requires the exit `status`. `overrides` is a Jsonnet object
+  /// without its braces.
   Run train(const std::string& config, const std::string& overrides = "", int status = 0, const Strings& flags = {});
 
   /// The same with `--recover`, in the run's `folder`.
@@ -47,7 +48,7 @@ class Workspace : public Scratch {
 /// The overrides for that many CPU ranks.
 [[nodiscard]] std::string on_ranks(int count);
 
-/// Requires the same names.
+/// The largest absolute difference between tensors of the same name. Both must have the same names.
 [[nodiscard]] double largest_difference(const NamedTensors& a, const NamedTensors& b);
 /// Checks that two runs have the same weights, losses and accuracies, up to rounding.
 void check_same_result(const Run& a, const Run& b);

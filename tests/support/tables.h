@@ -22,8 +22,8 @@ class TableWorkspace : public Workspace {
 };
 
 inline constexpr const char* kTwoEpochsOfSgd =
-    "'trainer.num_epochs': 2, 'trainer.optimizer.type': 'sgd', 'trainer.optimizer.lr': 0.05, 'data_loader.batch_size': "
-    "8,"
-    "'trainer.optimizer.parameter_groups': [], 'trainer.use_amp': false, 'trainer.cuda_device': -1,";
+    "'trainer.num_epochs': 2, 'trainer.optimizer.type': 'sgd', 'trainer.optimizer.lr': 0.05, "
+    "'data_loader.batch_size': 8, 'trainer.optimizer.parameter_groups': [], 'trainer.use_amp': false, "
+    "'trainer.cuda_device': -1,";
 
 }  // namespace trainer::test
