@@ -104,7 +104,7 @@ struct TRAINER_API Span {
   std::string excerpt;  ///< The text of the line.
 };
 
-/// One message to the user. Notes give facts, and help gives a change.
+/// One message to the user. The notes give facts, and the help suggests a fix.
 struct TRAINER_API Diagnostic {
   Severity severity = Severity::error;
   Code code = Code::internal_error;
@@ -130,7 +130,7 @@ void from_json(const Json& json, Diagnostic& diagnostic);
 
 [[nodiscard]] bool has_errors(const std::vector<Diagnostic>& diagnostics);
 
-/// The exception for all that a user can fix. It holds at least one diagnostic.
+/// The exception for any problem that a user can fix. It holds at least one diagnostic.
 class TRAINER_API Error : public std::exception {
  public:
   explicit Error(Diagnostic diagnostic);
@@ -142,7 +142,7 @@ class TRAINER_API Error : public std::exception {
   /// For a caller that knows more about where the error arose.
   [[nodiscard]] std::vector<Diagnostic>& diagnostics() { return diagnostics_; }
 
-  /// 2 for a mistake in the command, config or data; 3 for stopped training; 1 for a bug of ours.
+  /// 2 for a mistake in the command, config or data; 3 for stopped training; 1 for a bug in trainer.
   [[nodiscard]] int exit_status() const;
 
  private:

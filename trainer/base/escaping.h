@@ -7,9 +7,9 @@
 // C1, Unicode's line and paragraph separators, and its bidirectional overrides.
 namespace trainer {
 
-/// With each control character written as in JSON: `\n`, `\u001b`.
+/// `text` with each control character escaped as in JSON: `\n`, `\u001b`.
 [[nodiscard]] std::string escaped(std::string_view text);
-/// The same, but line breaks stay.
+/// Like `escaped`, but keeps line breaks.
 [[nodiscard]] std::string escaped_lines(std::string_view text);
 
 }  // namespace trainer

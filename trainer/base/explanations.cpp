@@ -8,13 +8,12 @@ constexpr std::string_view kUnfinishedReduction =
 
 }  // namespace
 
-// A switch, so that the compiler names a code that has no case.
+// A switch, so that the compiler warns about a code that has no case.
 Explanation explanation_of(Code code) {
   switch (code) {
     case Code::invalid_config:
-      return {
-          "Jsonnet could not evaluate the config within the limits of time and memory, or its value is not an object.",
-          "Fix the line that the message shows. `std.extVar` needs an environment variable of that name."};
+      return {"Jsonnet could not evaluate the config within the time and memory limits, or its value is not an object.",
+              "Fix the line that the message shows. `std.extVar` needs an environment variable of that name."};
     case Code::invalid_override:
       return {
           "The text of `--overrides` is neither KEY=VALUE nor a Jsonnet object, or one of its dotted keys leads into a "
@@ -45,23 +44,21 @@ Explanation explanation_of(Code code) {
       return {"A pattern is not a regular expression in the dialect of Python.",
               "Fix it. A backslash is written twice in a Jsonnet string."};
     case Code::conflicting_options:
-      return {"Two options contradict each other, or one leaves the other without effect.",
-              "Keep the one that you mean."};
+      return {"Two options contradict each other, or one leaves the other without effect.", "Remove one of them."};
     case Code::allennlp_difference:
-      return {"The config leaves something to a default that differs from that of AllenNLP.", "Write the option out."};
+      return {"The config relies on a default that differs from AllenNLP's.", "Set the option explicitly."};
     case Code::ignored_key:
       return {"The key belongs to an older AllenNLP, or tunes something that trainer does not need.",
               "Remove it, or use the replacement that the note names."};
     case Code::unsupported:
-      return {"AllenNLP has this type or option, and trainer does not.",
+      return {"The type, option or combination of features is not supported, although AllenNLP or PyTorch may have it.",
               "Leave it out, choose another type, or add the type in a plugin."};
     case Code::size_mismatch:
-      return {
-          "A width or a count in the config is not that of the module before it, of the data or of the stored weights.",
-          "Leave the width out, so that it is taken from its source, or correct it.",
-          {"mat1 and mat2 shapes cannot be multiplied", "size mismatch for"}};
+      return {"A width or a count in the config does not match the previous module, the data or the stored weights.",
+              "Leave the width out, so that it is inferred, or correct it.",
+              {"mat1 and mat2 shapes cannot be multiplied", "size mismatch for"}};
     case Code::input_mismatch:
-      return {"The reader does not give what the model reads: a field, an indexer or a namespace differs.",
+      return {"The reader's output does not match the model's input: a field, an indexer or a namespace differs.",
               "Give the indexers and the embedders the same keys and types, and all pretrained parts the same "
               "`model_name`.",
               {"Mismatched token keys"}};
@@ -78,12 +75,12 @@ Explanation explanation_of(Code code) {
               "Compare it with the names in the message. A regex matches anywhere in a name."};
     case Code::plateau_mode:
       return {
-          "`reduce_on_plateau` sees the signed `validation_metric`, which rises as the model improves, but it is told "
-          "to expect a fall.",
+          "`reduce_on_plateau` sees the signed `validation_metric`, which rises as the model improves, but its `mode` "
+          "expects a falling metric.",
           "Write `mode: 'max'`, also for `-loss`."};
     case Code::unreadable_file:
       return {"A file is absent or cannot be opened.",
-              "Check the path, which is relative to the working folder, and the permissions."};
+              "Check the path, which is relative to the working directory, and the permissions."};
     case Code::unwritable_file:
       return {"A file cannot be written. Any earlier file of that name is intact.",
               "Free some disk space, or choose another folder."};
@@ -102,14 +99,17 @@ Explanation explanation_of(Code code) {
       return {"Some texts are longer than a limit in the config or the reader, and were truncated.",
               "Raise the limit, or give the indexer and the embedder `max_length`, which reads long texts in windows."};
     case Code::skipped_rows:
-      return {"Some lines are no rows, such as empty ones, a title, or pairs without an agreed label.",
-              "None is needed."};
+      return {
+          "Some lines were skipped because they hold no example, such as empty lines, a title, or pairs without an "
+          "agreed label.",
+          "None is needed."};
     case Code::download_failed:
       return {"A model or a data file could not be fetched, even after several tries.",
               "Check the name, the proxy and certificate variables, and `HF_TOKEN`; or give a local path."};
     case Code::invalid_pretrained:
       return {"A pretrained model lacks a file, or has an architecture or a tokenizer that is not supported.",
-              "Use a BERT, RoBERTa, XLM-RoBERTa or DistilBERT, with its configuration, weights and tokenizer files."};
+              "Use a supported architecture, such as BERT, RoBERTa or DeBERTa, with its config, weights and tokenizer "
+              "files."};
     case Code::invalid_weights:
       return {"A file of weights is damaged, or holds tensors for another model.",
               "Fetch or copy it again. A Git LFS pointer needs `git lfs pull`."};
@@ -121,12 +121,13 @@ Explanation explanation_of(Code code) {
           {"Missing key(s) in state_dict"}};
     case Code::invalid_archive:
       return {
-          "A model archive is damaged, is neither ours nor AllenNLP's, refers to other files, or has a newer format "
-          "than this program.",
+          "A model archive is damaged, is in neither trainer's nor AllenNLP's format, refers to other files, or has a "
+          "newer format than this program.",
           "Copy it again, or use a newer trainer."};
     case Code::unmatched_weights:
       return {
-          "A pretrained checkpoint has layers that the model does not use, or lacks some that then start at random.",
+          "A pretrained checkpoint has layers that the model does not use, or lacks some, which are then randomly "
+          "initialized.",
           "This is expected for a new task. To keep a fine-tuned head, use `pretrained_classifier` or "
           "`pretrained_tagger`."};
     case Code::partial_export:
@@ -134,25 +135,25 @@ Explanation explanation_of(Code code) {
               "To export all of it, train a classifier on `bert_pooler`, or a `simple_tagger` on first word pieces."};
     case Code::invalid_plugin:
       return {
-          "A plugin is not installed, is no plugin, was built for another API or libtorch, or claims a name that is "
-          "taken.",
+          "A plugin is not installed, is not a trainer plugin, was built for another API or libtorch, or registers a "
+          "name that is already taken.",
           "Check the name in `plugins`, and build the plugin against this version."};
     case Code::contract_broken:
       return {"A parameter did not learn, or the saved model predicts differently from the trained one.",
               "Keep all learned state in registered parameters and buffers, and let every parameter reach the loss."};
     case Code::folder_in_use:
-      return {"The folder for a run holds another run, a running job, or files that are not ours.",
+      return {"The folder for a run holds another run, a running job, or files that trainer did not write.",
               "Choose another folder. `--recover` resumes a run that has ended, and `--force` replaces it."};
     case Code::invalid_checkpoint:
       return {"A checkpoint does not match its checksum, or has a format that is newer than this program.",
               "`--recover` falls back to an older one by itself. If none is left, start again with `--force`."};
     case Code::run_changed:
-      return {"The config or the data is not what the run was made with, or a finished run has no checkpoint.",
+      return {"The config or the data has changed since the run started, or a finished run has no checkpoint.",
               "Undo the change, or start a new run from the weights with `from_archive`."};
     case Code::invalid_launch:
       return {
-          "The nodes disagree about the job, a port is taken, or the launcher starts other processes than the config "
-          "has devices for.",
+          "The nodes disagree about the job, a port is taken, or the launcher's number of processes does not match the "
+          "config's devices.",
           "Give each node the same config and a `--node-rank` of its own."};
     case Code::device_unavailable:
       return {"The config asks for a GPU that this process cannot see, or libtorch was built without CUDA.",
@@ -172,7 +173,7 @@ Explanation explanation_of(Code code) {
       return {
           "A module runs but receives no gradient: the graph is cut by `detach`, `.data()`, a no-grad region or "
           "integers, or its result is left out of the loss, or no phase trains it.",
-          "Remove the cut that the message names. If the module is meant to stay as it is, add it to "
+          "Remove the cut that the message names. If the module is meant to be frozen, add it to "
           "`trainer.no_grad`. `find_unused_parameters` only hides this.",
           {kUnfinishedReduction, "element 0 of tensors does not require grad and does not have a grad_fn"}};
     case Code::conditional_parameters:
@@ -189,13 +190,13 @@ Explanation explanation_of(Code code) {
       return {"The model read a parameter that was pruned because no probe batch had read it.",
               "Use `trainer.unused_parameters.pretrained: 'freeze'`."};
     case Code::non_finite:
-      return {"A loss or a gradient is NaN or infinite. The weights have not been touched by it.",
+      return {"A loss or a gradient is NaN or infinite. The optimizer has not applied that step.",
               "Fix the operation or the rows that the message names, or lower the learning rate. "
               "`trainer.on_non_finite: 'skip'` skips such steps, on all ranks together.",
               {"nan loss encountered", "returned nan values in its"}};
     case Code::replicas_differ:
       return {
-          "A parameter has other values on one rank than on the rest, so something besides the optimizer writes to it. "
+          "A parameter's values differ between the ranks, so something besides the optimizer writes to it. "
           "PyTorch does not notice this.",
           "Keep state that the forward pass changes in a buffer."};
     case Code::ranks_disagree:
@@ -206,7 +207,7 @@ Explanation explanation_of(Code code) {
       return {
           "The model overwrites a tensor that an earlier operation saved for its gradient. Buffers are never the cause "
           "here: they are broadcast only between steps.",
-          "Use the form of the operation without the final underscore, or clone the tensor first.",
+          "Use the out-of-place operation, without the trailing underscore, or clone the tensor first.",
           {"one of the variables needed for gradient computation has been modified by an inplace operation"}};
     case Code::out_of_memory:
       return {"A pass over one batch needs more memory than the device has.",
@@ -221,8 +222,8 @@ Explanation explanation_of(Code code) {
               {"Trying to backward through the graph a second time"}};
     case Code::rank_died:
       return {
-          "The process of a rank ended by a signal or an exit of its own. Signal 9 may come from the kernel, when "
-          "memory runs out.",
+          "A rank's process was killed by a signal or exited unexpectedly. Signal 9 may come from the kernel's OOM "
+          "killer.",
           "Read its stack and the end of its `out_workerN.log`. Resume with `--recover` or `distributed.max_restarts`.",
           {"Connection closed by peer", "ChildFailedError"}};
     case Code::rank_stalled:
@@ -248,42 +249,43 @@ Explanation explanation_of(Code code) {
               {"NCCL error", "ncclSystemError", "ncclUnhandledCudaError", "Duplicate GPU detected"}};
     case Code::device_failed:
       return {
-          "A GPU kernel failed, most often on an index that is out of range. The GPU reports that late, so any batch "
-          "of the step may be the cause.",
-          "Run again with `CUDA_LAUNCH_BLOCKING=1`, or on the CPU. `trainer doctor` tests the card itself.",
+          "A GPU kernel failed, most often on an index that is out of range. CUDA reports errors asynchronously, so "
+          "any batch of the step may be the cause.",
+          "Run again with `CUDA_LAUNCH_BLOCKING=1`, or on the CPU. `trainer doctor` tests the GPU itself.",
           {"device-side assert triggered", "an illegal memory access was encountered", "no kernel image is available"}};
     case Code::mixed_precision:
-      return {"The run does not use the number format that is fastest on its GPUs.",
+      return {"The run does not use the precision that is fastest on its GPUs.",
               "Set `trainer.use_amp` to 'auto', without `amp_dtype`. False keeps float32, without the note."};
     case Code::unregistered_state:
       return {
-          "The model computes with a weight that was no registered parameter when it was built, or with a tensor "
-          "that was computed from one in an earlier pass. No update and no file would have it.",
-          "Make and register each layer in the constructor. Compute what depends on a parameter in each forward "
+          "The model uses a weight that was not a registered parameter when the model was built, or a tensor that was "
+          "computed from one in an earlier pass. It would be neither updated nor saved.",
+          "Create and register each layer in the constructor. Compute what depends on a parameter in each forward "
           "pass, and detach what is kept between passes."};
     case Code::archive_differs:
       return {
-          "A model that is built anew and given the saved tensors has other outputs than the trained one, so some "
-          "of its state is in no parameter or buffer.",
+          "A new instance of the model, loaded with the saved tensors, gives different outputs from the trained one, "
+          "so some of its state is outside its parameters and buffers.",
           "Register that state, and write to it with `copy_` or `set_data`."};
     case Code::invalid_loss:
-      return {"The loss is absent, has no weight, is constant or is no scalar, so nothing could be learned from it.",
+      return {"The loss is absent, has no weight, is constant or is not a scalar, so nothing could be learned from it.",
               "Return a scalar that is computed from the parameters, and set `Output::weight` beside it.",
               {"grad can be implicitly created only for scalar outputs"}};
     case Code::zero_gradients:
       return {"A module's gradients were exactly zero in the probe and in the first steps, so it does not learn.",
-              "Pass the gradient around a `round` or `sign`, and start only one of two factors at zero."};
+              "Use a straight-through estimator for `round` or `sign`, and initialize at most one factor of a product "
+              "to zero."};
     case Code::stateful_forward:
       return {
           "The forward pass writes to buffers or parameters. Each rank does so for its own batches, so the result "
           "depends on the number of ranks.",
-          "Move a write that needs no batch to `Model::after_update`. For statistics of the batches, "
-          "`distributed.average_buffers` counts those of all ranks."};
+          "Move a write that does not depend on the batch to `Model::after_update`. For batch statistics, "
+          "`distributed.average_buffers` takes the mean over the ranks."};
     case Code::softmax_before_loss:
       return {"A loss that expects logits is given probabilities. Its gradients are then small, and learning is poor.",
               "Give the loss the logits."};
     case Code::dropout_in_evaluation:
-      return {"Dropout is on while the model is scored, which makes the scores worse and predictions random.",
+      return {"Dropout is active during evaluation, which makes the scores worse and predictions random.",
               "Pass `is_training()` to it, and register each module that has it."};
     case Code::tokenizer_mismatch:
       return {"A pretrained model gets the ids of another model's tokenizer, which stand for other word pieces.",
@@ -293,8 +295,8 @@ Explanation explanation_of(Code code) {
               "Use a pretrained model for the texts' language and case, or a larger vocabulary."};
     case Code::wrapper_bypassed:
       return {
-          "A Python script trains the model without calling its `DistributedDataParallel`, so each rank follows its "
-          "own gradients.",
+          "A Python script trains the model without calling its `DistributedDataParallel`, so the gradients are not "
+          "averaged over the ranks.",
           "Call the wrapper, not its `module`, and reach the model's other methods through `forward`."};
     case Code::rare_class:
       return {"A class has only one row, so `validation_split` cannot give it to both training and validation.",

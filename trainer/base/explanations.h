@@ -11,7 +11,7 @@ namespace trainer {
 struct Explanation {
   std::string_view cause;
   std::string_view remedy;
-  std::vector<std::string_view> replaces = {};  ///< Words from the errors that one gets for it elsewhere.
+  std::vector<std::string_view> replaces = {};  ///< Phrases of the matching PyTorch or AllenNLP errors.
 };
 
 [[nodiscard]] Explanation explanation_of(Code code);

@@ -7,15 +7,15 @@
 
 #include "trainer/base/json.h"
 
-// The library's parsers and writers are large templates, which these compile once.
+// nlohmann_json's parsers and writers are large templates, so these wrappers instantiate them only once.
 namespace trainer {
 
 /// Throws `Json::parse_error`.
 [[nodiscard]] Json parse_json(std::string_view text);
-/// Gives a value that `is_discarded` in place of the error.
+/// On a syntax error, returns a value for which `is_discarded()` is true.
 [[nodiscard]] Json try_parse_json(std::string_view text);
 
-/// CBOR keeps every double as it is, and a NaN too.
+/// Unlike JSON text, CBOR preserves every double, including NaN and the infinities.
 [[nodiscard]] std::vector<uint8_t> to_cbor(const Json& value);
 [[nodiscard]] Json from_cbor(std::span<const uint8_t> bytes);
 

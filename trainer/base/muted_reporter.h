@@ -4,7 +4,7 @@
 
 namespace trainer {
 
-/// For work that is done a second time, or whose findings are returned.
+/// Discards all output. For work that is repeated, or whose diagnostics are returned to the caller.
 struct MutedReporter final : Reporter {
   void say(const std::string& /*line*/) override {}
   void diagnose(const Diagnostic& /*diagnostic*/) override {}

@@ -9,13 +9,13 @@
 
 #include "trainer/base/api.h"
 
-// Small pieces of messages.
+// Helpers for formatting messages.
 namespace trainer {
 
 /// The candidate that `name` is probably a misspelling of.
 [[nodiscard]] std::optional<std::string> nearest(std::string_view name, const std::vector<std::string>& candidates);
 
-/// "did you mean `x`?" where a candidate is near; otherwise "the valid `what` are ...".
+/// "did you mean `x`?" if a candidate is close to `name`; otherwise all of them, as in "the keys here: `a` and `b`".
 [[nodiscard]] TRAINER_API std::string suggest(std::string_view name, const std::vector<std::string>& candidates,
                                               std::string_view what);
 
