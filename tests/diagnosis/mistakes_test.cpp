@@ -3,14 +3,15 @@
 
 namespace trainer::test {
 
-TEST_CASE_METHOD(Habits, "a loss that can teach nothing is an error before step 1") {
-  check_refused("bad_loss/no_weight", "invalid-loss", {"no batch has a loss that counts", "`Output::weight`"});
+TEST_CASE_METHOD(Habits, "a loss that gives no useful gradient is an error before step 1") {
+  check_refused("bad_loss/no_weight", "invalid-loss",
+                {"no batch has a loss with a positive weight", "`Output::weight`"});
   check_refused("bad_loss/vector", "invalid-loss", {"one real number, but is Float [4]"});
-  check_refused("bad_loss/item", "invalid-loss", {"a constant to autograd"});
+  check_refused("bad_loss/item", "invalid-loss", {"not connected to the autograd graph"});
   check_refused("bad_loss/one_class", "invalid-loss", {"0 in every batch"});
 }
 
-TEST_CASE_METHOD(Habits, "a batch whose loss is a new zero counts as on one process") {
+TEST_CASE_METHOD(Habits, "a batch whose loss is a constant zero gives the same result as on one process") {
   const Run ranks = show("bad_loss/zero");
   for (const Diagnostic& diagnostic : said(ranks)) CHECK(diagnostic.severity == Severity::note);
   check_same_result(show("bad_loss/zero", kAlone), ranks);
@@ -41,11 +42,12 @@ TEST_CASE_METHOD(Habits, "gradients that stay zero are named, with their operati
              ContainsSubstring("stalled"));
 }
 
-TEST_CASE_METHOD(Habits, "all that lies ahead of one flat operation gets one warning") {
+TEST_CASE_METHOD(Habits, "all parameters upstream of one zero-gradient operation share one warning") {
   const Run result = show("flat/floor");
   REQUIRE(codes_of(said(result)) == Strings{"zero-gradients"});
   CHECK(said(result).front().parameters.size() == 3);
-  CHECK_THAT(result.err, ContainsSubstring("`middle` has had gradients") && ContainsSubstring("has too") &&
+  CHECK_THAT(result.err, ContainsSubstring("`middle` has had gradients") &&
+                             ContainsSubstring("has had zero gradients too") &&
                              ContainsSubstring("`floor`, after `middle`"));
 }
 
@@ -95,7 +97,7 @@ TEST_CASE_METHOD(Habits, "texts that are mostly unknown tokens get a warning") {
   }
 }
 
-TEST_CASE_METHOD(Habits, "models that only look like mistakes raise no alarm, and equal one process") {
+TEST_CASE_METHOD(Habits, "models that only look like mistakes get no warning, and equal one process") {
   for (const char* habit : {"lora", "rezero", "simsiam", "quantizer", "in_batch_negatives", "token_mean"}) {
     check_healthy(habit, "'trainer.learning_rate_scheduler': {type: 'linear_with_warmup', warmup_steps: 3},");
   }

@@ -31,7 +31,7 @@ ParameterInfos weights_of(const Strings& modules) {
 
 }  // namespace
 
-TEST_CASE("a trace finds the cut that counts") {
+TEST_CASE("a trace reports a cut only where no other path carries the gradient") {
   const std::vector<torch::Tensor> weights = tensors_of(weights_of({"a", "b", "c", "d"}));
   Trace trace(weights);
   const torch::Tensor live = weights[0] * 2;

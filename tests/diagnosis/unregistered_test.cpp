@@ -8,17 +8,18 @@ TEST_CASE_METHOD(Habits, "a weight that is not registered is named before step 1
   check_refused("unregistered/scale", code, {"is not registered", "`mul`, after `known`"});
   check_refused("unregistered/copy", code, {"a stale copy of `known.weight`"});
   check_refused("unregistered/derived", code, {"a stale tensor, computed from `known.weight`"});
-  check_refused("unregistered/anew", code, {"anew in each forward pass", "`addmm`, after `known`"});
-  check_refused("unregistered/einsum", code, {"anew in each forward pass", "`einsum`, after `known`"});
-  check_refused("unregistered/left", code, {"anew in each forward pass", "`mm`, after `known`"});
+  check_refused("unregistered/anew", code, {"a new weight in each forward pass", "`addmm`, after `known`"});
+  check_refused("unregistered/einsum", code, {"a new weight in each forward pass", "`einsum`, after `known`"});
+  check_refused("unregistered/left", code, {"a new weight in each forward pass", "`mm`, after `known`"});
 }
 
-TEST_CASE_METHOD(Habits, "noise that needs a gradient is no weight, on either side of a product") {
+TEST_CASE_METHOD(Habits,
+                 "noise that needs a gradient is not taken for a weight, on either side of a matrix multiplication") {
   check_healthy("latent");
 }
 
-TEST_CASE_METHOD(Habits, "a layer that is made in a forward pass is refused, in the probe or later") {
-  check_refused("lazy", "unregistered-state", {"makes `late.bias` and `late.weight` after it has been built"});
+TEST_CASE_METHOD(Habits, "a layer that is created in a forward pass is refused, in the probe or later") {
+  check_refused("lazy", "unregistered-state", {"creates `late.bias` and `late.weight` after it has been built"});
   const Run later = show("lazy/later", kAlone, 3);
   CHECK(codes_of(said(later)) == Strings{"unregistered-state"});
   CHECK_FALSE(file_exists(later.archive()));

@@ -58,7 +58,7 @@ TEST_CASE_METHOD(Workspace, "pruning frees the memory") {
   CHECK(memory("freeze") - memory("prune") > 48);
 }
 
-TEST_CASE_METHOD(Workspace, "an unused pooler can be refused, or spoken for in the config") {
+TEST_CASE_METHOD(Workspace, "an unused pooler can be an error, which the config can resolve in three ways") {
   const Run refused = train("bert", with_policy("error"), 3, {"--dry-run"});
   CHECK_THAT(refused.err, ContainsSubstring("error[unused-pretrained]") && ContainsSubstring("pooler.dense"));
 
@@ -121,7 +121,7 @@ TEST_CASE_METHOD(Workspace, "a cut that the first probe cannot see is still caug
   CHECK_THAT(error.message, ContainsSubstring(message));
 }
 
-TEST_CASE_METHOD(Workspace, "a model may switch its parameters on and off in each phase") {
+TEST_CASE_METHOD(Workspace, "a model may toggle requires_grad in each phase") {
   const std::string common = R"('model.oddity': 'toggles', 'model.regularizer.regexes': [['.', 'l2']],
       'trainer.optimizer.parameter_groups': [[['extra'], {lr: 0.01}]],
       'trainer.phases': [{name: 'extra', parameters: ['extra']}, {name: 'rest', parameters: ['words', 'head']}],)";

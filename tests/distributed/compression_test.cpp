@@ -37,7 +37,7 @@ TEST_CASE("compression keeps gradients that are too small or too large for float
   const auto means = compressed_means(type, sizes, as_views);
   CHECK(means[0] == means[1]);
   for (size_t i = 0; i < sizes.size(); ++i) CHECK_THAT(means[0][i], WithinRel(2 * sizes[i], precision));
-  CHECK_THAT(means[0][0], !WithinRel(0.6, 1e-6));  // It did travel in 16 bits.
+  CHECK_THAT(means[0][0], !WithinRel(0.6, 1e-6));  // It really was reduced in 16 bits.
 }
 
 TEST_CASE("compression hides no infinite gradient") {
@@ -56,13 +56,13 @@ TEST_CASE("compression hides no infinite gradient") {
 TEST_CASE_METHOD(Workspace, "`gradient_compression` trains nearly the same model, with idle ranks and many buckets") {
   const std::string common = on_ranks(3) + "'distributed.bucket_cap_mb': 0.004, validation_data_path: null,";
   const NamedTensors exact = train("bert", common).weights();
-  const double half =
+  const double fp16 =
       largest_difference(exact, train("bert", common + "'distributed.gradient_compression': 'fp16'").weights());
-  const double brain =
+  const double bf16 =
       largest_difference(exact, train("bert", common + "'distributed.gradient_compression': 'bf16'").weights());
-  CHECK(half > 0);
-  CHECK(half < brain);
-  CHECK(brain < 0.01);
+  CHECK(fp16 > 0);
+  CHECK(fp16 < bf16);
+  CHECK(bf16 < 0.01);
 }
 
 }  // namespace trainer::test

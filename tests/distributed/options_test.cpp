@@ -23,11 +23,12 @@ std::vector<int> printed_by(const Run& run, int rank) {
 
 }  // namespace
 
-TEST_CASE_METHOD(Workspace, "gradient_as_bucket_view and bucket_cap_mb decide where gradients lie") {
+TEST_CASE_METHOD(Workspace, "gradient_as_bucket_view and bucket_cap_mb decide the gradients' memory layout") {
   const auto blocks = [&](const std::string& options) {
     return printed_by(train("bert", on_ranks(2) + "'trainer.optimizer': 'spy'," + options), 0).back();
   };
-  // Of 39 gradients, those of a joined product share a block (6 fewer), and so do those of a fused norm (8 fewer).
+  // Of 39 gradients, those of a fused matrix multiplication share a storage (6 fewer), and so do those of a fused norm
+  // (8 fewer).
   CHECK(blocks("'distributed.gradient_as_bucket_view': false") == 25);
   CHECK(blocks("") == 1);
   const int small = blocks("'distributed.bucket_cap_mb': 0.004");
@@ -78,7 +79,7 @@ TEST_CASE_METHOD(Workspace, "find_unused_parameters: false stops at a batch that
             .empty());
 }
 
-TEST_CASE_METHOD(Workspace, "find_unused_parameters: false minds neither a frozen pooler nor an idle rank") {
+TEST_CASE_METHOD(Workspace, "find_unused_parameters: false accepts a frozen pooler and an idle rank") {
   check_same_result(train("bert", on_ranks(2)),
                     train("bert", on_ranks(2) + "'distributed.find_unused_parameters': false"));
 }

@@ -32,14 +32,15 @@ TEST_CASE_METHOD(Habits, "a re-entrant checkpoint on a frozen input is named as 
   CHECK_THAT(result.err, ContainsSubstring("`layer` affects the loss but receives no gradient"));
 }
 
-TEST_CASE_METHOD(Habits, "a backward pass inside the forward pass counts as a part of the loss does") {
+TEST_CASE_METHOD(Habits,
+                 "a backward pass inside the forward pass gives the same result as adding its term to the loss") {
   check_same_result(show("inner_backward/summed", kAlone), check_healthy("inner_backward"));
   const std::string scaled = "'trainer.use_amp': true, 'trainer.amp_dtype': 'float16',";
   CHECK(largest_difference(show("inner_backward/summed", scaled).weights(), show("inner_backward", scaled).weights()) <
         1e-3);
 }
 
-TEST_CASE_METHOD(Habits, "an own loop counts an inner backward pass, or says that it cannot") {
+TEST_CASE_METHOD(Habits, "own_loop.h includes an inner backward pass, or reports that it cannot") {
   const std::string overrides =
       "{" + with("inner_backward") +
       "validation_data_path: null, 'trainer.optimizer': {type: 'sgd', lr: 0.01, momentum: 0.9}}";
@@ -50,7 +51,7 @@ TEST_CASE_METHOD(Habits, "an own loop counts an inner backward pass, or says tha
              ContainsSubstring("call `backward_batch`"));
 }
 
-TEST_CASE_METHOD(Habits, "adversarial training and WGAN-GP's penalty raise no alarm, and equal one process") {
+TEST_CASE_METHOD(Habits, "adversarial training and WGAN-GP's penalty get no warning, and equal one process") {
   for (const char* habit : {"fgm", "freelb", "wgan_gp"}) check_healthy(habit);
 }
 
@@ -87,8 +88,8 @@ TEST_CASE_METHOD(Habits, "a gradient penalty passes through a BERT, with checkpo
   check_same_result(show("penalty", quick), show("penalty", quick + checkpointing));
 }
 
-TEST_CASE_METHOD(Habits,
-                 "a penalty that the probe has not seen gets its kernels, and the run resumes to the same bits") {
+TEST_CASE_METHOD(
+    Habits, "a penalty that the probe has not seen gets second-order kernels, and the run resumes to the same bits") {
   const std::string lstm = "'model.pooler': {type: 'lstm', hidden_size: 8}, validation_data_path: null,";
   CHECK(largest_difference(show("penalty/late", lstm).weights(), show("penalty/late", lstm + kAlone).weights()) < 1e-5);
   const Run first = show("penalty/late", lstm);

@@ -39,7 +39,7 @@ TEST_CASE_METHOD(Workspace, "the loss of a batch without weight is dropped, on a
                     train("odd", odd + on_ranks(2)));
 }
 
-TEST_CASE_METHOD(Workspace, "a table of which only the touched rows travel gives the result of dense Adam") {
+TEST_CASE_METHOD(Workspace, "reducing only an embedding table's touched rows gives the result of dense Adam") {
   // With an `eps` this large, Adam does not magnify rounding. The decay moves the rows that no step touches.
   const std::string table =
       "'model.text_field_embedder.token_embedders.tokens.num_embeddings': 5000,"

@@ -47,7 +47,7 @@ TEST_CASE_METHOD(Habits, "a cache that grows trains, resumes and loads") {
   check_resumes("growing_cache", "'distributed.broadcast_buffers': false,");
 }
 
-TEST_CASE_METHOD(Habits, "buffers of any type and layout travel, and are saved") {
+TEST_CASE_METHOD(Habits, "buffers of any type and layout are broadcast and saved") {
   const std::string last_epoch = "validation_data_path: null,";
   const NamedTensors saved = show("odd_buffers", last_epoch).weights();
   for (const char* name : {"Short", "Char", "UInt16", "BFloat16", "Float8_e4m3fn", "ComplexFloat", "ComplexDouble"}) {

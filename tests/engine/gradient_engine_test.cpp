@@ -90,7 +90,7 @@ TEST_CASE("an unused parameter is ready when the backward pass starts, so that t
                .on_ready = [&](size_t index) { events.push_back(std::to_string(index)); },
                .on_end = [&] { events.emplace_back("end"); }});
   loss.backward();
-  weights[1].sum().backward();  // Nobody watches this one.
+  weights[1].sum().backward();  // This pass is not watched.
   CHECK(events == Strings{"start", "1", "0", "end"});
   CHECK(hooks.stop() == std::vector{true, false});
 }

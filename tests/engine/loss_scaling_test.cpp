@@ -53,7 +53,7 @@ TEST_CASE("the loss scale doubles after 2,000 good steps, across a checkpoint") 
   CHECK(after.scale() == 1024);
 }
 
-TEST_CASE_METHOD(Workspace, "a float16 run outlives overflows on one rank, and resumes with its scale") {
+TEST_CASE_METHOD(Workspace, "a float16 run survives overflows on one rank, and resumes with its scale") {
   add_rare_word(11);
   const std::string common = on_ranks(2) + kFloat16Amp + "'model.oddity': 'overflow',";
   const Run first = train("odd", common + "'trainer.num_epochs': 1");
@@ -62,9 +62,9 @@ TEST_CASE_METHOD(Workspace, "a float16 run outlives overflows on one rank, and r
   CHECK(first.metrics().at("training_skipped_steps") == 1);
   CHECK(first.metrics().at("training_loss_scale") == 512);
 
-  const Run whole = train("odd", common);
-  CHECK(whole.metrics().at("training_loss_scale") == 256);
-  check_identical_result(whole, recover("odd", first.folder, common));
+  const Run uninterrupted = train("odd", common);
+  CHECK(uninterrupted.metrics().at("training_loss_scale") == 256);
+  check_identical_result(uninterrupted, recover("odd", first.folder, common));
   const std::string alone =
       "distributed: null, 'trainer.num_gradient_accumulation_steps': 2, 'model.oddity': 'overflow',";
   CHECK(train("odd", alone + kFloat16Amp).metrics().at("training_loss_scale") == 256);

@@ -97,7 +97,7 @@ TEST_CASE_METHOD(SharedCard, "two NCCL ranks on one card equal one rank", "[nccl
 TEST_CASE_METHOD(SharedCard, "two NCCL ranks on one card train in 16 bits", "[nccl]") { check_16_bits(); }
 TEST_CASE_METHOD(SharedCard, "the five stories hold on two NCCL ranks on one card", "[nccl]") { check_stories(); }
 
-TEST_CASE_METHOD(SharedCard, "NCCL's refusal of a shared card is named with its cure", "[nccl]") {
+TEST_CASE_METHOD(SharedCard, "NCCL's refusal of a shared card is reported with its fix", "[nccl]") {
   const std::string block =
       fmt::format("{{distributed: {{cuda_devices: [0], num_nodes: 2, primary_port: {}}}}}", Listener(true, 0).port);
   Process first(command({"train", "words.jsonnet", "-s", "run", "--node-rank", "0", "-o", block}), path());

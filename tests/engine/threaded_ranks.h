@@ -29,7 +29,7 @@ auto on_threads(int ranks, const Main& main) {
   return results;
 }
 
-/// A model that is no module: one parameter of two ones for each name.
+/// A model without a libtorch module: one parameter of two ones for each name.
 inline ModelView ones_named(const Strings& names) {
   ModelView model;
   for (const std::string& name : names) model.parameters.push_back({name, torch::ones({2}).set_requires_grad(true)});

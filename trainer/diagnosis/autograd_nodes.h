@@ -24,7 +24,7 @@ struct NodePreHook final : torch::autograd::FunctionPreHook {
   }
 };
 
-/// Runs an action after a node, with the gradients that it gave and those that it took.
+/// Runs an action after a node, with the node's output and input gradients.
 struct NodePostHook final : torch::autograd::FunctionPostHook {
   using Gradients = torch::autograd::variable_list;
   using Action = std::function<void(const Gradients& outputs, const Gradients& inputs)>;
@@ -38,20 +38,20 @@ struct NodePostHook final : torch::autograd::FunctionPostHook {
   }
 };
 
-/// By its type's name, since the type itself is in libtorch_python.
+/// Whether a node is a Python `autograd.Function`. It checks the type's name, since the type is in libtorch_python.
 [[nodiscard]] inline bool is_python_function(const torch::autograd::Node& node) {
   return std::string_view(typeid(node).name()).ends_with("6PyNodeE");
 }
 
-/// Whether a node is a model's own autograd function, whose forward pass shows as other operations. A fused kernel
-/// of ours is none: it shows as one operation.
+/// Whether a node is a model's own autograd function, whose forward pass shows as other operations. Our fused kernels
+/// do not count: each shows as one operation.
 [[nodiscard]] inline bool is_custom_function(const torch::autograd::Node& node) {
   if (is_python_function(node)) return true;
   const std::string name = node.name();
   return name.find("CppNode") != std::string::npos && name.find("FusedKernel") == std::string::npos;
 }
 
-/// Inside a backward pass: whether it goes to all leaves, unlike one of `autograd::grad` or one with `inputs`.
+/// Inside a backward pass: whether it accumulates into all leaves, unlike `autograd::grad` or `backward` with `inputs`.
 [[nodiscard]] inline bool is_whole_backward_pass() {
   const auto* selection = torch::autograd::get_current_graph_task_exec_info();
   return selection == nullptr || selection->empty();

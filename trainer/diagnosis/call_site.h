@@ -7,7 +7,7 @@
 
 namespace trainer {
 
-/// Where in the model's source an operation runs. A Python model has frames that tell; for a C++ one it is empty.
+/// Where in the model's source an operation runs. It comes from Python's stack frames, and is empty for a C++ model.
 struct CallSite {
   Span span = {};
   std::string module = {};  ///< The innermost running submodule, dotted.

@@ -27,7 +27,7 @@ std::string first_line_of_cause(const std::exception& error) {
 }
 
 bool is_out_of_memory(const std::exception& error) {
-  // Only the GPU's caching allocator throws a type of its own. A card that is already full fails before that, as the
+  // Only the GPU's caching allocator throws a type of its own. A GPU that is already full fails before that, as the
   // context or a library's handle is created.
   return dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr ||
          dynamic_cast<const std::bad_alloc*>(&error) != nullptr ||
@@ -45,10 +45,10 @@ Diagnostic diagnose_device_failure(const std::exception& error) {
   Diagnostic diagnostic(Code::device_failed, "a GPU kernel failed: " + first_line_of_cause(error));
   if (mentions(error, {"no kernel image", "unsupported toolchain"})) {
     return diagnostic.with_help(
-        "use a libtorch that has kernels for this card; those before Turing need a build for CUDA 12");
+        "use a libtorch that has kernels for this GPU; GPUs before Turing need a build for CUDA 12");
   }
   if (mentions(error, {"busy or unavailable", "ECC error"})) {
-    return diagnostic.with_help("see what `nvidia-smi` says of the card, and test it with `trainer doctor`");
+    return diagnostic.with_help("check the GPU with `nvidia-smi`, and test it with `trainer doctor`");
   }
   return diagnostic.with_help(
       "run again with `CUDA_LAUNCH_BLOCKING=1`, or on the CPU, to stop at the operation itself");

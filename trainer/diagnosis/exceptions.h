@@ -5,7 +5,7 @@
 
 #include "trainer/base/diagnostic.h"
 
-// What libtorch's exceptions mean. Some of them have no type of their own, and only their text tells.
+// Classifies libtorch's exceptions. Some have no type of their own, and can be recognized only by their text.
 namespace trainer {
 
 [[nodiscard]] std::string first_line_of_cause(const std::exception& error);

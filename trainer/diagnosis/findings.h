@@ -9,15 +9,15 @@
 
 namespace trainer {
 
-/// Where a gradient became exactly zero. All is empty if that is not known.
+/// Where a gradient became exactly zero. All fields are empty if that is not known.
 struct ZeroOrigin {
   std::string operation;
   std::string site;  ///< "`round`, after `encoder`"
   Span span = {};
 };
 
-/// What the probe did with one parameter. Autograd decides who learns; the rest explains why not.
-/// Only the phases that train the parameter count, or all of them if none does.
+/// How the probe's passes used one parameter. `gradients` decides whether it learns; the traced fields only explain why
+/// not. Only the phases that train the parameter count, or all of them if none does.
 struct Usage {
   int64_t losses = 0;     ///< The number of passes that had a loss while it was trainable.
   int64_t gradients = 0;  ///< The number of those that gave it a gradient.
@@ -37,15 +37,15 @@ struct Findings {
   std::vector<Usage> usage;  ///< For each parameter.
   StateWrites writes = {};
   std::vector<Diagnostic> diagnostics = {};
-  /// For a loss from which nothing can be learned. Where `usage` shows a cut, that says more.
+  /// For a loss from which nothing can be learned. If `usage` shows a cut, the cut is reported instead.
   std::optional<Diagnostic> useless_loss = std::nullopt;
   bool initializes = false;    ///< The model's first pass, and no other, writes to its state.
   bool runs_backward = false;  ///< The forward pass adds to the parameters' gradients.
 
-  /// These keep one of each.
+  /// These drop duplicates.
   void add(const Diagnostic& diagnostic);
   void add(const std::string& name, const StateWrite& write);
-  /// Those of all ranks.
+  /// The findings of all ranks, combined. A collective.
   [[nodiscard]] Findings merged(Group& group) const;
 };
 

@@ -7,7 +7,7 @@
 
 namespace trainer {
 
-/// Gives float64 [tensors]: the L2 norm of each, on their device. There is at least one.
+/// Gives float64 [tensors]: the L2 norm of each, on their device. The list must not be empty.
 using NormFunction = std::function<torch::Tensor(const std::vector<torch::Tensor>&)>;
 
 [[nodiscard]] inline torch::Tensor foreach_norms(const std::vector<torch::Tensor>& tensors) {

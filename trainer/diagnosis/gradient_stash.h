@@ -13,7 +13,7 @@ namespace trainer {
   return gradient.layout() == torch::kStrided ? gradient.resolve_conj() : gradient.to_dense();
 }
 
-/// While it lives, some tensors' gradients are set aside, so that those of one pass can be seen alone. Unlike
+/// Sets some tensors' gradients aside for its lifetime, so that those of one pass can be read alone. Unlike
 /// `autograd::grad`, that works with re-entrant checkpointing, and with a `backward` inside the forward pass.
 class GradientStash {
  public:
@@ -26,7 +26,7 @@ class GradientStash {
     for (size_t i = 0; i < tensors_.size(); ++i) tensors_[i].mutable_grad() = std::move(earlier_[i]);
   }
 
-  /// What each tensor has received since, or an undefined tensor.
+  /// The gradient that each tensor has received since the constructor, or an undefined tensor.
   [[nodiscard]] std::vector<torch::Tensor> received() const {
     std::vector<torch::Tensor> gradients;
     for (const torch::Tensor& tensor : tensors_) {

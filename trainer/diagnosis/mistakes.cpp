@@ -74,7 +74,7 @@ void MistakeWatch::follow_probabilities(const Operation& operation, const Lineag
   }
 }
 
-// The generator tells whether it was on, however the operation takes its rate and its mode.
+// Dropout was active if the generator's state changed, however the operation takes its rate and training flag.
 void MistakeWatch::watch_dropout(const Operation& operation, const Lineage::Position& position) {
   const std::optional<RandomState> before = std::exchange(random_state_, RandomState(device_));
   if (before == random_state_ || dropout_ || !has_dropout(operation.name)) return;

@@ -12,7 +12,7 @@ namespace trainer {
 /// Throws `invalid-loss`, at the place of the model, unless `loss` is one real number.
 void require_scalar_loss(const torch::Tensor& loss, const Locator& locate);
 
-/// Watches one forward pass for mistakes that fail nowhere, and only make a model worse.
+/// Watches one forward pass for mistakes that raise no error, and only make a model worse.
 class MistakeWatch {
  public:
   /// `model` must outlive this.

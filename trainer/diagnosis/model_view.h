@@ -28,7 +28,7 @@ struct ParameterInfo {
   Locator locate = [](Diagnostic&) {};
   /// Where the source defines a module around it, by its dotted name. Null if that cannot be known.
   std::function<Span(const std::string&)> definition_of = nullptr;
-  bool keeps_sparse_gradient = false;  ///< For an optimizer that needs it so. Any other is made dense.
+  bool keeps_sparse_gradient = false;  ///< For an optimizer that needs it. Other gradients are made dense.
 };
 
 using ParameterInfos = std::vector<ParameterInfo>;
@@ -36,7 +36,7 @@ using NamedTensors = std::map<std::string, torch::Tensor>;
 
 [[nodiscard]] std::vector<torch::Tensor> tensors_of(const ParameterInfos& parameters);
 
-/// How the model's language does what a message's help advises.
+/// The parts of a message's help that differ between C++ and Python models.
 struct Idioms {
   std::string register_weight =
       "pass it to `register_module` or `register_parameter`; if it must not learn, make it a buffer";
@@ -58,20 +58,20 @@ struct Attribute {
 struct ModelView {
   using Action = std::function<void()>;
 
-  ParameterInfos parameters;  ///< A tied one comes once.
-  /// Asked each time, since a forward pass may replace a buffer.
+  ParameterInfos parameters;  ///< A tied parameter is listed once.
+  /// A function, since a forward pass may replace a buffer.
   std::function<NamedTensors()> buffers = [] { return NamedTensors(); };
-  /// Those that are registered now, to notice any that are added.
+  /// The parameters that are registered at the time of the call, to detect any that were added.
   std::function<NamedTensors()> current_parameters = [] { return NamedTensors(); };
   std::function<void(bool)> set_training = [](bool) {};
-  /// Runs extra forward passes, and undoes their effect on state that is in no tensor, such as metrics.
+  /// Runs extra forward passes, and undoes their effect on non-tensor state, such as metrics.
   std::function<void(const Action&)> isolate = [](const Action& passes) { passes(); };
   Locator locate = [](Diagnostic&) {};
   CallSiteFinder call_site = nullptr;
   std::function<std::optional<Attribute>(const torch::Tensor&)> find_attribute = [](const torch::Tensor&) {
     return std::nullopt;
   };
-  /// Whether a tensor that is no parameter of this view is trained all the same, as those of another model are.
+  /// Whether a tensor outside this view is trained anyway, such as another model's parameter.
   std::function<bool(const torch::Tensor&)> is_trained_elsewhere = [](const torch::Tensor&) { return false; };
   Idioms idioms = {};
 
@@ -79,11 +79,11 @@ struct ModelView {
   [[nodiscard]] Diagnostic diagnose(Code code, std::string message) const;
 };
 
-/// A sparse buffer comes as its dense parts, such as `NAME.values`, which share its memory.
+/// A sparse buffer is added as its dense parts, such as `NAME.values`, which share its memory.
 void add_buffer(const std::string& name, const torch::Tensor& buffer, NamedTensors& buffers);
 [[nodiscard]] NamedTensors buffers_of(const torch::nn::Module& module);
 
-/// Throws `invalid-weights` for a parameter that is itself sparse. Its gradient may be.
+/// Throws `invalid-weights` for a parameter that is itself sparse. A sparse gradient is allowed.
 void require_dense_parameters(const ModelView& model);
 
 /// `module` must outlive the view.

@@ -16,12 +16,12 @@
 
 namespace trainer {
 
-/// The operations of a forward pass, by which the nodes of its backward pass are placed in the model.
+/// The operations of a forward pass, used to locate the nodes of its backward pass in the model.
 class OperationLog {
  public:
   using Node = torch::autograd::Node;
   using Gradients = torch::autograd::variable_list;
-  /// Takes a node, the gradients that it gave, and those that it took.
+  /// Takes a node, its output gradients and its input gradients.
   using NodeAction = std::function<void(const Node&, const Gradients& results, const Gradients& given)>;
 
   struct Entry {
@@ -37,7 +37,7 @@ class OperationLog {
 
   void add(const Operation& operation, const Lineage::Position& position);
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
-  /// The operation that made a node. A custom function in C++ is none, and stands at the place of the one before.
+  /// The operation that made a node. A C++ custom function is not logged, and takes the previous operation's position.
   [[nodiscard]] Entry entry_of(const Node& node) const;
   [[nodiscard]] std::string describe(const Entry& entry) const;
 

@@ -28,7 +28,7 @@ bool has_memory(const at::Tensor& tensor) {
   return tensor.defined() && tensor.has_storage() && !tensor.key_set().has_any(kStandIns);
 }
 
-/// Whether that is running. An observer's own operations would then be faked too.
+/// Whether `torch.compile` is tracing. An observer's own operations would then be faked too.
 bool is_compiling() {
   return c10::impl::TorchDispatchModeTLS::get_mode(c10::impl::TorchDispatchModeKey::FAKE).has_value();
 }
@@ -50,7 +50,7 @@ thread_local std::vector<std::weak_ptr<std::function<void(const Operation&)>>> o
 thread_local at::CallbackHandle callback = 0;
 /// The backward pass in which `callback` was added, or -1. Autograd undoes a removal in any other.
 thread_local int callback_task = -1;
-/// Operations inside another are passed over: they would show shape arguments as reads.
+/// Set during an operation. Nested operations are skipped, since they would show shape arguments as reads.
 thread_local bool inside = false;
 thread_local int open_functions = 0;
 
@@ -72,7 +72,7 @@ void notify_observers(const Operation& operation) {
   }
 }
 
-/// A record without a namespace is no operation: it is a Python function's class, or a region such as a compiled one.
+/// A record without a namespace is not an operation: it is a Python function, or a region such as a compiled one.
 std::unique_ptr<at::ObserverContext> on_region_start(std::string_view name) {
   if (!c10::GradMode::is_enabled() || name.find(' ') != std::string_view::npos) return nullptr;
   auto call = std::make_unique<Call>();

@@ -29,11 +29,11 @@ struct Operation {
   bool in_function = false;
 };
 
-/// While it lives, passes on each outermost operation of this thread. It does not see values that leave through `item`
-/// or a raw pointer. It may end on any thread, and inside a backward pass.
+/// Calls an observer for each outermost operation of this thread, for its lifetime. It does not see values that leave
+/// through `item` or a raw pointer. It may end on any thread, and inside a backward pass.
 class OperationWatch {
  public:
-  /// While it lives, no watch sees this thread's operations.
+  /// Hides this thread's operations from all watches, for its lifetime.
   class Pause {
    public:
     Pause();
@@ -50,14 +50,15 @@ class OperationWatch {
   OperationWatch& operator=(const OperationWatch&) = delete;
   ~OperationWatch();
 
-  /// Ends it early. The observer itself may call this.
+  /// Ends the watch early. The observer itself may call this.
   void stop() { observe_.reset(); }
 
  private:
   std::shared_ptr<std::function<void(const Operation&)>> observe_;
 };
 
-/// A `T` for each tensor's memory. Values must be followed by storage, as `.data()` makes an alias unseen.
+/// A `T` for each tensor's memory. Values must be followed by storage, since `.data()` creates an alias without any
+/// event.
 template <class T>
 class ByStorage {
  public:
@@ -73,7 +74,7 @@ class ByStorage {
 
 inline constexpr int kNoParameter = -1;
 
-/// Places operations in the model. libtorch's modules have no hooks, so the place of an operation is the parameter
+/// Locates operations in the model. libtorch's modules have no hooks, so the place of an operation is the parameter
 /// that it takes, or else the last one that went into its inputs.
 class Lineage {
  public:

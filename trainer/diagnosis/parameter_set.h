@@ -12,7 +12,7 @@ namespace trainer {
   return parameter.substr(0, parameter.rfind('.'));
 }
 
-/// Some parameters of one component, as a message speaks of them.
+/// Some parameters of one component, grouped for a message.
 struct ParameterSet {
   ParameterInfos members;
   /// The largest modules that hold members only, and members that have no such module. Dotted, from the model.
@@ -20,7 +20,7 @@ struct ParameterSet {
 
   /// "`pooler.dense`" or "`a`, `b`, `c` and 9 more", within the component.
   [[nodiscard]] std::string subject() const;
-  /// The subject, and the form of what follows that agrees with it.
+  /// The subject, followed by `singular` or `plural` to agree with it.
   [[nodiscard]] std::string clause(std::string_view singular, std::string_view plural) const {
     return subject() + " " + std::string(modules.size() == 1 ? singular : plural);
   }

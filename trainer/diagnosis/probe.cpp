@@ -7,18 +7,18 @@
 #include <set>
 
 #include "trainer/base/wording.h"
-#include "trainer/diagnosis/hidden_state.h"
 #include "trainer/diagnosis/probe_pass.h"
 #include "trainer/diagnosis/pruning.h"
 #include "trainer/diagnosis/random_state.h"
 #include "trainer/diagnosis/replay.h"
 #include "trainer/diagnosis/replicas.h"
 #include "trainer/diagnosis/saved_values.h"
+#include "trainer/diagnosis/untracked_state.h"
 
 namespace trainer {
 namespace {
 
-/// How many are tried before a loss counts as absent or constant. Labels may be rare.
+/// How many batches are tried before a loss counts as absent or constant. Labels may be rare.
 constexpr size_t kSearchedBatches = 512;
 
 NamedTensors unpruned_state(const ModelView& model) {
@@ -29,7 +29,7 @@ NamedTensors unpruned_state(const ModelView& model) {
   return state;
 }
 
-/// A forward pass may write to a parameter or a buffer, or switch a parameter on or off.
+/// A snapshot of what a forward pass may change: parameters, buffers and `requires_grad` flags.
 class SavedState {
  public:
   explicit SavedState(const ModelView& model) : values_([&model] { return unpruned_state(model); }) {
@@ -65,7 +65,7 @@ class Prober {
 
   Findings run() {
     for_own_batches(data_.probed_batches, [&](size_t index, size_t phase) { observe_training(index, phase); });
-    if (settings_.policy.self_contained && group_.is_primary()) find_hidden_state();
+    if (settings_.policy.self_contained && group_.is_primary()) find_untracked_state();
     for (size_t i = 0; i < data_.evaluations.size(); ++i) {
       if (group_.owns(i)) observe_evaluation(data_.evaluations[i]);
     }
@@ -74,7 +74,7 @@ class Prober {
     return all;
   }
 
-  /// Puts the model back, but keeps an initialization that the model would not repeat.
+  /// Restores the model, but keeps an initialization that the model would not repeat.
   void restore(const SavedState& saved) const {
     saved.restore();
     if (!initialized_) return;
@@ -107,7 +107,7 @@ class Prober {
     const bool has_new_zeros = count_usage(pass, phase);
     note_loss(pass);
     pass.gradients.clear();
-    take(pass, batch);
+    record_findings(pass, batch);
     if (!has_new_zeros) return;
     const std::vector<ZeroOrigin> origins = find_zero_origins(model_, batch().forward);
     for (size_t i = 0; i < origins.size(); ++i) {
@@ -115,8 +115,9 @@ class Prober {
     }
   }
 
-  /// Runs the first batch again. Only if its loss has changed, more passes tell an initialization from lasting change.
-  void find_hidden_state() {
+  /// Runs the first batch again. If its loss has changed, further passes tell a one-time initialization from state that
+  /// keeps changing.
+  void find_untracked_state() {
     const auto loss = [&] { return loss_of_pass(model_, data_.batch(first_batch_, 0).forward, group_.device()); };
     const auto repeats = [&] { return is_same_loss(first_pass_.loss, loss(), group_.device()); };
     // NOLINTNEXTLINE(misc-redundant-expression): state that alternates shows only in one of two passes.
@@ -131,7 +132,7 @@ class Prober {
                                 ProbePass(model_, data_.batch(first_batch_, 0), group_.device()).read_buffers,
                                 std::back_inserter(abandoned));
     if (group_.size() == 1 && abandoned.empty()) return;
-    findings_.add(diagnose_hidden_state(model_, {*first, *second}, abandoned, settings_.policy.names));
+    findings_.add(diagnose_untracked_state(model_, {*first, *second}, abandoned, settings_.policy.names));
   }
 
   void note_own_updates(const ProbePass& pass) {
@@ -154,7 +155,7 @@ class Prober {
     model_.set_training(false);
     const ProbePass pass(model_, {.forward = forward}, group_.device());
     for (size_t i = 0; i < pass.read.size(); ++i) findings_.usage[i].read_elsewhere |= pass.read[i];
-    take(pass, [&] { return BatchInfo{.forward = forward}; });
+    record_findings(pass, [&] { return BatchInfo{.forward = forward}; });
     model_.set_training(true);
   }
 
@@ -179,8 +180,9 @@ class Prober {
     return has_new_zeros;
   }
 
-  /// Notes all but the usage. What is new and suspicious is judged on a second pass over the same batch.
-  void take(const ProbePass& pass, const std::function<BatchInfo()>& batch) {
+  /// Records a pass's findings other than usage. New writes and suspicious tensors are checked in a second pass over
+  /// the same batch.
+  void record_findings(const ProbePass& pass, const std::function<BatchInfo()>& batch) {
     if (auto error = registration_.find_additions(model_, settings_.policy.self_contained)) throw Error(*error);
     findings_.runs_backward |= pass.runs_backward;
     for (const Diagnostic& diagnostic : pass.diagnostics) findings_.add(diagnostic);
@@ -215,14 +217,14 @@ class Prober {
     if (!pass.loss) return;
     losses_.push_back(*pass.loss);
     for (const torch::Tensor& gradient : pass.gradients) {
-      teaches_ = teaches_ || (gradient.defined() && gradient.any().item<bool>());
+      has_nonzero_gradient_ = has_nonzero_gradient_ || (gradient.defined() && gradient.any().item<bool>());
     }
   }
 
   /// The losses of all ranks, or nothing if any has given a gradient that is not zero.
-  [[nodiscard]] std::optional<std::vector<double>> fruitless_losses() const {
+  [[nodiscard]] std::optional<std::vector<double>> losses_without_gradient() const {
     std::vector<double> losses;
-    for (const Json& rank : group_.gather(Json::array({teaches_, losses_}))) {
+    for (const Json& rank : group_.gather(Json::array({has_nonzero_gradient_, losses_}))) {
       if (rank[0] == true) return std::nullopt;
       losses.insert(losses.end(), rank[1].begin(), rank[1].end());
     }
@@ -233,12 +235,12 @@ class Prober {
     const auto is_constant = [](const std::optional<std::vector<double>>& losses) {
       return losses && std::ranges::adjacent_find(*losses, std::not_equal_to()) == losses->end();
     };
-    std::optional<std::vector<double>> losses = fruitless_losses();
+    std::optional<std::vector<double>> losses = losses_without_gradient();
     if (is_constant(losses) && data_.training_batches > data_.probed_batches) {
       for_own_batches(kSearchedBatches, [&](size_t index, size_t phase) {
-        if (!teaches_) note_loss(ProbePass(model_, data_.batch(index, phase), group_.device()));
+        if (!has_nonzero_gradient_) note_loss(ProbePass(model_, data_.batch(index, phase), group_.device()));
       });
-      losses = fruitless_losses();
+      losses = losses_without_gradient();
     }
     if (!losses || data_.training_batches == 0 || std::ranges::none_of(all.usage, &Usage::trainable)) {
       return std::nullopt;
@@ -246,7 +248,8 @@ class Prober {
     const std::string tried =
         counted(static_cast<int64_t>(std::min(kSearchedBatches, data_.training_batches)), "batch", "batches");
     if (losses->empty()) {
-      return model_.diagnose(Code::invalid_loss, "no batch has a loss that counts, so nothing would be learned")
+      return model_
+          .diagnose(Code::invalid_loss, "no batch has a loss with a positive weight, so nothing would be learned")
           .with_note("the probe has tried " + tried)
           .with_help(settings_.policy.names.no_loss);
     }
@@ -256,7 +259,9 @@ class Prober {
           .with_help("check that the loss is computed from the model's output, and that there is more than one label");
     }
     if (std::ranges::any_of(all.usage, &Usage::gradients)) return std::nullopt;
-    return model_.diagnose(Code::invalid_loss, "the loss is a constant to autograd, so no parameter gets a gradient")
+    return model_
+        .diagnose(Code::invalid_loss,
+                  "the loss is not connected to the autograd graph, so no parameter gets a gradient")
         .with_help("compute it with tensor operations, and without `item` or a new tensor on the way");
   }
 
@@ -276,7 +281,7 @@ class Prober {
   std::set<std::string> initial_names_;  ///< What only the first pass wrote to.
   std::optional<SavedValues> initialized_;
   std::vector<double> losses_;
-  bool teaches_ = false;
+  bool has_nonzero_gradient_ = false;
 };
 
 }  // namespace

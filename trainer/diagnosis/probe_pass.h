@@ -16,9 +16,9 @@ struct ProbePass {
   std::optional<double> loss;
   std::vector<bool> read;
   std::vector<Trace::Influence> influences;  ///< On the loss, if there is one.
-  std::vector<torch::Tensor> gradients;      ///< The same.
+  std::vector<torch::Tensor> gradients;      ///< Empty without a loss.
   StateWrites writes;
-  std::set<std::string> put_back;  ///< The parameters that it changed only for a while.
+  std::set<std::string> put_back;  ///< The parameters that the pass changed and then restored.
   std::set<std::string> read_buffers;
   std::vector<std::string> updated_in_backward;
   ForeignTensors foreign;

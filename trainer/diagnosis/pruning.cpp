@@ -6,7 +6,7 @@
 namespace trainer {
 namespace {
 
-/// libtorch throws the text that a storage was given, and has no other way to tell such an error.
+/// Reading a pruned storage throws a plain `c10::Error` with the text that we set, so this prefix identifies it.
 constexpr std::string_view kPrunedMark = "read of the pruned parameter ";
 
 }  // namespace
@@ -16,7 +16,7 @@ void prune(const torch::Tensor& tensor, const std::string& name) {
   c10::StorageImpl& storage = *tensor.storage().unsafeGetStorageImpl();
   storage.set_data_ptr_noswap(c10::DataPtr(nullptr, storage.device()));
   storage.release_data_and_set_meta_custom_data_ptr_error_msg_(fmt::format("{}{}\n", kPrunedMark, name));
-  malloc_trim(0);  // A rank would otherwise keep the pages for its steps.
+  malloc_trim(0);  // Otherwise glibc would keep the freed pages.
 }
 
 bool is_pruned(const torch::Tensor& tensor) {

@@ -9,7 +9,7 @@
 
 namespace trainer {
 
-/// The state that the default generators of the CPU and of a device have now.
+/// A snapshot of the default random number generators of the CPU and of a device.
 class RandomState {
  public:
   explicit RandomState(torch::Device device) {
@@ -19,7 +19,7 @@ class RandomState {
     }
   }
 
-  /// They will draw the same numbers again.
+  /// Afterwards the generators draw the same numbers again.
   void restore() const {
     for (auto [generator, state] : states_) generator.set_state(state);
   }

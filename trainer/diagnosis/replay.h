@@ -21,7 +21,7 @@ struct NonFiniteOrigin {
 /// Nothing if the loss and its gradients are finite. The parameters' own gradients are left as they are.
 [[nodiscard]] std::optional<NonFiniteOrigin> find_non_finite(const ModelView& model, const ForwardPass& forward);
 
-/// Whether a gradient is not finite however small the loss is made, as that of `sqrt` at 0. An overflow is not such.
+/// Whether a gradient is not finite however small the loss is made, as that of `sqrt` at 0. False for a mere overflow.
 [[nodiscard]] bool has_singular_gradient(const ParameterInfos& parameters, const ForwardPass& forward);
 
 /// `modified-in-place`, without the operations.
@@ -32,7 +32,7 @@ struct NonFiniteOrigin {
 [[nodiscard]] Diagnostic diagnose_backward_failure(const std::exception& error, const ModelView& model,
                                                    const BatchInfo& batch);
 
-/// For each parameter. It means something only for those whose gradient is zero.
+/// Where each parameter's gradient becomes zero. Meaningful only for those whose gradient is zero.
 [[nodiscard]] std::vector<ZeroOrigin> find_zero_origins(const ModelView& model, const ForwardPass& forward);
 
 }  // namespace trainer

@@ -112,7 +112,8 @@ std::optional<Diagnostic> find_disagreement(const std::vector<Json>& inventories
     diagnostic.with_note(fmt::format("{} is {} on rank {}, but {} on rank {}", name, values[usual].get<std::string>(),
                                      usual, values[static_cast<size_t>(odd.front())].get<std::string>(), odd.front()));
   }
-  diagnostic.message = fmt::format("{} would train something other than the rest", ranks_text(odd_ranks));
+  diagnostic.message =
+      fmt::format("the model, config or data of {} differs from that of the other ranks", ranks_text(odd_ranks));
   diagnostic.ranks.assign(odd_ranks.begin(), odd_ranks.end());
   return diagnostic.with_help("build the model in the same way on all ranks, and give them the same files");
 }
@@ -164,8 +165,8 @@ void check_replicas(const ParameterInfos& parameters, int64_t step, const Option
   const bool is_trained =
       std::ranges::find(parameters, diagnostic->parameters.front(), &ParameterInfo::name)->tensor.requires_grad();
   throw Error(diagnostic->with_note("all ranks made the same updates, so the model or a callback writes to it")
-                  .with_note("no probe batch did, so it was not kept equal like a buffer")
-                  .with_help(fmt::format("write to it in {}, alike on all ranks{}", names.after_update,
+                  .with_note("no probe batch wrote to it, so it was not synchronized like a buffer")
+                  .with_help(fmt::format("write to it in {}, identically on all ranks{}", names.after_update,
                                          is_trained ? "" : "; or make it a buffer, if it depends on the batch")));
 }
 

@@ -8,7 +8,7 @@
 #include "trainer/diagnosis/usage_policy.h"
 #include "trainer/distributed/group.h"
 
-// Keeps the ranks copies of one another.
+// Keeps the model's replicas on all ranks identical.
 namespace trainer {
 
 /// "rank 1" or "ranks 1, 3".
@@ -41,7 +41,7 @@ void broadcast_buffers(NamedTensors buffers, Group& group);
 /// `replicas-differ` on all ranks, without a cause, unless each parameter has the same checksum on all of them.
 [[nodiscard]] std::optional<Diagnostic> find_replica_difference(const ParameterInfos& parameters, int64_t step,
                                                                 Group& group);
-/// Throws that, for a caller that has made the same updates on all ranks.
+/// Throws that diagnostic, for a caller that has made the same updates on all ranks.
 void check_replicas(const ParameterInfos& parameters, int64_t step, const OptionNames& names, Group& group);
 
 }  // namespace trainer

@@ -8,7 +8,7 @@
 
 namespace trainer {
 
-/// A copy of some tensors' values, to put back later.
+/// A copy of some tensors' values, to restore later.
 class SavedValues {
  public:
   /// `restore` asks for the `tensors` again, since a forward pass may replace one.
@@ -16,7 +16,7 @@ class SavedValues {
     for (const auto& [name, tensor] : tensors_()) saved_[name] = tensor.detach().clone();
   }
 
-  /// One that has another shape by now stays as it is: it is a cache, whose size the model may have noted.
+  /// Skips a tensor whose shape has changed: it is a cache, and the model may have stored its size.
   void restore() const {
     for (const auto& [name, tensor] : tensors_()) {
       const auto saved = saved_.find(name);

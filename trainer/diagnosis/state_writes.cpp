@@ -19,7 +19,8 @@ std::string outcome_of(BufferPolicy buffers, bool are_parameters) {
 
 std::string remedy_for(const StateWrite& write, BufferPolicy buffers, const OptionNames& names) {
   if (!write.from_data) {
-    return fmt::format("the write needs no batch, so move it to {}, which makes the result exact", names.after_update);
+    return fmt::format("the write does not depend on the batch, so move it to {}, which makes the result exact",
+                       names.after_update);
   }
   if (write.applies_gradient) return "add its loss to the model's, and leave its update to the optimizer";
   if (write.is_trained) {
@@ -64,7 +65,8 @@ std::set<std::string> WriteWatch::read_buffers() {
   return names;
 }
 
-// Operations alone would miss batch normalization, and values alone a target that still equals its source.
+// Uses both operations and checksums. Operations do not show batch normalization's writes, and checksums do not show
+// the update of a target network that still equals its source.
 StateWrites WriteWatch::finish(Provenance& provenance, std::set<std::string>& put_back) {
   const NamedTensors buffers = model_.buffers();
   StateWrites writes;
@@ -97,7 +99,7 @@ std::vector<Diagnostic> diagnose_writes(const StateWrites& writes, const ModelVi
   // By whether they are parameters, and by their remedy.
   std::map<std::pair<bool, std::string>, std::vector<std::string>> groups;
   for (const auto& [name, write] : writes) {
-    // A count of batches belongs to the statistics beside it.
+    // An integer such as `num_batches_tracked` is reported together with the running statistics.
     const StateWrite& kind = write.is_floating || statistic == writes.end() ? write : statistic->second;
     if (write.recurs) groups[{kind.is_parameter, remedy_for(kind, buffers, names)}].push_back(name);
   }

@@ -51,7 +51,7 @@ class WriteWatch {
   std::map<std::string, Before> before_;
   ByStorage<int> writes_;
   ByStorage<bool> is_read_;
-  ByStorage<const Before*> original_;  ///< Whose values some memory has, in any type and on any device.
+  ByStorage<const Before*> original_;  ///< The tensor of which a storage is a copy, in any dtype or device.
   std::set<const Before*> stepped_;
 };
 

@@ -10,7 +10,8 @@ namespace {
 constexpr int kAbsent = -2;
 constexpr int kLive = -1;
 constexpr const char* kNoGradRegion = "a no-grad region";
-constexpr const char* kInFunction = "re-entrant checkpointing or a custom function, none of whose inputs needs one";
+constexpr const char* kInFunction =
+    "re-entrant checkpointing or a custom function, none of whose inputs requires a gradient";
 
 /// One uncut path is enough for a gradient.
 void merge_flows(std::vector<int>& flows, const std::vector<int>& other) {
@@ -93,7 +94,8 @@ void Trace::sever(Flows& flows, const Cut& cut) {
   if (std::ranges::count(flows, kLive) > 0) std::ranges::replace(flows, kLive, index_of(cut));
 }
 
-/// The first parameter that cut values meet is the far side of their cut, unless it is still in the no-grad region.
+/// The first parameter that values reach after a cut becomes the cut's `after`, or its `before` if that parameter is
+/// still inside the no-grad region.
 void Trace::pass_parameter(Flows& flows, int parameter, bool recorded) {
   for (int& flow : flows) {
     if (flow < 0 || cuts_[static_cast<size_t>(flow)].after != kNoParameter) continue;

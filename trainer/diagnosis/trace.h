@@ -9,7 +9,7 @@
 
 namespace trainer {
 
-/// A place where values flow on and gradients do not flow back.
+/// A cut in the autograd graph: values flow forward through it, but gradients do not flow back.
 struct Cut {
   std::string how;            ///< "`detach`", "a no-grad region", ...
   int before = kNoParameter;  ///< The last parameter ahead of it.
@@ -22,7 +22,7 @@ struct Cut {
   }
 };
 
-/// Follows the parameters' values through all that this thread computes while the trace lives.
+/// Follows the parameters' values through all that this thread computes during the trace's lifetime.
 class Trace {
  public:
   /// How one parameter affects a result.

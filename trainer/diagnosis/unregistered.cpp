@@ -23,7 +23,7 @@ bool is_weight_argument(const Operation& operation, size_t input, Provenance& pr
   };
   if (is_any_of({"embedding", "embedding_bag"})) return argument == 0;
   if (is_any_of({"linear", "prelu"}) || name.starts_with("conv")) return argument >= 1;
-  // Either factor of a matrix product may be the weight, so the other one decides.
+  // Either operand of a matrix multiplication may be the weight, so the other one decides.
   if (is_any_of({"matmul", "mm", "bmm", "mv", "einsum", "tensordot"})) {
     const auto any_other = [&](bool Provenance::Source::* property) {
       return std::ranges::any_of(operation.inputs, [&](const torch::Tensor& other) {
@@ -44,7 +44,7 @@ bool is_weight_argument(const Operation& operation, size_t input, Provenance& pr
   return is_broadcast && (is_any_of({"mul", "div"}) || (is_any_of({"add", "sub"}) && size > 1));
 }
 
-/// The parameter whose values `tensor` has, if these say anything.
+/// The parameter that `tensor` equals, if any. A constant tensor matches none, since that could be chance.
 const ParameterInfo* original_of(const torch::Tensor& tensor, const ParameterInfos& parameters) {
   if (tensor.numel() < 2 || tensor.eq(tensor.flatten()[0]).all().item<bool>()) return nullptr;
   const auto found = std::ranges::find_if(parameters, [&](const ParameterInfo& parameter) {
@@ -74,9 +74,11 @@ std::optional<Diagnostic> Registration::find_additions(const ModelView& model, b
   }
   if (names.empty()) return std::nullopt;
   Diagnostic error = model.diagnose(Code::unregistered_state,
-                                    fmt::format("the model makes {} after it has been built", quote_all(names, 3)));
+                                    fmt::format("the model creates {} after it has been built", quote_all(names, 3)));
   error.parameters = names;
-  return error.with_note("the optimizer, the other ranks and a model that is loaded know only what was there at first")
+  return error
+      .with_note(
+          "the optimizer, the other ranks and a reloaded model know only the tensors that the constructor registered")
       .with_help("register each in the constructor, and give a parameter its final shape there");
 }
 
@@ -142,8 +144,8 @@ Diagnostic ForeignTensors::diagnose_carried(const Carried& carried) const {
       names.push_back(parameter.name);
     }
   }
-  Diagnostic error =
-      model_.diagnose(Code::unregistered_state, "the model uses a tensor that needs a gradient, but is no parameter");
+  Diagnostic error = model_.diagnose(Code::unregistered_state,
+                                     "the model uses a tensor that requires a gradient, but is not a parameter");
   point_at(carried.span, error);
   error.with_note(fmt::format("it has the shape {}, and goes into {}", c10::str(carried.tensor.sizes()), carried.site));
   if (names.empty()) {
@@ -156,31 +158,33 @@ Diagnostic ForeignTensors::diagnose_carried(const Carried& carried) const {
       .with_help("compute it in each forward pass, or `detach` it if it is state that is carried between batches");
 }
 
-// An input comes from the data, and the model asks for the gradient of a perturbation or of a fast weight itself.
-bool ForeignTensors::Leaf::is_made_anew() const {
+// Excludes inputs, which come from the data, and perturbations and fast weights, whose gradients the forward pass
+// computes itself.
+bool ForeignTensors::Leaf::is_recreated_weight() const {
   return source.is_new && !source.has_data && !source.has_state && acts_as_weight && has_gradient &&
          !reached_in_forward;
 }
 
 bool ForeignTensors::has_suspects() const {
-  return std::ranges::any_of(
-      leaves_, [](const Leaf& leaf) { return leaf.source.is_new ? leaf.is_made_anew() : leaf.may_be_kept(); });
+  return std::ranges::any_of(leaves_, [](const Leaf& leaf) {
+    return leaf.source.is_new ? leaf.is_recreated_weight() : leaf.may_be_persistent();
+  });
 }
 
 std::vector<Diagnostic> ForeignTensors::diagnose(const ForeignTensors& first, bool self_contained) const {
   std::vector<const Leaf*> kept;
-  std::vector<const Leaf*> made_anew;
+  std::vector<const Leaf*> recreated;
   for (const Leaf& leaf : leaves_) {
     const auto is_same = [&](const Leaf& earlier) { return earlier.tensor.is_same(leaf.tensor); };
     // One that the pass makes and hands on to the next, like a perturbation, is replaced in each.
     const bool is_replaced = std::ranges::any_of(first.leaves_, [&](const Leaf& earlier) {
-      return is_same(earlier) && earlier.source.is_new && !earlier.is_made_anew();
+      return is_same(earlier) && earlier.source.is_new && !earlier.is_recreated_weight();
     });
     const bool lasts = &first != this && std::ranges::any_of(first.leaves_, is_same) && !is_replaced;
-    if (leaf.is_made_anew()) {
-      made_anew.push_back(&leaf);
+    if (leaf.is_recreated_weight()) {
+      recreated.push_back(&leaf);
     } else if ((leaf.attribute && leaf.has_gradient) ||
-               (leaf.may_be_kept() && lasts && (self_contained || leaf.acts_as_weight))) {
+               (leaf.may_be_persistent() && lasts && (self_contained || leaf.acts_as_weight))) {
       kept.push_back(&leaf);
     }
   }
@@ -197,10 +201,10 @@ std::vector<Diagnostic> ForeignTensors::diagnose(const ForeignTensors& first, bo
                                : "its gradient is not averaged with this model's");
     }
   }
-  if (!made_anew.empty()) {
-    found.push_back(diagnose_leaves(made_anew, "the model makes a weight anew in each forward pass")
-                        .with_note("it would start from its first values in every step")
-                        .with_help("make it once, in the constructor, and register it"));
+  if (!recreated.empty()) {
+    found.push_back(diagnose_leaves(recreated, "the model creates a new weight in each forward pass")
+                        .with_note("it would be reinitialized in every step")
+                        .with_help("create it once, in the constructor, and register it"));
   }
   return found;
 }

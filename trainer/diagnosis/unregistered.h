@@ -10,7 +10,7 @@
 #include "trainer/diagnosis/gradient_stash.h"
 #include "trainer/diagnosis/provenance.h"
 
-// Finds weights that no update and no file would have.
+// Finds weights that would be neither updated nor saved.
 namespace trainer {
 
 /// The parameters and buffers that a model has when it is built.
@@ -32,10 +32,10 @@ class Registration {
 class ForeignTensors {
  public:
   /// Just before the forward pass. `model` must outlive this. In a pass that is only a probe, the tensors' gradients
-  /// are put back when this ends.
+  /// are restored by the destructor.
   explicit ForeignTensors(const ModelView& model, bool is_probe = true);
 
-  /// Before the pass: an argument of the model is no weight of it.
+  /// Before the pass: marks an input of the model, which is never reported as a weight.
   void exempt(const torch::Tensor& input) { is_exempt_[input] = true; }
 
   /// After `provenance` has followed the operation.
@@ -48,8 +48,8 @@ class ForeignTensors {
   /// Whether a leaf may be a weight. Only a second pass over the batch can tell.
   [[nodiscard]] bool has_suspects() const;
   /// `unregistered-state` for the weights of this pass, which repeats the `first`. Unless the model is
-  /// `self_contained`, one that lasts may be another module's, and gets only a warning. With this pass as its own
-  /// `first`, it gives what one pass can prove.
+  /// `self_contained`, a weight that persists across passes may be another module's, and gets only a warning. With this
+  /// pass as its own `first`, it gives what one pass can prove.
   [[nodiscard]] std::vector<Diagnostic> diagnose(const ForeignTensors& first, bool self_contained) const;
 
  private:
@@ -66,8 +66,8 @@ class ForeignTensors {
     std::shared_ptr<bool> reached = std::make_shared<bool>(false);
     bool reached_in_forward = false;
 
-    [[nodiscard]] bool is_made_anew() const;
-    [[nodiscard]] bool may_be_kept() const { return has_gradient && !is_written; }
+    [[nodiscard]] bool is_recreated_weight() const;
+    [[nodiscard]] bool may_be_persistent() const { return has_gradient && !is_written; }
   };
 
   struct Carried {

@@ -90,7 +90,7 @@ void UsageMonitor::check_batch(const std::vector<bool>& members, const std::vect
         set.diagnose(Code::unused_parameters,
                      fmt::format("a batch of step {} gave {} no gradient", step, set.subject()), Severity::error)
             .with_note(fmt::format("`{}` is false, which forbids that", policy_.names.find_unused_parameters))
-            .with_help(fmt::format("make it true, or add {} to `{}`", set.regexes(), policy_.names.allow)));
+            .with_help(fmt::format("set it to true, or add {} to `{}`", set.regexes(), policy_.names.allow)));
     error.with_note(batch.origin ? fmt::format("the batch, on rank {}, has {}", rank, batch.origin())
                                  : fmt::format("the batch is on rank {}", rank));
     error.ranks = {rank};
@@ -126,7 +126,7 @@ Json UsageMonitor::state() const {
 void UsageMonitor::restore(const Json& state) {
   const auto is_stored = [&](const ParameterInfo& parameter) { return state.contains(parameter.name); };
   if (state.size() != parameters_.size() || !std::ranges::all_of(parameters_, is_stored)) {
-    throw Error(Code::run_changed, "the model has other parameters than it had for the checkpoint");
+    throw Error(Code::run_changed, "the model's parameters differ from those of the checkpoint");
   }
   for (size_t i = 0; i < parameters_.size(); ++i) {
     const Json& stored = state.at(parameters_[i].name);
@@ -142,10 +142,10 @@ void UsageMonitor::finish_epoch() const {
   }
   std::vector<Diagnostic> errors;
   for (const ParameterSet& set : group_by_component(parameters_, suspect)) {
-    errors.push_back(
-        set.diagnose(Code::disconnected_parameters,
-                     set.clause("runs", "run") + ", but got no gradient in a whole epoch", Severity::error)
-            .with_help(fmt::format("add its result to the loss, or {} to `{}`", set.regexes(), policy_.names.allow)));
+    errors.push_back(set.diagnose(Code::disconnected_parameters,
+                                  set.clause("runs", "run") + ", but got no gradient in a whole epoch", Severity::error)
+                         .with_help(fmt::format("add its result to the loss, or add {} to `{}`", set.regexes(),
+                                                policy_.names.allow)));
   }
   if (!errors.empty()) throw Error(std::move(errors));
 }

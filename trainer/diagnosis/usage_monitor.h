@@ -38,7 +38,7 @@ class UsageMonitor {
   /// A suspect parameter that has had no gradient from its losses so far is an error.
   void finish_epoch() const;
 
-  /// For a checkpoint, by the parameters' names. What is pruned must be so already.
+  /// For a checkpoint, by the parameters' names. `restore` does not prune, so `apply` must have done that.
   [[nodiscard]] Json state() const;
   void restore(const Json& state);
 

@@ -38,7 +38,7 @@ struct UsagePolicy {
   /// Whether the model is all that is trained, and will be built again to load it. In the user's own loop it need not
   /// be.
   bool self_contained = false;
-  /// Whether a verdict is only shown. Its messages then speak of no freezing and no stop.
+  /// Whether a verdict is only reported, not applied. Its messages then mention neither freezing nor stopping.
   bool is_advisory = false;
   OptionNames names = {};
 };

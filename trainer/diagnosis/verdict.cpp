@@ -99,7 +99,7 @@ void describe_cuts(const ParameterSet& set, const ParameterInfos& parameters, co
     const std::optional<Cut>& cut = usage[i].cut;
     std::string note = cut ? fmt::format("the gradient is cut by {}, between {} and {}", cut->how,
                                          name(cut->before, "the input"), name(cut->after, "the loss"))
-                           : "nothing visible cuts the gradient, so a custom autograd function may return none";
+                           : "the trace shows no cut, so a custom autograd function may be returning no gradient";
     if (cut && !cut->span.file.empty()) {
       if (!first) first = cut->span;
       if (cut->span.line != first->line || cut->span.file != first->file) {

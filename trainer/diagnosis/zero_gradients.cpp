@@ -11,10 +11,11 @@ namespace trainer {
 namespace {
 
 constexpr int64_t kUpdatesToJudge = 50;
-/// Enough for a warm-up that starts at 0, and then three factors that each wait for the one before.
+/// Enough for a warm-up that starts at 0, and then three factors that each get a gradient only once the previous one is
+/// nonzero.
 constexpr int64_t kLeastUpdatesToJudge = 5;
 
-std::string cure_for_zeros(const std::string& operation) {
+std::string remedy_for_zeros(const std::string& operation) {
   const auto starts_with_any = [&](std::initializer_list<std::string_view> names) {
     return std::ranges::any_of(names, [&](std::string_view name) { return operation.starts_with(name); });
   };
@@ -25,7 +26,7 @@ std::string cure_for_zeros(const std::string& operation) {
     return "all of its units are dead or saturated, so change the scale or the bias of its input; ";
   }
   if (starts_with_any({"linear", "matmul", "mm", "bmm", "addmm", "mul", "conv", "einsum"})) {
-    return "the other factor there is zero, and at most one of two may start so; ";
+    return "the other factor there is zero, and at most one of the two may be initialized to zero; ";
   }
   return "";
 }
@@ -65,8 +66,8 @@ std::vector<Diagnostic> ZeroGradientWatch::observe(const std::vector<bool>& reac
 
 std::vector<Diagnostic> ZeroGradientWatch::finish_epoch() { return judge(kLeastUpdatesToJudge); }
 
-// The bias of attention's keys has no effect, and neither has one before a batch normalization.
-bool ZeroGradientWatch::is_beside_learner(size_t index) const {
+// Some biases rightly get zero gradients, such as that of attention's keys, or one before a batch normalization.
+bool ZeroGradientWatch::has_learning_sibling(size_t index) const {
   const std::string module = module_of(parameters_[index].name);
   for (size_t i = 0; i < entries_.size(); ++i) {
     if (entries_[i].learns && module_of(parameters_[i].name) == module) return true;
@@ -79,7 +80,7 @@ std::vector<Diagnostic> ZeroGradientWatch::judge(int64_t least_updates) {
   for (size_t i = 0; i < entries_.size(); ++i) {
     if (entries_[i].is_settled || entries_[i].zeros < least_updates) continue;
     entries_[i].is_settled = true;
-    stuck[i] = parameters_[i].tensor.dim() > 1 || !is_beside_learner(i);
+    stuck[i] = parameters_[i].tensor.dim() > 1 || !has_learning_sibling(i);
   }
   // One warning for each cause. The last parameter is usually the nearest to it.
   std::vector<Diagnostic> warnings;
@@ -103,14 +104,14 @@ Diagnostic ZeroGradientWatch::diagnose(const std::vector<bool>& stuck, const Ent
                                             Severity::warning);
   ParameterSet all = sets.back();
   for (const ParameterSet& other : std::span(sets).first(sets.size() - 1)) {
-    warning.with_note(other.clause("has", "have") + " too");
+    warning.with_note(other.clause("has", "have") + " had zero gradients too");
     all.modules.insert(all.modules.end(), other.modules.begin(), other.modules.end());
     for (const ParameterInfo& member : other.members) warning.parameters.push_back(member.name);
   }
   point_at(nearest.origin.span, warning);
   if (!nearest.origin.site.empty()) warning.with_note("the gradient becomes zero at " + nearest.origin.site);
   return warning.with_help(fmt::format("{}if that is intended, add {} to `{}`",
-                                       cure_for_zeros(nearest.origin.operation), all.regexes(), policy_.names.allow));
+                                       remedy_for_zeros(nearest.origin.operation), all.regexes(), policy_.names.allow));
 }
 
 }  // namespace trainer

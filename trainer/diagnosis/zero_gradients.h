@@ -7,8 +7,8 @@
 
 namespace trainer {
 
-/// Finds the parameters whose gradients are there, but stay exactly zero. That is healthy for a few steps: in LoRA and
-/// ReZero, one factor waits until the other has moved.
+/// Finds the parameters whose gradients are defined, but stay exactly zero. That is normal for a few steps: in LoRA and
+/// ReZero, one factor's gradient is zero until the other factor has been updated.
 class ZeroGradientWatch {
  public:
   /// The arguments must outlive this.
@@ -25,14 +25,14 @@ class ZeroGradientWatch {
  private:
   struct Entry {
     bool learns = false;
-    bool is_settled = false;  ///< It learns, has been named, or may go without a gradient.
+    bool is_settled = false;  ///< It learns, has been reported, or may go without a gradient.
     int64_t zeros = 0;
     ZeroOrigin origin = {};
   };
 
   [[nodiscard]] std::vector<Diagnostic> judge(int64_t least_updates);
   [[nodiscard]] Diagnostic diagnose(const std::vector<bool>& stuck, const Entry& nearest) const;
-  [[nodiscard]] bool is_beside_learner(size_t index) const;
+  [[nodiscard]] bool has_learning_sibling(size_t index) const;
 
   const ParameterInfos& parameters_;
   const UsagePolicy& policy_;

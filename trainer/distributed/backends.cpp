@@ -72,7 +72,7 @@ std::shared_ptr<Group::Backends> connect_backends(const Rendezvous& rendezvous, 
   return backends;
 }
 
-// Here, since the Python package creates no process group and leaves this file out.
+// Defined here because the Python package creates no process group and leaves this file out.
 Group::Group(const Rendezvous& rendezvous, torch::Device device, Pulse pulse, Sink results)
     : rank_(rendezvous.rank),
       size_(rendezvous.size),

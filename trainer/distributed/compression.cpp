@@ -13,7 +13,7 @@ std::vector<torch::Tensor> agree_on_scales(const std::vector<torch::Tensor>& gra
   constexpr int kLargestExponent = 15;
   constexpr double kSmallestMaximum = 1e-33;  // Its scale is still a float32.
   const torch::Tensor maxima = torch::stack(torch::_foreach_norm(gradients, INFINITY));
-  // A NaN or an infinity stays one under any scale. The ranks exchange integers, so they cannot round differently.
+  // NaN and infinity survive any scale. The ranks exchange integers, so they cannot round differently.
   const torch::Tensor exponents = std::get<1>(maxima.nan_to_num(0, 0, 0).clamp_min(kSmallestMaximum).frexp());
   group.maximum(exponents);
   return (kLargestExponent - exponents).to(maxima.dtype()).exp2().unbind();
@@ -33,13 +33,13 @@ class CompressionHook final : public c10d::CommHookInterface {
       sent.scales = agree_on_scales(sent.gradients, group_);
       torch::_foreach_mul_(sent.gradients, sent.scales);
     }
-    // With a hook, the Reducer leaves the division to it.
+    // With a communication hook, the Reducer does not divide by the world size.
     sent.buffer.div_(group_.size());
     std::vector<torch::Tensor> compressed = {sent.buffer.element_size() > 2 ? sent.buffer.to(type_) : sent.buffer};
     return process_group_->allreduce(compressed)->getFuture();
   }
 
-  /// The Reducer calls this for each bucket in turn, on the stream that goes on to read the gradients.
+  /// The Reducer calls this for each bucket in turn, on the stream that then reads the gradients.
   at::Tensor parseHookResult(const c10::IValue& result) override {
     const torch::NoGradGuard no_grad;
     const Sent sent = std::move(in_flight_.front());

@@ -41,11 +41,12 @@ void average_touched_rows(const torch::Tensor& table, Group& group) {
   }
 }
 
-// Through dense tensors, since NCCL reduces no others.
+// Exchanges the rows as dense tensors, since NCCL cannot reduce sparse ones.
 void average_sparse_rows(const torch::Tensor& table, Group& group) {
   torch::Tensor& gradient = table.mutable_grad();
   const int64_t count = table.size(0);
-  const torch::Tensor flags = torch::zeros({count + 1}, table.options().dtype(torch::kInt32));  // The last: is dense.
+  // A flag for each row, and a last one that is set if the gradient is dense.
+  const torch::Tensor flags = torch::zeros({count + 1}, table.options().dtype(torch::kInt32));
   const bool has_rows = gradient.defined() && gradient.is_sparse() && gradient.sparse_dim() == 1;
   if (has_rows) {
     gradient = gradient.coalesce();

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-// Just enough of Gloo for ProcessGroupGloo.hpp to compile. We never make or call one of these: libtorch does,
-// with the real definitions.
+// Just enough of Gloo for ProcessGroupGloo.hpp to compile. We never construct or call these types: libtorch does, with
+// the real definitions.
 namespace gloo {
 
 class Context {

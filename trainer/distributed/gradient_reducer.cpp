@@ -56,13 +56,13 @@ std::vector<std::vector<size_t>> assign_buckets(std::vector<torch::Tensor> param
 struct GradientReducer::Buckets {
   std::unordered_map<const c10::TensorImpl*, size_t> indices;         ///< Of the parameters in the buckets.
   std::vector<std::pair<torch::Tensor, torch::TensorOptions>> types;  ///< As they were when the buckets were made.
-  std::vector<size_t> held_back;  ///< Ready, while another reducer is first in the queue.
+  std::vector<size_t> held_back;  ///< Ready, but waiting until this reducer is first in the queue.
   std::vector<char> ready;
   size_t passed_on = 0;
   std::shared_ptr<c10d::Reducer> reducer;
   std::shared_ptr<c10d::Logger> logger;  ///< The Reducer crashes without one.
 
-  /// Whether the model has been moved or converted since.
+  /// Whether the model has been moved or cast since the buckets were built.
   [[nodiscard]] bool are_stale() const {
     return std::ranges::any_of(types, [](const auto& entry) {
       return entry.first.dtype() != entry.second.dtype() || entry.first.device() != entry.second.device();
@@ -81,7 +81,7 @@ GradientReducer::GradientReducer(Group& group, std::vector<torch::Tensor> parame
 
 GradientReducer::~GradientReducer() { leave_queue(); }
 
-/// The others are reduced one by one, after the backward pass.
+/// Parameters outside the buckets are reduced one by one, after the backward pass.
 bool GradientReducer::goes_into_bucket(const torch::Tensor& parameter) const {
   if (is_sparse_(parameter)) return false;
   return options_.make_hook || (!is_embedding_table(parameter) && !parameter.is_complex());
@@ -175,7 +175,7 @@ void GradientReducer::finish(std::function<void()> then) {
     const torch::NoGradGuard no_grad;
     if (buckets_) {
       group_.end_wait();
-      // The Reducer notes the order of arrival for a rebuild that never comes. That list would grow without end.
+      // The Reducer records the gradients' order for a bucket rebuild that we never request, so that list would leak.
       buckets_->reducer->reset_state();
     }
     for (const torch::Tensor& parameter : parameters_) {

@@ -17,8 +17,8 @@ class GradientReducer {
  public:
   using Predicate = std::function<bool(const torch::Tensor&)>;
 
-  /// The order of `parameters` decides the buckets, and so the order of summation. The gradient of one that
-  /// `is_sparse` stays so.
+  /// The order of `parameters` decides the buckets, and so the order of summation. The gradients of the parameters that
+  /// `is_sparse` selects stay sparse.
   GradientReducer(Group& group, std::vector<torch::Tensor> parameters, ReducerOptions options, Predicate is_sparse);
   GradientReducer(const GradientReducer&) = delete;
   GradientReducer& operator=(const GradientReducer&) = delete;
@@ -27,10 +27,10 @@ class GradientReducer {
   // These three run inside a backward pass, on every rank.
 
   void begin();
-  /// Starts the all-reduce of the parameter's bucket, if it was the last. Other tensors are ignored.
+  /// Starts a bucket's all-reduce once all of its parameters are ready. Ignores a tensor that is in no bucket.
   void mark_ready(const torch::Tensor& parameter);
-  /// For a final callback of autograd. When `then` runs, in a later one, each gradient is the mean over the ranks of
-  /// all that they accumulated: zeros, where none had any.
+  /// Call this from a final callback of autograd. When `then` runs, in a later callback, each gradient is the mean of
+  /// the ranks' accumulated gradients, or zeros if no rank had one.
   void finish(std::function<void()> then);
 
   /// Between passes: averages the gradients that `parameters` have now, and reduces them from now on.

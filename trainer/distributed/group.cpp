@@ -56,7 +56,7 @@ void Group::broadcast_from(int source, const std::vector<torch::Tensor>& tensors
   constexpr size_t kBytesAtOnce = size_t{8} << 20U;
   if (size_ == 1 || tensors.empty()) return;
   enter_collective();
-  // As bytes, since Gloo and NCCL each know only some types.
+  // As bytes, since Gloo and NCCL each support only some dtypes.
   std::vector<torch::Tensor> bytes;
   for (const torch::Tensor& tensor : tensors) bytes.push_back(bytes_of(tensor));
   begin_wait();

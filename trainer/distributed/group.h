@@ -14,20 +14,20 @@
 
 namespace trainer {
 
-/// What a rank is doing, for whoever watches the job.
+/// What a rank is doing, for the supervisor.
 struct Heartbeat {
   std::string activity;
   /// How many collectives the rank has entered. In a stall, the others wait for the rank with the fewest.
   int64_t collectives = 0;
   int64_t step = 0;
-  bool in_step = false;  ///< Whether `activity` is a part of that step, and names it.
+  bool in_step = false;  ///< Whether `activity` is a part of `step`, and includes its number.
 };
 
 /// The store through which the ranks connect, and this rank's place among them.
 struct Rendezvous {
   std::string store_host;
   uint16_t store_port = 0;
-  std::string own_address;  ///< At which the others can reach it.
+  std::string own_address;  ///< The address at which the other ranks reach this one.
   int rank = 0;
   int size = 1;
   bool gloo_only = false;  ///< Gloo then reduces GPU tensors too, in place of NCCL.
@@ -62,7 +62,7 @@ class TRAINER_API Group {
   void announce_in_step(const std::string& activity);
   /// The next announcements belong to this step.
   void begin_step(int64_t step) { heartbeat_.step = step; }
-  /// Gives a result to the process that the user started.
+  /// Sends a result to the process that the user started.
   void deliver(const Json& result) const { results_(result); }
 
   /// How long this rank has waited in collectives.

@@ -19,12 +19,12 @@ struct ReducerOptions {
 
   double bucket_cap_mb = 25;
   bool gradient_as_bucket_view = false;  ///< libtorch's `zero_grad` refuses such gradients.
-  /// bfloat16 or float16, if the buckets are to travel in that type.
+  /// bfloat16 or float16, to all-reduce the buckets in that type.
   std::optional<c10::ScalarType> compression = std::nullopt;
   /// In place of `bucket_cap_mb`: the size of each bucket in the order of launch. The last one repeats.
   std::vector<double> bucket_cap_mb_list = {};
-  bool batched_grad_copy = false;  ///< Only where libtorch has it.
-  /// A communication hook, which then gets every gradient, on one rank too.
+  bool batched_grad_copy = false;  ///< Ignored if this libtorch does not support it.
+  /// A communication hook, which then gets every gradient, even with a single rank.
   HookFactory make_hook = nullptr;
 };
 

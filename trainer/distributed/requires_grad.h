@@ -6,8 +6,8 @@
 
 namespace trainer {
 
-/// While it lives, all of `parameters` require a gradient. Only such a tensor has a gradient accumulator, and one that
-/// is frozen now may be unfrozen later, or on another rank.
+/// Sets `requires_grad` on all of `parameters` for its lifetime. Only such a tensor has a gradient accumulator, and one
+/// that is frozen now may be unfrozen later, or on another rank.
 class RequiresGradGuard {
  public:
   explicit RequiresGradGuard(const std::vector<torch::Tensor>& parameters) {

@@ -18,7 +18,7 @@ namespace trainer {
   return values;
 }
 
-/// As `copy_`, which refuses an expanded target. The shapes are equal.
+/// Like `copy_`, but also accepts an expanded target. The shapes must be equal.
 inline void copy_values(const torch::Tensor& target, const torch::Tensor& source) {
   without_repeats(target.detach(), target).copy_(without_repeats(source.detach(), target));
 }

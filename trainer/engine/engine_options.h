@@ -17,13 +17,13 @@ struct PhaseInfo {
   NamePredicate trains = [](const std::string&) { return true; };
 };
 
-/// What follows a step whose loss or gradient is NaN or infinite.
+/// How to handle a step whose loss or gradient is NaN or infinite.
 struct NonFiniteOptions {
   /// How many such steps an epoch may skip. Unset, the first one is an error.
   std::optional<int64_t> max_skipped_steps = std::nullopt;
-  /// Ends the error's help, with how the caller's users can skip more.
+  /// Appended to the error's help: how the user can skip such steps.
   std::string skip_help = {};
-  /// The help where a batch could not be replayed, with how they can offer that.
+  /// The help if a batch could not be replayed: how the user can enable replays.
   std::string replay_help = {};
 };
 
@@ -41,8 +41,9 @@ struct EngineOptions {
   Inventory inventory = {};  ///< What must be equal on all ranks, beside the model.
   NormFunction norms = foreach_norms;
   InitialSync initial_sync = InitialSync::everything;
-  /// For a loop that does not call the engine: it learns of a backward pass from `watch_gradients`, and ends its steps
-  /// with `finish_reduction`. Nothing is then saved for a replay, and no check runs by itself.
+  /// For a training loop that does not call the engine, as in the Python package. The caller detects backward passes
+  /// with `watch_gradients`, and ends each step with `finish_reduction`. Nothing is then saved for a replay, and no
+  /// check runs automatically.
   bool is_attached = false;
 };
 

@@ -47,7 +47,7 @@ void ForwardState::synchronize(bool new_shapes, bool had_batches, int source) {
   std::vector<torch::Tensor> copied;
   for (const auto& [name, tensor] : tensors) {
     const bool has_mean = tensor.is_floating_point() || tensor.is_complex();
-    // An alias with a version of its own, since a graph that awaits its backward pass may have saved the tensor.
+    // An alias with its own version counter, since a graph that awaits its backward pass may have saved the tensor.
     (policy_ == BufferPolicy::average && has_mean ? averaged : copied).push_back(tensor.variable_data());
   }
   group_.broadcast_from(source, copied);

@@ -6,8 +6,8 @@
 
 namespace trainer {
 
-/// What forward passes may write to: the buffers, and the parameters for which a probe has seen it. Each rank has its
-/// own batches, so this has to be brought together after each step.
+/// The tensors that forward passes may write to: all buffers, and the parameters that the probe saw being written. Each
+/// rank has its own batches, so these tensors are synchronized after each step.
 class ForwardState {
  public:
   /// `model` and `group` must outlive this.
@@ -15,17 +15,18 @@ class ForwardState {
       : model_(model), policy_(policy), group_(group) {}
 
   void take_probe(StateWrites writes) { writes_ = std::move(writes); }
-  /// Whether each pass writes to a tensor. One that grows and is not such is a cache.
+  /// Whether every forward pass writes to the tensor. A tensor that grows but is not rewritten is a cache.
   [[nodiscard]] bool is_rewritten(const std::string& name) const;
 
-  /// To undo a step's passes. It leaves out what the optimizer updates, which may be large.
+  /// A snapshot for undoing a step's forward passes. It leaves out the parameters that the optimizer updates, which may
+  /// be large.
   [[nodiscard]] SavedValues save_untrained() const;
   [[nodiscard]] SavedValues save_parameters() const;
 
-  /// Whether this rank's buffers have other names or shapes than all had after the last step.
+  /// Whether this rank's buffers have changed their names or shapes since the ranks last agreed on them.
   [[nodiscard]] bool has_new_shapes() const;
-  /// On all ranks. `new_shapes` is whether any has them. A rank that `had_batches` counts in an average, and what is
-  /// not averaged comes from rank `source`.
+  /// A collective. `new_shapes` is whether `has_new_shapes` is true on any rank. A rank that `had_batches` counts in an
+  /// average, and what is not averaged comes from rank `source`.
   void synchronize(bool new_shapes, bool had_batches, int source = 0);
 
  private:

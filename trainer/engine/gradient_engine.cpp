@@ -28,7 +28,7 @@ GradientEngine::GradientEngine(ModelView model, Group& group, Reporter& reporter
       non_finite_(model_, options_.non_finite, group, reporter) {
   require_dense_parameters(model_);
   if (options_.scales_loss) scaler_.emplace();
-  // These are in no phase, so they stay as they are even if the model unfreezes them.
+  // The `no_grad` parameters are in no phase, so they are not trained even if the model unfreezes them.
   std::vector<bool> fixed;
   for (const ParameterInfo& parameter : model_.parameters) {
     fixed.push_back(options_.usage.no_grad(parameter.name));
@@ -62,7 +62,7 @@ ProbeResult GradientEngine::probe(const ProbeData& data) const {
   const Findings& findings = result.findings;
   result.verdict = judge(model_.parameters, findings.usage, options_.usage);
   std::vector<Diagnostic>& diagnostics = result.verdict.diagnostics;
-  // A useless loss explains why nothing is used, unless a cut explains the loss.
+  // An invalid loss is the root cause of all unused parameters, unless an error such as a cut explains that loss.
   if (findings.useless_loss && !has_errors(diagnostics)) diagnostics = {*findings.useless_loss};
   diagnostics.insert(diagnostics.begin(), findings.diagnostics.begin(), findings.diagnostics.end());
   if (group_.size() > 1) {

@@ -17,16 +17,16 @@ namespace trainer {
 
 struct ProbeResult {
   Findings findings;
-  Verdict verdict;  ///< With all that there is to report.
+  Verdict verdict;  ///< Includes all of the probe's diagnostics.
 };
 
-/// What a rank adds to the end of a step.
+/// A rank's inputs to `finish_step`.
 struct StepEnd {
   bool wants_stop = false;
   bool wants_save = false;
   bool fell_back = false;  ///< For the record's `fallbacks`.
   /// Adds a penalty's gradient to each of the flagged parameters, and returns the penalties. It runs after the
-  /// reduction, so it must give the same on all ranks, and be set on all of them or on none.
+  /// reduction, so it must give the same result on all ranks, and be set on all of them or on none.
   std::function<std::vector<torch::Tensor>(const std::vector<bool>&)> add_penalties = nullptr;
 };
 
@@ -63,37 +63,38 @@ class GradientEngine {
 
   /// Finds out which parameters get no gradient and why, what the forward pass writes to, and the model's mistakes.
   [[nodiscard]] ProbeResult probe(const ProbeData& data) const;
-  /// Before step 1: reports the verdict, and freezes and prunes as it says. One with an error is thrown.
+  /// Before step 1: reports the verdict, and freezes and prunes as it says. Throws if the verdict has an error.
   void apply(const ProbeResult& probed);
-  /// For a model that initializes itself in its first pass: lets it do so in `first`, which counts for nothing else.
-  /// So each rank can start from the same batch, and a resumed run does not overwrite what it has restored.
+  /// For a model with data-dependent initialization: runs `first` only to initialize it, and discards its gradients and
+  /// metrics. So each rank can start from the same batch, and a resumed run does not overwrite what it has restored.
   void prime(const ForwardPass& first);
   /// Between epochs: probes and judges the parameters that the model has unfrozen, if there are any.
   void probe_unfrozen(const std::function<ProbeData()>& data);
 
   // A step. With several phases, each has a `begin_step` and a `finish_step` of its own, under the same number.
 
-  /// Steps count from 1. Without this call, the next step begins by itself, but a replay then starts from the buffers
+  /// Steps count from 1. Without this call, the next step begins implicitly, but a replay then starts from the buffers
   /// that the first forward pass left.
   void begin_step(int64_t number, size_t phase = 0);
-  /// Before a forward pass. With this call, a backward pass inside it counts by the batch's weight, as the loss does.
+  /// Before a forward pass. With this call, the gradients of a backward pass inside it are multiplied by the batch's
+  /// weight, as the loss is.
   void begin_batch();
   /// The next backward pass is that of `batch.loss * batch.weight`, times the `loss_scale` if there is one.
   void prepare_for_backward(MicroBatch batch);
-  /// Does that and runs the pass, whose failure is thrown as an `Error` with its cause. The model's own hooks and
-  /// autograd functions see the gradients of the loss itself, without its weight.
+  /// Calls `prepare_for_backward` and runs the pass. A failure is thrown as an `Error` with its cause. The model's own
+  /// hooks and autograd functions see the gradients of the loss itself, without its weight.
   void backward(MicroBatch batch);
   /// Afterwards a parameter's gradient is the same on all ranks, and undefined if no batch gave it one or the step is
   /// skipped. A NaN that may not be skipped is thrown as an `Error`; an overflow of the scaled loss is always skipped.
   ControlRecord finish_step(const StepEnd& end = {});
 
-  // For `EngineOptions::is_attached`. A step ends with its one synchronizing pass, and the next begins by itself.
+  // For `EngineOptions::is_attached`. A step ends with its one synchronizing pass, and the next begins implicitly.
 
   /// As `GradientHooks::listen`.
   void watch_gradients(std::function<void()> on_gradient) { hooks_.listen(std::move(on_gradient)); }
-  /// Makes the backward pass that calls this a batch of the step. It goes on until `finish_backward`.
+  /// Makes the backward pass that calls this a batch of the step. The batch lasts until `finish_backward`.
   void enter_backward(MicroBatch batch);
-  /// Returns which parameters it gave a gradient.
+  /// Returns which parameters got a gradient in that pass.
   std::vector<bool> finish_backward();
   [[nodiscard]] bool is_in_backward() const { return hooks_.is_running(); }
   /// If an exception has ended the last pass: drops its step, and returns true.
@@ -107,7 +108,8 @@ class GradientEngine {
   /// Leaves each parameter out of the buckets until its first gradient.
   void freeze_all();
 
-  /// Throws if a parameter that runs has had no gradient in the epoch, and names those that had only zeros.
+  /// Throws if a parameter that runs has had no gradient in the epoch, and warns about those whose gradients were all
+  /// zero.
   void finish_epoch();
   /// Throws `replicas-differ` unless the parameters are equal on all ranks, and `unregistered-state` if there are new
   /// ones. Steps also check that regularly.
@@ -125,7 +127,7 @@ class GradientEngine {
     ControlRecord record;
     std::vector<MicroBatch> batches = {};
     std::unique_ptr<GradientStash> earlier_gradients = nullptr;  ///< During a forward pass.
-    std::vector<size_t> reached_in_forward = {};                 ///< By the last batch.
+    std::vector<size_t> reached_in_forward = {};                 ///< In the last batch's forward pass.
     std::vector<torch::Tensor> late_gradients = {};              ///< By parameter; most are undefined.
     bool has_open_batch = false;  ///< The last batch's gradients are not in the record yet.
     bool reduced = false;
@@ -141,9 +143,9 @@ class GradientEngine {
   void open_batch(MicroBatch batch, double late_factor);
   void take_inner_gradients(Step& step, double weight) const;
   std::vector<bool> close_batch(Step& step);
-  [[nodiscard]] bool agree(Step& step);
+  [[nodiscard]] bool reduce_record(Step& step);
   [[nodiscard]] bool reduce_late_gradients(const Step& step) const;
-  void measure(Step& step, bool with_losses, const std::vector<torch::Tensor>& penalties) const;
+  void read_norms(Step& step, bool with_losses, const std::vector<torch::Tensor>& penalties) const;
   void normalize(Step& step, const StepEnd& end) const;
   void handle_non_finite(const Step& step);
 

@@ -1,4 +1,4 @@
-// The engine's step in a loop that does not call it.
+// The engine's step under `EngineOptions::is_attached`, where autograd hooks drive it.
 
 #include "trainer/engine/gradient_engine.h"
 #include "trainer/engine/gradients.h"
@@ -47,7 +47,7 @@ ControlRecord GradientEngine::finish_reduction(std::vector<double> extras, std::
   ControlRecord& record = step.record;
   record.extras = std::move(extras);
   record.new_shapes = buffer_source && forward_state_.has_new_shapes() ? 1 : 0;
-  std::ignore = agree(step);
+  std::ignore = reduce_record(step);
   for (size_t i = 0; i < tensors_.size(); ++i) {
     if (!record.had_gradient[i]) clear_gradients({tensors_[i]});
   }

@@ -11,7 +11,7 @@
 namespace trainer {
 namespace {
 
-/// A float16 loss has no room for the scale.
+/// Scales in at least float32, since a scaled float16 loss could overflow.
 torch::Tensor weighted_loss(const torch::Tensor& loss, double weight, std::optional<double> scale) {
   if (!scale) return loss * weight;
   return loss.to(torch::promote_types(loss.scalar_type(), torch::kFloat32)) * (weight * *scale);
@@ -39,7 +39,7 @@ GradientEngine::Step& GradientEngine::current_step() {
 GradientHooks::Listener GradientEngine::reducing_listener(Step& step, const std::function<void()>& then) {
   GradientReducer& reducer = phases_[step.phase].reducer();
   step.late_gradients.resize(tensors_.size());
-  // Re-entrant checkpointing may add to a gradient whose bucket is already on its way.
+  // Re-entrant checkpointing may add to a gradient whose bucket is already being reduced.
   const auto keep = [&step](size_t index, const torch::Tensor& late) {
     add_to(step.late_gradients[index], late.clone());
   };
@@ -60,7 +60,7 @@ void GradientEngine::begin_batch() {
   step.earlier_gradients = std::make_unique<GradientStash>(tensors_);
 }
 
-/// Adds what backward passes inside the forward pass have given to the gradients of the earlier batches.
+/// Adds the gradients of backward passes inside the forward pass, times `weight`, to those of the earlier batches.
 void GradientEngine::take_inner_gradients(Step& step, double weight) const {
   step.reached_in_forward.clear();
   if (!step.earlier_gradients) return;
@@ -86,7 +86,7 @@ void GradientEngine::open_batch(MicroBatch batch, double late_factor) {
   } else {
     hooks_.watch(batch.loss, {}, {.on_end = batch.after_backward}, late_factor);
   }
-  if (batch.loss.defined()) batch.loss = batch.loss.detach();  // Its graph may go after the backward pass.
+  if (batch.loss.defined()) batch.loss = batch.loss.detach();  // Lets the graph be freed after the backward pass.
   step.batches.push_back(std::move(batch));
   step.has_open_batch = true;
 }
@@ -94,7 +94,8 @@ void GradientEngine::open_batch(MicroBatch batch, double late_factor) {
 void GradientEngine::backward(MicroBatch batch) {
   if (!batch.loss.defined() || !(batch.weight > 0)) batch.weight = 0;
   if (batch.weight > 0) require_scalar_loss(batch.loss, model_.locate);
-  // A hook that clips, say, must not see the weight. Applying it to each gradient costs a pass over them all.
+  // A user's hook, such as one that clips, must see unweighted gradients. Weighting each gradient on arrival costs an
+  // extra pass over them all, so otherwise the weight goes on the loss.
   const bool weighs_late = batch.weight > 0 && batch.weight != 1 && hooks_.are_visible(batch.loss);
   const double late_factor = weighs_late ? batch.weight : 1;
   const torch::Tensor weighted =
@@ -106,7 +107,7 @@ void GradientEngine::backward(MicroBatch batch) {
   } catch (const Error&) {
     throw;
   } catch (const std::exception& error) {
-    if (group_.is_in_collective()) throw;  // It is no fault of the model's.
+    if (group_.is_in_collective()) throw;  // A communication failure, not the model's.
     hooks_.stop();
     throw Error(diagnose_backward_failure(error, model_, info));
   }
@@ -136,7 +137,7 @@ std::vector<bool> GradientEngine::close_batch(Step& step) {
 }
 
 /// All-reduces the record, and then the gradients that the buckets have missed. Returns whether there were any.
-bool GradientEngine::agree(Step& step) {
+bool GradientEngine::reduce_record(Step& step) {
   ControlRecord& record = step.record;
   PhaseReduction& phase = phases_[step.phase];
   record.late_gradients = static_cast<double>(std::ranges::count_if(step.late_gradients, &torch::Tensor::defined));
@@ -154,16 +155,16 @@ ControlRecord GradientEngine::finish_step(const StepEnd& end) {
   if (!step.reduced) hooks_.run_empty_pass(reducing_listener(step, [] {}));
 
   group_.announce_in_step("the update");
-  // A step has one host synchronization, to measure. Penalties change the gradients later, and so they postpone it.
-  if (!end.add_penalties) measure(step, /*with_losses=*/true, {});
+  // A step has one host synchronization, to read the norms. With penalties it comes later, after they are added.
+  if (!end.add_penalties) read_norms(step, /*with_losses=*/true, {});
   record.stops = end.wants_stop ? 1 : 0;
   record.saves = end.wants_save ? 1 : 0;
   record.fallbacks = end.fell_back ? 1 : 0;
   const bool is_last_phase = step.phase + 1 == phases_.size();
   record.new_shapes = is_last_phase && forward_state_.has_new_shapes() ? 1 : 0;
-  const bool have_changed = agree(step);
+  const bool have_changed = reduce_record(step);
   if (end.add_penalties ? zeros_.is_waiting_for(record.reached) : have_changed) {
-    measure(step, /*with_losses=*/false, {});
+    read_norms(step, /*with_losses=*/false, {});
   }
   const std::vector<double> norms_without_penalties = record.gradient_norms;
   if (record.weight > 0) normalize(step, end);
@@ -181,7 +182,7 @@ ControlRecord GradientEngine::finish_step(const StepEnd& end) {
   return result;
 }
 
-/// Returns whether any rank had one.
+/// Returns whether any rank had a late gradient.
 bool GradientEngine::reduce_late_gradients(const Step& step) const {
   if (step.record.late_gradients == 0) return false;
   std::vector<bool> own;
@@ -198,7 +199,7 @@ bool GradientEngine::reduce_late_gradients(const Step& step) const {
 }
 
 /// Reads the gradients' norms from the device, and with them the rank's losses and `penalties`.
-void GradientEngine::measure(Step& step, bool with_losses, const std::vector<torch::Tensor>& penalties) const {
+void GradientEngine::read_norms(Step& step, bool with_losses, const std::vector<torch::Tensor>& penalties) const {
   std::vector<torch::Tensor> scalars;
   std::vector<double> weights;
   for (const MicroBatch& batch : step.batches) {
@@ -231,7 +232,7 @@ void GradientEngine::normalize(Step& step, const StepEnd& end) const {
     scale_gradients(tensors_, std::exchange(record.gradient_scale, 1));
     std::vector<bool> penalized = phases_[step.phase].reduced();
     for (size_t i = 0; i < penalized.size(); ++i) penalized[i] = penalized[i] && record.trainable[i];
-    measure(step, /*with_losses=*/true, end.add_penalties(penalized));
+    read_norms(step, /*with_losses=*/true, end.add_penalties(penalized));
     record.all_reduce_losses(group_);
   }
   double squares = 0;

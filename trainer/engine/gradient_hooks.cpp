@@ -29,7 +29,7 @@ struct GradientFilter final : torch::autograd::FunctionPreHook {
 struct GradientHooks::Accumulator {
   torch::Tensor parameter;
   bool keeps_sparse = false;
-  int most_gradients = 0;  ///< In one pass. Re-entrant checkpointing gives one for each segment that uses it.
+  int most_gradients = 0;  ///< The most in one pass so far. Re-entrant checkpointing gives one a segment.
   /// A tensor holds its accumulator only weakly, so the hook lasts as long as this. Null for a tensor of integers.
   decltype(torch::autograd::impl::grad_accumulator(torch::Tensor())) node = {};
   uintptr_t hook = 0;
@@ -149,7 +149,7 @@ GradientHooks::~GradientHooks() {
   for (const Accumulator& accumulator : accumulators_) accumulator.detach();
 }
 
-// A tensor gets a new accumulator when its type or device changes, and its gradients must not pass unseen.
+// A tensor gets a new accumulator when its type or device changes, so the hooks must be attached again.
 void GradientHooks::attach() {
   for (size_t i = 0; i < accumulators_.size(); ++i) {
     Accumulator& accumulator = accumulators_[i];

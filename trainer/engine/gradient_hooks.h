@@ -10,7 +10,7 @@
 namespace trainer {
 
 /// Observes backward passes that others start, through a hook on each parameter's gradient accumulator. Unlike a hook
-/// on the tensor, that does not displace a user's own, and stays silent during `autograd::grad`.
+/// on the tensor, that does not displace a user's own, and does not fire during `autograd::grad`.
 class GradientHooks {
  public:
   /// Autograd's threads call these.
@@ -18,7 +18,7 @@ class GradientHooks {
     std::function<void()> on_start = [] {};
     /// The pass will add nothing more to the gradient of this parameter. It is not called for all of them.
     std::function<void(size_t index)> on_ready = [](size_t) {};
-    /// Takes a gradient that came after that all the same, and has not been added. Without this it is added.
+    /// If set, receives each gradient that arrives after `on_ready`, and that gradient is not accumulated.
     std::function<void(size_t index, const torch::Tensor& gradient)> on_late = nullptr;
     /// Runs as one of autograd's final callbacks.
     std::function<void()> on_end = [] {};
@@ -36,9 +36,9 @@ class GradientHooks {
   /// by `factor` as it arrives, after the user's hooks, and made dense.
   void watch(const torch::Tensor& root, std::vector<bool> awaited, Listener listener, double factor = 1);
 
-  /// For passes that nobody announces: `on_gradient` runs before each gradient that arrives while no watched pass is
-  /// running. It may call `watch_running`. To be called again before each forward pass, since a parameter that is
-  /// converted gets a new accumulator.
+  /// For backward passes without a call to `watch`: `on_gradient` runs before each gradient that arrives while no
+  /// watched pass is running. It may call `watch_running`. To be called again before each forward pass, since a
+  /// parameter that is cast or moved gets a new accumulator.
   void listen(std::function<void()> on_gradient);
   /// Watches the pass that calls this. With custom functions in it, each parameter is ready after as many gradients
   /// as it has ever had in a pass. So the order of summation may depend on earlier passes.
@@ -52,7 +52,7 @@ class GradientHooks {
   std::vector<bool> stop();
 
   /// Whether the model can see the gradients of a pass from `root`: through a hook, a custom function, or a leaf that
-  /// is no parameter.
+  /// is not a parameter.
   [[nodiscard]] bool are_visible(const torch::Tensor& root);
 
   /// Runs a backward pass that gives no gradient, so that a rank without a loss calls `listener` too.

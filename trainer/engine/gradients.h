@@ -22,7 +22,7 @@ void scale_gradients(const std::vector<torch::Tensor>& parameters, double factor
 void clamp_gradients(const std::vector<torch::Tensor>& parameters, double limit);
 /// An undefined `sum` becomes `gradient` itself.
 void add_to(torch::Tensor& sum, const torch::Tensor& gradient);
-/// Undefines them, since zeros would let momentum and weight decay act.
+/// Makes the gradients undefined, since zeros would let momentum and weight decay act.
 void clear_gradients(const std::vector<torch::Tensor>& parameters);
 
 }  // namespace trainer

@@ -58,7 +58,7 @@ void NonFinitePolicy::handle(const std::vector<MicroBatch>& batches, int64_t ste
   if (++warnings_ > kMostWarnings) return;
   Diagnostic warning = diagnose(batches, step, phase).with_note("all ranks skip the update");
   warning.severity = Severity::warning;
-  if (warnings_ == kMostWarnings) warning.with_note("further ones are only counted, in `skipped_steps`");
+  if (warnings_ == kMostWarnings) warning.with_note("further skipped steps are only counted, in `skipped_steps`");
   reporter_.diagnose(warning);
 }
 
@@ -81,7 +81,7 @@ Json NonFinitePolicy::examine(const std::vector<MicroBatch>& batches) const {
   return finding;
 }
 
-// The reduction has spread one rank's NaN to all, so each looks at its own batches again.
+// The reduction has spread one rank's NaN to all, so each rank replays its own batches.
 Diagnostic NonFinitePolicy::diagnose(const std::vector<MicroBatch>& batches, int64_t step,
                                      const std::string& phase) const {
   const auto is_replayable = [](const MicroBatch& batch) { return batch.weight == 0 || batch.info.forward; };
@@ -100,7 +100,8 @@ Diagnostic NonFinitePolicy::diagnose(const std::vector<MicroBatch>& batches, int
   if (!findings.empty()) {
     describe_finding(findings.front(), model_.parameters, diagnostic);
   } else if (all_replayed) {
-    diagnostic.with_note("each batch's own is finite, so their sum, its norm or the regularizer overflows");
+    diagnostic.with_note(
+        "each batch's loss and gradient are finite, so their sum, its norm or the regularizer overflows");
   }
   for (const Json& finding : findings) diagnostic.ranks.push_back(finding["rank"]);
   if (!all_replayed) diagnostic.with_help(options_.replay_help);

@@ -8,7 +8,7 @@
 
 namespace trainer {
 
-/// Decides what follows a step whose loss or gradient is not finite. All ranks call it together.
+/// Skips or rejects a step whose loss or gradient is not finite. All ranks call it together.
 class NonFinitePolicy {
  public:
   /// The arguments must outlive this.
@@ -18,8 +18,8 @@ class NonFinitePolicy {
   void begin_epoch(int64_t already_skipped = 0) { skipped_in_epoch_ = already_skipped; }
   [[nodiscard]] int64_t skipped_in_epoch() const { return skipped_in_epoch_; }
 
-  /// Whether any rank has a batch whose gradient is not finite under any loss scale. It replays `batches`, as far as
-  /// they allow it, which changes the model's buffers.
+  /// Whether any rank has a batch whose gradient is not finite under any loss scale. It replays those of `batches` that
+  /// can be replayed, which changes the model's buffers.
   [[nodiscard]] bool is_singular(const std::vector<MicroBatch>& batches) const;
 
   /// Returns if the phase is to skip its update, and throws `non-finite` otherwise. To find the cause, it may replay

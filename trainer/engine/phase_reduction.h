@@ -8,8 +8,8 @@
 
 namespace trainer {
 
-/// Which of a phase's parameters are reduced, and their reducer. A frozen one joins when it thaws, and none leaves.
-/// Each `std::vector<bool>` has a flag for each of the model's parameters.
+/// Which of a phase's parameters are reduced, and their reducer. A frozen parameter is added when it thaws, and none is
+/// ever removed. Each `std::vector<bool>` has a flag for each of the model's parameters.
 class PhaseReduction {
  public:
   /// `parameters`, `group` and `options` must outlive this.
@@ -21,16 +21,17 @@ class PhaseReduction {
   /// Its buckets are allocated at the first call.
   GradientReducer& reducer();
 
-  /// Makes the reducer anew at its next use, with the same parameters.
+  /// Rebuilds the reducer at its next use, with the same parameters.
   void discard_reducer() { reducer_.reset(); }
 
-  /// Starts again with the active members.
+  /// Resets the reduced parameters to the phase's active members.
   void reset(const UsageMonitor& usage);
-  /// Averages the gradients of the active parameters that were `reached` and not reduced, which join from now on.
+  /// Averages the gradients of the active parameters that were `reached` but not reduced, and adds them to the reducer.
   /// Returns whether there were any.
   bool admit(const std::vector<bool>& reached, const UsageMonitor& usage);
 
-  /// The names in the order of their joining, which decides the buckets and so the order of summation.
+  /// The parameters' names in the order in which they were added, which decides the buckets and so the order of
+  /// summation.
   [[nodiscard]] Json state() const;
   void restore(const Json& state);
 

@@ -1,4 +1,4 @@
-#include "trainer/diagnosis/hidden_state.h"
+#include "trainer/diagnosis/untracked_state.h"
 
 #include <fmt/format.h>
 
@@ -23,8 +23,8 @@ bool is_same_loss(std::optional<double> first, std::optional<double> second, tor
   return !first || !second || !(std::abs(*first - *second) > tolerance * std::abs(*first));
 }
 
-Diagnostic diagnose_hidden_state(const ModelView& model, std::pair<double, double> losses,
-                                 const std::vector<std::string>& abandoned, const OptionNames& names) {
+Diagnostic diagnose_untracked_state(const ModelView& model, std::pair<double, double> losses,
+                                    const std::vector<std::string>& abandoned, const OptionNames& names) {
   Diagnostic warning = model.diagnose(
       Code::stateful_forward,
       "the forward pass keeps state outside its parameters and buffers, so the result depends on the number of ranks");
@@ -37,8 +37,9 @@ Diagnostic diagnose_hidden_state(const ModelView& model, std::pair<double, doubl
         fmt::format("count steps in {}, and draw random numbers from the default generator", names.after_update));
   }
   return warning
-      .with_note(fmt::format("only the first pass read {}, so another tensor has taken its place, and is never saved",
-                             quote_all(abandoned, 3)))
+      .with_note(
+          fmt::format("only the first pass read {}, so the model has replaced it with a tensor that is never saved",
+                      quote_all(abandoned, 3)))
       .with_help("write to a buffer in place, with `copy_`");
 }
 

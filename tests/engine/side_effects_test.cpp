@@ -16,11 +16,11 @@ TEST_CASE_METHOD(Habits, "a custom function may leave a gradient undefined on so
   check_same_result(show("undefined_gradient", kAlone), ranks);
 }
 
-TEST_CASE_METHOD(Habits, "a layer that is converted and converted back has not been written to") {
+TEST_CASE_METHOD(Habits, "casting a layer and casting it back does not count as a write") {
   check_healthy("converted_and_back");
 }
 
-TEST_CASE_METHOD(Habits, "state in no tensor that changes the loss is named before step 1") {
+TEST_CASE_METHOD(Habits, "non-tensor state that changes the loss is named before step 1") {
   const Run counted = show("counted_passes");
   CHECK_THAT(counted.err, ContainsSubstring("warning[stateful-forward]: the forward pass keeps state outside"));
   CHECK_THAT(show("counted_passes", kAlone).err, !ContainsSubstring("stateful-forward"));
@@ -51,7 +51,7 @@ TEST_CASE_METHOD(Habits, "what begin_epoch breaks is named before that epoch's f
   CHECK_THAT(differing.err, ContainsSubstring("error[replicas-differ]: `middle"));
   CHECK_THAT(differing.err, ContainsSubstring("they were equal before the model's `begin_epoch(1)`"));
   const Run replaced = show("changed_between_epochs/replaced", "", 3);
-  CHECK_THAT(replaced.err, ContainsSubstring("error[unregistered-state]: the model makes `middle.bias`"));
+  CHECK_THAT(replaced.err, ContainsSubstring("error[unregistered-state]: the model creates `middle.bias`"));
   for (const Run& stopped : {differing, replaced}) CHECK_THAT(stopped.err, !ContainsSubstring("\n    1 "));
 }
 
