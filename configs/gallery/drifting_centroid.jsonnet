@@ -1,4 +1,4 @@
-// The forward pass writes to a parameter. That is named, and all ranks take rank 0's values.
+// The forward pass writes to a parameter. A warning says so, and all ranks take rank 0's values.
 (import 'base.libsonnet') {
   model+: { type: 'drifting_centroid' },
 }

@@ -1,4 +1,4 @@
-// Each batch skips other layers. It trains.
+// Each batch skips different layers. It trains.
 (import 'base.libsonnet') {
   model+: { type: 'layer_drop' },
 }

@@ -1,4 +1,4 @@
-// A target network moves in the forward pass, so the result depends on the ranks. That is named.
+// The forward pass updates a target network, so the result depends on the ranks. A warning says so.
 (import 'base.libsonnet') {
   model+: { type: 'moving_target' },
 }

@@ -38,9 +38,9 @@ class Gan final : public Model {
     double deviation = 1;
 
     void describe(Fields& field) {
-      field("discriminator", discriminator, "Tells real numbers from generated ones.");
-      field("mean", mean, "Of the real numbers.");
-      field("deviation", deviation, "Of the real numbers.").above(0);
+      field("discriminator", discriminator, "Tells real samples from generated ones.");
+      field("mean", mean, "The mean of the real samples.");
+      field("deviation", deviation, "The standard deviation of the real samples.").above(0);
     }
   };
 

@@ -1,4 +1,4 @@
-// Models that look as if they cut their gradients, and do not. They must raise no alarm.
+// Models that look as if they cut their gradients, and do not. They must get no warning.
 
 #include <torch/csrc/autograd/custom_function.h>
 
@@ -83,7 +83,7 @@ class CustomFunction final : public TextModel {
 
 void register_healthy(Registry& registry) {
   registry.add<Model, TiedWeights>("tied_weights", "Has one tensor under two names.");
-  registry.add<Model, FrozenTeacher>("frozen_teacher", "Learns from a teacher that does not.");
+  registry.add<Model, FrozenTeacher>("frozen_teacher", "Learns from a frozen teacher.");
   registry.add<Model, StraightThrough>("straight_through", "Passes a gradient around an argmax.");
   registry.add<Model, CustomFunction>("custom_function", "Has an autograd function of its own.");
 }

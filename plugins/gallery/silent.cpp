@@ -1,4 +1,4 @@
-// Mistakes that fail nowhere in PyTorch: the run ends well, and the model has not learned, or is not the saved one.
+// Mistakes that raise no error in PyTorch: the run succeeds, but the model has not learned, or is not the saved one.
 
 #include "plugins/gallery/gallery.h"
 #include "plugins/gallery/text_model.h"
@@ -66,7 +66,7 @@ class SoftmaxTwice final : public TextModel {
 
 void register_silent(Registry& registry) {
   registry.add<Model, UnregisteredLayer>("unregistered_layer", "Has a layer that it does not register.");
-  registry.add<Model, UnsavedMean>("unsaved_mean", "Replaces a buffer in place of writing to it.");
+  registry.add<Model, UnsavedMean>("unsaved_mean", "Reassigns a buffer instead of updating it in place.");
   registry.add<Model, WeightlessLoss>("weightless_loss", "Does not set its loss's weight.");
   registry.add<Model, RoundedCodes>("rounded_codes", "Rounds the output of a layer.");
   registry.add<Model, SoftmaxTwice>("softmax_twice", "Applies a softmax before the cross-entropy.");

@@ -189,8 +189,8 @@ void register_state(Registry& registry) {
   registry.add<Model, UnevenMetrics>("uneven_metrics", "Has a metric whose keys depend on the rows.");
   registry.add<Model, DriftingCentroid>("drifting_centroid", "Writes to a parameter in its forward pass.");
   registry.add<Model, RareDrift>("rare_drift", "Writes to a parameter for a few rows.");
-  registry.add<Model, MovingTarget<true>>("moving_target", "Moves a target network in its forward pass.");
-  registry.add<Model, MovingTarget<false>>("exact_target", "Moves a target network after each update.");
+  registry.add<Model, MovingTarget<true>>("moving_target", "Updates a target network in its forward pass.");
+  registry.add<Model, MovingTarget<false>>("exact_target", "Updates a target network after each optimizer step.");
   registry.add<Model, ShardSizes>("shard_sizes", "Has another shape on each rank.");
 }
 

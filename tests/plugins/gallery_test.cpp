@@ -257,7 +257,7 @@ TEST_CASE_METHOD(Gallery, "the probe leaves no trace in a parameter that the for
   CHECK((centroid("'trainer.num_epochs': 1") * 1.9).allclose(centroid("'trainer.num_epochs': 2"), 1e-4, 1e-7));
 }
 
-TEST_CASE_METHOD(Gallery, "a strict run does not mind what the model has frozen") {
+TEST_CASE_METHOD(Gallery, "find_unused_parameters: false accepts parameters that the model has frozen") {
   CHECK(codes_of(show("late_unfreeze", with_flag(false)).diagnostics()) == Strings{"thawed-parameters"});
 }
 
