@@ -36,22 +36,22 @@ Json schema_of(const Registry::Family& family) {
 }
 
 /// The first subschema with `key`, looking through `nullable` and lists.
-const Json* piece_with(const Json& piece, const char* key) {
-  if (piece.contains(key)) return &piece;
-  if (piece.contains("items")) return piece_with(piece["items"], key);
-  return piece.contains("anyOf") ? piece_with(piece["anyOf"].front(), key) : nullptr;
+const Json* find_subschema(const Json& subschema, const char* key) {
+  if (subschema.contains(key)) return &subschema;
+  if (subschema.contains("items")) return find_subschema(subschema["items"], key);
+  return subschema.contains("anyOf") ? find_subschema(subschema["anyOf"].front(), key) : nullptr;
 }
 
 std::string type_text(const Json& option) {
   std::string text = option.value("title", "value");
-  if (const Json* choice = piece_with(option, "enum"); choice != nullptr && choice->contains("type")) {
+  if (const Json* choice = find_subschema(option, "enum"); choice != nullptr && choice->contains("type")) {
     std::vector<std::string> names;
     for (const Json& name : choice->at("enum")) names.push_back(to_text(name));
     text = (text.starts_with("list") ? "list of " : "") + join(names, ", ");
   }
   for (const auto& [keyword, sign] :
        {std::pair("minimum", "≥"), {"exclusiveMinimum", ">"}, {"maximum", "≤"}, {"exclusiveMaximum", "<"}}) {
-    if (const Json* bound = piece_with(option, keyword)) {
+    if (const Json* bound = find_subschema(option, keyword)) {
       text += fmt::format(" {} {}", sign, bound->at(keyword).get<double>());
     }
   }
@@ -74,7 +74,7 @@ void add_rows(const Json& block, const std::string& prefix, bool descend, std::v
       }
       const std::string fallback = option.contains("default") ? to_text(option["default"]) : "";
       rows.push_back({prefix + name, type_text(option), required ? "required" : fallback, option.at("description")});
-      const Json* inner = piece_with(option, "properties");
+      const Json* inner = find_subschema(option, "properties");
       if (descend && inner != nullptr) add_rows(*inner, prefix + name + ".", true, rows);
     }
   }
@@ -114,7 +114,7 @@ std::string summary_of(const std::string& type, const Registry::Family& family) 
 std::map<std::string, Json> blocks_of(const Json& root) {
   std::map<std::string, Json> blocks;
   for (const auto& [name, option] : root.at("properties").items()) {
-    const Json* inner = piece_with(option, "properties");
+    const Json* inner = find_subschema(option, "properties");
     if (inner != nullptr && !name.starts_with("validation_")) blocks[name] = *inner;
   }
   return blocks;

@@ -16,11 +16,11 @@ namespace trainer {
 [[nodiscard]] std::string describe_kinds(const Registry& registry, const std::set<std::string>& hidden);
 
 /// For a kind, its types, or the options of `type`. `subject` may also be "config" or one of its blocks, such as
-/// "trainer". One that does not exist is `unknown-type`. A hidden kind or type is still described when it is named.
+/// "trainer". Throws `unknown-type` if it does not exist. A hidden kind or type is still described when it is named.
 [[nodiscard]] std::string describe(const std::string& subject, const std::string& type, const Json& root,
                                    const Registry& registry, const std::set<std::string>& hidden);
 
-/// Everything, as a page of Markdown.
+/// All blocks, kinds and types with their options, as a page of Markdown.
 [[nodiscard]] std::string reference_manual(const Json& root, const Registry& registry,
                                            const std::set<std::string>& hidden);
 

@@ -18,7 +18,7 @@ struct ConfigData {
   Json value;
   Positions positions;
   std::vector<Diagnostic> findings;
-  std::set<Keys> misspelt;                                    ///< The intended keys of those that were misspelt.
+  std::set<Keys> misspelt;                                    ///< The keys that misspelt keys were meant to be.
   std::set<std::string> plugins;                              ///< The plugins whose components have been read.
   std::map<std::string, std::map<std::string, Keys>> shared;  ///< For `Place::share`, by topic and subject.
 };
@@ -38,7 +38,7 @@ class TRAINER_API Place {
   /// Dotted, as `--overrides` takes it.
   [[nodiscard]] std::string path() const;
   [[nodiscard]] std::string key() const;
-  /// The key, or for a list's item the list's too: "cuda_devices.0".
+  /// The last key. For a list item, the list's key and the index: "cuda_devices.0".
   [[nodiscard]] std::string short_name() const;
   /// The block around this place, which must not be the top level.
   [[nodiscard]] Place parent() const;
@@ -60,8 +60,8 @@ class TRAINER_API Place {
   /// Makes this place count as given, but not valid.
   void mark_misspelt() const { config_->misspelt.insert(keys_); }
   void note_plugin(const std::string& name) const;
-  /// Makes the value here the whole config's `topic` for `subject`, such as the revision of one pretrained model.
-  /// Another value elsewhere is `conflicting-options`.
+  /// Declares that the value here applies to the whole config, such as the revision (`topic`) of one pretrained model
+  /// (`subject`). A different value for the same pair elsewhere is reported as `conflicting-options`.
   void share(const std::string& topic, const std::string& subject) const;
 
   /// Returns `action()`. An `Error` from it that has no location gets that of this place.
@@ -95,12 +95,12 @@ class Config {
   [[nodiscard]] const std::set<std::string>& plugins_in_use() const { return data_->plugins; }
   /// What `Place::share` has been given for `topic`, by subject.
   [[nodiscard]] Json shared(const std::string& topic) const;
-  /// Where those values are.
+  /// The places of the values that `shared` returns.
   [[nodiscard]] std::map<std::string, Place> places_sharing(const std::string& topic) const;
 
-  /// The same values and positions, for a trial reading that leaves no findings here.
+  /// A copy of the values and positions alone. Reading it adds no diagnostics to this config.
   [[nodiscard]] Config unread_copy() const;
-  /// The diagnostics that wait for `take_findings`, to look at or to revise.
+  /// The pending diagnostics, which the caller may edit before `take_findings`.
   [[nodiscard]] std::vector<Diagnostic>& findings() const { return data_->findings; }
   /// Returns the diagnostics reported since the last call, sorted by location. If any is an error, they are all thrown
   /// in an `Error` instead.

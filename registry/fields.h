@@ -30,7 +30,7 @@ class TRAINER_API Field {
   Field& at_most(double bound) { return bounded({"at most", "maximum", bound, std::less_equal()}); }
   Field& below(double bound) { return bounded({"below", "exclusiveMaximum", bound, std::less()}); }
   Field& one_of(std::vector<std::string> choices);
-  /// Values that AllenNLP takes beside those of `one_of`. They are `unsupported`.
+  /// Values that AllenNLP accepts in addition to those of `one_of`. They are reported as `unsupported`.
   Field& unsupported(std::vector<std::string> choices);
   /// An earlier name of `unsupported`.
   Field& lacking(std::vector<std::string> choices) { return unsupported(std::move(choices)); }
@@ -92,7 +92,7 @@ class TRAINER_API Fields {
 
   /// A key of older or foreign configs that has no effect. It gets an `ignored-key` note with the `reason`.
   void ignored(const std::string& name, const std::string& reason, const std::string& help = {});
-  /// An AllenNLP option that is not supported here. Any value but null and `harmless` is `unsupported`.
+  /// An AllenNLP option that is not supported. A value that is neither empty nor `harmless` is an `unsupported` error.
   void unsupported(const std::string& name, const Json& harmless = nullptr);
   /// An earlier name of `unsupported`.
   void lacks(const std::string& name, const Json& harmless = nullptr) { unsupported(name, harmless); }

@@ -24,8 +24,8 @@ struct Source {
 /// Gives the text to evaluate in place of an imported file.
 using ImportFilter = std::function<std::string(const Source&)>;
 
-/// Evaluates `source` with every environment variable as an extVar. Throws a located `invalid-config`. It may never
-/// return, so call it `within_limits`.
+/// Evaluates `source` with every environment variable as an extVar. Throws `invalid-config` with a location. It may
+/// never return, so call it through `within_limits`.
 [[nodiscard]] Json evaluate_jsonnet(const Source& source, const ImportFilter& filter = {});
 
 }  // namespace trainer

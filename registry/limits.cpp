@@ -20,7 +20,8 @@ namespace {
 constexpr unsigned kEvaluationSeconds = 10;
 constexpr rlim_t kEvaluationBytes = rlim_t{1} << 30U;
 
-/// Such a text computes nothing. A rank reads one while it holds a GPU, and should then not fork.
+/// Small, plain JSON needs no limits, and so no child process. A rank reads such a config after it has initialized
+/// CUDA, when it should not fork.
 bool is_small_json(const std::string& text) {
   return text.size() < size_t{1} << 20U && std::ranges::count(text, '[') + std::ranges::count(text, '{') < 500 &&
          !try_parse_json(text).is_discarded();
@@ -57,7 +58,7 @@ void limit_this_process() {
 [[noreturn]] void refuse_config(const Source& source, const std::string& excess) {
   throw Error(Diagnostic(Code::invalid_config, fmt::format("evaluating the config takes more than {}", excess))
                   .in(source.name)
-                  .with_help("look for a recursion without an end, or a huge list or string"));
+                  .with_help("look for infinite recursion, or a huge list or string"));
 }
 
 }  // namespace

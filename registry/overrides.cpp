@@ -88,7 +88,7 @@ void move_positions(const std::string& path, const Positions& from, Positions& t
   }
 }
 
-/// How many of `keys` lead through values that exist.
+/// The length of the longest prefix of `keys` that exists in `root`.
 size_t existing_depth(const Json& root, const Keys& keys) {
   size_t depth = keys.size();
   while (depth > 0 && find_value(root, Keys(keys.begin(), keys.begin() + static_cast<ptrdiff_t>(depth))) == nullptr) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a plugin and the program must agree on. The loader finds this stamp in the file before it runs any of it.
+// What a plugin and the program must agree on. The loader checks this stamp in the file's bytes before `dlopen`.
 
 /// Raised by each release that changes the code of an installed header. A test enforces this: see docs/api.md.
 #define TRAINER_PLUGIN_API "2"

@@ -86,7 +86,7 @@ void load_file(const fs::path& file, Registry& registry) {
   std::error_code ignored;
   if (const auto loaded = registry.plugins().find(name); loaded != registry.plugins().end()) {
     if (fs::equivalent(loaded->second, file, ignored)) return;
-    throw Error(load_error(file, fmt::format("has the name of `{}`, which is already loaded", loaded->second)));
+    throw Error(load_error(file, fmt::format("has the same name as `{}`, which is already loaded", loaded->second)));
   }
   check_file(file);
   // It is never unloaded: its code is in the components that outlive the registry.

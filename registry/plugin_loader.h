@@ -10,7 +10,7 @@
 namespace trainer {
 
 inline constexpr const char* kPythonPlugin = "python";
-/// It has no components, and Arrow is slow to load, so only a file that needs it loads it.
+/// This plugin has no components, and Arrow is slow to load, so it is loaded only to read a Parquet file.
 inline constexpr const char* kParquetPlugin = "parquet";
 
 /// Sorted by name.
@@ -20,11 +20,11 @@ inline constexpr const char* kParquetPlugin = "parquet";
 /// file elsewhere, so this is safe for names from an archive. Throws `invalid-plugin`.
 void load_installed_plugin(const std::string& name, Registry& registry);
 
-/// The same for what a user names: an installed plugin, or a path, which has a slash or ends in `.so`.
+/// Loads a plugin that the user names: an installed plugin, or a path, which has a slash or ends in `.so`.
 void load_plugin(const std::string& name_or_path, Registry& registry);
 
-/// For `--include-package`: the same, but a name that no installed plugin has is a Python package's. Nothing of that is
-/// imported yet.
+/// For `--include-package`: as `load_plugin`, but a name that is not an installed plugin is taken as a Python package.
+/// The package is only recorded here, and imported later.
 void include_package(const std::string& name_or_path, Registry& registry);
 
 /// The first installed plugin that has the type.

@@ -1,5 +1,5 @@
 // Jsonnet keeps no positions in its output. So we evaluate the config a second time, with a hidden field beside
-// each field that holds its position: whichever definition wins, its marker wins with it.
+// each field that holds its position. When one definition overrides another, its marker overrides the other's too.
 
 #include "registry/positions.h"
 
@@ -146,7 +146,7 @@ void collect_positions(const Json& tree, const Keys& parent, const std::vector<S
   }
 }
 
-/// Each position as a list of its keys and its span's members.
+/// Returns a list of `[keys, file, line, column, length, excerpt]`, since only JSON comes back from the child process.
 Json evaluate_positions(const Source& source) {
   std::vector<Span> spans;
   const auto mark = [&spans](const Source& file) { return with_markers(file, spans); };
@@ -169,7 +169,7 @@ Positions find_positions(const Source& source) {
       positions[entry[0].get<Keys>()] = {entry[1], entry[2], entry[3], entry[4], entry[5]};
     }
   } catch (const std::exception&) {
-    return {};  // The config looks at its own hidden fields. Messages fall back to config paths.
+    return {};  // The markers can break a config that lists its hidden fields. Messages then give only config paths.
   }
   return positions;
 }

@@ -24,7 +24,7 @@ class Matcher {
       status = pcre2_match(code_, bytes, text.size(), start, PCRE2_NO_JIT, match_.get(), nullptr);
     }
     if (status < PCRE2_ERROR_NOMATCH) {
-      throw Error(Code::invalid_regex, "a regular expression takes too long on this text");
+      throw Error(Code::invalid_regex, "a regular expression exceeds the backtracking limit on this text");
     }
     text_ = text;
     return status >= 0;

@@ -77,8 +77,8 @@ std::optional<Diagnostic> Registry::diagnose_unavailable(const Kind& kind, const
   if (family == families_.end() || !family->second.lacking.contains(type)) return std::nullopt;
   return place
       .diagnose(Code::unsupported, fmt::format("AllenNLP has the {} `{}`, and trainer does not", kind.name, type))
-      .with_help(
-          fmt::format("`trainer describe {}` lists the types here; a plugin can add one", schema::key_of(kind.name)));
+      .with_help(fmt::format("`trainer describe {}` lists the available types; a plugin can add one",
+                             schema::key_of(kind.name)));
 }
 
 std::any Registry::read(const Kind& kind, const Node& node) const {
@@ -97,7 +97,7 @@ std::any Registry::read(const Kind& kind, const Node& node) const {
     type = node.value.at(*key);
   } else if (type.empty()) {
     place.report(place.diagnose(Code::missing_key, fmt::format("`{}` needs `type`", node.place.path()))
-                     .with_help("the types here: " + quote_all(keys_of(types))));
+                     .with_help("the available types are " + quote_all(keys_of(types))));
     return {};
   }
 

@@ -31,8 +31,8 @@ struct TRAINER_API NoOptions {
 /// `static constexpr Kind kKind` and, for the values known only at run time, `using Factory = FactoryOf<Base, ...>`.
 class TRAINER_API Component {
  public:
-  /// A kind may replace this, to give all of its types some options. After the constructor, they go to its
-  /// `adopt(options, run-time values...)`.
+  /// A kind may redefine this, to declare options that all of its types share. They are passed to the component's
+  /// `adopt(options, run-time values...)` after its constructor.
   using CommonOptions = NoOptions;
 
   virtual ~Component() = default;
@@ -57,13 +57,13 @@ struct PythonSupport {
   };
 
   std::vector<Package> packages;
-  /// Why a package cannot be imported, if that shows without importing it.
+  /// Why a package cannot be imported, if that can be determined without importing it.
   std::function<std::optional<std::string>(const std::string& package)> find_obstacle;
   /// Replaces the readers, vocabularies and models with AllenNLP's and the packages' own.
   std::function<void(const Json& config, Registry&)> use_allennlp;
-  /// Adds those that the registry does not have, for `describe`. `type` may be the dotted name of a class.
+  /// Adds the Python types that the registry does not have, for `describe`. `type` may be the dotted name of a class.
   std::function<void(const std::string& type, Registry&)> add_descriptions;
-  /// "Python 3.12.1 (`/usr/bin/python3`)", once that is running.
+  /// "Python 3.12.1 (`/usr/bin/python3`)", once the interpreter is running.
   std::function<std::string()> describe_runtime;
 
   [[nodiscard]] std::vector<std::string> package_names() const;
@@ -89,8 +89,8 @@ class TRAINER_API Registry {
     std::set<std::string> lacking;  ///< The types that were given to `add_unsupported`.
   };
 
-  /// `Type` has a described `Options`, and a constructor that takes them, alone or with the kind's run-time values.
-  /// A name that is taken is `invalid-plugin`.
+  /// `Type` has an `Options` struct with `describe`, and a constructor that takes it, alone or with the kind's run-time
+  /// values. Throws `invalid-plugin` if the name is already registered.
   template <class Base, class Type>
   void add(std::string name, std::string doc) {
     using Options = Type::Options;
@@ -103,7 +103,7 @@ class TRAINER_API Registry {
     });
   }
 
-  /// The same for a function, `make(options, run-time values...)`. The options start as a copy of `blank`.
+  /// As `add`, for a factory function `make(options, run-time values...)`. `blank` holds the default options.
   template <class Base, class Options, class Make>
   void add_made(std::string name, std::string doc, Make make, const Options& blank = Options()) {
     add_entry(Base::kKind, std::move(name), {std::move(doc), reader_for<Base, Options>({std::move(make)}, blank)});

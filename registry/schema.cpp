@@ -9,7 +9,7 @@
 namespace trainer::schema {
 namespace {
 
-std::string title_of(const Json& piece) { return piece.value("title", "value"); }
+std::string title_of(const Json& subschema) { return subschema.value("title", "value"); }
 
 }  // namespace
 

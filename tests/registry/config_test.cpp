@@ -63,7 +63,7 @@ TEST_CASE("a key's line is that of the definition that wins") {
   CHECK(span_of(config, keys).line == line);
 }
 
-TEST_CASE("Jsonnet's own errors are located") {
+TEST_CASE("Jsonnet's own errors have a file and a line") {
   const auto [text, line, message] = GENERATE(table<std::string, int, std::string>({
       {"{\n  a: 1\n  b: 2 }", 3, "expected a comma"},
       {"{\n  a: missing }", 2, "Unknown variable: missing"},
@@ -79,7 +79,7 @@ TEST_CASE("Jsonnet's own errors are located") {
   CHECK_THAT(error.message, ContainsSubstring(message));
 }
 
-TEST_CASE("overrides reach inside with dotted keys, and are located themselves") {
+TEST_CASE("overrides take dotted keys, and have source locations of their own") {
   const Config config({"c.jsonnet", "{ a: { b: 1, c: 2 }, list: [1, { d: 1 }], short: 'adam' }"},
                       {"{'a.b': 1 + 4, 'list.1.d': 6, 'short.lr': 7, 'new.key': 8}", "{'a.e': { f: 9 }}"});
   CHECK(config.value() == parse_json(R"({"a": {"b": 5, "c": 2, "e": {"f": 9}}, "list": [1, {"d": 6}],
@@ -99,7 +99,7 @@ TEST_CASE("an override that replaces a block says what it drops") {
   CHECK_THAT(findings[0].message, ContainsSubstring("drops `c`"));
 }
 
-TEST_CASE("an override that leads nowhere is an error") {
+TEST_CASE("an override with invalid syntax or an impossible path is an error") {
   const std::string overrides = GENERATE("{'list.2': 1}", "{'list.x': 1}", "{'number.key': 1}", "number 2", "[1]");
   CAPTURE(overrides);
   const Diagnostic error = error_from(
@@ -123,7 +123,7 @@ TEST_CASE("a diagnostic looks as rustc's do, and survives JSON") {
   CHECK(render(Json(diagnostic).get<Diagnostic>()) == expected);
 }
 
-TEST_CASE("an override may be KEY=VALUE, whose value is text unless it looks like more") {
+TEST_CASE("an override may be KEY=VALUE, whose value is a string unless it looks like a literal") {
   const auto value_of = [](const std::string& text) {
     const Config config({"test.jsonnet", "{a: {b: 1, c: 2}}"}, {"a.b=" + text});
     CHECK(config.value().at("a").at("c") == 2);

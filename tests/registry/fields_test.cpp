@@ -80,13 +80,13 @@ TEST_CASE("a misspelt type does not hide the mistakes in its block") {
   CHECK(codes_of(findings) == Strings{"out-of-range", "unknown-type"});
 }
 
-TEST_CASE("a misspelt key neither hides nor provokes a rule between options") {
+TEST_CASE("a misspelt key neither hides nor triggers a check between options") {
   const auto codes = [](const std::string& overrides) { return codes_of(findings_in(words_config(), {overrides})); };
   CHECK(codes("{evaluate_on_test: true, zzz: 1}") == Strings{"missing-key", "unknown-key"});
   CHECK(codes("{evaluate_on_test: true, test_data_pth: 'a'}") == Strings{"unknown-key"});
 }
 
-TEST_CASE("AllenNLP's loose spellings and defaults hold") {
+TEST_CASE("AllenNLP's lenient values and its defaults are supported") {
   const Config config(
       words_config(),
       {"{'data_loader.shuffle': 0, 'trainer.patience': 'None', 'trainer.grad_norm': false, distributed: null}"});

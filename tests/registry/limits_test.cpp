@@ -10,7 +10,7 @@ TEST_CASE("a config that never ends is refused at a stated limit") {
   CHECK_THAT(found[0].message, ContainsSubstring("10 s, which is the limit"));
 }
 
-TEST_CASE("a config or an override that eats memory is refused at a stated limit") {
+TEST_CASE("a config or an override that exhausts memory is refused at a stated limit") {
   const std::string doubling = "local f(s) = f(s + s) tailstrict; {a: f('x')}";
   for (const auto& found : {findings_in({"a.jsonnet", doubling}), findings_in({"a.jsonnet", "{}"}, {doubling})}) {
     REQUIRE(found.size() == 1);
