@@ -34,7 +34,7 @@ TEST_CASE("text that is not UTF-8 is refused, with its line") {
   CHECK(error.span.line == 3);
 }
 
-TEST_CASE("UTF-16 is known without its mark, and half a character of it is refused") {
+TEST_CASE("UTF-16 is detected without a byte-order mark, and a truncated character is refused") {
   CHECK(TextFile::decode("file", GENERATE("a\0,\0\xE9\0"s, "\0a\0,\0\xE9"s)).text == "a,é");
   for (const std::string& end : {"z"s, "\x3D\xD8z\0"s}) {
     CHECK(error_from([&] { std::ignore = TextFile::decode("file", "\xFF\xFEz\0\n\0"s + end); }).span.line == 2);

@@ -11,7 +11,7 @@
 namespace trainer::test {
 namespace {
 
-/// A hub with the model `org/model`. Like the real one, it sends requests for the weights on to another server.
+/// A hub with the model `org/model`. Like the real one, it redirects requests for the weights to another server.
 struct MockHub {
   const std::string weights = std::string(60000, 'w') + "end";
   std::atomic<int> refusals = 0;
@@ -80,7 +80,7 @@ TEST_CASE_METHOD(MockHub, "a download lands in the standard cache, with progress
   CHECK(file_exists(cached / ".no_exist/c0ffee/absent.json"));
 }
 
-TEST_CASE_METHOD(MockHub, "a cache that cannot note an absent file still serves") {
+TEST_CASE_METHOD(MockHub, "a cache that cannot record a missing file still works") {
   write_file(cached / ".no_exist", "not a folder");
   CHECK_FALSE(PretrainedStore(reporter).find("org/model", "absent.json"));
 }
@@ -142,7 +142,7 @@ TEST_CASE_METHOD(MockHub, "off-line, only the cache is used") {
   CHECK(hub.requests().size() == asked);
 }
 
-TEST_CASE_METHOD(MockHub, "the cache serves while the hub is down") {
+TEST_CASE_METHOD(MockHub, "the cache is used while the hub is down") {
   CHECK(fetch_weights() == weights);
   refusals = 100;
   CHECK(fetch_weights() == weights);
@@ -177,13 +177,13 @@ TEST_CASE_METHOD(MockHub, "after a 429, the wait is as long as the hub asks, and
   CHECK_THAT(reporter.lines.at(0), ContainsSubstring("Waiting 2 s") && ContainsSubstring("429"));
 }
 
-TEST_CASE_METHOD(MockHub, "a wait of more than an hour is left to the user") {
+TEST_CASE_METHOD(MockHub, "a Retry-After of more than an hour is an error that gives the delay") {
   refusal = {429, "", {{"Retry-After", "4000"}}};
   refusals = 1;
   CHECK(error_from([&] { fetch_weights(); }).help == "the server asks to try again in 4000 s");
 }
 
-TEST_CASE_METHOD(MockHub, "a download of another size than the hub announced is not kept") {
+TEST_CASE_METHOD(MockHub, "a download whose size differs from the announced one is discarded") {
   linked_size = GENERATE("60002", "60004");
   CHECK(error_from([&] { fetch_weights(); }).code == Code::download_failed);
   CHECK(std::filesystem::is_empty(cached / "blobs"));
@@ -203,7 +203,7 @@ TEST_CASE_METHOD(MockHub, "a revision is resolved once, and its commit needs no 
   CHECK(commit_at("decade") == "decade");
   CHECK(hub.requests().size() == asked);
   CHECK_THAT(error_from([&] { commit_at("v9"); }).help, ContainsSubstring("`revision`"));
-  CHECK_THAT(to_text(error_from([&] { commit_at("../../up"); })), ContainsSubstring("is no revision"));
+  CHECK_THAT(to_text(error_from([&] { commit_at("../../up"); })), ContainsSubstring("is not a valid revision"));
 }
 
 TEST_CASE_METHOD(MockHub, "the variables of huggingface_hub are read as it reads them") {
@@ -224,7 +224,7 @@ TEST_CASE_METHOD(MockHub, "the variables of huggingface_hub are read as it reads
              ContainsSubstring("HF_HUB_ETAG_TIMEOUT"));
 }
 
-TEST_CASE_METHOD(MockHub, "HF_HUB_ETAG_TIMEOUT ends the wait for a silent hub") {
+TEST_CASE_METHOD(MockHub, "HF_HUB_ETAG_TIMEOUT limits the wait for an unresponsive hub") {
   CHECK(fetch_weights() == weights);
   std::atomic<bool> is_over = false;
   const HttpServer silent([&](const HttpRequest&) {

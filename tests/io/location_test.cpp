@@ -11,7 +11,7 @@ namespace {
 
 using Members = std::vector<std::pair<std::string, std::string>>;
 
-/// `format` and `filter` are libarchive's names. The format "raw" is a compressed file that is no archive.
+/// `format` and `filter` are libarchive's names. The format "raw" is a compressed file that is not an archive.
 std::string packed_as(const std::string& format, const std::string& filter, const Members& members) {
   const std::unique_ptr<archive, decltype(&archive_free)> writer(archive_write_new(), &archive_free);
   REQUIRE(archive_write_set_format_by_name(writer.get(), format.c_str()) == ARCHIVE_OK);
@@ -47,7 +47,7 @@ struct Locations : Scratch {
 
 }  // namespace
 
-TEST_CASE_METHOD(Locations, "a compressed file is known by its content, and read to its end") {
+TEST_CASE_METHOD(Locations, "a compressed file is detected by its content, and read to its end") {
   const std::string filter = GENERATE("gzip", "bzip2", "xz", "zstd");
   CAPTURE(filter);
   CHECK(text_at(write("data.csv", compressed_by(filter, "\xEF\xBB\xBFz\r\n"))) == "z\n");
@@ -55,7 +55,7 @@ TEST_CASE_METHOD(Locations, "a compressed file is known by its content, and read
   CHECK(text_at(write("plain.gz", "BZh plain")) == "BZh plain");
 }
 
-TEST_CASE_METHOD(Locations, "a packed file that is cut short or changed is refused") {
+TEST_CASE_METHOD(Locations, "a truncated or corrupt archive or compressed file is refused") {
   const auto [format, filter] = GENERATE(table<std::string, std::string>(
       {{"raw", "gzip"}, {"raw", "bzip2"}, {"raw", "xz"}, {"zip", ""}, {"ustar", "gzip"}}));
   std::string text;
@@ -71,7 +71,7 @@ TEST_CASE_METHOD(Locations, "a packed file that is cut short or changed is refus
   }
 }
 
-TEST_CASE_METHOD(Locations, "a member of an archive is named, unless it is the only one") {
+TEST_CASE_METHOD(Locations, "a member of an archive must be named, unless it is the only one") {
   const auto [format, filter] =
       GENERATE(table<std::string, std::string>({{"zip", ""}, {"ustar", ""}, {"ustar", "gzip"}, {"gnutar", "xz"}}));
   const std::string file = write("two", packed_as(format, filter, {{"./set/train.csv", "a"}, {"set/dev.csv", "b"}}));
@@ -89,11 +89,11 @@ TEST_CASE_METHOD(Locations, "a member's name need not be ASCII") {
   CHECK(text_at(write("data.zip", zip) + "!é.csv") == "a");
 }
 
-TEST_CASE_METHOD(Locations, "what is no text file is named for what it is") {
+TEST_CASE_METHOD(Locations, "the error for a file that is not text says what it is") {
   const auto [bytes, member, cause] = GENERATE(table<std::string, std::string, std::string>({
       {packed_as("zip", "", {{"[Content_Types].xml", "a"}, {"xl/workbook.xml", "b"}}), "", "workbook"},
       {packed_as("ustar", "", {{"a", "old"}, {"a", "new"}}), "!a", "2 files named `a`"},
-      {packed_as("zip", "", {{"a.gz", compressed_by("gzip", "a")}}), "", "packed twice"},
+      {packed_as("zip", "", {{"a.gz", compressed_by("gzip", "a")}}), "", "nested archive or compressed twice"},
       {packed_as("zip", "", {}), "", "empty"},
       {compressed_by("gzip", ""), "", "empty"},
       {compressed_by("bzip2", ""), "", "empty"},

@@ -23,7 +23,7 @@ TEST_CASE("a text is the same wherever its chunks end") {
   }
 }
 
-TEST_CASE("a line is given before the next bytes are asked for") {
+TEST_CASE("a line is returned before the next chunk is read") {
   int chunks = 0;
   TextStream endless("pipe", [&] {
     ++chunks;
@@ -35,7 +35,7 @@ TEST_CASE("a line is given before the next bytes are asked for") {
   }
 }
 
-TEST_CASE("a reader decodes with its `encoding`, which the error for other bytes names") {
+TEST_CASE("a reader decodes with its `encoding`, and a decoding error suggests that option") {
   const Scratch scratch;
   const std::string file = scratch.write("data", "text,label\na,x\ncaf\xE9,\x80\n");
   RecordingReporter reporter;

@@ -29,7 +29,7 @@ double fraction_of(const Progress& progress) {
   return std::clamp(static_cast<double>(progress.done) / static_cast<double>(progress.total), 0.0, 1.0);
 }
 
-std::string stats_of(const Progress& first, const Progress& now, double seconds) {
+std::string progress_stats(const Progress& first, const Progress& now, double seconds) {
   std::string text = now.total > 0 ? fmt::format("{:3.0f}%", std::floor(100 * fraction_of(now)))
                                    : fmt::format("{:.0f} {}", now.amount, now.unit);
   if (now.loss) text += fmt::format("  loss {:.4f}", *now.loss);
@@ -84,7 +84,7 @@ void Console::progress(const Progress& progress) {
   }
   if (now - shown_ < (interactive_ ? kBarInterval : kLineInterval)) return;
   shown_ = now;
-  const std::string stats = stats_of(first_, progress, std::chrono::duration<double>(now - started_).count());
+  const std::string stats = progress_stats(first_, progress, std::chrono::duration<double>(now - started_).count());
   if (interactive_) {
     std::cerr << "\r" + escaped(bar_line(progress, stats)) + "\x1b[K";
     bar_visible_ = true;

@@ -5,8 +5,8 @@
 
 namespace trainer {
 
-/// A row as RFC 4180 has it, with a line feed. A cell that a spreadsheet would run as a formula gets an apostrophe
-/// before it. A number does not.
+/// One RFC 4180 record, ending in a line feed. To prevent formula injection, a cell that a spreadsheet would evaluate
+/// is prefixed with an apostrophe. Signed numbers are left unchanged.
 [[nodiscard]] std::string csv_line(const std::vector<std::string>& cells);
 
 }  // namespace trainer

@@ -63,7 +63,7 @@ class AtomicFile {
   ~AtomicFile();
 
   void write(std::string_view bytes);
-  /// Drops what has been written.
+  /// Truncates the file to zero bytes.
   void restart();
   /// `on_progress` is called as the bytes reach the disk, which can take long.
   void commit(const std::function<void()>& on_progress = [] {});
@@ -84,7 +84,7 @@ void create_folder(const Path& folder);
 [[nodiscard]] bool file_exists(const Path& file);
 
 [[nodiscard]] Descriptor open_for_reading(const Path& file);
-/// Appends the next bytes of `file` to `bytes`, and waits only if none have arrived. False at its end.
+/// Appends the result of one `read` to `bytes`, which blocks only if no bytes are available. False at end of file.
 bool read_some(const Descriptor& descriptor, const Path& file, std::string& bytes);
 
 /// Opens `file` for appending, and creates it if needed.

@@ -67,7 +67,7 @@ class Transfer {
     if (sink_failure_) std::rethrow_exception(sink_failure_);
   }
 
-  /// Sends `json` unless it is empty, and returns the answer's body. All of it takes at most `seconds`.
+  /// A POST of `json`, or a GET if that is empty. Returns the response's body. `seconds` limits the entire request.
   std::string exchange(const std::string& json, long seconds) {
     const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(
         curl_slist_append(nullptr, "Content-Type: application/json"), &curl_slist_free_all);
@@ -129,7 +129,7 @@ class Transfer {
 
   static size_t on_header(const char* data, size_t /*unit*/, size_t size, void* self) {
     const std::string_view line(data, size);
-    if (line.starts_with("HTTP/")) static_cast<Transfer*>(self)->response_.headers.clear();  // Those of a redirect.
+    if (line.starts_with("HTTP/")) static_cast<Transfer*>(self)->response_.headers.clear();  // A new response begins.
     if (const size_t colon = line.find(':'); colon != std::string_view::npos) {
       std::string name(line.substr(0, colon));
       std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
@@ -162,8 +162,7 @@ class Transfer {
 /// Reports progress, so that the wait is not taken for a stall.
 void wait_for_server(const Request& request, const Transfer& transfer, int64_t seconds) {
   if (request.reporter != nullptr) {
-    request.reporter->say(
-        fmt::format("Waiting {} s before asking again for {}: {}.", seconds, request.url, transfer.reason()));
+    request.reporter->say(fmt::format("Waiting {} s before retrying {}: {}.", seconds, request.url, transfer.reason()));
   }
   for (int64_t waited = 0; waited <= seconds; ++waited) {
     if (request.reporter != nullptr) {
@@ -212,13 +211,13 @@ void download(Request request, const Path& target, Reporter& reporter) {
     } else if (!transfer.completed()) {
       back_off_or_throw(request, transfer, attempt);
     } else if (progress.done >= request.size.value_or(0) || attempt >= request.attempts) {
-      break;  // Otherwise the connection was closed early, and the rest is asked for.
+      break;  // Otherwise the connection was closed early, and the next attempt resumes the download.
     }
   }
   if (request.size && progress.done != *request.size) {
     throw Error(Diagnostic(Code::download_failed, fmt::format("the download of {} has {} bytes, and should have {}",
                                                               request.url, progress.done, *request.size))
-                    .with_help("try again; a proxy or a mirror may have changed or cut the file"));
+                    .with_help("try again; a proxy or a mirror may have changed or truncated the file"));
   }
   file.commit();
 }
@@ -248,7 +247,7 @@ void download_once(const Request& request, const Path& target, const Path& lock,
       if (!file_exists(target)) download(request, target, reporter);
     } else {
       if (round == kQuietRounds) {
-        reporter.say(fmt::format("Waiting for another process that downloads {}.", request.url));
+        reporter.say(fmt::format("Waiting for another process to download {}.", request.url));
       }
       std::this_thread::sleep_for(kFirstBackoff);
     }

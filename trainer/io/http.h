@@ -15,9 +15,9 @@ struct Request {
   std::string url;
   std::string token = {};  ///< A bearer token. It is not passed on to other hosts.
   int attempts = 5;
-  std::optional<int> timeout = std::nullopt;   ///< The seconds without an answer, or without more of the body.
-  std::optional<int64_t> size = std::nullopt;  ///< What a download must come to.
-  Reporter* reporter = nullptr;                ///< Is told of a wait that the server asks for.
+  std::optional<int> timeout = std::nullopt;   ///< The connect and read timeout, in seconds.
+  std::optional<int64_t> size = std::nullopt;  ///< The expected size of a download, in bytes.
+  Reporter* reporter = nullptr;                ///< Announces the delays that the server requests.
   std::string login = {};                      ///< "user:password", for basic authentication.
 };
 
@@ -30,7 +30,7 @@ struct Response {
 /// Does not follow redirects. A final status such as 404 is returned, not thrown.
 [[nodiscard]] Response http_head(const Request& request);
 
-/// One attempt at a JSON API, with a POST unless `body` is empty. Returns the status and the body of any answer.
+/// One attempt at a JSON API, with a POST unless `body` is empty. Returns the status and the body of any response.
 [[nodiscard]] std::pair<long, std::string> http_exchange(const Request& request, const std::string& body);
 
 /// Downloads `target` unless it exists. It is created atomically, and an interrupted transfer is resumed. Of several

@@ -12,14 +12,14 @@
 namespace trainer {
 namespace {
 
-std::string first_line_of(const Path& file) {
+std::string read_ref_file(const Path& file) {
   return file_exists(file) ? std::string(trimmed(Blob::read(file).view())) : "";
 }
 
 std::string origin_of(const std::string& url) { return url.substr(0, url.find('/', url.find("//") + 2)); }
 
 /// Follows redirects until a response has the file's metadata, as the hub's redirect to its storage does.
-Response describe_file(Request request) {
+Response fetch_file_metadata(Request request) {
   constexpr int kMostRedirects = 8;
   Response response = http_head(request);
   for (int i = 0; i < kMostRedirects && !response.redirect.empty() && !response.headers.contains("x-linked-etag");
@@ -39,8 +39,9 @@ std::string identifier_in(const Response& response, const std::string& header, c
   const auto found = response.headers.find(header);
   const auto match = identifier.captures(found == response.headers.end() ? "" : found->second);
   if (!match.empty()) return match[1];
-  throw Error(Diagnostic(Code::download_failed, fmt::format("the answer for {} has no valid `{}` header", url, header))
-                  .with_help("check that `HF_ENDPOINT` and any proxy lead to a Hugging Face hub"));
+  throw Error(
+      Diagnostic(Code::download_failed, fmt::format("the response for {} has no valid `{}` header", url, header))
+          .with_help("check that `HF_ENDPOINT` and any proxy lead to a Hugging Face hub"));
 }
 
 /// The size of the file itself, and not that of a redirect's body or of a compressed one.
@@ -86,10 +87,10 @@ HubModel::HubModel(std::string name, HubSettings settings, Reporter& reporter, c
       settings_(std::move(settings)),
       folder_(settings_.cache / ("models--" + join(split(name_, '/'), "--"))),
       offline_(settings_.offline) {
-  if (!is_revision(revision)) throw Error(no_such_model(name_, fmt::format("`{}` is no revision", revision)));
+  if (!is_revision(revision)) throw Error(no_such_model(name_, fmt::format("`{}` is not a valid revision", revision)));
   const Path reference = folder_ / "refs" / revision;
   const bool is_cached_commit = file_exists(folder_ / "snapshots" / revision);
-  commit_ = is_cached_commit ? revision : first_line_of(reference);
+  commit_ = is_cached_commit ? revision : read_ref_file(reference);
   if (offline_ && commit_.empty()) {
     throw Error(no_such_model(
         name_, fmt::format("`HF_HUB_OFFLINE` or `TRANSFORMERS_OFFLINE` is set, and its revision `{}` is not in `{}`",
@@ -98,14 +99,14 @@ HubModel::HubModel(std::string name, HubSettings settings, Reporter& reporter, c
   if (offline_ || is_cached_commit) return;
 
   const Request request = request_for(revision, "config.json", reporter);
-  const auto response = commit_.empty() ? describe_file(request) : ask_unless_unreachable(request, reporter);
+  const auto response = commit_.empty() ? fetch_file_metadata(request) : ask_unless_unreachable(request, reporter);
   if (!response) return;
   has_answered_ = true;
   const std::string cached = std::exchange(commit_, commit_in(*response, request.url, revision));
   if (commit_ == cached || commit_ == revision) return;
   try {
     write_file(reference, commit_);
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a shared cache may be read-only, and have all files.
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a shared cache may be read-only but complete.
   }
 }
 
@@ -116,13 +117,13 @@ Request HubModel::request_for(const std::string& revision, const std::string& fi
           .reporter = &reporter};
 }
 
-/// For a model that is in the cache, the hub gets one short try. If it fails or refuses, only the cache is used.
+/// For a model that is in the cache, makes one attempt with a short timeout. If that fails, only the cache is used.
 std::optional<Response> HubModel::ask_unless_unreachable(Request request, Reporter& reporter) const {
   constexpr int kShortTimeout = 10;
   request.attempts = 1;
   request.timeout = request.timeout.value_or(kShortTimeout);
   try {
-    Response response = describe_file(request);
+    Response response = fetch_file_metadata(request);
     const auto code = response.headers.find("x-error-code");
     if (response.headers.contains("x-repo-commit") ||
         (code != response.headers.end() && code->second == "RevisionNotFound")) {
@@ -157,9 +158,9 @@ std::optional<Path> HubModel::file(const std::string& name, Reporter& reporter) 
   }
 
   Request request = request_for(commit_, name, reporter);
-  const Response response = describe_file(request);
+  const Response response = fetch_file_metadata(request);
   if (response.status == 404) {
-    // Only the hub's own answer, which names the commit, proves that the file will never be there.
+    // Only the hub's own response, which names the commit, proves that the file will never be there.
     if (response.headers.contains("x-repo-commit")) mark_missing(missing_marker);
     return std::nullopt;
   }

@@ -42,7 +42,8 @@ std::optional<int> seconds_in(const char* name) {
   int seconds = -1;
   if (std::from_chars(text.data(), text.data() + text.size(), seconds).ptr != text.data() + text.size() ||
       seconds < 0) {
-    throw Error(Code::download_failed, fmt::format("`{}` must be a whole number of seconds, but is `{}`", name, text));
+    throw Error(Code::download_failed,
+                fmt::format("`{}` must be an integer number of seconds, but is `{}`", name, text));
   }
   return seconds == 0 ? std::nullopt : std::optional(seconds);
 }

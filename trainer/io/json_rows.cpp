@@ -11,13 +11,13 @@
 namespace trainer {
 namespace {
 
-/// The parser takes no `NaN`, and rounds large integers. So these pass through it as strings with this prefix.
+/// nlohmann_json rejects `NaN` and rounds large integers, so these are parsed as strings with this prefix.
 constexpr std::string_view kNumberMark = "\x7Fnumber ";
 
-/// Tells the characters of JSON's strings from the others.
+/// Tracks whether each character of a JSON text is inside a string literal.
 class StringTracker {
  public:
-  /// Takes the next character. Quotes belong to their string.
+  /// Consumes the next character. The quotes count as inside.
   bool is_outside(char character) {
     const bool was_inside = inside_;
     if (character == '"' && !escaped_) inside_ = !inside_;
@@ -103,7 +103,7 @@ void visit_json_row(std::string_view text, const std::string& file, int line, co
   at_line(file, line, [&] { visitor.on_row(row, line); });
 }
 
-/// Cuts an array into the texts of its items, so that only one of them is held at a time.
+/// Splits a JSON array into the texts of its items, so that only one of them is in memory at a time.
 class ArraySplitter {
  public:
   ArraySplitter(TextStream& stream, const JsonRowVisitor& visitor) : stream_(stream), visitor_(visitor) {}
@@ -137,7 +137,7 @@ class ArraySplitter {
   }
 
   void end_item(bool at_comma) {
-    if (item_.empty() && (at_comma || follows_comma_)) fail(line_, "the JSON array has a comma too many");
+    if (item_.empty() && (at_comma || follows_comma_)) fail(line_, "the JSON array has an extra comma");
     if (!item_.empty()) visit_json_row(std::exchange(item_, {}), stream_.name(), item_line_, visitor_);
     follows_comma_ = at_comma;
     if (!at_comma) depth_ = 0;

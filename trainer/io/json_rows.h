@@ -10,13 +10,13 @@
 // are numbers, as Python writes them.
 namespace trainer {
 
-/// Whether the text begins like such a file. No line is taken.
+/// Whether the text begins like JSON lines or an array of objects. Consumes no line.
 [[nodiscard]] bool looks_like_json(TextStream& stream);
 
 struct JsonRowVisitor {
   std::function<void(const Json& row, int line)> on_row;
   std::function<void(int line)> on_empty_line = [](int) {};
-  /// Gives an integer that a double would round in a form for `integer_text`, and not as that double.
+  /// Keeps an integer beyond 64 bits as its digits, in a binary value that `integer_text` reads, instead of a double.
   bool exact_integers = true;
   /// If set, it gets each row's keys in the order of the file, before `on_row`.
   std::function<void(std::vector<std::string> keys)> on_keys = {};
@@ -25,7 +25,7 @@ struct JsonRowVisitor {
 /// A malformed row is `invalid-data`. An `Error` from `on_row` without a location gets the row's first line.
 void read_json_rows(TextStream& stream, const JsonRowVisitor& visitor);
 
-/// The decimal digits of a value that is an integer, however the file spells it.
+/// The decimal digits of a value that is an integer, whether it is written as `100`, `100.0` or `1e2`.
 [[nodiscard]] std::optional<std::string> integer_text(const Json& value);
 
 }  // namespace trainer

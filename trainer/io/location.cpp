@@ -13,7 +13,7 @@
 namespace trainer {
 namespace {
 
-/// The file, and the member or "". A file whose own name has a `!` is taken as it is.
+/// Returns the file, and the archive member or "". The path of an existing file is not split, even if it has a `!`.
 std::pair<std::string, std::string> split_location(const std::string& location) {
   if (file_exists(location)) return {location, ""};
   if (const size_t end = location.find(")#"); location.starts_with('(') && end != std::string::npos) {
@@ -61,7 +61,7 @@ class PlainSource {
       : file_(std::move(file)),
         descriptor_(file_ == kStandardInput ? Descriptor(dup(STDIN_FILENO)) : open_for_reading(file_)),
         before_waiting_(std::move(before_waiting)) {
-    // Enough to tell a packed file by, unless a pipe has given a line of text already.
+    // Read enough for `is_packed` to see a magic number. Stop at a complete line, so that a live pipe does not block.
     constexpr size_t kSignatureBytes = 512;
     while (chunk_.size() < kSignatureBytes && chunk_.find('\n') == std::string::npos &&
            read_some(descriptor_, file_, chunk_)) {
@@ -99,7 +99,7 @@ ByteSource bytes_from(const std::shared_ptr<PlainSource>& source) {
   return [source] { return source->next(); };
 }
 
-/// The source of a plain file. A packed one is instead unpacked into `sink`, and has none.
+/// Opens a plain file. A compressed file or an archive is instead unpacked into `sink`, and the result is null.
 std::shared_ptr<PlainSource> open_or_unpack(const std::string& location, Reporter& reporter, const ByteSink& sink,
                                             const std::function<void()>& before_waiting = {}) {
   const auto [file, member] = split_location(location);

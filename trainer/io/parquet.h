@@ -4,11 +4,11 @@
 
 namespace trainer {
 
-/// Whether a file that begins so is in the Parquet format.
+/// Whether `start`, the first bytes of a file, are those of a Parquet file.
 [[nodiscard]] bool is_parquet(std::string_view start);
 
-/// Its rows as JSON lines, so that line N is row N. This loads the plugin `parquet`. `file` is absent for a pipe or a
-/// packed file, which is an error, as is the lack of the plugin. `name` is for messages.
+/// The file's rows as JSON lines, so that line N is row N. Loads the plugin `parquet`, and throws if it is not
+/// installed. Also throws without `file`, as for a pipe, a compressed file or an archive. `name` is for messages.
 [[nodiscard]] ByteSource open_parquet(const std::string& name, const std::optional<Path>& file);
 
 }  // namespace trainer

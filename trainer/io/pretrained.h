@@ -30,9 +30,9 @@ class TRAINER_API PretrainedStore {
 
   /// Uses an archive's files in place of the originals.
   void adopt(const std::map<std::string, Files>& archived);
-  /// Takes each hub model at that branch, tag or commit, unless it has been opened already.
+  /// Sets the branch, tag or commit of each hub model, by name. A model that is already open is not affected.
   void pin(const std::map<std::string, std::string>& revisions);
-  /// `check(model)` is called before any folder or hub model is opened, and may throw. Returns the earlier one.
+  /// `check(model)` is called before any folder or hub model is opened, and may throw. Returns the previous check.
   std::function<void(const std::string&)> guard(std::function<void(const std::string&)> check) {
     return std::exchange(guard_, std::move(check));
   }
@@ -54,7 +54,7 @@ class TRAINER_API PretrainedStore {
   }
 
   [[nodiscard]] const std::map<std::string, Files>& remembered() const { return remembered_; }
-  /// Of the hub models that have been opened.
+  /// The commit of each hub model that has been opened, by name.
   [[nodiscard]] std::map<std::string, std::string> commits() const;
   [[nodiscard]] Reporter& reporter() const { return *reporter_; }
   void report_to(Reporter& reporter) { reporter_ = &reporter; }

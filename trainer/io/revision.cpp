@@ -28,7 +28,8 @@ void read_revision(const Node& node) {
   if (!model) {
     place.report(place.diagnose(Code::missing_key, "`revision` needs the model's name beside it"));
   } else if (!is_revision(*revision)) {
-    place.report(place.diagnose(Code::out_of_range, fmt::format("`{}` is no branch, tag or commit", *revision)));
+    place.report(
+        place.diagnose(Code::out_of_range, fmt::format("`{}` is not a valid branch, tag or commit", *revision)));
   } else if (std::error_code ignored; std::filesystem::is_directory(*model, ignored)) {
     place.report(place.diagnose(Code::ignored_key, fmt::format("`revision` has no effect: `{}` is a folder", *model),
                                 Severity::note));

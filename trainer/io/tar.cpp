@@ -54,7 +54,7 @@ void write_tar(const Path& file, const Files& members, const std::function<void(
   };
   check(archive_write_set_format_gnutar(tar.get()));
   check(archive_write_add_filter_gzip(tar.get()));
-  // Weights shrink by less than a tenth, at many times the cost of writing them.
+  // No compression: it would shrink weights by less than 10%, and take many times as long as writing them.
   check(archive_write_set_filter_option(tar.get(), "gzip", "compression-level", "0"));
   check(archive_write_set_bytes_in_last_block(tar.get(), 1));
   check(archive_write_open(tar.get(), &sink, nullptr, &TarSink::write, nullptr));

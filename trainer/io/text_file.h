@@ -16,7 +16,7 @@ struct TRAINER_API TextFile {
   std::string name;
   std::string text;
 
-  /// Takes UTF-8 and UTF-16. Anything else is `invalid-data`, with its line.
+  /// Accepts UTF-8 and UTF-16. Throws `invalid-data` for anything else, with the line number.
   [[nodiscard]] static TextFile decode(std::string name, std::string bytes);
   [[nodiscard]] static TextFile read(const Path& file) { return decode(file, std::string(Blob::read(file).view())); }
 
@@ -40,7 +40,7 @@ inline constexpr size_t kDeepestNesting = 1000;
 
 inline constexpr size_t kLongestLine = size_t{16} << 20U;
 
-/// A longer line is `invalid-data`.
+/// Throws `invalid-data` if `bytes` exceeds `kLongestLine`.
 void check_line_length(size_t bytes, const std::string& file, int line);
 
 /// Without spaces, tabs and line endings at either end.

@@ -30,7 +30,7 @@ std::string encoding_for(std::string_view start, const std::optional<std::string
     if (start.starts_with(mark)) return encoding;
   }
   if (given) return *given;
-  // Zeros are not text in UTF-8. In every other byte, they are UTF-16 without its mark.
+  // UTF-8 text has no NUL bytes. NULs at only even or only odd offsets indicate UTF-16 without a byte-order mark.
   std::array<size_t, 2> zeros{};
   start = start.substr(0, 64);
   for (size_t i = 0; i < start.size(); ++i) zeros.at(i % 2) += start[i] == '\0' ? 1 : 0;
@@ -119,7 +119,7 @@ Diagnostic TextStream::diagnose_bad_byte() const {
   if (byte == 0) help = "remove its NUL bytes, or give the reader the file's `encoding`";
   return Diagnostic(Code::invalid_data, fmt::format("the file is not {} text: byte 0x{:02X}", encoding_, byte))
       .in(name_, open_line_.number)
-      .with_help(is_packed_ ? "it is packed twice; unpack it first" : help);
+      .with_help(is_packed_ ? "it is a nested archive or compressed twice; unpack it first" : help);
 }
 
 const Line* TextStream::peek(size_t ahead) {

@@ -25,7 +25,7 @@ struct Line {
   bool has_end = true;  ///< False at the end of the input, and for all pieces of an overlong line but the last.
 };
 
-/// The lines of a text, decoded as they are asked for. Bytes that are not text are `invalid-data`, with their line.
+/// The lines of a text, decoded lazily. Bytes that cannot be decoded throw `invalid-data`, with the line number.
 class TextStream {
  public:
   /// A byte-order mark takes precedence over `encoding`. Without either, the text is UTF-8 or UTF-16.
@@ -35,21 +35,22 @@ class TextStream {
 
   [[nodiscard]] const std::string& name() const { return name_; }
 
-  /// Whether each line is to be answered before the next arrives, so that a reader must not look far ahead.
+  /// Whether the input is interactive: each line needs its output before the next arrives, so a reader must not look
+  /// far ahead.
   [[nodiscard]] bool is_live() const { return is_live_; }
   void mark_as_live() { is_live_ = true; }
-  /// The same text from its start, if it can be read twice. That takes no memory, as looking ahead does.
+  /// A second stream from the start of the text, if it can be read twice. Unlike `peek`, this keeps no lines in memory.
   [[nodiscard]] std::optional<TextStream> reopened() const;
   void allow_reopening(std::function<ByteSource()> reopen) { reopen_ = std::move(reopen); }
 
-  /// Takes the next line. One of more than 16 MiB is `invalid-data`.
+  /// Consumes the next line. Throws `invalid-data` if it is longer than 16 MiB.
   [[nodiscard]] std::optional<Line> next();
   /// The same, but an overlong line comes in pieces.
   [[nodiscard]] std::optional<Line> next_piece();
-  /// What `next_piece` will give after `ahead` other calls, or null. It stays valid until it is taken.
+  /// What `next_piece` will give after `ahead` other calls, or null. It stays valid until it is consumed.
   [[nodiscard]] const Line* peek(size_t ahead = 0);
 
-  /// Takes all lines, and calls `visit(text, number)` for each.
+  /// Consumes all lines, and calls `visit(text, number)` for each.
   void for_each_line(const std::function<void(std::string_view, int)>& visit);
   [[nodiscard]] TextFile read_all();
 
@@ -64,13 +65,13 @@ class TextStream {
   std::string undecoded_;
   std::string encoding_;
   std::shared_ptr<void> converter_;
-  std::optional<Diagnostic> failure_;  ///< Thrown once the lines before it have been taken.
+  std::optional<Diagnostic> failure_;  ///< Thrown once the lines before it have been consumed.
   std::function<ByteSource()> reopen_;
   bool is_live_ = false;
   bool is_packed_ = false;
   bool exhausted_ = false;
   Line open_line_{.text = {}, .number = 1};
-  int carriage_returns_ = 0;  ///< Those whose meaning depends on what follows.
+  int carriage_returns_ = 0;  ///< Pending CRs, which may still turn out to be part of a CRLF.
   std::deque<Line> lines_;
 };
 
