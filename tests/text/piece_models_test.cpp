@@ -1,4 +1,4 @@
-// Each way to cut text into pieces, on small random vocabularies, against a plain and slow way to do the same.
+// WordPiece, BPE and Unigram on small random vocabularies, against naive reference implementations.
 
 #include <algorithm>
 
@@ -70,8 +70,8 @@ Strings byte_symbols(const std::string& word) {
   return symbols;
 }
 
-/// Every way to spell `rest`, with its score. Piece 0 stands for a character that is no piece, at 10 below the worst.
-std::vector<std::pair<double, Strings>> all_spellings(const std::u32string& rest, const UnigramDefinition& model) {
+/// Every segmentation of `rest`, with its score. An unknown character is piece 0, and scores 10 below the minimum.
+std::vector<std::pair<double, Strings>> all_segmentations(const std::u32string& rest, const UnigramDefinition& model) {
   if (rest.empty()) return {{0, {}}};
   std::vector<std::pair<double, Strings>> found;
   for (size_t length = 1; length <= rest.size(); ++length) {
@@ -80,7 +80,7 @@ std::vector<std::pair<double, Strings>> all_spellings(const std::u32string& rest
     if (!known && length > 1) continue;
     const double own =
         known ? model.scores[static_cast<size_t>(model.ids.at(piece))] : std::ranges::min(model.scores) - 10;
-    for (auto [score, pieces] : all_spellings(rest.substr(length), model)) {
+    for (auto [score, pieces] : all_segmentations(rest.substr(length), model)) {
       if (known || pieces.empty() || pieces.front() != "?") pieces.insert(pieces.begin(), known ? piece : "?");
       found.emplace_back(own + score, pieces);
     }
@@ -90,7 +90,7 @@ std::vector<std::pair<double, Strings>> all_spellings(const std::u32string& rest
 
 }  // namespace
 
-TEST_CASE("WordPiece takes the longest piece again and again") {
+TEST_CASE("WordPiece is greedy longest-match-first") {
   check_property(
       [] {
         PieceList list;
@@ -150,7 +150,7 @@ TEST_CASE("byte-level BPE without merges gives a piece for each byte of any text
       1000);
 }
 
-TEST_CASE("Unigram finds a spelling with the highest score") {
+TEST_CASE("Unigram finds a segmentation with the highest score") {
   check_property(
       [] {
         PieceList list;
@@ -159,14 +159,14 @@ TEST_CASE("Unigram finds a spelling with the highest score") {
           list.add(piece.empty() || *between(0, 3) == 0 ? "▁" + piece : piece);
         }
         UnigramDefinition definition{list.ids, {}, 0, ""};
-        // Whole numbers, so that equal sums are equal in any order.
+        // Integers, so that equal sums are equal in any order.
         for (size_t id = 0; id < list.pieces.size(); ++id) definition.scores.push_back(*between(-30, -1));
         const auto model = make_piece_model(definition);
 
         const std::string word = *text_from({"a", "b", "é"}, 1, 8);
-        const auto spellings = all_spellings(unicode::decode("▁" + word), definition);
+        const auto segmentations = all_segmentations(unicode::decode("▁" + word), definition);
         const Strings found = list.encode(*model, word);
-        RC_ASSERT(std::ranges::count(spellings, std::pair(std::ranges::max(spellings).first, found)) > 0);
+        RC_ASSERT(std::ranges::count(segmentations, std::pair(std::ranges::max(segmentations).first, found)) > 0);
         Strings twice = found;
         append_pieces(twice, found);
         RC_ASSERT(list.encode(*model, " " + word + " \n" + word) == twice);

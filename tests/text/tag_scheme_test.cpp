@@ -25,7 +25,7 @@ TEST_CASE("spans are read from tags, ill-formed ones too") {
   CHECK(join(spans, " ") == expected);
 }
 
-TEST_CASE("a scheme knows its own tags") {
+TEST_CASE("a scheme accepts only its own tags") {
   for (const TagPattern& each : tag_patterns()) {
     for (const char* tag : {"O", "B-x", "I-x", "L-x", "U-x", "M-x", "E-x", "S-x", "BOS", "b-x", ""}) {
       CAPTURE(each.scheme, tag);
@@ -34,7 +34,7 @@ TEST_CASE("a scheme knows its own tags") {
   }
 }
 
-TEST_CASE("any spans come back from their tags, which are well formed") {
+TEST_CASE("spans round-trip through well-formed tags") {
   for (const TagPattern& each : tag_patterns()) {
     CAPTURE(each.scheme);
     const TagScheme scheme(each.scheme);

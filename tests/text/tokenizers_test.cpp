@@ -104,13 +104,13 @@ TEST_CASE_METHOD(TinyTokenizer, "WordPiece reads vocab.txt") {
   CHECK(spelled(with("add_special_tokens: false")->tokenize("Red red<new>a")) == "[UNK] red <new> a");
 }
 
-TEST_CASE_METHOD(TinyTokenizer, "max_length counts the special tokens, and cuts the longer text of a pair first") {
+TEST_CASE_METHOD(TinyTokenizer, "max_length counts the special tokens, and truncates the longer text of a pair first") {
   CHECK(spelled(with("max_length: 4")->tokenize("a b c")) == "[CLS] a b [SEP]");
   CHECK(spelled(with("max_length: 3, add_special_tokens: false")->tokenize("a b c d")) == "a b c");
   CHECK(spelled(with("max_length: 7")->tokenize_pair("a b c d e", "x")) == "[CLS] a b c [SEP] x' [SEP]'");
 }
 
-TEST_CASE_METHOD(TinyTokenizer, "a pair never passes max_length, and is marked if and only if it was cut") {
+TEST_CASE_METHOD(TinyTokenizer, "a pair never exceeds max_length, and is marked if and only if it was truncated") {
   const auto tokenizer = with("max_length: 12");
   check_property([&] {
     const size_t first = *between<size_t>(0, 12);

@@ -56,7 +56,7 @@ constexpr auto kTooRecent = std::to_array<Range>({
     {0x1E6E6, 0x1E6E6}, {0x1E6EE, 0x1E6EF}, {0x1E6F5, 0x1E6F5}, {0x1E944, 0x1E94A}, {0x1E95E, 0x1E95F},
 });
 
-/// Ranges in which its normalization tables, which are of another version, know no mark and no decomposition.
+/// Ranges with no marks or decompositions in the normalization tables of `tokenizers`, which are of another version.
 constexpr auto kUnknownToNormalization = std::to_array<Range>({
     {0x007FD, 0x007FD}, {0x00897, 0x008D3}, {0x009FE, 0x009FE}, {0x00AFA, 0x00AFF}, {0x00B55, 0x00B55},
     {0x00C04, 0x00C3C}, {0x00CF3, 0x00D00}, {0x00D3B, 0x00D3C}, {0x00D81, 0x00D81}, {0x00EBA, 0x00EBA},

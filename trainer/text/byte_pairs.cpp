@@ -91,7 +91,7 @@ class BytePairs {
       const auto [rank, at] = queue.top();
       queue.pop();
       const Merge* merge = merge_at(symbols, at);
-      if (merge == nullptr || merge->rank != rank) continue;  // A neighbour has changed meanwhile.
+      if (merge == nullptr || merge->rank != rank) continue;  // Stale: an earlier merge changed this pair.
       Symbol& right = symbols[symbols[at].next];
       symbols[at] = {merge->result, symbols[at].previous, right.next};
       right.id = kNoPiece;

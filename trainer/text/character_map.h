@@ -20,8 +20,8 @@ class CharacterMap {
  private:
   [[nodiscard]] std::optional<std::string_view> replacement_of(std::string_view bytes) const;
 
-  std::vector<uint32_t> trie_;  ///< A double array.
-  std::string replacements_;    ///< Each ends with a zero.
+  std::vector<uint32_t> trie_;  ///< A double-array trie, as in Darts-clone.
+  std::string replacements_;    ///< NUL-terminated strings.
 };
 
 }  // namespace trainer

@@ -10,7 +10,7 @@ namespace {
 
 using TextSegments = std::vector<TextSegment>;
 
-/// What becomes of a match.
+/// What happens to a delimiter: `SplitDelimiterBehavior` in `tokenizers`.
 enum class SplitBehavior : uint8_t { removed, isolated, contiguous, merged_with_previous, merged_with_next };
 
 SplitBehavior behavior_named(const std::string& name) {
@@ -57,7 +57,7 @@ PreTokenizer split_at_pattern(const Regex& pattern, SplitBehavior behavior, bool
   };
 }
 
-PreTokenizer in_turn(std::vector<PreTokenizer> steps) {
+PreTokenizer pre_tokenizer_sequence(std::vector<PreTokenizer> steps) {
   return [steps = std::move(steps)](std::u32string_view text, bool is_first, PreTokens& words) {
     PreTokens parts = {std::u32string(text)};
     for (const PreTokenizer& step : steps) {
@@ -67,8 +67,8 @@ PreTokenizer in_turn(std::vector<PreTokenizer> steps) {
   };
 }
 
-/// A byte that is not a visible Latin-1 character is spelt as the next free one from U+0100 on.
-constexpr std::array<char32_t, 256> kByteSpellings = [] {
+/// GPT-2's `bytes_to_unicode`: a byte that is not a visible Latin-1 character maps to the next code point from U+0100.
+constexpr std::array<char32_t, 256> kBytesToUnicode = [] {
   std::array<char32_t, 256> spellings{};
   for (char32_t byte = 0, next_free = 0x100; byte < 0x100; ++byte) {
     const bool visible = (byte > U' ' && byte < 0x7F) || (byte > 0xA0 && byte != 0xAD);
@@ -79,13 +79,13 @@ constexpr std::array<char32_t, 256> kByteSpellings = [] {
 
 PreTokenizer byte_level(bool add_prefix_space, bool use_regex) {
   return [=](std::u32string_view text, bool, PreTokens& words) {
-    // PCRE2's `\s` has U+180E too, so the property is named.
+    // `\p{White_Space}` is used because PCRE2's `\s` also matches U+180E.
     static const Regex word(R"('(?:[stmd]|re|ve|ll)| ?\p{L}+| ?\p{N}+| ?[^\p{White_Space}\p{L}\p{N}]+)"
                             R"(|\p{White_Space}+(?!\P{White_Space})|\p{White_Space}+)");
     const std::string bytes = (add_prefix_space && !text.starts_with(U' ') ? " " : "") + unicode::encode(text);
     for (const std::string_view found : use_regex ? word.find_all(bytes) : std::vector<std::string_view>{bytes}) {
       std::u32string& spelt = words.emplace_back();
-      for (const char byte : found) spelt += kByteSpellings.at(static_cast<unsigned char>(byte));
+      for (const char byte : found) spelt += kBytesToUnicode.at(static_cast<unsigned char>(byte));
     }
   };
 }
@@ -108,14 +108,14 @@ PreTokenizer metaspace(const Json& block) {
 
 PreTokenizer read_pre_tokenizer(const Json& block) {
   using enum SplitBehavior;
-  if (block.is_null()) return in_turn({});
+  if (block.is_null()) return pre_tokenizer_sequence({});
   const std::string type = block.at("type");
   const auto behavior = [&] { return behavior_named(block.value("behavior", "Isolated")); };
   if (type == "WhitespaceSplit") return split_at_characters(unicode::is_space, removed);
   if (type == "Punctuation") return split_at_characters(bert_characters::is_punctuation, behavior());
   if (type == "BertPreTokenizer") {
-    return in_turn({split_at_characters(unicode::is_space, removed),
-                    split_at_characters(bert_characters::is_punctuation, isolated)});
+    return pre_tokenizer_sequence({split_at_characters(unicode::is_space, removed),
+                                   split_at_characters(bert_characters::is_punctuation, isolated)});
   }
   if (type == "ByteLevel") return byte_level(block.value("add_prefix_space", false), block.value("use_regex", true));
   if (type == "Metaspace") return metaspace(block);
@@ -135,7 +135,7 @@ PreTokenizer read_pre_tokenizer(const Json& block) {
   if (type != "Sequence") throw UnsupportedStage("the pre_tokenizer `" + type + "`");
   std::vector<PreTokenizer> steps;
   for (const Json& step : block.at("pretokenizers")) steps.push_back(read_pre_tokenizer(step));
-  return in_turn(std::move(steps));
+  return pre_tokenizer_sequence(std::move(steps));
 }
 
 }  // namespace trainer

@@ -11,7 +11,7 @@ void TokenizerChanges::describe(Fields& field) {
   field("do_lower_case", do_lower_case, "Whether WordPiece lowercases the text.");
   field("add_prefix_space", add_prefix_space, "Whether byte-level BPE adds a space before the first word.");
   describe_revision(field);
-  field.ignored("use_fast", "there is one tokenizer, which gives the fast one's ids");
+  field.ignored("use_fast", "the ids are always those of the fast tokenizer");
   field.unsupported("additional_special_tokens");
 }
 

@@ -12,13 +12,13 @@ namespace trainer {
 /// A pretrained model's tokenizer, as `transformers` runs it.
 class PretrainedTokenizer {
  public:
-  /// A text that is always one token. It is found in the raw text, or in the `normalized` one.
+  /// A string that is never split. It is matched in the raw text, or after normalization if `normalized`.
   struct AddedToken {
     std::string text;
     int32_t id = 0;
     bool normalized = false;
-    bool takes_spaces_before = false;
-    bool takes_spaces_after = false;
+    bool takes_spaces_before = false;  ///< `lstrip` in `tokenizers`.
+    bool takes_spaces_after = false;   ///< `rstrip` in `tokenizers`.
   };
 
   struct Definition {
@@ -41,7 +41,7 @@ class PretrainedTokenizer {
   [[nodiscard]] int32_t sep_id() const { return definition_.sep_id; }
   /// Whether a pair is `CLS a SEP b SEP`, and not `CLS a SEP SEP b SEP`.
   [[nodiscard]] bool is_bert_style() const { return definition_.bert_style; }
-  /// Whether its tokens have the type 1 from `b` on.
+  /// Whether the token type ids of a pair are 1 from `b` on, and not all 0.
   [[nodiscard]] bool has_types() const { return definition_.has_types.value_or(definition_.bert_style); }
 
  private:

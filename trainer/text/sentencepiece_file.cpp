@@ -43,7 +43,7 @@ std::vector<ProtoField> proto_fields(std::string_view message) {
       const std::string_view fixed = take(wire_type == 1 ? 8 : 4);
       std::memcpy(&field.number, fixed.data(), fixed.size());
     } else {
-      throw std::out_of_range("it is no protocol buffer");
+      throw std::out_of_range("it is not a protocol buffer");
     }
   }
   return fields;

@@ -27,7 +27,7 @@ class TokenizerFiles {
  public:
   TokenizerFiles(const std::string& model, PretrainedStore& pretrained, const TokenizerChanges& changes)
       : name_(model), pretrained_(pretrained), settings_(json_or_empty("special_tokens_map.json")) {
-    // The settings win over those of `tokenizer.json`, as in `transformers`.
+    // These settings take precedence over those of `tokenizer.json`, as in `transformers`.
     settings_.update(json_or_empty("tokenizer_config.json"));
     if (changes.do_lower_case) settings_["do_lower_case"] = *changes.do_lower_case;
     if (changes.add_prefix_space) settings_["add_prefix_space"] = *changes.add_prefix_space;
@@ -84,7 +84,8 @@ class TokenizerFiles {
     return json;
   }
 
-  /// Without "Tokenizer". Where the settings have none, a Unigram model's follows from the `model_type`.
+  /// The `tokenizer_class` without its suffix. If the settings have none, it is inferred from the vocabulary and the
+  /// `model_type`.
   [[nodiscard]] std::string class_name(bool has_stages) const {
     static const Regex named("^(.*?)(?:Tokenizer(?:Fast)?)?$");
     static const Regex without_stages("^(Bert|DistilBert|Electra|MPNet|Roberta|PreTrained|TokenizersBackend|)$");
@@ -171,23 +172,26 @@ class TokenizerFiles {
     return unk_id;
   }
 
-  /// One that the settings do not name is the class's usual one, if it is `needed` or in the vocabulary.
+  /// Adds the special token `key`. If the settings do not name it, the class's default is used, but only if it is
+  /// `needed` or in the vocabulary.
   std::optional<int32_t> special_token(const char* key, bool needed) {
     if (!settings_.value(key, Json()).is_null()) return add_token(settings_.at(key), std::nullopt, true);
-    const std::string usual = usual_special_tokens(class_, family_ == "WordPiece").at(key);
-    return needed || ids_.contains(usual) ? std::optional(add_token(usual, std::nullopt, true)) : std::nullopt;
+    const std::string default_token = usual_special_tokens(class_, family_ == "WordPiece").at(key);
+    return needed || ids_.contains(default_token) ? std::optional(add_token(default_token, std::nullopt, true))
+                                                  : std::nullopt;
   }
 
   void read_template() {
     Json& stage = json_["post_processor"];
-    const bool is_classes = stage.is_null() || class_ == "DebertaV2" || class_ == "Albert" || class_ == "MPNet";
-    if (const Json* found = is_classes ? nullptr : find_step(stage, "TemplateProcessing")) {
+    const bool uses_class_template =
+        stage.is_null() || class_ == "DebertaV2" || class_ == "Albert" || class_ == "MPNet";
+    if (const Json* found = uses_class_template ? nullptr : find_step(stage, "TemplateProcessing")) {
       read_template(*found);
       return;
     }
     definition_.cls_id = special_token("cls_token", true).value();
     definition_.sep_id = special_token("sep_token", true).value();
-    if (is_classes) {
+    if (uses_class_template) {
       definition_.bert_style =
           class_ != "MPNet" && (family_ == "WordPiece" || class_ == "DebertaV2" || class_ == "Albert");
       if (class_ == "MPNet") definition_.has_types = true;
@@ -199,7 +203,7 @@ class TokenizerFiles {
     }
   }
 
-  /// Models take a text between two special tokens, and a pair with one or two of the second between its texts.
+  /// Supports `CLS $A SEP` for one text, and `CLS $A SEP $B SEP` or `CLS $A SEP SEP $B SEP` for a pair.
   void read_template(const Json& step) {
     const auto spelling = [](const Json& items) {
       std::vector<std::string> ids;
@@ -262,7 +266,7 @@ class TokenizerFiles {
   Json json_;
   std::string family_;
   std::string class_;
-  bool is_sentencepiece_ = false;  ///< Then special tokens that its model lacks get the next free ids.
+  bool is_sentencepiece_ = false;  ///< If so, special tokens that are not in the model get the next free ids.
   PieceIds ids_;                   ///< Without the added tokens.
   PretrainedTokenizer::Definition definition_;
 };

@@ -18,7 +18,7 @@ using PreTokenizer = std::function<void(std::u32string_view text, bool is_first,
 /// Appends the ids of one word.
 using WordModel = std::function<void(std::u32string_view word, std::vector<int32_t>& ids)>;
 
-/// Its text names a part of the file, such as "the normalizer `Nmt`".
+/// `what()` names the unsupported part of the file, such as "the normalizer `Nmt`".
 struct UnsupportedStage : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
@@ -27,18 +27,18 @@ struct UnsupportedStage : std::runtime_error {
 [[nodiscard]] Normalizer read_normalizer(const Json& block);
 [[nodiscard]] PreTokenizer read_pre_tokenizer(const Json& block);
 
-/// What BPE and Unigram give for a character that is no piece.
+/// What BPE and Unigram give for a character that is not in the vocabulary.
 struct UnknownCharacters {
   std::optional<int32_t> id = std::nullopt;  ///< Without one, BPE drops the character.
-  bool are_fused = false;                    ///< Several in a row are one piece.
-  std::vector<int32_t> byte_ids = {};        ///< If not empty, it is spelt with these 256 pieces instead.
+  bool are_fused = false;                    ///< `fuse_unk`: consecutive ones become one token.
+  std::vector<int32_t> byte_ids = {};        ///< `byte_fallback`: the ids of the 256 byte tokens, or empty.
 };
 
 struct BpeOptions {
   UnknownCharacters unknown = {};
   std::string continuation = {};
   std::string word_end = {};
-  bool ignore_merges = false;  ///< A word that is a piece is taken as it is.
+  bool ignore_merges = false;  ///< A word that is in the vocabulary is not split.
 };
 
 using Merges = std::vector<std::pair<std::string, std::string>>;

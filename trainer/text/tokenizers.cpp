@@ -44,8 +44,8 @@ struct SpacyOptions {
 
   void describe(Fields& field) {
     boundaries.describe(field);
-    field("split_on_spaces", split_on_spaces, "Splits at white space alone.");
-    field.ignored("language", "the same rules serve every language");
+    field("split_on_spaces", split_on_spaces, "Splits only at white space.");
+    field.ignored("language", "the same rules apply to every language");
     for (const char* key : {"pos_tags", "parse", "ner", "keep_spacy_tokens"}) {
       field.ignored(key, "tokens have no features but their text");
     }
@@ -58,7 +58,7 @@ struct SpacyOptions {
                                "texts are split by a Unicode word tokenizer, where AllenNLP would use spaCy",
                                Severity::note)
                      .with_note("a few tokens differ, such as emoticons and rare abbreviations")
-                     .with_help("`tokenizer: 'words'` says that this is intended"));
+                     .with_help("write `tokenizer: 'words'` to choose that tokenizer without this note"));
   }
 };
 
@@ -101,7 +101,7 @@ void register_tokenizers(Registry& registry) {
                                                [](const BoundaryTokens& options, PretrainedStore&) {
                                                  return std::make_shared<RuleTokenizer>(split_words, options);
                                                });
-  registry.add_made<Tokenizer, SpacyOptions>("spacy", "Stands in for AllenNLP's default with `words`, and a note.",
+  registry.add_made<Tokenizer, SpacyOptions>("spacy", "Approximates AllenNLP's spaCy tokenizer with `words`.",
                                              [](const SpacyOptions& options, PretrainedStore&) {
                                                return std::make_shared<RuleTokenizer>(
                                                    options.split_on_spaces ? split_at_spaces : split_words,

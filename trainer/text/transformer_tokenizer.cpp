@@ -10,7 +10,7 @@ namespace trainer {
 void TransformerTokenizer::Options::describe(Fields& field) {
   field("model_name", model_name, "A name on the Hugging Face hub, or a folder.").required().not_empty();
   describe_revision(field);
-  field("add_special_tokens", add_special_tokens, "Adds the model's tokens for the start and the end.");
+  field("add_special_tokens", add_special_tokens, "Adds the model's special tokens, such as `[CLS]` and `[SEP]`.");
   field("max_length", max_length, "Truncates longer texts to this many tokens, special ones included.").at_least(3);
   field("tokenizer_kwargs", tokenizer_kwargs, "Changes to the pretrained tokenizer.");
   field.ignored("verification_tokens", "the special tokens are read from the model's files");

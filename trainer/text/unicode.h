@@ -27,10 +27,10 @@ void append(std::string& text, char32_t character);
 /// Normalization form D.
 [[nodiscard]] std::u32string decompose(std::u32string_view text);
 
-/// Any of the four forms: K if `compatible`, and C if `composed`.
+/// NFD, or NFC if `composed`; NFKD or NFKC if `compatible`.
 [[nodiscard]] std::u32string normalize(std::u32string_view text, bool compatible, bool composed);
 
-/// The form in which texts that look alike are equal: NFKC, with case folded.
+/// NFKC with case folding, for comparing texts that look alike.
 [[nodiscard]] std::string fold(const std::string& text);
 
 /// Lowercases each character by itself, as Hugging Face's tokenizers do.

@@ -22,7 +22,7 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
 std::vector<std::string> lines_of(const Blob& file) {
   std::vector<std::string> lines = split(file.view(), '\n');
   if (lines.back().empty()) lines.pop_back();
-  // Saved on Windows. Elsewhere, a word may end in a carriage return.
+  // Strip CRs only if every line has one (a file saved on Windows), since a word may itself end in a CR.
   if (std::ranges::all_of(lines, [](const std::string& line) { return line.ends_with('\r'); })) {
     for (std::string& line : lines) line.pop_back();
   }

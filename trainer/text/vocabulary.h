@@ -16,7 +16,8 @@ namespace trainer {
 class StringTable {
  public:
   int32_t add(const std::string& text);
-  /// Takes the next id even for a string that has one, as a pretrained vocabulary's repeats and gaps do.
+  /// Assigns the next id even if the string already has one, since a pretrained vocabulary may have duplicates and
+  /// gaps.
   void append(const std::string& text);
   [[nodiscard]] std::optional<int32_t> find(const std::string& text) const;
   [[nodiscard]] const std::vector<std::string>& strings() const { return strings_; }
@@ -40,7 +41,7 @@ class TRAINER_API Vocabulary {
   };
 
   Vocabulary() = default;
-  /// `unpadded` has names, or `*` and a suffix.
+  /// `unpadded` lists the namespaces without padding. `*` followed by a suffix matches all names that end in it.
   explicit Vocabulary(Marks marks, std::vector<std::string> unpadded = {"*labels", "*tags"})
       : marks_(std::move(marks)), unpadded_(std::move(unpadded)) {}
 
@@ -48,7 +49,7 @@ class TRAINER_API Vocabulary {
   void add(const std::string& name_space, const std::string& word);
   /// Appends the words of `other` that are not in this vocabulary.
   void extend(const Vocabulary& other);
-  /// It is an `input-mismatch` if that would remove the padding from an existing namespace.
+  /// Adds patterns of namespaces without padding. Throws `input-mismatch` if one matches an existing padded namespace.
   void add_unpadded(const std::vector<std::string>& patterns);
   /// Gives a new namespace a pretrained tokenizer's numbering, without padding.
   void add_pretrained(const std::string& name_space, const std::vector<std::string>& words);

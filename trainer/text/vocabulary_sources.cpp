@@ -34,10 +34,10 @@ struct CountingRules {
   ByNamespace<int64_t> min_pretrained_embeddings;
 
   void describe(Fields& field) {
-    field("min_count", min_count, "By namespace: rarer words are unknown.");
+    field("min_count", min_count, "By namespace: words that occur less often map to the unknown token.");
     field
         .custom(
-            "max_vocab_size", "For all namespaces, or by namespace: only this many of the most frequent words count.",
+            "max_vocab_size", "For all namespaces, or by namespace: keeps only this many of the most frequent words.",
             [] { return schema::either(schema::plain("integer"), Codec<ByNamespace<int64_t>>::schema()); },
             [this](const Node& node) {
               node.value.is_number() ? read_scalar(node, max_size_of_all)
@@ -45,10 +45,10 @@ struct CountingRules {
             })
         .at_least(0);
     field("non_padded_namespaces", non_padded_namespaces,
-          "Those without padding and unknown word. `*` starts a suffix.");
+          "The namespaces without padding and unknown tokens. A leading `*` matches any prefix.");
     field("pretrained_files", pretrained_files, "By namespace: word vectors, whose words are exempt from `min_count`.");
     field("only_include_pretrained_words", only_include_pretrained_words,
-          "Keeps only the words that are in those files.");
+          "Keeps only the words that are in `pretrained_files`.");
     field("tokens_to_add", tokens_to_add, "By namespace: words to add after those of the data.");
     field("min_pretrained_embeddings", min_pretrained_embeddings,
           "By namespace: adds this many of the file's first words, or all for -1.");
@@ -93,7 +93,7 @@ struct CountingRules {
     }
   }
 
-  /// Returns the words of a namespace's file, and appends those that are always wanted to `first_words`.
+  /// Returns the words of a namespace's file, and appends the first `min_pretrained_embeddings` to `first_words`.
   std::unordered_set<std::string> read_file(const std::string& name, std::vector<std::string>& first_words,
                                             Reporter& reporter) const {
     std::unordered_set<std::string> words;
@@ -150,11 +150,11 @@ class VocabularyRecipe final : public VocabularySource {
       if (kOrigin == Origin::transformer) {
         field("model_name", model_name, "A name on the Hugging Face hub, or a folder.").required();
         describe_revision(field);
-        field("namespace", name_space, "Where its word pieces go.");
+        field("namespace", name_space, "The namespace for the model's word pieces.");
         field.ignored("oov_token", "a pretrained tokenizer has its own");
       } else if (kCounts || kOrigin == Origin::files) {
-        field("padding_token", marks.padding, "The word with id 0.");
-        field("oov_token", marks.unknown, "The word that stands for all unknown ones.");
+        field("padding_token", marks.padding, "The padding token, which has id 0.");
+        field("oov_token", marks.unknown, "The token for out-of-vocabulary words.");
       }
     }
   };

@@ -15,7 +15,7 @@ struct CharacterSpan {
 /// Where each of `words` lies in `text`, which has them in this order.
 [[nodiscard]] std::vector<CharacterSpan> locate_words(const std::vector<std::string>& words, std::u32string_view text);
 
-/// As `split_words`, but each character of a script that has no spaces is a word, so that an entity can be any run.
+/// As `split_words`, but each character of a script without spaces is a word, so that an entity can start anywhere.
 [[nodiscard]] std::vector<std::string> split_for_entities(std::string_view text);
 
 }  // namespace trainer
