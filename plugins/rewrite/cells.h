@@ -2,11 +2,11 @@
 
 #include "trainer/plugin.h"
 
-// A batch's grids lie end to end, each row by row, as one tensor [cells, channels]. Nothing is padded, so whatever
-// looks at other cells does so through indices, which are made on the host.
+// A batch's grids are flattened in row-major order and concatenated into one tensor [cells, channels]. Nothing is
+// padded, so convolution, pooling and upsampling gather their inputs with indices that are computed on the host.
 namespace trainer::rewrite {
 
-/// Neither side is 0.
+/// Both dimensions are at least 1.
 struct Shape {
   int64_t rows = 1;
   int64_t columns = 1;
@@ -21,7 +21,7 @@ inline constexpr int64_t kTaps = 9;
 /// [cells * kTaps]: the 3x3 cells around each, row by row. One outside the grid has the index `cells`.
 [[nodiscard]] torch::Tensor neighbours_in(const Shapes& shapes, torch::Device device);
 
-/// Sides round up, so that no cell is left out and no grid vanishes.
+/// Halves each dimension, rounding up (`ceil_mode`), so that no cell is dropped and no grid becomes empty.
 [[nodiscard]] Shapes halved(const Shapes& shapes);
 
 /// The maximum of each 2x2 square: from grids of `shapes` to those of `halved(shapes)`.

@@ -10,12 +10,12 @@ namespace {
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
-/// Adds the cell that stands for all those outside a grid.
+/// Appends a row of zeros, which serves as the padding outside every grid.
 torch::Tensor with_zero_cell(const torch::Tensor& cells) {
   return torch::cat({cells, cells.new_zeros({1, cells.size(1)})});
 }
 
-/// [cells, kTaps * channels]
+/// im2col: [cells, kTaps * channels].
 torch::Tensor patches_of(const torch::Tensor& cells, const torch::Tensor& neighbours) {
   return with_zero_cell(cells).index_select(0, neighbours).view({cells.size(0), -1});
 }

@@ -10,14 +10,14 @@
 namespace trainer::rewrite {
 namespace {
 
-/// Puts the context's `rows` in the place of the sentence's `columns`, which are empty for an insertion.
+/// Replaces the sentence's words in `columns` with the context's words in `rows`. `columns` is empty for an insertion.
 struct Edit {
   int32_t label = kNothing;
   Range rows;
   Range columns;
 };
 
-/// Clears the region around a cell, and returns its bounding box.
+/// Flood-fills the connected region of a cell with `kNothing`, and returns its bounding box.
 Edit take_region(Grid& grid, size_t first_row, size_t first_column) {
   // A step back from 0 wraps around, and so leaves the grid too.
   constexpr auto kBack = static_cast<size_t>(-1);
@@ -43,7 +43,7 @@ bool repeats(const Edit& edit, const Edit& earlier) {
          edit.rows.begin < earlier.rows.end && earlier.rows.begin < edit.rows.end;
 }
 
-/// By class, and then by first cell.
+/// The grid's edits, ordered by class and then by first cell.
 std::vector<Edit> edits_in(Grid grid, SuperMode mode) {
   std::vector<Edit> edits;
   for (int32_t label = kReplace; label < class_count(mode); ++label) {
@@ -76,7 +76,7 @@ Sentence apply_edits(Grid grid, Phrase context, Phrase current, SuperMode mode, 
   std::vector<Edit> edits = edits_in(std::move(grid), mode);
   sort_edits(edits, order);
   Sentence sentence(current.begin(), current.end());
-  size_t untouched = sentence.size();  // The words before this place are still those of `current`.
+  size_t untouched = sentence.size();  // The words before this index are still those of `current`.
   for (const Edit& edit : edits) {
     Sentence copied;
     std::ranges::remove_copy(edit.rows.of(context), std::back_inserter(copied), kSeparator);

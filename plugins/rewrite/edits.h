@@ -5,7 +5,7 @@
 namespace trainer::rewrite {
 
 enum class EditOrder {
-  /// From the sentence's end to its start, so that no edit moves the place of another.
+  /// From the sentence's end to its start, so that no edit shifts the position of another.
   by_column,
   /// From the context's end to its start, which garbles a sentence that takes its words in another order.
   published,

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-// The terms that the reader and the model share.
+// The types and constants that the reader and the model share.
 namespace trainer::rewrite {
 
 using Sentence = std::vector<std::string>;
@@ -18,7 +18,7 @@ inline constexpr std::string_view kSeparator = "[SEP]";
 /// Follows the current turn, so that there is a column to append at.
 inline constexpr std::string_view kEnd = "[END]";
 
-/// The places from `begin` up to, but without, `end`.
+/// The half-open range of indices [begin, end).
 struct Range {
   size_t begin = 0;
   size_t end = 0;

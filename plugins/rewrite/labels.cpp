@@ -6,13 +6,13 @@
 namespace trainer::rewrite {
 namespace {
 
-/// A run of words that two phrases have in common, by its place in each.
+/// A run of words that two phrases have in common, by its range in each.
 struct Match {
   Range a;
   Range b;
 };
 
-/// The longest common run inside `within`; of equals, the earliest in `b`, and then in `a`.
+/// The longest common run inside `within`. Ties go to the earliest in `b`, and then in `a`.
 Match longest_match(Phrase a, Phrase b, const Match& within) {
   Match best;
   std::vector<size_t> previous(within.a.size() + 1);
@@ -28,7 +28,7 @@ Match longest_match(Phrase a, Phrase b, const Match& within) {
   return best;
 }
 
-/// The longest common run, and likewise those on either side of it, from left to right.
+/// The matching blocks from left to right: the longest common run, and recursively those on either side of it.
 std::vector<Match> align(Phrase a, Phrase b) {
   std::vector<Match> matches;
   std::vector<Match> open = {{{0, a.size()}, {0, b.size()}}};

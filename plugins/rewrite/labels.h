@@ -6,11 +6,12 @@ namespace trainer::rewrite {
 
 struct LabelRules {
   SuperMode mode = SuperMode::before;
-  /// Whether added words that the context has only in pieces are copied in all of them, or in the longest.
+  /// If the context has an added phrase only as separate fragments: whether to copy all of them, or only the longest.
   bool copies_all_pieces = false;
   /// If not, an example that deletes words without replacing them gets no edits at all.
   bool allows_deletions = true;
-  /// Takes the rightmost unused occurrence of kept or deleted words for their place, as the published code does.
+  /// Locates kept or deleted words by their rightmost unused occurrence, as the published code does, and not by the
+  /// alignment.
   bool searches_columns = false;
 };
 

@@ -13,7 +13,7 @@ class TextMetric final : public SummingMetric<> {
     for (const auto& [name, value] : totals_of(current, prediction, target)) add(name, value);
   }
 
-  /// An epoch whose batches were skipped has no scores, rather than zeros.
+  /// Records a batch that was not scored. The epoch then reports no scores, rather than zeros.
   void skip() { add("passed_over", 1); }
 
   [[nodiscard]] Scores scores() const override {
@@ -58,7 +58,9 @@ class RewriteModel final : public Model {
       field("inp_drop_rate", inp_drop_rate, "Dropout before the encoder, with one mask a sequence.")
           .at_least(0)
           .below(1);
-      field("out_drop_rate", out_drop_rate, "The same after the encoder.").at_least(0).below(1);
+      field("out_drop_rate", out_drop_rate, "Dropout after the encoder, with one mask a sequence.")
+          .at_least(0)
+          .below(1);
       field("feature_sel", feature_sel,
             "How two tokens are compared, as a sum: 64 product, 32 dot, 16 cosine, 8 dot and 4 cosine of the "
             "embeddings, 2 linear, 1 bilinear.")
@@ -67,12 +69,14 @@ class RewriteModel final : public Model {
       field("unet_down_channel", unet_down_channel, "The channels of the U-Net's first block.")
           .at_least(2)
           .fits_int32();
-      field("loss_weights", loss_weights, "Of cells that do nothing, replace and insert.").above(0).fits_float32();
+      field("loss_weights", loss_weights, "The class weights of the loss: no edit, replace and insert.")
+          .above(0)
+          .fits_float32();
       field("super_mode", super_mode, "On which side of a token insertions are marked. The reader's must be the same.")
           .one_of(super_mode_names());
       field("edit_order", edit_order, "`published` garbles some sentences, and is for comparing with published scores.")
           .one_of({"by_column", "published"});
-      field("enable_training_log", enable_training_log, "Scores the text of training batches too.");
+      field("enable_training_log", enable_training_log, "Computes the text metrics on training batches too.");
       field("backbone", backbone, "The network that labels the cells.").one_of({"unet"});
     }
   };
@@ -125,7 +129,7 @@ class RewriteModel final : public Model {
   }
 
  private:
-  /// Where the embedder gives a vector for each word piece, a word has that of its last.
+  /// Where the embedder gives a vector for each word piece, each word takes that of its last piece.
   [[nodiscard]] Packed embed_words(const TextFeatures& text) const {
     Packed vectors = embedder_->forward(text);
     if (!text.contains(kBertKey)) return vectors;
@@ -133,7 +137,7 @@ class RewriteModel final : public Model {
     return vectors.layout->lengths == counts.layout->lengths ? vectors : pool_pieces(vectors, counts, Pooling::last);
   }
 
-  /// Drops the same features from all tokens of a sequence.
+  /// Variational dropout: all tokens of a sequence share one mask.
   [[nodiscard]] Packed drop_features(const Packed& tokens, double rate) const {
     if (!is_training() || rate == 0) return tokens;
     const torch::Tensor ones = tokens.values.new_ones({tokens.layout->size(), tokens.values.size(1)});
@@ -167,8 +171,8 @@ class RewriteModel final : public Model {
 }  // namespace
 
 void register_model(Registry& registry) {
-  registry.add<Model, RewriteModel>("rewrite",
-                                    "Makes a dialogue's last turn stand alone, by copying words of earlier turns.");
+  registry.add<Model, RewriteModel>(
+      "rewrite", "Rewrites a dialogue's last turn to be self-contained, by copying words from earlier turns.");
 }
 
 }  // namespace trainer::rewrite

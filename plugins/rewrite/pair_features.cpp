@@ -13,7 +13,7 @@ class Pairs {
     for (const Shape& shape : shapes) lengths_.insert(lengths_.end(), {shape.rows, shape.columns});
   }
 
-  /// [cells, width]
+  /// Element-wise products: [cells, width].
   [[nodiscard]] torch::Tensor products(const torch::Tensor& vectors) const {
     return combine(vectors, vectors, [](const auto& rows, const auto& columns) { return rows.unsqueeze(1) * columns; });
   }
@@ -48,7 +48,7 @@ class Pairs {
   std::vector<int64_t> lengths_;
 };
 
-/// Xavier's uniform values, where `fans` is the number of inputs and outputs together.
+/// Xavier uniform initialization, where `fans` is fan-in plus fan-out.
 torch::Tensor xavier(torch::IntArrayRef shape, int64_t fans) {
   const double bound = std::sqrt(6 / static_cast<double>(fans));
   return torch::empty(shape).uniform_(-bound, bound);

@@ -6,8 +6,8 @@ namespace trainer::rewrite {
 namespace {
 
 constexpr std::string_view kFieldGap = "\t\t";
-constexpr const char* kLineFormat = "write the earlier turns, the current turn and the target, with two tabs between";
-/// The model needs kilobytes for each cell, so a larger grid is a file whose line breaks were lost.
+constexpr const char* kLineFormat = "write the earlier turns, the current turn and the target, separated by two tabs";
+/// The model needs kilobytes for each cell, and a larger grid usually means that the file lost its line breaks.
 constexpr size_t kMostCells = size_t{1} << 22U;
 
 class WordIndexer final : public TokenIndexer {
@@ -41,7 +41,7 @@ Tokens segmented(const Sentence& words) {
   return tokens;
 }
 
-/// At least two: the earlier turns, the current one, and the target.
+/// Splits a line into any earlier turns, the current turn and the target.
 std::vector<std::string> fields_of(std::string_view line) {
   std::vector<std::string> fields;
   for (size_t start = 0; start < line.size();) {
@@ -130,7 +130,7 @@ class RewriteReader final : public DatasetReader {
     return context;
   }
 
-  /// Packed, the tokens lie in the same order either way, so the model need not know which it is.
+  /// The packed tokens have the same order with and without `joint_encoding`, so the model is the same for both.
   void add_tokens(Instance& instance, Sentence context, Sentence current) const {
     current.emplace_back(kEnd);
     if (options_.joint_encoding) {
@@ -149,7 +149,7 @@ class RewriteReader final : public DatasetReader {
 
 void register_reader(Registry& registry) {
   registry.add<DatasetReader, RewriteReader>(
-      "rewrite", "A dialogue a line: earlier turns, the current turn and its rewriting, with two tabs between.");
+      "rewrite", "One dialogue per line: earlier turns, the current turn and its rewrite, separated by two tabs.");
 }
 
 }  // namespace trainer::rewrite

@@ -41,17 +41,18 @@ void ReaderOptions::describe(Fields& field) {
   field("super_mode", super_mode, "On which side of a token insertions are marked. The model's must be the same.")
       .one_of(super_mode_names());
   field("joint_encoding", joint_encoding, "Encodes the context and the current turn as one sequence.");
-  field("use_bert", use_bert, "Gives the word pieces of the model's embedder `bert`, in place of the ids `tokens`.");
+  field("use_bert", use_bert, "Indexes word pieces for the model's embedder `bert`, instead of words for `tokens`.");
   field("extra_stop_words", extra_stop_words,
         "Words that can always be copied. With any, an edit may also copy several pieces of the context.");
-  field("enable_unparse", enable_unparse, "False marks no edits in an example that deletes without replacing.");
+  field("enable_unparse", enable_unparse,
+        "If false, an example that deletes words without replacing them gets no edits.");
   field("label_columns", label_columns, "`searched` may put an edit at another occurrence of its words, as published.")
       .one_of({"aligned", "searched"});
   field("loading_ratio", loading_ratio, "Reads only this leading fraction of `train_data_path`.").above(0).at_most(1);
   field.ignored("language", "the word pieces are those of the model's embedder `bert`",
                 "remove it; that embedder's `model_name` chooses the language");
   for (const char* key : {"load_cache", "save_cache"}) field.ignored(key, "the reader keeps no cache", "remove it");
-  field.ignored("word_level", "tokens are always what spaces separate", "remove it");
+  field.ignored("word_level", "the text is always split at white space", "remove it");
 }
 
 void ReaderOptions::check() const {

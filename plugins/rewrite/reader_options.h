@@ -16,7 +16,7 @@ struct ReaderOptions {
   double loading_ratio = 1;
 
   void describe(Fields& field);
-  /// Reports what does not fit the config's model.
+  /// Reports the options that conflict with the config's model.
   void check() const;
 
   [[nodiscard]] LabelRules label_rules() const;

@@ -5,7 +5,7 @@
 // The reader gives the model these fields:
 //   "tokens"   the text: the context, the current turn and `kEnd`, as one sequence or as two
 //   "context", "current"   their words, verbatim
-//   "target", "grid"       the wanted words, verbatim, and each cell's class; neither is there to predict
+//   "target", "grid"       the target's words, verbatim, and each cell's class; both are absent in prediction
 namespace trainer::rewrite {
 
 /// The key of the word pieces' indexer, and so of their embedder.

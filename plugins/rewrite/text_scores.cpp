@@ -15,7 +15,7 @@ std::string numbered(const std::string& name, size_t order) { return name + std:
 
 double total_of(const Totals& totals, const std::string& name) { return totals.contains(name) ? totals.at(name) : 0; }
 
-/// The n-grams with a word that `current` lacks.
+/// The n-grams of `words` that contain a word which is not in `current`.
 Ngrams restored_ngrams(Phrase words, Phrase current, size_t order) {
   const auto is_old = [&](const std::string& word) { return std::ranges::find(current, word) != current.end(); };
   Ngrams ngrams = ngrams_of(words, order);

@@ -4,7 +4,7 @@
 
 namespace trainer::rewrite {
 
-/// Gives each cell of packed grids its logits, from three scales. Grids interact only through BatchNorm's
+/// A U-Net with three scales, which gives logits for each cell of packed grids. Grids interact only through BatchNorm's
 /// statistics in training.
 class UNet final : public torch::nn::Module {
  public:

@@ -104,13 +104,13 @@ TEST_CASE_METHOD(PluginWorkspace, "a file that is not a plugin of this program i
   CHECK(file_exists(path() / "witness"));
 }
 
-TEST_CASE_METHOD(PluginWorkspace, "a config's missing plugin is pointed at its line") {
+TEST_CASE_METHOD(PluginWorkspace, "the error for a config's missing plugin points at its line") {
   write("config.jsonnet", "(import 'every_kind.jsonnet') {\n  plugins: ['absent'],\n}");
   CHECK_THAT(run({"train", "config.jsonnet", "-s", "run"}, 2).err,
              ContainsSubstring("no plugin `absent` is installed") && ContainsSubstring("config.jsonnet:2"));
 }
 
-TEST_CASE_METHOD(PluginWorkspace, "a plugin that claims a taken name is refused, and adds nothing") {
+TEST_CASE_METHOD(PluginWorkspace, "a plugin that registers an existing name is refused, and adds nothing") {
   Registry registry = builtin_registry();
   const auto refusal = [&](const std::string& plugin) {
     const Diagnostic error = error_from([&] { load_plugin(plugin, registry); });

@@ -77,7 +77,7 @@ TEST_CASE("rewrite: the reader marks the cells that the published code marks") {
   CHECK(decoded_truth(dataset, EditOrder::by_column) == dialogue_field(dataset, "target"));
 }
 
-TEST_CASE("rewrite: the published faults are there only on request") {
+TEST_CASE("rewrite: the published code's bugs are reproduced only on request") {
   const Dataset ann = Rewriting(kOfAndThe).read({"data", kAnnDialogue});
   CHECK(join(decoded_truth(ann, EditOrder::published), " ") == "did bob ray ann her");
 
@@ -137,7 +137,7 @@ TEST_CASE("rewrite: the reader's options shape the examples") {
   }
 }
 
-TEST_CASE("rewrite: a bad line is named") {
+TEST_CASE("rewrite: a malformed line is reported with its number") {
   const std::string many = join(Strings(2100, "a"), " ");
   const auto [line, message] = GENERATE_COPY(table<std::string, std::string>({
       {"only words", "one field"},
@@ -153,7 +153,7 @@ TEST_CASE("rewrite: a bad line is named") {
   CHECK_THAT(error.message, ContainsSubstring(message));
 }
 
-TEST_CASE("rewrite: a reader that does not fit the model is refused") {
+TEST_CASE("rewrite: a reader that conflicts with the model is refused") {
   const auto said = [](const std::string& reader, const std::string& model) {
     return error_from([&] { const Rewriting rewriting(reader, model); }).message;
   };
@@ -185,7 +185,7 @@ TEST_CASE("rewrite: the scores of a small example") {
   CHECK(std::ranges::all_of(rewrite::text_scores({}), [](const auto& entry) { return entry.second == 0; }));
 }
 
-TEST_CASE("rewrite: cell counts, ceilings and baselines of REWRITE") {
+TEST_CASE("rewrite: cell counts, oracle scores and copy baselines of REWRITE") {
   const Path folder = test_data() / "data" / "rewrite_zh";
   const auto read = [&](const char* name, const std::string& last_word, const char* columns) {
     const char* options = "extra_stop_words: ['的', '是', '我', '了', '{}'], label_columns: '{}'";
@@ -199,13 +199,13 @@ TEST_CASE("rewrite: cell counts, ceilings and baselines of REWRITE") {
   CHECK(headline_of(untrained_scores(dev, EditOrder::published)) == "0.8965 0.9840 0.9566 0.9346 0.9610 0.9886");
   CHECK(headline_of(untrained_scores(read("dev.txt", "去", "searched"), EditOrder::published)) ==
         "0.8950 0.9837 0.9559 0.9337 0.9606 0.9885");
-  // The corrected ceilings have no outside source. They are those that the manual gives.
+  // The upper bounds with the corrected edit order have no external reference. They are the ones in the docs.
   CHECK(headline_of(untrained_scores(dev, EditOrder::by_column)) == "0.9195 0.9871 0.9706 0.9556 0.9728 0.9928");
   CHECK(headline_of(untrained_scores(read("dev.txt", "和", "aligned"), EditOrder::by_column)) ==
         "0.9240 0.9871 0.9723 0.9589 0.9752 0.9938");
 }
 
-TEST_CASE("rewrite: cell counts, ceilings and baselines of TASK") {
+TEST_CASE("rewrite: cell counts, oracle scores and copy baselines of TASK") {
   const Path folder = test_data() / "data" / "task_camrest";
   const auto read = [&](const char* name, const std::string& columns) {
     return Rewriting("extra_stop_words: ['of', 'about', 'the', 'any', 'for'], label_columns: '" + columns + "'")

@@ -57,7 +57,7 @@ TEST_CASE_METHOD(PluginWorkspace, "the gallery's types are described when they a
   CHECK(models.contains("gan"));
 }
 
-TEST_CASE_METHOD(PluginWorkspace, "docs/components.md is what the declarations say") {
+TEST_CASE_METHOD(PluginWorkspace, "docs/components.md matches the option declarations") {
   INFO("write it again with: scripts/run describe --markdown > docs/components.md");
   const bool is_current = run({"describe", "--markdown"}).out == text_of(Path(kSourceFolder) / "docs/components.md");
   CHECK(is_current);
