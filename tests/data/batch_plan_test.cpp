@@ -128,7 +128,7 @@ TEST_CASE("a step's batches are neighbours in length, unless even_steps is off")
   });
 }
 
-TEST_CASE("max_tokens_sampler keeps its limit, which only a single row may pass") {
+TEST_CASE("max_tokens_sampler exceeds its limit only in a batch of one row") {
   const auto loader =
       options_from<DataLoader>("{batch_sampler: {type: 'max_tokens_sampler', max_tokens: 30, padding_noise: 0.5}}");
   check_property([&](int64_t seed) {

@@ -43,7 +43,7 @@ TEST_CASE("sst_tokens reads trees at each granularity") {
   CHECK(rows_from("type: 'sst_tokens', " + options, kSentimentTrees) == rows);
 }
 
-TEST_CASE("sst_tokens counts the neutral trees that it leaves out, and predicts on all") {
+TEST_CASE("sst_tokens counts the neutral trees that it skips, and predicts on all") {
   const std::string reader = "type: 'sst_tokens', granularity: '2-class', use_subtrees: true";
   CHECK(placed_messages(read_with(reader, kSentimentTrees).notes) ==
         Strings{"1: the reader skips 2 rows of neutral sentiment"});
@@ -51,7 +51,7 @@ TEST_CASE("sst_tokens counts the neutral trees that it leaves out, and predicts 
   CHECK(rows_from(reader, R"({"sentence": "Good."})", Purpose::prediction) == Strings{"1: Good ."});
 }
 
-TEST_CASE("a broken tree is named with its line and cause") {
+TEST_CASE("a malformed tree is reported with its line and cause") {
   std::string deep;
   for (int level = 0; level <= 1000; ++level) deep += "(2 ";
   const auto [tree, cause] = GENERATE_COPY(table<std::string, std::string>({
@@ -93,7 +93,7 @@ TEST_CASE_METHOD(PretrainedReaders, "a pair gets a pretrained model's special to
       Strings{"1: x / [CLS] a [SEP] b [SEP]"});
 }
 
-TEST_CASE("boolq takes a boolean in any spelling, and counts the passages that it cuts") {
+TEST_CASE("boolq takes a boolean in any spelling, and counts the passages that it truncates") {
   const auto row = [](const std::string& passage, const std::string& label) {
     return fmt::format(R"({{"passage": "{}", "question": "q", {}}})", passage, label) + "\n";
   };
@@ -107,7 +107,7 @@ TEST_CASE("boolq takes a boolean in any spelling, and counts the passages that i
 }
 
 TEST_CASE_METHOD(PretrainedReaders,
-                 "a text longer than the model takes is refused with its line, cut, or read in windows") {
+                 "a text longer than the model takes is refused with its line, truncated, or read in windows") {
   const std::string text = "text,label\na,x\n" + std::string(63, '!') + ",y\n";
   check_refused(with_pieces("text_classification_csv"), text, 3, "the text has 65 word pieces");
   const auto [cut, notes] = read_with(with_pieces("text_classification_csv", "max_length: 64"), text);
@@ -146,7 +146,7 @@ TEST_CASE_METHOD(PretrainedReaders, "swag and commonsenseqa give each alternativ
         Strings{"1: [CLS] s [SEP] b [SEP] [CLS] s [SEP] a [SEP] / 1"});
 }
 
-TEST_CASE_METHOD(PretrainedReaders, "a question's stem is cut before its alternative, with a note") {
+TEST_CASE_METHOD(PretrainedReaders, "a question's stem is truncated before its alternative, with a note") {
   const std::string reader = named(GENERATE("piqa", "swag", "commonsenseqa")) + "length_limit: 6";
   const auto [dataset, notes] =
       read_with(reader, R"({"prefix": "s t", "alternatives": ["a", "a b", "a b c d"]})", Purpose::prediction);
@@ -154,7 +154,7 @@ TEST_CASE_METHOD(PretrainedReaders, "a question's stem is cut before its alterna
   CHECK(codes_of(notes) == Strings{"truncated-text"});
 }
 
-TEST_CASE_METHOD(PretrainedReaders, "a bad pair or question is named with its line and cause") {
+TEST_CASE_METHOD(PretrainedReaders, "a bad pair or question is reported with its line and cause") {
   const auto [type, text, cause] = GENERATE(table<std::string, std::string, std::string>({
       {"snli", R"({"sentence1": "a", "sentence2": "b"})", "no key `gold_label`"},
       {"snli", R"({"sentence1": "a", "sentence2": "b", "gold_label": 1})", "the label `1` is not"},

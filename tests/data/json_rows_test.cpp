@@ -32,7 +32,7 @@ TEST_CASE("a JSON array may be one line of any length") {
   CHECK(reader->read_location(file, Purpose::supervision, reporter, {}).size() == 17);
 }
 
-TEST_CASE("a broken JSON array is named with its line and cause") {
+TEST_CASE("a malformed JSON array is reported with its line and cause") {
   const auto [end, line, cause] = GENERATE(table<std::string, int, std::string>({
       {"", 1, "never closed"},
       {",\n]", 2, "a comma too many"},
@@ -65,7 +65,7 @@ TEST_CASE("equal JSON numbers are one label, and a table's cells stay text") {
         Strings{"2: 1e5 / a", "3: 100000.0 / b"});
 }
 
-TEST_CASE("a number matches the label that the first release made of it") {
+TEST_CASE("a number matches its spelling in a vocabulary from the first release") {
   Vocabulary vocabulary;
   vocabulary.add("tokens", "a");
   for (const char* label : {"7", "1e+05"}) vocabulary.add("labels", label);

@@ -50,7 +50,7 @@ TEST_CASE("prediction takes the reader's own format or `sentence`, without label
   CHECK(rows_of(read_labelled(format, text, "", Purpose::prediction)) == Strings{"2: a, b"});
 }
 
-TEST_CASE("bad data is named with its line and cause") {
+TEST_CASE("bad data is reported with its line and cause") {
   const auto [format, text, line, cause] = GENERATE(table<std::string, std::string, int, std::string>({
       {"csv", "text,category\na,x\n", 1, "no column `label`"},
       {"csv", "text,label,label\na,x,y\n", 1, "2 columns"},
@@ -81,7 +81,7 @@ TEST_CASE("a CSV file gives the clean file's rows, however it was saved") {
   CHECK(notes.empty());
 }
 
-TEST_CASE("rows that are left out, cut or empty are counted, with the first one's line") {
+TEST_CASE("rows that are skipped, truncated or empty are counted, with the first one's line") {
   const auto [text, code, note] = GENERATE(table<std::string, std::string, std::string>({
       {"My table,\n,\ntext,label\na,x\n", "skipped-rows", "1: the reader skips 1 row above the header"},
       {"\na,x\nb,y\ntext,label\nu,z\n", "skipped-rows", "2: the reader skips 2 rows above the header"},
@@ -94,14 +94,14 @@ TEST_CASE("rows that are left out, cut or empty are counted, with the first one'
   CHECK_FALSE(has_errors(notes));
 }
 
-TEST_CASE("labels can be the classes' own numbers") {
+TEST_CASE("skip_label_indexing reads labels as class ids") {
   const std::string reader = classifier_reader("csv", "skip_label_indexing: true");
   CHECK(rows_of(read_with(reader, "text,label\na,2\nb, 0.0\n").dataset) == Strings{"2: 2 / a", "3: 0 / b"});
   const std::string label = GENERATE("x", "1.5", "-1", "1e30", "nan", "1 2");
   check_refused(reader, "text,label\na,2\nb," + label, 3, "not a whole number");
 }
 
-TEST_CASE("a file without rows is named") {
+TEST_CASE("a file without rows is an error that names it") {
   const Scratch scratch;
   RecordingReporter reporter;
   PretrainedStore store(reporter);
@@ -122,7 +122,7 @@ TEST_CASE("JSON may nest 1000 deep, and no deeper") {
   check_refused(classifier_reader("json"), nested(1001), 2, "nests more than 1000 deep");
 }
 
-TEST_CASE("a label or tag that training never saw is named with its line") {
+TEST_CASE("a label or tag that training never saw is reported with its line") {
   const Dataset training = read_labelled("csv", "text,label\na,x\nb,y\n");
   CHECK(find_unseen_labels(training, read_labelled("csv", "text,label\nnew,y\n")).empty());
   const auto warnings = find_unseen_labels(training, read_labelled("csv", "text,label\na,x\nb,z\nc,z\n"));
@@ -141,7 +141,7 @@ TEST_CASE("an integer label with and without a decimal point gets a warning") {
   CHECK(placed_messages(find_similar_labels({&dataset})) == Strings{"4: `1.0` and `1` are two classes"});
 }
 
-TEST_CASE("a label that is not in the vocabulary is named with its line") {
+TEST_CASE("a label that is not in the vocabulary is reported with its line") {
   Vocabulary vocabulary;
   vocabulary.add("labels", "green");
   vocabulary.add("tokens", "a");

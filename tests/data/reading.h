@@ -13,7 +13,7 @@ struct ReadResult {
   std::vector<Diagnostic> notes;
 };
 
-/// The options of `text_classification_csv` or `_json`, with words between spaces.
+/// The options of `text_classification_csv` or `_json`, with the whitespace tokenizer.
 [[nodiscard]] inline std::string classifier_reader(const std::string& format, const std::string& options = "") {
   return "type: 'text_classification_" + format + "', tokenizer: 'whitespace', " + options;
 }
@@ -76,7 +76,7 @@ inline void check_refused(const std::string& options, const std::string& bytes, 
   CHECK_THAT(error.message, ContainsSubstring(cause));
 }
 
-/// Checks that an ambiguous file is refused, with the option that settles it.
+/// Checks that an ambiguous file is refused, and that the help names `option`.
 inline void check_needs_option(const std::string& options, const std::string& bytes, const std::string& option,
                                Purpose purpose = Purpose::prediction) {
   CAPTURE(options, bytes);

@@ -28,7 +28,7 @@ struct CsvWriter {
 
 }  // namespace
 
-TEST_CASE("to predict, a row of empty cells is a row") {
+TEST_CASE("a row of empty cells is kept in prediction, and skipped in training") {
   CHECK(predicted_rows("text\na\n\"\"\nb\n") == Strings{"2: a", "3: ", "4: b"});
   CHECK(predicted_rows("id;text\n;\n1;a\n\"\";\"\"\n") == Strings{"2: ", "3: a", "4: "});
   CHECK(predicted_rows("text\tid\na\t1\n\t\n") == Strings{"2: a", "3: "});
@@ -52,7 +52,7 @@ TEST_CASE("an empty line is a cell of a one-column table, and is otherwise skipp
   CHECK(placed_messages(notes) == Strings{"3: the reader skips 1 line without text"});
 }
 
-TEST_CASE("one column has the quoting rules of several") {
+TEST_CASE("a table of one column follows the same quoting rules as one of several") {
   const Strings expected = {"2: Refund, please now", "4: he said \"hi\"", "5: the app"};
   CHECK(predicted_rows("text\n\"Refund, please\nnow\"\nhe said \"hi\"\nthe app\n") == expected);
   CHECK(predicted_rows("text,id\n\"Refund, please\nnow\",1\nhe said \"hi\",2\nthe app,3\n") == expected);
@@ -96,7 +96,7 @@ TEST_CASE("a table without a header is read by its columns' numbers") {
         Code::missing_key);
 }
 
-TEST_CASE("without a header, Excel's delimiter line is no row, and a title gets a warning") {
+TEST_CASE("without a header, Excel's delimiter line is not a row, and a title gets a warning") {
   const std::string reader = classifier_reader("csv", "header: false, text_column: 0, label_column: 1");
   CHECK(rows_from(reader, "sep=;\na;x\n") == Strings{"2: x / a"});
   CHECK_THAT(read_with(reader, "Tickets,\na,x\n", Purpose::prediction).notes.at(0).message,
@@ -142,7 +142,7 @@ TEST_CASE("any table that a CSV writer produces gives each row's text in order, 
   CHECK(refused * 20 < tables);
 }
 
-TEST_CASE("to predict, a line that `skip_lines` leaves out gets a note if it may be a row") {
+TEST_CASE("to predict, a line that `skip_lines` skips gets a note if it may be a row") {
   const std::string reader = classifier_reader("csv", "header: false, skip_lines: 1, text_column: 0, label_column: 1");
   CHECK(read_with(reader, "Title\na,x\nb,y\n", Purpose::prediction).notes.empty());
   CHECK(codes_of(read_with(reader, "a,x\nb,y\n", Purpose::prediction).notes) == Strings{"skipped-rows"});

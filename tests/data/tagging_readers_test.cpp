@@ -31,7 +31,7 @@ TEST_CASE("a CoNLL file gives the clean file's sentences, however it was saved")
         Strings{fmt::format("{}: B-x O / #a \"", first), fmt::format("{}: O / #", second)});
 }
 
-TEST_CASE("CoNLL-U's comments, ranges and empty nodes are no tokens") {
+TEST_CASE("CoNLL-U's comments, ranges and empty nodes are not tokens") {
   const std::string text = "# newdoc\n# text = im 5 000\n" + conllu_row("1-2", "im", "_") +
                            conllu_row("1", "in", "ADP") + conllu_row("2", "dem", "DET") +
                            conllu_row("2.1", "ist", "AUX") + conllu_row("3", "5 000", "NUM") + "\n#note\n" +
@@ -81,7 +81,7 @@ TEST_CASE("a tagging reader predicts on sentences, tokens and untagged columns")
   CHECK(rows_from(reader, "a\n\nb\n", Purpose::prediction) == Strings{"1: a", "3: b"});
 }
 
-TEST_CASE("a tagged file that is wrong or ambiguous is named with its line and cause") {
+TEST_CASE("a tagged file that is wrong or ambiguous is reported with its line and cause") {
   const auto [reader, text, line, cause] = GENERATE(table<std::string, std::string, int, std::string>({
       {"'conll'", "a O\nNew York B-x\nb O\n", 2, "3 columns, and the others have 2"},
       {"'conll'", "My tagged data\na\tO\nb\tO\n", 1, "1 column, and the others have 2"},
@@ -89,7 +89,7 @@ TEST_CASE("a tagged file that is wrong or ambiguous is named with its line and c
       {"'conll'", "a\tO\n\tO\nc\tO\n", 2, "column 0 is empty"},
       {"'conll'", "a\tO\nb\t\u00A0\n", 2, "the tag is empty"},
       {"'conll'", "a,O\n,,O\nb,O\n", 2, "3 columns"},
-      {"'conll'", "a\nb\n", 1, "the tokens' column is the tags' too"},
+      {"'conll'", "a\nb\n", 1, "the tokens and the tags are in the same column"},
       {"'conll'", "0 a O\n\n0 b O\n1 c O\n", 3, "numbers the rows"},
       {"'conll', label_column: 2", "a O\n", 1, "no column 2"},
       {"'conll', convert_to_coding_scheme: 'BIO'", "a O\nb S-x\n", 2, "`S-x`"},
@@ -131,7 +131,7 @@ TEST_CASE("a token table's sentence column separates the sentences") {
   CHECK(rows_from(reader, text, Purpose::prediction) == Strings{"2: Ada left", "4: Bob", "5: ,"});
 }
 
-TEST_CASE("a column that seems to number sentences is not passed over") {
+TEST_CASE("a column that seems to number sentences is refused without `sentence_column`") {
   const std::string text =
       GENERATE("0 Ada B-x\n0 left O\n1 Bob B-x\n1 ran O\n", "Ada\ts1\tB-x\nleft\t\tO\nBob\ts2\tO\n",
                "utterance,word,tag\n4,Ada,B-x\n4,left,O\n5,Bob,B-x\n");

@@ -35,7 +35,7 @@ TEST_CASE("several labels come from a list, a delimited cell, or columns of 0 an
         Strings{"2: 2 15 / x", "3: 3 4 / y"});
 }
 
-TEST_CASE("a cell that cannot hold labels names its row") {
+TEST_CASE("an invalid cell of labels is reported with its line") {
   check_refused(classifier_reader("csv", kSeveralLabels) + "label_keys: ['a', 'b']", "text,a,b\nx,1,0\ny,0,2\n", 3,
                 "`b` must be 0 or 1, but is `2`");
   check_refused(classifier_reader("json", kSeveralLabels), R"({"text": "x", "label": [0, 1, 0]})", 1,
@@ -43,7 +43,7 @@ TEST_CASE("a cell that cannot hold labels names its row") {
   check_refused(classifier_reader("json", kSeveralLabels), R"({"text": "x", "label": [["a"]]})", 1, "must be a string");
 }
 
-TEST_CASE("a score is a number as people write it, and anything else names its row") {
+TEST_CASE("a score is a number as people write it, and anything else is reported with its line") {
   for (const char* cell : {"-1.5", " -1.50 ", "\"-1,5\"", "-15e-1", "\u22121.5"}) {
     CHECK(score_from("csv", fmt::format("text,label\nx,{}\n", cell)) == -1.5F);
   }
@@ -110,7 +110,7 @@ TEST_CASE("the entity reader takes words with tags, text without spaces, and row
              ContainsSubstring("4: the reader keeps 1 row with an entity that cuts a word"));
 }
 
-TEST_CASE("an entity that does not fit its text names its row") {
+TEST_CASE("an entity that does not fit its text is reported with its line") {
   const auto refused = [](const std::string& entities, const std::string& cause) {
     check_refused(kEntityReader, "{\"text\": \"a\"}\n{\"text\": \"😀 Ann ran\", \"label\": " + entities + "}", 2,
                   cause);

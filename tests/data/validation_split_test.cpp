@@ -83,7 +83,7 @@ TEST_CASE("a validation split covers the range of scores, and a row's rarest lab
   }
 }
 
-TEST_CASE("a class that is too rare to split is named, and may be kept for training") {
+TEST_CASE("a class that is too rare to split is reported, and may be kept for training") {
   Splitting splitting(repeated_labels({{"a", 20}, {"typo", 1}}));
   const Diagnostic error = error_from([&] { splitting.held_out(0.5, 1); });
   CHECK(error.code == Code::rare_class);

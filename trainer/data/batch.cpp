@@ -9,7 +9,7 @@
 namespace trainer {
 namespace {
 
-/// The values of `rows`, and how many each has.
+/// The concatenated values of `rows`, and each row's length.
 std::pair<std::vector<int64_t>, std::vector<int64_t>> gather_rows(const Ragged& ragged, const Rows& rows) {
   std::vector<int64_t> values;
   std::vector<int64_t> lengths;
@@ -25,7 +25,7 @@ std::pair<std::vector<int64_t>, std::vector<int64_t>> gather_rows(const Ragged& 
 Batch::Batch(const Dataset& dataset, Rows rows, torch::Device device)
     : source_(&dataset), dataset_(&dataset), rows_(std::move(rows)) {
   using Content = Dataset::Column::Content;
-  std::vector<std::shared_ptr<const Layout>> layouts;  // Most features share theirs with another.
+  std::vector<std::shared_ptr<const Layout>> layouts;  // Features with equal lengths share one layout.
   const auto layout_of = [&](const std::vector<int64_t>& lengths) {
     const auto same = std::ranges::find(layouts, lengths, &Layout::lengths);
     return same != layouts.end() ? *same : layouts.emplace_back(std::make_shared<const Layout>(lengths, device));

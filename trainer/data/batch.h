@@ -16,16 +16,16 @@ namespace trainer {
 struct TRAINER_API Ids : Packed {
   int64_t id_count = 0;
   torch::Tensor host = {};                                          ///< `values`, on the CPU.
-  std::shared_ptr<const Layout> rows = nullptr;                     ///< With parts: how many each row has.
-  std::shared_ptr<const std::vector<std::string>> words = nullptr;  ///< For a pretrained vocabulary's ids.
+  std::shared_ptr<const Layout> rows = nullptr;                     ///< With `Parts`: the number of parts in each row.
+  std::shared_ptr<const std::vector<std::string>> words = nullptr;  ///< The pretrained vocabulary of the ids, if any.
 
-  /// Reading these needs no host synchronization.
+  /// The ids on the CPU. Reading them needs no host synchronization.
   [[nodiscard]] std::span<const int64_t> on_host() const {
     return {host.const_data_ptr<int64_t>(), static_cast<size_t>(host.numel())};
   }
 };
 
-/// What one token indexer made, by name.
+/// The features that one token indexer made, by name.
 using TokenFeatures = std::map<std::string, Ids>;
 /// A text field, by the key of the indexer.
 using TextFeatures = std::map<std::string, TokenFeatures>;
@@ -37,7 +37,7 @@ class TRAINER_API Batch {
   Batch(const Dataset& dataset, Rows rows, torch::Device device);
   /// For another kind of source, which makes the features itself. They are named as in an `Instance`.
   Batch(const BatchSource& source, Rows rows, std::map<std::string, Ids> features);
-  /// For a source whose batches only its own models can read.
+  /// For a source with opaque batches, such as Python objects. Only a matching model can read `content`.
   Batch(const BatchSource& source, Rows rows, std::any content, torch::Device device);
 
   [[nodiscard]] const std::any& content() const { return content_; }
@@ -69,7 +69,7 @@ class TRAINER_API Batch {
   [[noreturn]] void fail_to_find(const std::string& field) const;
 
   const BatchSource* source_;
-  const Dataset* dataset_ = nullptr;  ///< The source, if it is one.
+  const Dataset* dataset_ = nullptr;  ///< `source_` if that is a `Dataset`, and otherwise null.
   Rows rows_;
   std::map<std::string, Ids> features_;
   std::any content_;

@@ -14,12 +14,13 @@ struct LengthOrder {
   bool even_steps = true;
 
   void describe(Fields& field) {
-    field("sorting_keys", sorting_keys, "The fields whose lengths count. By default, the longest.");
-    field("padding_noise", padding_noise, "Blurs each length by up to this share, so that batches vary.").at_least(0);
+    field("sorting_keys", sorting_keys, "The fields by whose lengths rows are sorted. By default, the longest field.");
+    field("padding_noise", padding_noise, "Adds noise of up to this fraction to each length, so that batches vary.")
+        .at_least(0);
     field("even_steps", even_steps, "Gives a step batches of similar length, so that no rank waits for a longer one.");
   }
 
-  /// For each field that counts, each row's length.
+  /// Each row's length, for each sorting key.
   [[nodiscard]] std::vector<std::vector<int32_t>> lengths(const BatchSource& source, const Place& place) const {
     if (source.size() == 0) return {};
     if (sorting_keys.empty()) return {source.lengths(source.longest_field())};
@@ -48,7 +49,7 @@ struct LengthOrder {
     return rows;
   }
 
-  /// Takes batches in the order of their lengths. With `even_steps`, neighbours stay together in a step.
+  /// Shuffles batches that are sorted by length. With `even_steps`, each step gets consecutive ones.
   [[nodiscard]] BatchPlan shuffle(BatchPlan sorted, size_t step_size, Random& random) const {
     const size_t run = even_steps ? step_size : 1;
     std::vector<size_t> starts;
@@ -63,7 +64,7 @@ struct LengthOrder {
   }
 };
 
-/// A sampler that needs only what any source has.
+/// A sampler that works with any `BatchSource`, not just a `Dataset`.
 class SourceSampler : public BatchSampler {
  public:
   [[nodiscard]] BatchPlan plan(const Dataset& dataset, Random random, size_t step_size) const final {
@@ -83,8 +84,8 @@ class BucketSampler final : public SourceSampler {
     void describe(Fields& field) {
       field("batch_size", batch_size, "Rows in a batch, on each rank.").required().at_least(1);
       order.describe(field);
-      field("drop_last", drop_last, "Leaves a last, smaller batch out of training.");
-      field("shuffle", shuffle, "Without it, lengths are not blurred and batches stay in order.");
+      field("drop_last", drop_last, "Drops the last batch in training if it is incomplete.");
+      field("shuffle", shuffle, "Shuffles the batches. If false, `padding_noise` is off too.");
     }
 
     void check() const {
@@ -118,7 +119,7 @@ class MaxTokensSampler final : public SourceSampler {
 
     void describe(Fields& field) {
       field("max_tokens", max_tokens,
-            "The most that a batch's rows times its longest length may be. A longer row is alone.")
+            "The limit on a batch's rows times its longest length. A longer row gets a batch of its own.")
           .required()
           .at_least(1);
       order.describe(field);
@@ -153,7 +154,7 @@ class MaxTokensSampler final : public SourceSampler {
 void register_batch_samplers(Registry& registry) {
   registry.add<BatchSampler, BucketSampler>("bucket", "Puts rows of similar length together.");
   registry.add<BatchSampler, MaxTokensSampler>("max_tokens_sampler",
-                                               "As `bucket`, with batches of about as many tokens.");
+                                               "Like `bucket`, but limits a batch's tokens instead of its rows.");
 }
 
 }  // namespace trainer

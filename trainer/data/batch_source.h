@@ -29,7 +29,7 @@ class TRAINER_API BatchSource {
   [[nodiscard]] virtual std::vector<std::string> fields() const = 0;
   /// Each row's number of tokens or values in a field.
   [[nodiscard]] virtual std::vector<int32_t> lengths(const std::string& field) const = 0;
-  /// The field by which they sort unless the config names one.
+  /// The field by which batch samplers sort unless the config names one.
   [[nodiscard]] virtual std::string longest_field() const { return fields().at(0); }
 
   /// "rows 3, 17-20", counted from 1, for messages.

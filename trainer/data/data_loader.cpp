@@ -24,7 +24,7 @@ Rows all_rows(const BatchSource& source) {
 
 BatchPlan BatchSampler::plan_for(const BatchSource& source, Random random, size_t step_size) const {
   if (const auto* dataset = dynamic_cast<const Dataset*>(&source)) return plan(*dataset, random, step_size);
-  throw Error(place().diagnose(Code::unsupported, "this batch sampler takes only the data of a dataset reader"));
+  throw Error(place().diagnose(Code::unsupported, "this batch sampler supports only the data of C++ dataset readers"));
 }
 
 void DataLoader::describe(Fields& field) {
@@ -33,7 +33,7 @@ void DataLoader::describe(Fields& field) {
       .unsupported({"multitask"});
   field("batch_size", batch_size, "Rows in a batch, on each rank.").at_least(1);
   field("shuffle", shuffle, "Takes the rows in a new order each epoch.");
-  field("drop_last", drop_last, "Leaves a last, smaller batch out of training.");
+  field("drop_last", drop_last, "Drops the last batch in training if it is incomplete.");
   field("batch_sampler", batch_sampler, "Makes the batches, in place of `batch_size`, `shuffle` and `drop_last`.");
   field.ignored("cuda_device", "batches go to their rank's device",
                 "use `trainer.cuda_device` or `distributed.cuda_devices`");
@@ -54,7 +54,7 @@ void DataLoader::check() const {
        {std::pair("batch_size", batch_size.has_value()), {"shuffle", shuffle}, {"drop_last", drop_last}}) {
     if (!batch_sampler || !set) continue;
     place.report((place / key)
-                     .diagnose(Code::conflicting_options, fmt::format("`{}` cannot stand beside `batch_sampler`", key))
+                     .diagnose(Code::conflicting_options, fmt::format("`{}` cannot be used with `batch_sampler`", key))
                      .with_help("move it into `batch_sampler`"));
   }
 }

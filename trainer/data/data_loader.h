@@ -19,9 +19,9 @@ class TRAINER_API BatchSampler : public Component {
   static constexpr Kind kKind{"batch sampler"};
   using Factory = FactoryOf<BatchSampler>;
 
-  /// A pure function of its arguments. Schedules take each epoch to have as many batches as the first.
+  /// A pure function of its arguments. Schedulers assume that each epoch has as many batches as the first.
   [[nodiscard]] virtual BatchPlan plan(const Dataset& dataset, Random random, size_t step_size) const = 0;
-  /// The same for any source. By default, one that is no `Dataset` is `unsupported`.
+  /// The same for any source. By default, it throws `unsupported` unless the source is a `Dataset`.
   [[nodiscard]] virtual BatchPlan plan_for(const BatchSource& source, Random random, size_t step_size) const;
 };
 
@@ -43,7 +43,7 @@ struct DataLoader {
   void describe(Fields& field);
   void check() const;
 
-  /// Where the size of a batch is set.
+  /// The config key that sets the batch size.
   [[nodiscard]] Place size_place() const { return (batch_sampler ? place / "batch_sampler" : place) / "batch_size"; }
 
   [[nodiscard]] BatchPlan plan(const BatchSource& source, Random random, size_t step_size = 1) const;

@@ -46,8 +46,8 @@ void append_feature(Dataset::Column& column, const Verbatim& verbatim) {
   for (const std::string& text : verbatim.values) column.values.push_back(column.strings.add(text));
 }
 
-/// Continues `hash` with the number of `bytes`, and then with them.
-uint64_t hash_run(std::span<const std::byte> bytes, uint64_t hash) {
+/// Continues `hash` with the size of `bytes`, and then with their content.
+uint64_t hash_with_size(std::span<const std::byte> bytes, uint64_t hash) {
   const auto size = std::bit_cast<std::array<char, 8>>(uint64_t{bytes.size()});
   return stable_hash({reinterpret_cast<const char*>(bytes.data()), bytes.size()},
                      stable_hash({size.data(), size.size()}, hash));
@@ -56,28 +56,27 @@ uint64_t hash_run(std::span<const std::byte> bytes, uint64_t hash) {
 uint64_t hash_of_column(const Dataset::Column& column, size_t rows) {
   uint64_t hash = stable_hash("");
   for (size_t row = 0; row < rows; ++row) {
-    if (column.parts) hash = hash_run(std::as_bytes(column.parts->row(row)), hash);
+    if (column.parts) hash = hash_with_size(std::as_bytes(column.parts->row(row)), hash);
     if (column.content != Dataset::Column::Content::verbatim) {
-      hash = hash_run(std::as_bytes(column.row(row)), hash);
+      hash = hash_with_size(std::as_bytes(column.row(row)), hash);
       continue;
     }
     for (const int32_t id : column.row(row)) {
-      hash = hash_run(std::as_bytes(std::span(column.strings.strings()[static_cast<size_t>(id)])), hash);
+      hash = hash_with_size(std::as_bytes(std::span(column.strings.strings()[static_cast<size_t>(id)])), hash);
     }
     hash = stable_hash("\n", hash);
   }
   return hash;
 }
 
-/// `label`, unless it is an integer that `vocabulary` has only as a double. Archives of version 1 may.
+/// The spelling of `label` in `vocabulary`. Archives of version 1 may have an integer only as a double, as in `1e+05`.
 std::string known_spelling(const std::string& label, const std::string& name_space, const Vocabulary& vocabulary) {
   double number = 0;
   if (label.find_first_not_of("-0123456789") != std::string::npos || vocabulary.id_of(name_space, label) ||
       std::from_chars(label.data(), label.data() + label.size(), number).ptr != label.data() + label.size()) {
     return label;
   }
-  const std::string as_double =
-      number == 0 ? "-0" : std::format("{}", number);  // Not {fmt}, which has 100000 for 1e+05.
+  const std::string as_double = number == 0 ? "-0" : std::format("{}", number);  // {fmt} would write 1e+05 as 100000.
   return vocabulary.id_of(name_space, as_double) ? as_double : label;
 }
 
@@ -86,7 +85,8 @@ std::string known_spelling(const std::string& label, const std::string& name_spa
 void Dataset::add(const Instance& instance, int line) {
   const auto name = [](const auto& entry) -> const std::string& { return entry.first; };
   const auto fail = [&] {
-    throw Error(Diagnostic(Code::invalid_data, "this row has other fields than the rows before it").in(file_, line));
+    throw Error(
+        Diagnostic(Code::invalid_data, "this row's fields differ from those of the rows before it").in(file_, line));
   };
   if (size() > 0 && !std::ranges::equal(instance.features, columns_, {}, name, name)) fail();
   for (const auto& [key, feature] : instance.features) {

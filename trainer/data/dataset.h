@@ -12,7 +12,7 @@
 
 namespace trainer {
 
-/// Rows of any length, end to end.
+/// Rows of varying length, concatenated.
 struct Ragged {
   std::vector<int32_t> values;
   std::vector<size_t> offsets = {0};  ///< Row `i` is `values[offsets[i]]` up to `values[offsets[i + 1]]`.
@@ -22,8 +22,8 @@ struct Ragged {
   }
 };
 
-/// The instances of one file, kept by feature in four bytes a value. Words are numbered as they arrive, and
-/// `index` renumbers them, so the file is read and tokenized once.
+/// The instances of one file, stored as a column for each feature with four bytes per value. Words get provisional ids
+/// as they are added, and `index` replaces those, so the file is read and tokenized only once.
 class TRAINER_API Dataset : public BatchSource {
  public:
   /// One feature of all rows.
@@ -42,16 +42,16 @@ class TRAINER_API Dataset : public BatchSource {
 
   void add(const Instance& instance, int line);
 
-  /// Gives the row that was added last its text.
+  /// Stores the original text of the row that was added last.
   void add_text(std::string text) { texts_.push_back(std::move(text)); }
 
-  /// Says that labels may come from JSON numbers, which have more than one spelling.
+  /// Records that labels may come from JSON numbers, which have more than one spelling.
   void mark_as_json() { is_json_ = true; }
-  /// Spells such a label as `vocabulary` does, if that has it only in the form of a double, such as `1e+05`.
+  /// Respells each integer label from JSON that `vocabulary` has only as a double, such as `1e+05`.
   void match_number_labels(const Vocabulary& vocabulary);
 
   void count_words(VocabularyCounter& counter) const;
-  /// Gives `vocabulary` the pretrained namespaces that it does not have, as they are.
+  /// Copies the pretrained namespaces that `vocabulary` does not have yet into it.
   void add_pretrained_words(Vocabulary& vocabulary) const;
   /// Gives words their final ids. A label that is not in the vocabulary is `invalid-data`, with its line.
   void index(const Vocabulary& vocabulary);
@@ -70,12 +70,12 @@ class TRAINER_API Dataset : public BatchSource {
   [[nodiscard]] std::vector<int32_t> lengths(const std::string& field) const override;
   /// The text field with the most tokens, or else the first field.
   [[nodiscard]] std::string longest_field() const override;
-  /// The tokens of a row's longest text.
+  /// The number of tokens in a row's longest text.
   [[nodiscard]] int32_t longest_text(size_t row) const;
 
   /// "lines 3, 17-20 of `train.csv`"
   [[nodiscard]] std::string origin(const Rows& rows) const override;
-  /// One for each column, of its content and not of its layout in memory. Checkpoints hold them.
+  /// A hash of each column's content. Checkpoints store them, so they must not depend on the layout in memory.
   [[nodiscard]] std::map<std::string, uint64_t> checksums() const override;
 
  private:

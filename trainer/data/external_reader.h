@@ -33,13 +33,13 @@ class ExternalReader : public DatasetReader {
  public:
   /// It starts no thread pool and uses no GPU, so the caller can still fork.
   [[nodiscard]] virtual std::shared_ptr<ExternalSource> open(const DataRequest& request, Reporter& reporter) const = 0;
-  /// What the config's `vocabulary` at `block` makes of `sources`.
+  /// Builds a vocabulary from `sources`, as the config's `vocabulary` block at `block` specifies.
   [[nodiscard]] virtual Vocabulary build_vocabulary(const Place& block,
                                                     const std::vector<const ExternalSource*>& sources) const = 0;
 
  protected:
   void parse(const TextFile& /*file*/, Reading& /*reading*/) const final {
-    throw Error(place().diagnose(Code::unsupported, "a reader in Python cannot serve native code"));
+    throw Error(place().diagnose(Code::unsupported, "a Python dataset reader cannot be used by C++ components"));
   }
 };
 

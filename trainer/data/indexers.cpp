@@ -4,14 +4,14 @@
 namespace trainer {
 namespace {
 
-/// What the indexers that fill the vocabulary have in common.
+/// The options shared by the indexers that add tokens to the vocabulary.
 struct WordOptions {
   std::string name_space;
   std::vector<std::string> start_tokens = {};
   std::vector<std::string> end_tokens = {};
 
   void describe(Fields& field) {
-    field("namespace", name_space, "Where the vocabulary keeps these words.").not_empty();
+    field("namespace", name_space, "The vocabulary namespace of these tokens.").not_empty();
     field("start_tokens", start_tokens, "Prepended to each text.");
     field("end_tokens", end_tokens, "Appended to each text.");
     field.ignored("token_min_padding_length", "encoders take texts of any length");

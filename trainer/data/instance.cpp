@@ -22,7 +22,7 @@ void append_part(Feature& feature, const Values& part) {
       return;
     }
   }
-  throw Error(Code::input_mismatch, "a list of texts needs indexers that give plain ids");
+  throw Error(Code::input_mismatch, "a list of texts needs token indexers that give one flat sequence of ids");
 }
 
 }  // namespace

@@ -24,7 +24,8 @@ struct TRAINER_API Words {
   Parts parts = std::nullopt;
 };
 
-/// Integers that need no vocabulary lookup. Ids from a pretrained vocabulary come with its `words`, for `name_space`.
+/// Integers that need no vocabulary lookup. If they are ids of a pretrained vocabulary, `words` is that vocabulary and
+/// `name_space` is the namespace that it is stored under.
 struct TRAINER_API Numbers {
   std::vector<int32_t> values;
   std::string name_space = {};

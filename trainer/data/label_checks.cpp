@@ -58,13 +58,13 @@ std::vector<Diagnostic> find_similar_labels(const std::vector<const Dataset*>& d
     const auto& [name_space, label] = key;
     const auto [usual, is_new] = usual_spellings.try_emplace({name_space, normalized_label(label)}, label);
     if (is_new || warnings.size() == kMostWarnings) continue;
-    warnings.push_back(Diagnostic(Code::similar_labels,
-                                  fmt::format("`{}` and `{}` are two classes", label, usual->second), Severity::warning)
-                           .in(seen.file, seen.line)
-                           .with_note(fmt::format(
-                               "the first is used {}, and differs only in case, width, encoding, a full stop or zeros",
-                               counted(seen.count, "time")))
-                           .with_help("if they mean the same, spell them the same"));
+    warnings.push_back(
+        Diagnostic(Code::similar_labels, fmt::format("`{}` and `{}` are two classes", label, usual->second),
+                   Severity::warning)
+            .in(seen.file, seen.line)
+            .with_note(fmt::format("the first is used {}, and differs only in case, Unicode form, a full stop or zeros",
+                                   counted(seen.count, "time")))
+            .with_help("if they mean the same, spell them the same"));
   }
   return warnings;
 }

@@ -7,8 +7,8 @@
 // Warnings about the labels of datasets that are not indexed yet.
 namespace trainer {
 
-/// `similar-labels` for each label that differs from a more frequent one only in case, width, the encoding of its
-/// accents, a final full stop, or the spelling of a number.
+/// `similar-labels` for up to five labels that differ from a more frequent one only in case, Unicode form (full-width
+/// letters, combining accents), a final full stop, or the spelling of a number.
 [[nodiscard]] std::vector<Diagnostic> find_similar_labels(const std::vector<const Dataset*>& datasets);
 
 /// `unseen-label`, once, if `held_out` has labels that `training` lacks.

@@ -45,9 +45,9 @@ struct TRAINER_API Packed {
   torch::Tensor values;  ///< [tokens, ...]
   std::shared_ptr<const Layout> layout;
 
-  /// Other values for the same tokens.
+  /// The same layout with other values, which are [tokens, ...].
   [[nodiscard]] Packed with(torch::Tensor other) const { return {std::move(other), layout}; }
-  /// The same, from [sequences, longest, ...].
+  /// The same layout with values from a padded tensor, which is [sequences, longest, ...].
   [[nodiscard]] Packed with_padded(const torch::Tensor& other) const;
 
   /// [sequences, longest, ...], with zeros as padding.

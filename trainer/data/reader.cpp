@@ -73,7 +73,8 @@ void Reading::report_tallies() const {
 }
 
 void DatasetReader::CommonOptions::describe(Fields& field) {
-  field("max_instances", max_instances, "Reads only this many instances of a file, except to predict.").at_least(1);
+  field("max_instances", max_instances, "Reads at most this many instances of a file. Prediction reads all.")
+      .at_least(1);
   field.custom("encoding",
                "The encoding of files without a byte-order mark, such as `windows-1252`. By default, UTF-8.",
                &Codec<std::optional<std::string>>::schema, [this](const Node& node) {
@@ -81,9 +82,10 @@ void DatasetReader::CommonOptions::describe(Fields& field) {
                  if (!encoding || !node.place.is_valid() || is_known_encoding(*encoding)) return;
                  node.place.report(
                      node.place.diagnose(Code::out_of_range, fmt::format("there is no encoding `{}`", *encoding))
-                         .with_help("use a name of `iconv -l`, such as 'utf-8', 'latin1', 'windows-1252' or 'gbk'"));
+                         .with_help("use a name from `iconv -l`, such as 'utf-8', 'latin1', 'windows-1252' or 'gbk'"));
                });
-  field.ignored("lazy", "data is read once, and kept in four bytes a token", "remove it; `max_instances` reads less");
+  field.ignored("lazy", "data is read once, and stored in four bytes per token",
+                "remove it; to read less data, use `max_instances`");
   for (const char* key : {"manual_distributed_sharding", "manual_multiprocess_sharding"}) {
     field.ignored(key, "the ranks divide the batches among them, not the files");
   }
@@ -117,7 +119,7 @@ Dataset DatasetReader::read_stream(TextStream& stream, Purpose purpose, Reporter
   if (looks_like_json(stream)) reading.dataset_.mark_as_json();
   try {
     parse_stream(stream, reading);
-  } catch (const EnoughInstances&) {  // NOLINT(bugprone-empty-catch): it is no failure.
+  } catch (const EnoughInstances&) {  // NOLINT(bugprone-empty-catch): it only ends the loop.
   }
   reading.report_tallies();
   reading.dataset_.match_number_labels(known_words);

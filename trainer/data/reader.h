@@ -16,7 +16,7 @@ enum class Purpose { supervision, prediction };
 /// A row as its file has it: the name and the value of each column, in order.
 using InputRow = std::vector<std::pair<std::string, Json>>;
 
-/// Takes the rows of a prediction's input as they are read.
+/// Receives the rows of a prediction's input as they are read.
 struct InstanceSink {
   /// `input` is empty unless the format has columns, and the sink `wants_input`.
   std::function<void(const Instance& instance, int line, InputRow input)> on_row;
@@ -28,7 +28,7 @@ struct InstanceSink {
 /// Collects the instances that a reader parses from one file.
 class TRAINER_API Reading {
  public:
-  /// If so, there are no labels to read, and each row must give one instance.
+  /// When predicting, there are no labels to read, and each row must give one instance.
   [[nodiscard]] bool predicting() const { return purpose_ == Purpose::prediction; }
 
   /// Adds `make()` as the instance of a line. An `Error` from it that has no location gets that line.
@@ -47,7 +47,7 @@ class TRAINER_API Reading {
 
   /// Whether `set_input` has an effect. The helpers that read tables and JSON lines call it by themselves.
   [[nodiscard]] bool wants_input() const { return sink_ != nullptr && sink_->wants_input; }
-  /// Gives the columns of the row that is added next, which `predict` can repeat beside its answer.
+  /// Gives the columns of the row that is added next, which `predict` can copy to its output.
   void set_input(InputRow input) { input_ = std::move(input); }
   void set_header(const std::vector<std::string>& names) const;
   /// Gives the text of the row that is added next, for the report.
@@ -84,7 +84,7 @@ class TRAINER_API Reading {
   std::optional<int64_t> limit_;
   Reporter& reporter_;
   const Vocabulary& known_words_;
-  const InstanceSink* sink_ = nullptr;  ///< It takes the instances in place of `dataset_`.
+  const InstanceSink* sink_ = nullptr;  ///< If set, it receives the instances instead of `dataset_`.
   bool keeps_texts_ = false;
   InputRow input_;
   std::string text_;
@@ -114,7 +114,7 @@ class TRAINER_API DatasetReader : public Component {
   /// The same for a path or a URL. `known_words` is for `Reading::known_words`, and `keeps_texts` for `Dataset::text`.
   [[nodiscard]] Dataset read_location(const std::string& location, Purpose purpose, Reporter& reporter,
                                       const Vocabulary& known_words, bool keeps_texts = false) const;
-  /// Reads a prediction's input, and keeps none of it.
+  /// Passes each instance of a prediction's input to `sink`, without storing it.
   void stream_instances(TextStream& stream, Reporter& reporter, const Vocabulary& known_words,
                         const InstanceSink& sink) const;
   /// The option `encoding`.

@@ -13,7 +13,7 @@ int64_t longest_input_of(const std::string& model, PretrainedStore& pretrained) 
   const auto number = [&](const char* key, int64_t fallback) {
     return config.value(key, Json()).is_number_unsigned() ? config.at(key).get<int64_t>() : fallback;
   };
-  // Their positions begin after the padding id.
+  // In RoBERTa and MPNet, position ids start after the padding id.
   const std::string type = to_text(config.value("model_type", Json()));
   const bool shifted = type.ends_with("roberta\"") || type == "\"mpnet\"";
   return number("max_position_embeddings", 512) - (shifted ? number("pad_token_id", 1) + 1 : 0);
@@ -22,7 +22,7 @@ int64_t longest_input_of(const std::string& model, PretrainedStore& pretrained) 
 void TransformerIndexer::Options::describe(Fields& field) {
   field("model_name", model_name, "A name on the Hugging Face hub, or a folder.").required().not_empty();
   describe_revision(field);
-  field("namespace", name_space, "Where the vocabulary keeps the model's word pieces.").not_empty();
+  field("namespace", name_space, "The vocabulary namespace of the model's word pieces.").not_empty();
   field("max_length", max_length, "A longer text passes through the model in windows of this many pieces.")
       .at_least(3)
       .fits_int32();
@@ -73,7 +73,7 @@ Features TransformerIndexer::index(const Tokens& tokens) const {
     ids.push_back(*token.id);
     types.push_back(token.type_id);
   }
-  return features_of(std::move(ids), std::move(types), ", or the tokenizer to truncate them");
+  return features_of(std::move(ids), std::move(types), ", or give it to the tokenizer to truncate them");
 }
 
 Features MismatchedIndexer::index(const Tokens& tokens) const {

@@ -45,7 +45,7 @@ std::vector<Diagnostic> find_unknown_tokens(const Dataset& dataset, const Vocabu
                                                                 100 * unknown / all, name.substr(0, name.find('/'))));
     warning.severity = Severity::warning;
     warning.in(dataset.file())
-        .with_note(fmt::format("the model sees all {} of them as one and the same token", unknown))
+        .with_note(fmt::format("the model sees all {} of them as the same token", unknown))
         .with_help(column.pretrained_words
                        ? "choose a pretrained model for the texts' language, and check `do_lower_case`"
                        : fmt::format("check the tokenizer, and what `vocabulary` keeps of the namespace `{}`",

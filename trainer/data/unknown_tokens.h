@@ -6,7 +6,7 @@
 
 namespace trainer {
 
-/// `unknown-tokens` for each feature of an indexed dataset in which most tokens are the unknown one.
+/// `unknown-tokens` for each feature of an indexed dataset in which most tokens are out of vocabulary.
 [[nodiscard]] std::vector<Diagnostic> find_unknown_tokens(const Dataset& dataset, const Vocabulary& vocabulary);
 
 }  // namespace trainer

@@ -17,39 +17,39 @@ namespace {
 
 constexpr double kLargestSplit = 0.5;
 
-/// Some rows of another source, whose lines the messages name.
+/// Some rows of a parent source. Messages name them as the parent does.
 class Subset final : public BatchSource {
  public:
-  Subset(std::shared_ptr<const BatchSource> whole, Rows rows) : whole_(std::move(whole)), rows_(std::move(rows)) {}
+  Subset(std::shared_ptr<const BatchSource> parent, Rows rows) : parent_(std::move(parent)), rows_(std::move(rows)) {}
 
   [[nodiscard]] size_t size() const override { return rows_.size(); }
   [[nodiscard]] Batch batch(Rows rows, c10::Device device) const override {
-    return whole_->batch(in_whole(std::move(rows)), device);
+    return parent_->batch(parent_rows(std::move(rows)), device);
   }
-  [[nodiscard]] std::vector<std::string> fields() const override { return whole_->fields(); }
-  [[nodiscard]] std::string longest_field() const override { return whole_->longest_field(); }
-  [[nodiscard]] std::string origin(const Rows& rows) const override { return whole_->origin(in_whole(rows)); }
+  [[nodiscard]] std::vector<std::string> fields() const override { return parent_->fields(); }
+  [[nodiscard]] std::string longest_field() const override { return parent_->longest_field(); }
+  [[nodiscard]] std::string origin(const Rows& rows) const override { return parent_->origin(parent_rows(rows)); }
 
   [[nodiscard]] std::vector<int32_t> lengths(const std::string& field) const override {
-    const std::vector<int32_t> all = whole_->lengths(field);
+    const std::vector<int32_t> all = parent_->lengths(field);
     std::vector<int32_t> own;
     for (const size_t row : rows_) own.push_back(all[row]);
     return own;
   }
 
   [[nodiscard]] std::map<std::string, uint64_t> checksums() const override {
-    std::map<std::string, uint64_t> hashes = whole_->checksums();
+    std::map<std::string, uint64_t> hashes = parent_->checksums();
     hashes["validation_split"] = stable_hash(bytes_of(rows_));
     return hashes;
   }
 
  private:
-  [[nodiscard]] Rows in_whole(Rows rows) const {
+  [[nodiscard]] Rows parent_rows(Rows rows) const {
     for (size_t& row : rows) row = rows_.at(row);
     return rows;
   }
 
-  std::shared_ptr<const BatchSource> whole_;
+  std::shared_ptr<const BatchSource> parent_;
   Rows rows_;
 };
 
@@ -90,8 +90,8 @@ Strata strata_of(const BatchSource& source) {
   return strata;
 }
 
-void name_rare_classes(const Dataset& dataset, const Strata& strata, const Vocabulary& vocabulary,
-                       const ValidationSplit& split, Reporter& reporter) {
+void report_rare_classes(const Dataset& dataset, const Strata& strata, const Vocabulary& vocabulary,
+                         const ValidationSplit& split, Reporter& reporter) {
   const std::vector<std::string>& labels = vocabulary.words(strata.classes->name_space);
   std::vector<std::string> names;
   for (const auto& [row, id] : strata.singles) {
@@ -107,13 +107,13 @@ void name_rare_classes(const Dataset& dataset, const Strata& strata, const Vocab
         split.fraction)));
   }
   diagnostic.severity = Severity::note;
-  reporter.diagnose(diagnostic.with_note("such a row is trained on, and its class is not validated"));
+  reporter.diagnose(diagnostic.with_note("such a row is used for training, and its class gets no validation row"));
 }
 
 }  // namespace
 
 void ValidationSplit::describe(Fields& field) {
-  field("fraction", fraction, "The share of the rows that is held out.").required().above(0).at_most(kLargestSplit);
+  field("fraction", fraction, "The fraction of the rows that is held out.").required().above(0).at_most(kLargestSplit);
   field("keep_rare_classes", keep_rare_classes, "Trains on a class that has one row, which is otherwise an error.");
 }
 
@@ -140,14 +140,14 @@ SplitData split_off_validation(const std::shared_ptr<const BatchSource>& source,
                                const ValidationSplit& split, int64_t seed, Reporter& reporter) {
   const Strata strata = strata_of(*source);
   if (strata.classes != nullptr && !strata.singles.empty()) {
-    name_rare_classes(dynamic_cast<const Dataset&>(*source), strata, vocabulary, split, reporter);
+    report_rare_classes(dynamic_cast<const Dataset&>(*source), strata, vocabulary, split, reporter);
   }
   Rows order = all_rows(*source);
   Random{seed}.shuffle(order);
   std::ranges::stable_sort(order, {}, [&](size_t row) { return strata.keys[row]; });
 
-  // Rows at even steps of that order give each stratum its share to within one row. No two are neighbours, so each
-  // stratum of two or more keeps a training row.
+  // Systematic sampling of that order gives each stratum its share to within one row. No two held-out rows are
+  // adjacent, so each stratum of two or more rows keeps a training row.
   Rows train;
   Rows validation;
   for (double seen = 0; const size_t row : order) {

@@ -24,8 +24,8 @@ struct SplitData {
   std::shared_ptr<const BatchSource> validation;
 };
 
-/// A pure function of `source` and `seed`. Both parts keep the order of the rows, and the shares of the classes or of
-/// the range of scores, where `source` is a `Dataset` that has them. `source` must be indexed with `vocabulary`.
+/// A pure function of `source` and `seed`. Both parts keep the order of the rows. The split is stratified by class or
+/// by score if `source` is a `Dataset` that has either. `source` must be indexed with `vocabulary`.
 [[nodiscard]] SplitData split_off_validation(const std::shared_ptr<const BatchSource>& source,
                                              const Vocabulary& vocabulary, const ValidationSplit& split, int64_t seed,
                                              Reporter& reporter);

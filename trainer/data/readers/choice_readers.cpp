@@ -44,7 +44,8 @@ class ChoiceReader final : public StreamReader {
     void describe(Fields& field) {
       field("transformer_model_name", model_name, "A name on the Hugging Face hub, or a folder.").not_empty();
       describe_revision(field);
-      field("length_limit", length_limit, "In pieces, for the stem with one alternative. The stem is truncated first.")
+      field("length_limit", length_limit,
+            "The most word pieces in a question with one alternative. The question is truncated first.")
           .at_least(5);
     }
   };
@@ -167,7 +168,7 @@ void register_choice_readers(Registry& registry) {
           return std::make_shared<ChoiceReader>(options, pretrained, format);
         });
   };
-  add("piqa", "`X.jsonl` with `goal`, `sol1` and `sol2`, and `X-labels.lst` with 0 or 1 a line.", read_piqa);
+  add("piqa", "`X.jsonl` with `goal`, `sol1` and `sol2`, and `X-labels.lst` with 0 or 1 on each line.", read_piqa);
   add("swag", "A CSV file with `startphrase`, `ending0` to `ending3`, and `label`.", read_swag);
   add("commonsenseqa", "JSON lines with `question.stem`, `question.choices` and `answerKey`.", read_commonsenseqa);
 }

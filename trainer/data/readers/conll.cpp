@@ -37,7 +37,7 @@ bool is_comment(std::string_view line, bool tabs) {
          (tabs && trimmed(line).find('\t') == std::string_view::npos && line.find(' ', 2) != std::string_view::npos);
 }
 
-/// The columns that a row names, if it is a header. A part-of-speech column is used only if no other has tags.
+/// The layout that a row describes, if it is a header. A part-of-speech column is used only if no other has tags.
 std::optional<ConllLayout> named_columns(const std::vector<std::string>& cells) {
   static const Regex token_name("(?i)^(tokens?|words?|form|text)$");
   static const Regex tag_name(R"((?i)^(?!pos)((\w+[ _])?(tag|label)s?|ner|entity)$)");
@@ -87,7 +87,7 @@ char find_conll_delimiter(Lines rows) {
   return ' ';
 }
 
-/// A line's cells without their quotes and between tabs, or nothing if the line is not validly quoted.
+/// A line's cells, unquoted and joined by tabs. Nothing if the line is not validly quoted, or a cell holds a tab.
 std::optional<std::string> unquoted_line(const Line& line, char delimiter) {
   const ParsedRow parsed = parse_csv_line(line, delimiter);
   const auto has_tab = [](const std::string& cell) { return cell.find('\t') != std::string::npos; };
@@ -95,7 +95,7 @@ std::optional<std::string> unquoted_line(const Line& line, char delimiter) {
   return join(parsed.row.cells, "\t");
 }
 
-/// Follows the columns that name the sentences.
+/// Finds sentence boundaries from the columns of sentence and document ids.
 class SentenceIds {
  public:
   SentenceIds(const std::vector<int64_t>& columns, Reading& reading)
@@ -111,7 +111,7 @@ class SentenceIds {
       if (i == 0) was_empty_ = id.empty();
     }
     if (begins && !seen_.insert(current_).second) {
-      reading_.doubt(row.line, "whose sentence id came earlier too; it begins another sentence");
+      reading_.doubt(row.line, "with the id of an earlier sentence; such a row begins a new sentence");
     }
     return begins;
   }
@@ -159,7 +159,8 @@ void ConllFile::read_sample(const Lines& lines) {
   }
 }
 
-/// A spreadsheet's line with tabs between its cells. Its quotes are plain text unless all lines are validly quoted.
+/// `line` with tabs for its delimiters, unless those are spaces. Quotes are plain text unless all lines are validly
+/// quoted.
 std::string ConllFile::with_tabs(const Line& line) {
   std::string literal = line.text;
   if (has_spaces()) return literal;
@@ -171,7 +172,7 @@ std::string ConllFile::with_tabs(const Line& line) {
 }
 
 bool ConllFile::is_quoted() const {
-  // With tabs, only a doubled quote or two quoted cells show a spreadsheet's export.
+  // A tab-separated file counts as quoted only if it has an escaped quote or two adjacent quoted cells.
   bool is_export = !has_tabs();
   for (size_t ahead = 0; stream_.peek(ahead) != nullptr; ++ahead) {
     const Line* line = stream_.peek(ahead);
@@ -181,7 +182,8 @@ bool ConllFile::is_quoted() const {
   return is_export;
 }
 
-/// A token table's rows may end with empty cells, which do not count.
+/// The number of cells that each row must have. Empty cells at the end of a row are dropped, so in a table with
+/// sentence ids the header or the first row may be wider than most rows.
 size_t ConllFile::row_width(bool is_table) const {
   const size_t usual = is_conllu_ ? kConlluCells : usual_cell_count(sample_);
   return is_table && !sample_.empty() ? std::max({usual, header_.size(), sample_.front().cells.size()}) : usual;
@@ -191,7 +193,7 @@ void ConllFile::check_width(const CsvRow& row, size_t width, const Reading& read
   if (row.cells.size() == width) return;
   reading.fail(row.line,
                fmt::format("the row has {}, and the others have {}", counted(std::ssize(row.cells), "column"), width),
-               fmt::format("{} the columns, and an empty line ends a sentence; `skip_lines` leaves out a title",
+               fmt::format("{} the columns, and an empty line ends a sentence; `skip_lines` skips a title",
                            has_spaces() ? "spaces separate" : quote_all({std::string(1, delimiter_)}) + " separates"));
 }
 
@@ -230,8 +232,8 @@ void ConllFile::for_each_sentence(const std::vector<int64_t>& sentence_ids, Read
 const std::string& cell_at(const CsvRow& row, int64_t column, const Reading& reading) {
   const int64_t at = column < 0 ? column + std::ssize(row.cells) : column;
   if (at < 0 || at >= std::ssize(row.cells)) {
-    reading.fail(row.line,
-                 fmt::format("the row has {}, and so no column {}", counted(std::ssize(row.cells), "column"), column));
+    reading.fail(row.line, fmt::format("the row has {}, so there is no column {}",
+                                       counted(std::ssize(row.cells), "column"), column));
   }
   return row.cells[static_cast<size_t>(at)];
 }

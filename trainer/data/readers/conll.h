@@ -16,13 +16,13 @@ struct ConllLayout {
   int64_t tokens = 0;
   int64_t tags = -1;
   bool is_certain = false;  ///< The file has a header, or is CoNLL-U.
-  /// The column that names each sentence, on all of its rows or only on the first, and then one that names documents.
+  /// The column of sentence ids, which may be filled only in a sentence's first row, and then any of document ids.
   std::vector<int64_t> sentence_ids = {};
 };
 
-/// A file with a token on each line. Its first 1,000 lines settle the layout and what separates the cells: tabs if most
-/// rows have one, a spreadsheet's delimiter, or else spaces. Comments, a header, and CoNLL-U's ranges and empty nodes
-/// are not tokens; a token may begin with `#`.
+/// A file with a token on each line. The layout and the delimiter (a tab, `;`, `|`, `,` or spaces) are detected from
+/// its first 1,000 lines. Comments, a header, and CoNLL-U's ranges and empty nodes are not tokens; a token may begin
+/// with `#`.
 class ConllFile {
  public:
   explicit ConllFile(TextStream& stream);
@@ -31,13 +31,13 @@ class ConllFile {
   [[nodiscard]] const ConllLayout& layout() const { return layout_; }
   [[nodiscard]] bool has_tabs() const { return delimiter_ == '\t'; }
   [[nodiscard]] bool has_spaces() const { return delimiter_ == ' '; }
-  /// The tokens' rows among those lines.
+  /// The token rows among the first 1,000 lines.
   [[nodiscard]] const std::vector<CsvRow>& sample() const { return sample_; }
-  /// Whether an empty line, `-DOCSTART-` or CoNLL-U's numbering ends a sentence there.
+  /// Whether an empty line, `-DOCSTART-` or CoNLL-U's numbering ends a sentence in the sample.
   [[nodiscard]] bool marks_sentences() const { return marks_sentences_; }
 
-  /// Visits the sentences. With `sentence_ids` those columns separate them, and otherwise empty lines do. A row with
-  /// another number of cells than the rest is `invalid-data`.
+  /// Visits the sentences. With `sentence_ids` those columns separate them, and otherwise empty lines do. A row whose
+  /// number of cells differs from the rest is `invalid-data`.
   void for_each_sentence(const std::vector<int64_t>& sentence_ids, Reading& reading,
                          const std::function<void(const ConllSentence&)>& visit);
 

@@ -37,8 +37,8 @@ bool holds_tags(const std::vector<std::string>& cells, const std::vector<std::st
   return 2 * std::ranges::count_if(cells, is_tag) > std::ssize(cells);
 }
 
-/// Whether the values have digits, and each has one run of rows, or heads a run of empty cells.
-bool numbers_runs(const std::vector<std::string>& cells) {
+/// Whether each value has a digit and covers one run of consecutive rows, in which it is repeated or left empty.
+bool looks_like_sentence_ids(const std::vector<std::string>& cells) {
   std::set<std::string> seen;
   for (size_t i = 0; i < cells.size(); ++i) {
     if (i > 0 && (cells[i].empty() || cells[i] == cells[i - 1])) continue;
@@ -85,7 +85,7 @@ void check_sentences_are_marked(const ConllFile& file, const ConllLayout& layout
   if (file.marks_sentences() || !layout.sentence_ids.empty()) return;
   const std::vector<std::vector<std::string>> columns = sample_columns(file);
   for (size_t i = 0; columns.size() > 1 && i < columns.size(); ++i) {
-    if (is_column(layout.tags, i, columns.size()) || !numbers_runs(columns[i])) continue;
+    if (is_column(layout.tags, i, columns.size()) || !looks_like_sentence_ids(columns[i])) continue;
     reading.fail(file.sample().front().line,
                  fmt::format("no empty line ends a sentence, and column {} seems to number the sentences", i),
                  fmt::format("give the reader `conll` the option `sentence_column: {}`, or end each sentence with an "
@@ -103,9 +103,8 @@ void check_tags_column(const ConllFile& file, const ConllLayout& layout, Reading
     likelier = i;
   }
   if (!likelier) return;
-  reading.doubt(
-      file.sample().front().line,
-      fmt::format("whose tags seem to be in column {}; `label_column` and `token_column` settle it", *likelier));
+  reading.doubt(file.sample().front().line,
+                fmt::format("whose tags seem to be in column {}; set `label_column` and `token_column`", *likelier));
 }
 
 void check_first_column_has_tokens(const ConllSentence& sentence, const Reading& reading) {

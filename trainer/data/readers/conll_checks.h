@@ -2,7 +2,7 @@
 
 #include "trainer/data/readers/conll.h"
 
-// Files that could be read as CoNLL columns, but probably mean something else. A refusal is `invalid-data`.
+// Checks for files that parse as CoNLL columns, but probably mean something else. They throw `invalid-data`.
 namespace trainer {
 
 /// Refuses what may be plain sentences. `known_tags` are the model's.
@@ -15,7 +15,7 @@ void check_sentences_are_marked(const ConllFile& file, const ConllLayout& layout
 /// Only warns, if the tags' column has no span tags and another one does.
 void check_tags_column(const ConllFile& file, const ConllLayout& layout, Reading& reading);
 
-/// Refuses a first column that numbers the rows or the sentence, and leaves two more for the tokens and the tags.
+/// Refuses a sentence of three or more columns if the first holds row numbers or the sentence's number.
 void check_first_column_has_tokens(const ConllSentence& sentence, const Reading& reading);
 
 }  // namespace trainer

@@ -46,10 +46,10 @@ struct ColumnOptions {
 
   void describe(Fields& field) {
     indexers.describe(field);
-    field("label_namespace", label_namespace, "Where the vocabulary keeps the tags.").not_empty();
-    field("skip_lines", skip_lines, "Leaves out this many lines at the start of a file, such as a title.").at_least(0);
+    field("label_namespace", label_namespace, "The vocabulary namespace of the tags.").not_empty();
+    field("skip_lines", skip_lines, "Skips this many lines at the start of a file, such as a title.").at_least(0);
     field("prediction_input", prediction_input,
-          "Whether a line to predict is a sentence, or a token's columns. By default columns, if they clearly are.")
+          "Whether a line to predict is a sentence or a token's columns. By default columns, unless that is ambiguous.")
         .one_of({"sentences", "columns"});
   }
 };
@@ -76,7 +76,7 @@ class ColumnReader : public TaggingReader {
 
   virtual void parse_columns(ConllFile& file, Reading& reading) const = 0;
 
-  /// Refuses an ambiguous file first.
+  /// Visits the sentences, after checking that the file is not ambiguous.
   void for_each_sentence(ConllFile& file, const ConllLayout& layout, Reading& reading,
                          const SentenceVisitor& visit) const {
     constexpr size_t kLongestLikelySentence = 2000;
@@ -108,11 +108,11 @@ class ConllReader final : public ColumnReader {
     void describe(Fields& field) {
       common.describe(field);
       field("token_column", token_column,
-            "From 0, or from the end if negative. By default the header's, or 0; in CoNLL-U 1.");
+            "Counts from 0, or from the end if negative. By default from the header, or else 0; in CoNLL-U, 1.");
       field("label_column", label_column,
-            "By default the header's, or the last; in CoNLL-U 3, the universal part of speech.");
+            "By default from the header, or else the last; in CoNLL-U, 3 (the universal part of speech).");
       field("sentence_column", sentence_column,
-            "Names each sentence, on all of its rows or only the first. By default the header's, or none.");
+            "Holds a sentence's id, on all of its rows or only the first. By default from the header, or else none.");
       field("convert_to_coding_scheme", scheme, "Converts the file's BIO or IOB1 tags.")
           .one_of({"BIO", "BIOUL", "IOB1"});
     }
@@ -136,12 +136,12 @@ class ConllReader final : public ColumnReader {
         if (reading.predicting()) return instance;
         const auto holds_tags = [&](int64_t column) { return (column - layout.tags) % std::ssize(cells) == 0; };
         if (std::ranges::any_of(layout.sentence_ids, holds_tags)) {
-          reading.fail(line, "the sentences' column is the tags' too", "set `label_column`");
+          reading.fail(line, "the sentence ids and the tags are in the same column", "set `label_column`");
         }
         instance.features["tags"] =
             Words{conll_tags(sentence, layout.tags, options_.scheme, reading), options_.common.label_namespace};
         if (holds_tags(layout.tokens)) {
-          reading.fail(line, "the tokens' column is the tags' too",
+          reading.fail(line, "the tokens and the tags are in the same column",
                        "separate the columns by tabs or spaces, or set `label_column`");
         }
         return instance;
@@ -177,7 +177,7 @@ class Conll2003Reader final : public ColumnReader {
       field("feature_labels", feature_labels, "Columns that become the fields `ner_tags`, `pos_tags` and `chunk_tags`.")
           .one_of({"ner", "pos", "chunk"});
       field("convert_to_coding_scheme", scheme, "Converts the entity and chunk tags.").one_of({"BIO", "BIOUL"});
-      field("coding_scheme", coding_scheme, "The older name of that option, in which IOB1 converts nothing.")
+      field("coding_scheme", coding_scheme, "The older name of `convert_to_coding_scheme`. Here IOB1 converts nothing.")
           .one_of({"IOB1", "BIOUL"});
     }
   };
@@ -224,9 +224,9 @@ class Conll2003Reader final : public ColumnReader {
 }  // namespace
 
 void register_conll_readers(Registry& registry) {
-  registry.add<DatasetReader, ConllReader>("conll", "A token a line, in any layout of columns, CoNLL-U included.");
+  registry.add<DatasetReader, ConllReader>("conll", "One token per line, in any layout of columns, CoNLL-U included.");
   registry.add<DatasetReader, Conll2003Reader>("conll2003",
-                                               "A token a line, with its part of speech, chunk and entity tag.");
+                                               "One token per line, with its part of speech, chunk and entity tag.");
 }
 
 }  // namespace trainer

@@ -53,7 +53,7 @@ class RowParser {
     return cell;
   }
 
-  /// Appends the text up to the next quote, across lines, and passes that quote. False if there is none.
+  /// Appends the text up to the next quote, across lines, and consumes that quote. False if there is none.
   bool read_to_quote(std::string& cell) {
     size_t quote = rest_.find('"');
     for (; quote == std::string_view::npos; quote = rest_.find('"')) {
@@ -126,12 +126,12 @@ bool CsvReader::rest_is_quoted() const {
   std::optional<TextStream> copy = stream_.reopened();
   TextStream& rest = copy ? *copy : stream_;
   while (rest.peek() != nullptr && rest.peek()->number < stream_.peek()->number) std::ignore = rest.next();
-  int first_long_row = 0;
+  int first_multiline_row = 0;
   bool lines_can_be_rows = true;
   for (size_t ahead = 0; rest.peek(ahead) != nullptr;) {
     const ParsedRow parsed = peek_csv_row(rest, ahead, delimiter_);
     if (parsed.mistake != nullptr || parsed.has_stray_quote) return false;
-    if (parsed.lines > 1 && first_long_row == 0) first_long_row = parsed.row.line;
+    if (parsed.lines > 1 && first_multiline_row == 0) first_multiline_row = parsed.row.line;
     const ptrdiff_t delimiters = std::ssize(parsed.row.cells) - 1;
     for (size_t i = 0; parsed.lines > 1 && i < parsed.lines; ++i) {
       const std::string& text = rest.peek(ahead + i)->text;
@@ -139,8 +139,8 @@ bool CsvReader::rest_is_quoted() const {
     }
     for (ahead += parsed.lines; copy && ahead > 0; --ahead) std::ignore = rest.next();
   }
-  if (first_long_row == 0 || !lines_can_be_rows) return true;
-  on_ambiguous_quote_(first_long_row);
+  if (first_multiline_row == 0 || !lines_can_be_rows) return true;
+  on_ambiguous_quote_(first_multiline_row);
   return false;
 }
 

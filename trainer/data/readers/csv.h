@@ -23,25 +23,26 @@ inline constexpr char kNoDelimiter = '\n';
 struct ParsedRow {
   CsvRow row;
   size_t lines = 1;
-  const char* mistake = nullptr;  ///< What is wrong with its quotes.
-  bool has_stray_quote = false;   ///< In a cell that is not quoted, where no CSV writer leaves one.
+  const char* mistake = nullptr;  ///< What is wrong with its quotes, or null.
+  bool has_stray_quote = false;   ///< An unquoted cell has a quote, which no CSV writer produces.
 };
 
-/// The row that begins at `stream.peek(ahead)`, which must be a line. Nothing is taken from the stream.
+/// The row that begins at `stream.peek(ahead)`, which must not be null. It consumes no line of the stream.
 [[nodiscard]] ParsedRow peek_csv_row(TextStream& stream, size_t ahead, char delimiter, bool quoting = true);
-/// The row that `line` holds by itself.
+/// Parses `line` alone, so a quoted cell cannot continue on the next line.
 [[nodiscard]] ParsedRow parse_csv_line(const Line& line, char delimiter, bool quoting = true);
 
-/// Takes `count` lines, and then the line `sep=;` with which a file tells Excel its delimiter.
+/// Skips `count` lines, and then the line `sep=;` with which a file tells Excel its delimiter.
 void skip_preamble(TextStream& stream, int64_t count);
 
 /// The rows of a stream. A broken quote is `invalid-data`.
 class CsvReader {
  public:
-  /// Without `quoting`, quotes enclose cells, except in a tab-separated file that breaks the rules anywhere: many
-  /// such files have plain quotation marks in their text. To know, the first quote makes it look ahead that far.
-  /// In a live stream, each line decides for itself.
-  /// A quote that may as well be text as open a cell of several lines is text, unless `on_ambiguous_quote` throws.
+  /// If `quoting` is unset, quotes enclose cells, except in a tab-separated file that violates RFC 4180 anywhere: many
+  /// such files have plain quotation marks in their text. The reader scans the rest of such a file at its first quote,
+  /// or decides line by line if the stream is live.
+  /// If a quote could be either text or the start of a multi-line cell, `on_ambiguous_quote` is called, and unless
+  /// that throws, the quote is read as text.
   CsvReader(TextStream& stream, char delimiter, std::optional<bool> quoting,
             std::function<void(int line)> on_ambiguous_quote);
 

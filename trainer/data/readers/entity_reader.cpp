@@ -55,7 +55,7 @@ class EntityReader final : public StreamReader {
         reading.add(line, [&] { return sentence_instance(*words, indexers_, join(*words, " ")); });
       } else {
         const bool has_text = std::ranges::any_of(key.names, [&](const auto& name) { return row.contains(name); });
-        const bool is_task = !has_text && row.value("data", Json()).is_object();  // As Label Studio has it.
+        const bool is_task = !has_text && row.value("data", Json()).is_object();  // Label Studio's format.
         add(json_value(is_task ? row.at("data") : row, key), line);
       }
     });
@@ -105,7 +105,7 @@ class EntityReader final : public StreamReader {
     return instance;
   }
 
-  /// The words do not depend on the entities, since a prediction could not know them.
+  /// The text is split into words without regard to the entities, which are unknown at prediction time.
   [[nodiscard]] Instance from_entities(const std::string& text, const Json& list, Reading& reading, int line) const {
     const std::u32string characters = unicode::decode(text);
     const std::vector<std::string> words = split_for_entities(text);

@@ -17,7 +17,7 @@ Json first_present(const Json& object, std::initializer_list<const char*> keys) 
   return {};
 }
 
-/// The start, the end and the label. What `item` does not have is null.
+/// `[start, end, label]`, with null for each one that `item` does not have.
 Json entity_triple(const Json& item) {
   if (item.is_array() && item.size() == 3) return item;
   Json label = first_present(item, {"label", "labels", "type", "entity", "tag"});

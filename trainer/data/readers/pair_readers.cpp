@@ -25,7 +25,7 @@ class SnliReader final : public StreamReader {
       field("tokenizer", tokenizer, "Splits a text into tokens.").defaults_to("spacy");
       indexers.describe(field);
       field("combine_input_fields", combine_input_fields,
-            "Gives one field `tokens`, not `premise` and `hypothesis`. By default, with a pretrained tokenizer.");
+            "Gives one field `tokens`, not `premise` and `hypothesis`. The default with a pretrained tokenizer.");
       field("collapse_labels", collapse_labels, "Makes `neutral` and `contradiction` one class, `non-entailment`.");
     }
   };

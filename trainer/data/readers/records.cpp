@@ -96,7 +96,7 @@ std::string json_value(const Json& row, const RecordKey& key) {
   if (key.is_list && (value.is_array() || value.is_null())) return value.is_null() ? "" : to_text(value);
   if (key.is_label && value.is_boolean()) return value == true ? "True" : "False";  // As Python spells them.
   if (const auto digits = key.is_label ? integer_text(value) : std::nullopt) return *digits;
-  // Vocabularies hold this spelling, which for 1e-04 is not that of {fmt}.
+  // Stored vocabularies have the spelling of `std::format`, which differs from {fmt}'s for numbers such as 1e-04.
   if (key.is_label && value.is_number() && std::isfinite(value.get<double>())) {
     return std::format("{}", value.get<double>());
   }

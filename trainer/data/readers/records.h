@@ -16,7 +16,7 @@ struct TRAINER_API RecordKey {
   std::vector<std::string> names;  ///< The first of these that the row has is used.
   std::string option = {};         ///< The reader's option that sets the name, for messages.
   bool is_label = false;           ///< A label may be a number or a boolean, is trimmed, and cannot be empty.
-  bool is_list = false;            ///< In JSON it may be a list, which gives its text, or null, which gives "".
+  bool is_list = false;            ///< It may also be a JSON list, given as JSON text, or null, given as "".
 };
 
 /// Takes a row's values, in the order of the keys.
@@ -42,10 +42,10 @@ TRAINER_API void read_csv_records(const TextFile& file, const std::vector<Record
                                   std::optional<char> delimiter, std::optional<bool> quoting, Reading& reading,
                                   const RecordSink& sink);
 
-/// Without white space of any script at either end.
+/// `label` without Unicode white space at either end.
 [[nodiscard]] std::string trimmed_label(std::string_view label);
 
-/// A label that is a number from 0 to `largest`, such as "2" or "2.0".
+/// Parses a label that is an integer from 0 to `largest`, such as "2" or "2.0". Any other is `invalid-data`.
 [[nodiscard]] int32_t label_number(std::string_view label, int32_t largest);
 
 }  // namespace trainer

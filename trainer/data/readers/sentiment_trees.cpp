@@ -59,7 +59,7 @@ class SentimentTreeReader final : public StreamReader {
       field("tokenizer", tokenizer, "Re-tokenizes the joined leaves. By default, the leaves are the tokens.");
       indexers.describe(field);
       field("use_subtrees", use_subtrees, "Makes an instance of each phrase.");
-      field("granularity", granularity, "Three classes join 0 with 1, and 3 with 4. Two also skip the neutral 2.")
+      field("granularity", granularity, "`3-class` merges 0 with 1, and 3 with 4. `2-class` also skips the neutral 2.")
           .one_of({"5-class", "3-class", "2-class"});
     }
   };
@@ -112,14 +112,14 @@ class SentimentTreeReader final : public StreamReader {
   std::shared_ptr<Tokenizer> tokenizer_;
   TokenIndexers indexers_;
   bool use_subtrees_;
-  std::string_view classes_;  ///< The label of each sentiment.
+  std::string_view classes_;  ///< The label of each sentiment from 0 to 4, or `-` to skip it.
 };
 
 }  // namespace
 
 void register_sentiment_tree_reader(Registry& registry) {
   registry.add<DatasetReader, SentimentTreeReader>("sst_tokens",
-                                                   "The Stanford Sentiment Treebank: a bracketed tree a line.");
+                                                   "The Stanford Sentiment Treebank: one bracketed tree per line.");
 }
 
 }  // namespace trainer

@@ -5,7 +5,7 @@
 
 namespace trainer {
 
-/// A reader that takes its input a line at a time. It looks ahead only to settle the file's dialect.
+/// A reader that takes its input a line at a time. It looks ahead only to detect the file's dialect.
 class StreamReader : public DatasetReader {
  protected:
   void parse_stream(TextStream& stream, Reading& reading) const override = 0;

@@ -13,7 +13,7 @@ class TableRows {
       : layout_(layout), keys_(keys), reading_(reading), sink_(sink) {}
 
   void read(TextStream& stream, std::optional<bool> quoting) {
-    CsvReader rows(stream, layout_.delimiter, quoting, [this](int line) { take_ambiguous_quote(line); });
+    CsvReader rows(stream, layout_.delimiter, quoting, [this](int line) { on_ambiguous_quote(line); });
     if (layout_.has_header) std::ignore = rows.next();
     for (size_t column = 0; column < width(); ++column) {
       names_.push_back(layout_.has_header ? layout_.first_row.cells[column] : fmt::format("column_{}", column));
@@ -23,23 +23,23 @@ class TableRows {
       // In a table of one column, a line of spaces is a cell.
       const bool is_empty_line = line->text.find_first_not_of(width() == 1 ? "" : " ") == std::string::npos;
       const CsvRow row = rows.next().value();
-      is_empty_line ? take_empty_line(row.line) : take(row, stream.name());
+      is_empty_line ? on_empty_line(row.line) : on_row(row, stream.name());
     }
   }
 
  private:
   [[nodiscard]] size_t width() const { return layout_.first_row.cells.size(); }
 
-  void take_ambiguous_quote(int line) {
+  void on_ambiguous_quote(int line) {
     if (reading_.predicting()) {
       reading_.fail(line, "the quote in this line may open a cell of several lines, or be plain text",
                     "give the reader `quoting: true` for the first, or `quoting: false` for the second");
     }
-    reading_.doubt(line, "whose quote is read as text, but may open a cell of several lines; `quoting` settles it");
+    reading_.doubt(line, "whose quote is read as text, but may open a cell of several lines; set `quoting`");
   }
 
-  /// Spreadsheets write an empty cell of a one-column table so. At the end of a file, it is only an empty line.
-  void take_empty_line(int line) {
+  /// Spreadsheets write an empty cell of a one-column table as an empty line. It becomes a row only if a row follows.
+  void on_empty_line(int line) {
     if (width() == 1 && reading_.predicting()) {
       empty_lines_.push_back(line);
     } else {
@@ -47,13 +47,13 @@ class TableRows {
     }
   }
 
-  void take(const CsvRow& row, const std::string& file) {
-    for (const int line : std::exchange(empty_lines_, {})) give({{}, line}, std::vector<std::string>(keys_.size()));
+  void on_row(const CsvRow& row, const std::string& file) {
+    for (const int line : std::exchange(empty_lines_, {})) emit({{}, line}, std::vector<std::string>(keys_.size()));
     if (row.filled() == 0) {
-      reading_.predicting() ? give(row, std::vector<std::string>(keys_.size())) : reading_.skip_empty_row(row.line);
+      reading_.predicting() ? emit(row, std::vector<std::string>(keys_.size())) : reading_.skip_empty_row(row.line);
       return;
     }
-    // Concatenated files repeat their header. In the user's table, that is a row like any other.
+    // Concatenated files repeat their header. Prediction keeps such a row, since each row must get an output.
     if (layout_.has_header && width() > 1 && row.cells == layout_.first_row.cells) {
       if (!reading_.predicting()) {
         reading_.skip(row.line, "equal to the header");
@@ -62,7 +62,7 @@ class TableRows {
       reading_.doubt(row.line, "equal to the header");
     }
     if (!layout_.has_header && row.line == layout_.first_row.line && !columns_named(row, keys_.front()).empty()) {
-      reading_.doubt(row.line, "that looks like a header, since `header` is false");
+      reading_.doubt(row.line, "that looks like a header, because `header` is false");
     }
     check_cell_count(row);
     std::vector<std::string> values;
@@ -71,10 +71,10 @@ class TableRows {
         values.push_back(checked_value(keys_[values.size()], column < row.cells.size() ? row.cells[column] : ""));
       }
     });
-    give(row, values);
+    emit(row, values);
   }
 
-  void give(const CsvRow& row, const std::vector<std::string>& values) {
+  void emit(const CsvRow& row, const std::vector<std::string>& values) {
     if (reading_.wants_input()) {
       InputRow input;
       for (size_t i = 0; i < width(); ++i) input.emplace_back(names_[i], i < row.cells.size() ? row.cells[i] : "");
@@ -89,7 +89,7 @@ class TableRows {
     if (row.cells.size() == width() || (row.cells.size() >= named && row.filled() <= named)) return;
     reading_.fail(row.line,
                   fmt::format("the row has {}, and the {} has {}", counted(std::ssize(row.cells), "cell"),
-                              layout_.has_header ? "header" : "first", width()),
+                              layout_.has_header ? "header" : "first row", width()),
                   "a cell that holds the delimiter or a line break needs quotes; `quoting: true` enforces them");
   }
 

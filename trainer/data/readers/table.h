@@ -5,7 +5,7 @@
 
 namespace trainer {
 
-/// How to read a table. What is unset is found in the file.
+/// How to read a table. Options that are unset are detected from the file.
 struct TableOptions {
   std::optional<char> delimiter = std::nullopt;
   std::optional<bool> quoting = std::nullopt;
@@ -27,14 +27,14 @@ struct TableLayout {
   std::vector<size_t> columns = {};  ///< By key.
 };
 
-/// Takes the lines above the table from `stream`. An ambiguous file is `invalid-data`.
+/// Consumes the lines of `stream` above the table. An ambiguous file is `invalid-data`.
 [[nodiscard]] TableLayout find_table_layout(TextStream& stream, const std::vector<RecordKey>& keys,
                                             const TableOptions& options, Reading& reading);
 
-/// The columns of `header` that have a key's name: exactly, or else apart from case.
+/// The columns of `header` that have a key's name: exactly, or else ignoring case.
 [[nodiscard]] std::vector<size_t> columns_named(const CsvRow& header, const RecordKey& key);
 
-/// Whether a reader of JSON takes a file that is none for a table: by its extension, or if it is standard input.
+/// Whether `file` has a CSV or TSV extension, or is standard input. The JSON readers then accept a table too.
 [[nodiscard]] bool is_named_as_table(const std::string& file);
 
 /// Gives `sink` the keys' values in each row. docs/data.md has the rules.

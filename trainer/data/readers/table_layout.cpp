@@ -17,11 +17,11 @@ struct HeaderCandidate {
   char delimiter = ',';
   size_t lines_above = 0;
   ptrdiff_t names_found = -1;
-  bool has_phrase = false;  ///< Whether a cell that is no known name has several words, or ends a sentence.
+  bool has_phrase = false;  ///< Whether a cell other than the known names has several words, or ends a sentence.
   bool is_spaced = false;   ///< Whether a space follows each delimiter, as it does in prose.
 
   [[nodiscard]] bool is_sentence() const { return names_found == 1 && has_phrase && is_spaced; }
-  [[nodiscard]] auto merit() const { return std::pair(names_found, !is_sentence()); }
+  [[nodiscard]] auto score() const { return std::pair(names_found, !is_sentence()); }
 };
 
 class LayoutFinder {
@@ -40,7 +40,7 @@ class LayoutFinder {
     skip_preamble(stream_, options_.skip_lines);
     TableLayout layout = options_.header == false ? without_header() : with_header();
     if (layout.first_row.cells.empty()) return layout;
-    // The training file's title need not be in a file to predict.
+    // `skip_lines` was set for the training file, whose title the input of a prediction may not have.
     if (skipped && reading_.predicting() && !layout.has_header &&
         parse_csv_line(*skipped, layout.delimiter).row.filled() >= layout.first_row.filled()) {
       reading_.skip(skipped->number,
@@ -86,8 +86,8 @@ class LayoutFinder {
       for (const char delimiter : delimiters_) {
         HeaderCandidate next = candidate_at(ahead, delimiter);
         const bool has_more_cells =
-            ahead == best.lines_above && next.merit() == best.merit() && next.row.cells.size() > best.row.cells.size();
-        if (next.row.filled() > 0 && (next.merit() > best.merit() || has_more_cells)) best = std::move(next);
+            ahead == best.lines_above && next.score() == best.score() && next.row.cells.size() > best.row.cells.size();
+        if (next.row.filled() > 0 && (next.score() > best.score() || has_more_cells)) best = std::move(next);
       }
     }
   }
@@ -96,14 +96,15 @@ class LayoutFinder {
     const HeaderCandidate header = best_header();
     if (!options_.header && header.is_sentence()) {
       refuse(header.row.line, "the file has no header: this line has a column's name, but reads as a sentence",
-             "give the reader `header: false`, or `header: true` if the first line is one", "add a header");
+             "give the reader `header: false`, or `header: true` if the first line is a header", "add a header");
     }
     for (size_t i = 0; i < header.lines_above; ++i) skip_line_above(header);
     const bool has_one_column = header.row.cells.size() == 1 && !options_.delimiter;
     return {has_one_column ? kNoDelimiter : header.delimiter, header.row};
   }
 
-  /// It is usually a title. But it is data in a sorted file, and in one whose supposed header is a row.
+  /// A line above the header is usually a title. But it is data if the header was sorted in among the rows, or if the
+  /// supposed header is itself a row.
   void skip_line_above(const HeaderCandidate& header) {
     const Line line = stream_.next().value();
     const ParsedRow parsed = parse_csv_line(line, header.delimiter);
@@ -133,7 +134,7 @@ class LayoutFinder {
     return rows;
   }
 
-  /// The one delimiter that gives the first rows the same number of cells.
+  /// The delimiter that gives all of the first rows the same number of cells. It is an error if several do.
   [[nodiscard]] char delimiter_of_rows() const {
     std::vector<std::string> even;
     char uneven = kNoDelimiter;
@@ -161,7 +162,7 @@ class LayoutFinder {
     const char delimiter = options_.delimiter ? *options_.delimiter : delimiter_of_rows();
     const std::vector<CsvRow> rows = first_rows(delimiter);
     if (rows.size() > 1 && rows[0].filled() < rows[1].filled() && options_.skip_lines == 0) {
-      reading_.doubt(rows[0].line, "that may be a title, which `skip_lines` would leave out");
+      reading_.doubt(rows[0].line, "that may be a title, which `skip_lines` would skip");
     }
     if (!rows.empty()) return {delimiter, rows.front(), false};
     return {delimiter, stream_.peek() == nullptr ? CsvRow() : lenient_row(0, delimiter).row, false};
@@ -175,16 +176,16 @@ class LayoutFinder {
     const auto& [cells, line] = layout.first_row;
     const std::optional<int64_t> number = number_of(key);
     if (!number && layout.has_header) return named_column(keys_[key], layout.first_row);
-    if (cells.size() == 1 && keys_.size() == 1) return 0;  // The texts alone, to predict.
+    if (cells.size() == 1 && keys_.size() == 1) return 0;  // A prediction's input that has only the texts.
     if (!number) {
       reading_.fail(line, "a table without a header needs the numbers of its columns",
                     "give the reader `text_column` and `label_column`, which count from 0");
     }
     const int64_t column = *number < 0 ? *number + std::ssize(cells) : *number;
     if (column < 0 || column >= std::ssize(cells)) {
-      reading_.fail(line,
-                    fmt::format("the row has {}, and so no column {}", counted(std::ssize(cells), "cell"), *number),
-                    "columns count from 0; `delimiter` says what separates them, and `skip_lines` leaves out a title");
+      reading_.fail(
+          line, fmt::format("the row has {}, so there is no column {}", counted(std::ssize(cells), "cell"), *number),
+          "columns count from 0; `delimiter` says what separates them, and `skip_lines` skips a title");
     }
     if (std::ranges::count(layout.columns, static_cast<size_t>(column)) > 0) {
       reading_.fail(line, fmt::format("column {} is named twice in the reader", column));

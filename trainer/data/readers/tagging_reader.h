@@ -9,7 +9,7 @@ namespace trainer {
                                          std::optional<std::string> text = std::nullopt);
 
 /// A reader of tagged sentences. It gives the text field "tokens", the verbatim "words", and "tags". To predict from
-/// JSON, it also gives the verbatim "text" in which the words lie.
+/// JSON, it also gives the verbatim "text" that contains the words.
 class TaggingReader : public StreamReader {
  public:
   TaggingReader(const IndexerOptions& options, PretrainedStore& pretrained) : indexers_(options.build(pretrained)) {}

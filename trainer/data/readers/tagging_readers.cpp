@@ -82,7 +82,7 @@ class SequenceTaggingReader final : public TaggingReader {
     for (size_t ahead = 0; stream.peek(ahead) != nullptr; ++ahead) {
       if (items_of(stream.peek(ahead)->text).size() > 1) return;
     }
-    reading.fail(line, "the line has several tags, but no line has the separator of words",
+    reading.fail(line, "the line has several tags, but no line has the delimiter between words",
                  "set the reader's `token_delimiter` to what separates the tagged words");
   }
 
@@ -98,7 +98,7 @@ class SequenceTaggingReader final : public TaggingReader {
     return items;
   }
 
-  /// Words lose their tags only if all have one, since plain text may well hold a delimiter such as `/`.
+  /// Strips the tags only if every word has one, since plain text may well hold a delimiter such as `/`.
   [[nodiscard]] Instance untagged(std::vector<std::string> items) const {
     if (std::ranges::all_of(
             items, [&](const std::string& item) { return item.find(tag_delimiter_, 1) != std::string::npos; })) {
@@ -132,7 +132,7 @@ class SequenceTaggingReader final : public TaggingReader {
 
 void register_tagging_readers(Registry& registry) {
   registry.add<DatasetReader, SequenceTaggingReader>("sequence_tagging",
-                                                     "A sentence a line, as `word###tag word###tag`.");
+                                                     "One sentence per line, as `word###tag word###tag`.");
   register_conll_readers(registry);
 }
 

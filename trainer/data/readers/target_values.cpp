@@ -74,8 +74,8 @@ float ScoreParser::parse(std::string_view cell) {
   if (is_ambiguous || (!number && decimal_mark_of(cell))) {
     error
         .with_note(decimal_ ? fmt::format("the column's decimal mark is `{}`", *decimal_)
-                            : "its comma may mark thousands or decimals")
-        .with_help("give the reader `decimal: '.'` or `decimal: ','`, and write all rows so");
+                            : "its comma may be a thousands separator or a decimal mark")
+        .with_help("give the reader `decimal: '.'` or `decimal: ','`, and use that mark in all rows");
   } else if (number) {
     error.with_note("it is too large for a 32-bit float");
   }

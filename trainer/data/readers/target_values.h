@@ -5,12 +5,13 @@
 #include <string_view>
 #include <vector>
 
-// What a cell says about a row's target. A cell that cannot say it is `invalid-data`, without a location.
+// Parsers of the cells that hold a row's target. Their errors are `invalid-data`, and the caller adds the location.
 namespace trainer {
 
-/// The decimal mark that a number must have: `,` for "3,5" or "1.234.567". Nothing for "12", "1,234" or "1.234".
+/// The only decimal mark with which `cell` is a number: `,` for "3,5" or "1.234.567". Nothing for "12", "1,234" or
+/// "1.234", which parse with either.
 [[nodiscard]] std::optional<char> decimal_mark_of(std::string_view cell);
-/// A finite number with that decimal mark. The other mark or a space may separate its thousands.
+/// A finite number with the decimal mark `decimal`. The other mark or a space may separate its thousands.
 [[nodiscard]] std::optional<double> parse_number(std::string_view cell, char decimal = '.');
 
 /// Reads the cells of one column as float32. They must all have the same decimal mark.

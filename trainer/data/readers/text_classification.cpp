@@ -44,22 +44,21 @@ class ClassificationReader final : public StreamReader {
       field("label_delimiter", label_delimiter, "Separates several labels in a cell that holds no list.")
           .one_of({",", ";", "|", " ", "/", "+"});
       field("label_keys", label_keys, "In place of `label_key`: a column of 0 and 1 for each of several labels.");
-      field("decimal", decimal, "The decimal mark of the scores. By default, that of the first which shows it.")
+      field("decimal", decimal, "The decimal mark of the scores. By default, detected from the first score with one.")
           .one_of({".", ","});
       field("skip_label_indexing", skip_label_indexing,
-            "Takes labels as the classes' numbers. The model then needs `num_labels`.");
+            "Reads the labels as class ids. The model then needs `num_labels`.");
       field("max_sequence_length", max_sequence_length, "Keeps only this many tokens of a text.").at_least(1);
       if (!kCsv) {
         field.unsupported("segment_sentences", false);
         return;
       }
-      field("delimiter", delimiter, "By default, the one that the header has, or else all first rows.")
+      field("delimiter", delimiter, "By default, detected from the header, or else from the first rows.")
           .one_of({",", "\t", ";", "|"});
       field("quoting", quoting,
-            "Whether quotes enclose cells. By default they do, except in a TSV file that breaks the rules.");
+            "Whether quotes enclose cells. By default they do, except in a TSV file that is not validly quoted.");
       field("header", header, "Whether the first line is the header. By default, it is looked for in the first ten.");
-      field("skip_lines", skip_lines, "Leaves out this many lines at the start of a file, such as a title.")
-          .at_least(0);
+      field("skip_lines", skip_lines, "Skips this many lines at the start of a file, such as a title.").at_least(0);
       field("text_column", text_column, "In place of `text_key`: a number from 0, or from the end if negative.");
       field("text_pair_column", text_pair_column, "The same for `text_pair_key`.");
       field("label_column", label_column, "The same for `label_key`.");
@@ -75,13 +74,14 @@ class ClassificationReader final : public StreamReader {
         refuse(key, type != ProblemType::multi_label, "needs `problem_type: 'multi_label_classification'`");
       }
       for (const char* key : {"label_key", "label_column", "label_delimiter"}) {
-        refuse(key, !label_keys.empty(), "has no effect beside `label_keys`");
+        refuse(key, !label_keys.empty(), "has no effect with `label_keys`");
       }
       refuse("decimal", type != ProblemType::regression, "needs `problem_type: 'regression'`");
-      refuse("skip_label_indexing", skip_label_indexing && type != ProblemType::single_label, "is for one label a row");
+      refuse("skip_label_indexing", skip_label_indexing && type != ProblemType::single_label,
+             "is only for single-label classification");
       if (!(text_column || text_pair_column || label_column) || (place / "header").given()) return;
       place.report((place / "header")
-                       .diagnose(Code::missing_key, "columns by number need `header`")
+                       .diagnose(Code::missing_key, "columns that are given by number need the option `header`")
                        .with_help("write `header: false` if the first line is a row, and `header: true` if it is not"));
     }
 
