@@ -44,7 +44,7 @@ std::string rows_with(const std::string& header, const Strings& labels, const st
 
 }  // namespace
 
-TEST_CASE_METHOD(Initializing, "init sees the task in the labels") {
+TEST_CASE_METHOD(Initializing, "init infers the task from the labels") {
   const std::vector<std::tuple<Strings, Json, Json>> cases = {
       {{"a", "b"}, nullptr, nullptr},
       {{"O", "O", "O", "O", "O", "A"}, nullptr, nullptr},
@@ -67,7 +67,7 @@ TEST_CASE_METHOD(Initializing, "init sees the task in the labels") {
   }
 }
 
-TEST_CASE_METHOD(Initializing, "init names the flag that settles ambiguous data, and the flag does") {
+TEST_CASE_METHOD(Initializing, "init suggests a flag for ambiguous data, and that flag works") {
   const std::vector<std::pair<Strings, std::string>> cases = {{{"1", "2", "3", "4", "5"}, "regression"},
                                                               {{"1", "2", "3", "4", "5"}, "classification"},
                                                               {{"950,000", "1,250,000", "80"}, "regression"},
@@ -118,7 +118,7 @@ TEST_CASE_METHOD(Initializing, "init finds the columns by name, by number and by
              ContainsSubstring("Unused   `question`") && ContainsSubstring("the label `z`, which no row has"));
 }
 
-TEST_CASE_METHOD(Initializing, "init's mistakes name the columns, the row and the class") {
+TEST_CASE_METHOD(Initializing, "init's errors name the columns, the row and the class") {
   CHECK_THAT(init({"table.csv", "--text", "Body", "--label", "Tean"}, 2).err,
              ContainsSubstring("there is no column `Tean` for `--label`") &&
                  ContainsSubstring("did you mean `Team`?") &&
@@ -132,7 +132,7 @@ TEST_CASE_METHOD(Initializing, "init's mistakes name the columns, the row and th
                                   refusal(rows_with("text\tlabel\n", {"[[0, 3, 'X']]"}))}) {
     CHECK_THAT(error.message, ContainsSubstring("tagging needs JSON lines"));
   }
-  CHECK_THAT(refusal(rows_with("text\tlabel\n", {"a"})).message, ContainsSubstring("nothing to tell apart"));
+  CHECK_THAT(refusal(rows_with("text\tlabel\n", {"a"})).message, ContainsSubstring("too few to train a classifier"));
   CHECK_THAT(refusal("text,label\n").message, ContainsSubstring("no rows"));
   CHECK_THAT(refusal("text,label\nthe box,a\nthe sky,b\n").message, ContainsSubstring("only 2 rows"));
 
@@ -145,7 +145,7 @@ TEST_CASE_METHOD(Initializing, "init's mistakes name the columns, the row and th
   CHECK_THAT(train("made", "validation_split: 0.1", 2).err, ContainsSubstring("error[rare-class]: the class `c`"));
 }
 
-TEST_CASE_METHOD(Initializing, "init weighs imbalanced classes, uses the GPUs, and chooses a model for the language") {
+TEST_CASE_METHOD(Initializing, "init weights imbalanced classes, uses the GPUs, and chooses a model for the language") {
   Strings uneven(12, "a");
   uneven.front() = "b";
   const Json config = config_for(rows_with("text\tlabel\n", uneven), {.data = {}, .gpus = 8});
@@ -161,7 +161,7 @@ TEST_CASE_METHOD(Initializing, "init weighs imbalanced classes, uses the GPUs, a
   CHECK_FALSE(is_english({"我的包裹一直没有到。"}));
 }
 
-TEST_CASE_METHOD(TableWorkspace, "three commands lead from entities in JSON lines to their offsets in new texts") {
+TEST_CASE_METHOD(TableWorkspace, "init, train and predict go from entities in JSON lines to offsets in new texts") {
   CHECK_THAT(init({"entities.jsonl"}).err, ContainsSubstring("tagging: one of 2 tags"));
   const Run run = train("made", "'trainer.optimizer.lr': 0.01");
   CHECK(run.metrics().at("best_validation_f1-measure-overall") == 1);

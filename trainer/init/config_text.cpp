@@ -21,7 +21,7 @@ std::string jsonnet_of(const Json& value) {
 
 class ConfigWriter {
  public:
-  /// `comment` is never the user's text, which could end it.
+  /// `comment` must not be the user's text, since a line break in it would end the comment.
   void add(std::string_view key, std::string_view value, std::string_view comment = {}) {
     text_ += fmt::format("{}{}: {},{}{}\n", indent_, key, value, comment.empty() ? "" : "  // ", comment);
   }
@@ -67,7 +67,7 @@ void add_model_keys(const Task& task, const std::vector<std::pair<std::string, J
   for (const auto& [key, value] : reader) {
     if (key == "problem_type") config.add(key, jsonnet_of(value));
   }
-  if (recipe.replaces_head) config.add("new_head", "true", "The checkpoint's own is for other labels.");
+  if (recipe.replaces_head) config.add("new_head", "true", "The checkpoint's head is for other labels.");
   if (recipe.is_imbalanced) config.add("class_weights", "'balanced'", "Rare classes count as much as common ones.");
   if (recipe.tag_scheme) config.add("label_encoding", jsonnet_of(*recipe.tag_scheme));
 }
@@ -96,7 +96,7 @@ std::string config_text(const Task& task, const std::vector<std::pair<std::strin
   config.add_block("dataset_reader", [&] {
     for (const auto& [key, value] : reader) config.add(key, jsonnet_of(value));
     const std::string limited = fmt::format("transformer {{ max_length: {} }}", recipe.max_length);
-    if (!tags) config.add("tokenizer", limited, "Longer texts are cut.");
+    if (!tags) config.add("tokenizer", limited, "Longer texts are truncated.");
     config.add("token_indexers", fmt::format("{{ tokens: {} }}", tags ? limited : "transformer"),
                tags ? "Longer texts are read in windows." : "");
   });

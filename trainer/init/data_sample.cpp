@@ -18,7 +18,7 @@ namespace {
 
 constexpr size_t kFirstLines = 100;
 
-/// Keeps each row with the same chance, since files are often sorted by class.
+/// Reservoir sampling. The first rows would not be representative, since files are often sorted by class.
 template <class Row>
 class Reservoir {
  public:
@@ -35,7 +35,7 @@ class Reservoir {
   Random random_{0};
 };
 
-/// Most lines end with a tag, and some of those begin a span.
+/// Whether at least 80% of the first lines end with a span tag, and not all of those tags are `O`.
 bool has_lines_of_tags(TextStream& stream) {
   static const Regex tagged(R"([\s,;]"?(O|[BILU]-[^\s,;]+)[\s,;]*$)");
   size_t lines = 0;
@@ -82,9 +82,9 @@ void sample_json(TextStream& stream, DataSample& sample) {
   }
 }
 
-/// The delimiter that gives most of the first rows one number of cells, and that number. A text has commas more often
-/// than tabs, which therefore win a tie.
-std::pair<char, size_t> even_delimiter(TextStream& stream) {
+/// The delimiter that gives most of the first rows the same number of cells, and that number. Tabs win a tie, since
+/// they are rarer in text than commas.
+std::pair<char, size_t> sniff_delimiter(TextStream& stream) {
   std::pair<char, size_t> best = {kNoDelimiter, 1};
   double best_share = 0.5;
   for (const char delimiter : {'\t', ',', ';', '|'}) {
@@ -107,7 +107,7 @@ std::pair<char, size_t> even_delimiter(TextStream& stream) {
   return best;
 }
 
-/// Names are short and are no numbers, and a column does not repeat its own.
+/// A column's name is short, is not a number, and does not occur among the column's values.
 bool looks_like_header(const CsvRow& first, const std::vector<CsvRow>& rows) {
   static const Regex sentence(R"(^\s*(\S+\s+){5}\S|\w[.!]\s*$)");
   for (size_t column = 0; column < first.filled(); ++column) {
@@ -123,7 +123,7 @@ bool looks_like_header(const CsvRow& first, const std::vector<CsvRow>& rows) {
   return true;
 }
 
-/// The first line that has all of `names`, or else the first that is no title.
+/// The index of the first line that has all of `names`, or else of the first that is not a title.
 size_t lines_above_table(TextStream& stream, char delimiter, const std::vector<std::string>& names) {
   constexpr size_t kLastHeaderLine = 10;
   std::optional<size_t> first_full;
@@ -131,8 +131,8 @@ size_t lines_above_table(TextStream& stream, char delimiter, const std::vector<s
     const CsvRow row = parse_csv_line(*stream.peek(ahead), delimiter, stream.peek(ahead)->text.starts_with('"')).row;
     const auto is_there = [&](const std::string& name) { return !columns_named(row, {{name}}).empty(); };
     if (!names.empty() && std::ranges::all_of(names, is_there)) return ahead;
-    const bool opens_long_cell = parse_csv_line(*stream.peek(ahead), delimiter).mistake != nullptr;
-    if (!first_full && (row.filled() > 1 || opens_long_cell)) first_full = ahead;
+    const bool opens_multiline_cell = parse_csv_line(*stream.peek(ahead), delimiter).mistake != nullptr;
+    if (!first_full && (row.filled() > 1 || opens_multiline_cell)) first_full = ahead;
   }
   return first_full.value_or(0);
 }
@@ -142,7 +142,7 @@ void sample_table(TextStream& stream, const InitOptions& options, DataSample& sa
   names.insert(names.end(), options.labels.begin(), options.labels.end());
   std::erase_if(names, is_column_number);
   skip_preamble(stream, 0);
-  const auto [delimiter, width] = even_delimiter(stream);
+  const auto [delimiter, width] = sniff_delimiter(stream);
   if (const size_t above = lines_above_table(stream, delimiter, names); above > 0) {
     sample.skip_lines = stream.peek(above)->number - 1;
     skip_preamble(stream, static_cast<int64_t>(above));
@@ -185,14 +185,20 @@ std::vector<std::string> SampleColumn::cells() const {
   return texts;
 }
 
+std::vector<std::string> column_names(const std::vector<const SampleColumn*>& columns) {
+  std::vector<std::string> names;
+  for (const SampleColumn* column : columns) names.push_back(column->name);
+  return names;
+}
+
 const SampleColumn& DataSample::column(const std::string& wanted, std::string_view flag) const {
   CsvRow header;
   for (const SampleColumn& one : columns) header.cells.push_back(one.name);
   const std::vector<size_t> named = columns_named(header, {{wanted}});
   if (named.size() == 1) return columns[named.front()];
   if (!named.empty()) {
-    throw Error(ambiguity(fmt::format("{} columns are named `{}`", named.size(), wanted),
-                          "give the one that is meant another name"));
+    throw Error(
+        ambiguity(fmt::format("{} columns are named `{}`", named.size(), wanted), "rename the column that you mean"));
   }
   if (is_column_number(wanted)) {
     const int64_t number = std::stoll(wanted) + (wanted.starts_with('-') ? std::ssize(columns) : 0);

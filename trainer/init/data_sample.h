@@ -4,7 +4,7 @@
 
 namespace trainer {
 
-/// Whether the value of `--text` or `--label` is a number, and so may be no name.
+/// Whether the value of `--text` or `--label` is an integer, and so may be a column's number instead of its name.
 [[nodiscard]] bool is_column_number(const std::string& flag);
 
 struct SampleColumn {
@@ -16,22 +16,25 @@ struct SampleColumn {
   [[nodiscard]] std::vector<std::string> cells() const;
 };
 
-/// A data file by columns, before anything is known about them.
+[[nodiscard]] std::vector<std::string> column_names(const std::vector<const SampleColumn*>& columns);
+
+/// A sample of a data file by columns, before the texts and labels are chosen.
 struct DataSample {
   enum class Format : uint8_t { table, json, conll };
 
   std::string file;
   Format format = Format::table;
   bool has_header = true;
-  int64_t skip_lines = 0;                  ///< Those above the table.
+  int64_t skip_lines = 0;                  ///< The lines above the table.
   std::vector<SampleColumn> columns = {};  ///< None for CoNLL.
 
-  /// The column of that name, in any case, or of that number. Otherwise the error lists the columns.
+  /// The column with the name `wanted`, ignoring case, or else with that number. Otherwise the error lists the columns.
   [[nodiscard]] const SampleColumn& column(const std::string& wanted, std::string_view flag) const;
+  /// An `invalid-data` error with a note that lists the columns.
   [[nodiscard]] Diagnostic ambiguity(const std::string& message, const std::string& help) const;
 };
 
-/// Of a long file, it keeps an even sample of the rows.
+/// Reads `options.data`. Of a long file, it keeps a uniform random sample of the rows.
 [[nodiscard]] DataSample sample_data(const InitOptions& options, Reporter& reporter);
 
 }  // namespace trainer

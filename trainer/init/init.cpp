@@ -26,7 +26,7 @@ std::vector<std::string> texts_of(const Task& task, const InitOptions& options, 
   return words;
 }
 
-/// Reads all files as training will, but with no other length limit than the model's. Returns the training data.
+/// Reads all files as training will, but with only the model's length limit. Returns the training data.
 Dataset read_all_files(const std::string& config_text, const InitOptions& options, Registry& registry,
                        PretrainedStore& pretrained) {
   const Config config({"the new config", config_text});
@@ -51,22 +51,20 @@ void check_enough_to_learn(const Task& task, const Recipe& recipe, const InitOpt
   constexpr int64_t kFewestToSplit = 10;
   const size_t fewest_labels = task.kind == Task::Kind::multi_label ? 1 : 2;
   if (task.kind != Task::Kind::regression && recipe.labels.size() < fewest_labels) {
-    throw Error(Diagnostic(Code::invalid_data, fmt::format("the data has {}, so there is nothing to tell apart",
+    throw Error(Diagnostic(Code::invalid_data, fmt::format("the data has {}, which is too few to train a classifier",
                                                            counted(std::ssize(recipe.labels), "label")))
                     .in(options.data)
                     .with_help("check `--label`"));
   }
   if (options.validation || recipe.rows >= kFewestToSplit) return;
-  throw Error(Diagnostic(Code::invalid_data,
-                         fmt::format("the file has only {}, too few to hold some out", counted(recipe.rows, "row")))
+  throw Error(Diagnostic(Code::invalid_data, fmt::format("the file has only {}, too few for a validation split",
+                                                         counted(recipe.rows, "row")))
                   .in(options.data)
                   .with_help("add rows, or give `--validation`"));
 }
 
 std::string quoted_columns(const std::vector<const SampleColumn*>& columns) {
-  std::vector<std::string> names;
-  for (const SampleColumn* column : columns) names.push_back(column->name);
-  return quote_all(names, 6);
+  return quote_all(column_names(columns), 6);
 }
 
 std::string describe_task(const Task& task, const Recipe& recipe) {
@@ -85,8 +83,8 @@ std::string describe_task(const Task& task, const Recipe& recipe) {
   return fmt::format("tagging: one of {} for each word", counted(labels, "tag"));
 }
 
-void say_conclusions(const DataSample& sample, const Task& task, const Recipe& recipe, const std::string& why_model,
-                     Reporter& reporter) {
+void print_summary(const DataSample& sample, const Task& task, const Recipe& recipe, const std::string& why_model,
+                   Reporter& reporter) {
   const auto say = [&](const char* topic, const std::string& text) {
     reporter.say(fmt::format("{:<9}{}", topic, text));
   };
@@ -107,7 +105,7 @@ void say_conclusions(const DataSample& sample, const Task& task, const Recipe& r
   }
   const bool tags = task.kind == Task::Kind::tagging;
   say("Rows", fmt::format("{}, of up to {}{}", recipe.rows, counted(recipe.longest, tags ? "word" : "token"),
-                          tags ? "" : fmt::format("; texts are cut at {}", recipe.max_length)));
+                          tags ? "" : fmt::format("; texts are truncated at {}", recipe.max_length)));
   if (!tags && !recipe.labels.empty()) {
     const auto& [commonest, most] = recipe.labels.front();
     const auto& [rarest, fewest] = recipe.labels.back();
@@ -118,7 +116,7 @@ void say_conclusions(const DataSample& sample, const Task& task, const Recipe& r
   say("Devices", recipe.gpus == 0 ? "the CPU" : counted(recipe.gpus, "GPU"));
 }
 
-void name_rare_classes(const Recipe& recipe, const InitOptions& options, Reporter& reporter) {
+void warn_of_rare_classes(const Recipe& recipe, const InitOptions& options, Reporter& reporter) {
   if (!recipe.has_rare_classes || options.validation) return;
   std::vector<std::string> names;
   for (const auto& [name, count] : recipe.labels) {
@@ -127,7 +125,7 @@ void name_rare_classes(const Recipe& recipe, const InitOptions& options, Reporte
   reporter.diagnose(Diagnostic(Code::rare_class, "a class with one row is too rare to split: " + quote_all(names, 8),
                                Severity::warning)
                         .in(options.data)
-                        .with_note("the config trains on such a row, and does not validate its class")
+                        .with_note("the config uses such a row for training, and its class gets no validation row")
                         .with_help("correct the label if it is a mistake, or add rows"));
 }
 
@@ -171,8 +169,8 @@ std::string initial_config(const InitOptions& options, Registry registry, Report
 
   const std::string why_model = fmt::format(", for {} on {}; `--model` names another",
                                             english ? "English" : "any language", options.gpus > 0 ? "a GPU" : "a CPU");
-  say_conclusions(sample, task, recipe, options.model ? "" : why_model, reporter);
-  name_rare_classes(recipe, options, reporter);
+  print_summary(sample, task, recipe, options.model ? "" : why_model, reporter);
+  warn_of_rare_classes(recipe, options, reporter);
   return config_text(task, reader, recipe, options);
 }
 

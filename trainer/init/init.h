@@ -25,8 +25,8 @@ struct InitOptions {
 
 [[nodiscard]] std::vector<std::string> task_names();
 
-/// A commented config for the data, which has been read as training will read it. `reporter` gets the conclusions.
-/// Where the data is ambiguous, the error names the flag that settles it.
+/// A commented config for the data, which has been read as training will read it. `reporter` gets a summary.
+/// Where the data is ambiguous, the error names the flag that resolves it.
 [[nodiscard]] std::string initial_config(const InitOptions& options, Registry registry, Reporter& reporter);
 
 }  // namespace trainer

@@ -22,7 +22,7 @@ int64_t length_limit(std::vector<int32_t> lengths, int64_t model_limit) {
   return std::min(std::clamp(most, kShortest, kLongest), model_limit);
 }
 
-void weigh_labels(const Task& task, const Dataset& data, Recipe& recipe) {
+void analyze_labels(const Task& task, const Dataset& data, Recipe& recipe) {
   constexpr int64_t kImbalance = 10;
   constexpr int64_t kFewestRows = 5;
   VocabularyCounter counter;
@@ -31,7 +31,7 @@ void weigh_labels(const Task& task, const Dataset& data, Recipe& recipe) {
   std::vector<std::string> names;
   for (const auto& [name, count] : recipe.labels) {
     names.push_back(name);
-    // A stray label should not put weights on a file that is otherwise even.
+    // A stray label should not turn on class weights for data that is otherwise balanced.
     if (task.kind == Task::Kind::classification && count >= kFewestRows &&
         kImbalance * count <= recipe.labels.front().second) {
       recipe.is_imbalanced = true;
@@ -46,16 +46,16 @@ void weigh_labels(const Task& task, const Dataset& data, Recipe& recipe) {
 
 void plan_steps(const InitOptions& options, Recipe& recipe) {
   constexpr int64_t kSmallData = 2000;
-  constexpr int64_t kSmallestShare = 8;
+  constexpr int64_t kSmallestBatch = 8;
   constexpr double kWantedSteps = 1500;
   const double training_rows = static_cast<double>(recipe.rows) * (options.validation ? 1 : 0.9);
   const int64_t step_rows = recipe.rows < kSmallData ? 16 : 32;
-  // More GPUs than a step can feed are used only where there are steps to spare.
+  // More GPUs than `step_rows` can fill make each step larger, so they are used only if enough steps remain.
   const int64_t most_gpus =
-      std::max(step_rows / kSmallestShare, recipe.rows / static_cast<int64_t>(kWantedSteps) / kSmallestShare);
+      std::max(step_rows / kSmallestBatch, recipe.rows / static_cast<int64_t>(kWantedSteps) / kSmallestBatch);
   recipe.gpus = std::min(options.gpus, most_gpus);
   const int64_t ranks = std::max<int64_t>(recipe.gpus, 1);
-  recipe.batch_size = std::max(step_rows / ranks, kSmallestShare);
+  recipe.batch_size = std::max(step_rows / ranks, kSmallestBatch);
   const double steps = std::ceil(training_rows / static_cast<double>(recipe.batch_size * ranks));
   recipe.epochs = std::clamp<int64_t>(std::llround(std::ceil(kWantedSteps / steps)), 3, 10);
   recipe.warmup_steps = std::llround(0.06 * steps * static_cast<double>(recipe.epochs));
@@ -96,9 +96,9 @@ Recipe make_recipe(const std::string& model, const Task& task, const Dataset& da
                 .rows = std::ssize(data),
                 .longest = std::ranges::max(lengths),
                 .max_length = tags ? std::min<int64_t>(model_limit, 512) : length_limit(lengths, model_limit)};
-  weigh_labels(task, data, recipe);
+  analyze_labels(task, data, recipe);
   plan_steps(options, recipe);
-  // Wider models need smaller steps.
+  // Wider models need lower learning rates.
   const int64_t width = settings.integer("hidden_size", settings.integer("dim", 768));
   recipe.learning_rate = width <= 512 ? 1e-4 : 4e-5;
   if (width > 768) recipe.learning_rate = 1.5e-5;

@@ -5,14 +5,14 @@
 
 namespace trainer {
 
-/// The numbers of a first config. docs/tables.md gives the rules.
+/// The model and hyperparameters of a first config. docs/tables.md gives the rules.
 struct Recipe {
   std::string model_name;
   bool replaces_head = false;
   int64_t rows = 0;
   std::vector<std::pair<std::string, int64_t>> labels = {};  ///< With their counts, descending.
   std::optional<std::string> tag_scheme = std::nullopt;
-  int64_t longest = 0;  ///< Of the texts, in tokens.
+  int64_t longest = 0;  ///< The longest text's length in tokens.
   int64_t max_length = 0;
   bool is_imbalanced = false;
   bool has_rare_classes = false;

@@ -16,7 +16,7 @@ namespace {
 
 using TaskKind = Task::Kind;
 
-/// What the cells of a label column say about the task.
+/// Infers the task from the cells of a label column.
 class LabelCells {
  public:
   LabelCells(const DataSample& sample, const SampleColumn& column)
@@ -38,7 +38,7 @@ class LabelCells {
     return TaskKind::classification;
   }
 
-  /// The one that the most cells have.
+  /// The label delimiter that occurs in the most cells, if any does.
   [[nodiscard]] std::optional<char> delimiter() const {
     const auto cells_with = [&](char sign) {
       return std::ranges::count_if(cells_,
@@ -48,7 +48,7 @@ class LabelCells {
     return cells_with(commonest) > 0 ? std::optional(commonest) : std::nullopt;
   }
 
-  /// If any cell has a comma: the decimal mark that more cells show.
+  /// If any cell has a comma: the decimal mark that more of the distinct cells require.
   [[nodiscard]] std::optional<char> decimal() const {
     const auto points = std::ranges::count(distinct_, std::optional('.'), decimal_mark_of);
     const auto commas = std::ranges::count(distinct_, std::optional(','), decimal_mark_of);
@@ -72,7 +72,7 @@ class LabelCells {
            "to predict the amount, remove the unit; if they are classes, add `--task classification`");
   }
 
-  /// A column counts as numbers despite some words, so that the reader then names their rows.
+  /// A column with some non-numeric cells still counts as numeric, so that the reader can report those rows.
   [[nodiscard]] std::optional<TaskKind> kind_of_numbers() const {
     static const Regex list_of_numbers(R"(^\d+(\s*,\s*\d+){2,}$|^\d+(\s*[;|]\s*\d+)+$)");
     if (std::ranges::any_of(
@@ -87,9 +87,9 @@ class LabelCells {
       if (number) numbers.insert(*number);
       count += number ? 1 : 0;
     }
-    const bool are_whole = std::ranges::all_of(numbers, [](double number) { return number == std::trunc(number); });
-    if (10 * count < (are_whole ? 9 : 5) * cells_.size()) return std::nullopt;
-    if (are_whole) return kind_of_integers(numbers);
+    const bool are_integers = std::ranges::all_of(numbers, [](double number) { return number == std::trunc(number); });
+    if (10 * count < (are_integers ? 9 : 5) * cells_.size()) return std::nullopt;
+    if (are_integers) return kind_of_integers(numbers);
     static const Regex may_be_list(R"(^\d+(,\d+)?$)");
     const auto is_like_list = [](const std::string& cell) { return may_be_list.matches(cell); };
     if (!std::ranges::all_of(distinct_, is_like_list)) return TaskKind::regression;
@@ -100,15 +100,16 @@ class LabelCells {
   [[nodiscard]] TaskKind kind_of_integers(const std::set<double>& numbers) const {
     constexpr size_t kMostRatings = 11;
     const bool has_gaps = *numbers.rbegin() - *numbers.begin() >= 1.2 * static_cast<double>(numbers.size());
-    const bool numbers_classes =
+    const bool are_class_ids =
         *numbers.begin() == 0 && !has_gaps && numbers.size() != kMostRatings && cells_.size() >= 4 * numbers.size();
-    if (numbers.size() <= 2 || numbers_classes) return TaskKind::classification;
+    if (numbers.size() <= 2 || are_class_ids) return TaskKind::classification;
     refuse(fmt::format("`{}` has {} from {} to {}, which may be classes or amounts", name_,
                        counted(std::ssize(numbers), "whole number"), *numbers.begin(), *numbers.rbegin()),
            "add `--task classification` or `--task regression`");
   }
 
-  /// The parts of a list also stand alone or in other lists. Those of a name such as "Food, drink" do not.
+  /// Whether `sign` separates labels. Labels also occur alone or in other lists, while the parts of a name such as
+  /// "Food, drink" do not.
   [[nodiscard]] bool is_delimited_by(char sign) const {
     std::map<std::string, int> values_with;
     std::set<std::string> listed;

@@ -4,19 +4,19 @@
 
 namespace trainer {
 
-/// What is to be learned from which columns. They point into a `DataSample`.
+/// The kind of task and its columns, which point into a `DataSample`.
 struct Task {
   enum class Kind : uint8_t { classification, multi_label, regression, tagging };  ///< As in `task_names()`.
 
   Kind kind = Kind::classification;
   std::vector<const SampleColumn*> texts = {};
-  std::vector<const SampleColumn*> labels = {};       ///< Several are columns of 0 and 1.
-  std::vector<const SampleColumn*> other_texts = {};  ///< Those that a guess of `texts` has left out.
+  std::vector<const SampleColumn*> labels = {};       ///< If there are several, each holds 0 or 1.
+  std::vector<const SampleColumn*> other_texts = {};  ///< Text columns left out when `texts` was guessed.
   char label_delimiter = ',';
-  std::optional<char> decimal = std::nullopt;  ///< Of scores that have commas.
+  std::optional<char> decimal = std::nullopt;  ///< The decimal mark, if the scores have commas.
 };
 
-/// The columns of the flags, and those that the data leaves no doubt about.
+/// Sets the task's columns from `--text` and `--label`, or else guesses them. An ambiguous guess is an error.
 void choose_columns(const DataSample& sample, const InitOptions& options, Task& task);
 [[nodiscard]] Task find_task(const DataSample& sample, const InitOptions& options);
 

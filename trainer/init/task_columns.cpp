@@ -22,7 +22,7 @@ bool is_mostly_distinct(const std::vector<std::string>& cells, double share) {
   return static_cast<double>(std::set(cells.begin(), cells.end()).size()) > share * static_cast<double>(cells.size());
 }
 
-/// Its cells have several words, and most are unlike the others.
+/// Whether the cells average at least three words, and over 30% of them are distinct.
 bool holds_texts(const SampleColumn& column) {
   static const Regex word(R"(^\p{L}+$)");
   constexpr size_t kMostCells = 1000;
@@ -37,7 +37,7 @@ bool holds_texts(const SampleColumn& column) {
   return words >= 3 * cells.size();
 }
 
-/// It is empty, or has a whole number or a code of its own for each row.
+/// Whether the column is empty or looks like row ids: nearly all values are distinct, and none is a fraction or a list.
 bool cannot_be_label(const SampleColumn& column) {
   const std::vector<std::string> cells = column.cells();
   const auto is_fraction = [](const std::string& cell) {
@@ -63,12 +63,6 @@ Columns columns_where(const DataSample& sample, const Task& task,
   return found;
 }
 
-std::string listed(const Columns& columns) {
-  std::vector<std::string> names;
-  for (const SampleColumn* column : columns) names.push_back(column->name);
-  return quote_all(names);
-}
-
 Columns guess_texts(const DataSample& sample, const Task& task) {
   static const Regex usual(R"((?i)^(text|sentence|tokens)$)");
   const Columns named =
@@ -78,9 +72,9 @@ Columns guess_texts(const DataSample& sample, const Task& task) {
   }
   Columns found = columns_where(sample, task, holds_texts);
   if (found.size() == 1) return found;
-  throw Error(
-      sample.ambiguity(found.empty() ? "no column looks like the text" : listed(found) + " may each be the text",
-                       "name it with `--text`, and the second of a pair with another `--text`"));
+  throw Error(sample.ambiguity(
+      found.empty() ? "no column looks like the text" : quote_all(column_names(found)) + " may each be the text",
+      "name it with `--text`, and the second of a pair with another `--text`"));
 }
 
 Columns guess_labels(const DataSample& sample, const Task& task) {
@@ -93,9 +87,9 @@ Columns guess_labels(const DataSample& sample, const Task& task) {
                           [](const auto& column) { return !cannot_be_label(column) && !holds_texts(column); });
   }
   if (found.size() == 1 || (found.size() > 2 && std::ranges::all_of(found, holds_indicators))) return found;
-  throw Error(
-      sample.ambiguity(found.empty() ? "no column looks like the label" : listed(found) + " may each be the label",
-                       "name it with `--label`, or name each of several columns of 0 and 1"));
+  throw Error(sample.ambiguity(
+      found.empty() ? "no column looks like the label" : quote_all(column_names(found)) + " may each be the label",
+      "name it with `--label`, or name each of several columns of 0 and 1"));
 }
 
 /// The reader `conll` finds its columns by itself, or takes their numbers.
@@ -133,9 +127,7 @@ void add_column_keys(const DataSample& sample, const Task& task, std::vector<std
   if (std::ranges::any_of(task.labels, is_unnamed)) {
     throw Error(sample.ambiguity("columns of 0 and 1 need names, which become the labels", "add a header"));
   }
-  Json names = Json::array();
-  for (const SampleColumn* column : task.labels) names.push_back(column->name);
-  keys.emplace_back("label_keys", names);
+  keys.emplace_back("label_keys", Json(column_names(task.labels)));
 }
 
 }  // namespace
