@@ -37,7 +37,7 @@ Json json_of_scalar(const arrow::Scalar& value, const Json& feature) {
   if (type == arrow::Type::BOOL) return static_cast<const arrow::BooleanScalar&>(value).value;
   if (arrow::is_integer(type)) return class_name(json_or_null(value.ToString()), member_of(feature, "names"));
   if (arrow::is_floating(type)) {
-    // By way of its text, a float32 0.1 stays 0.1. NaN is how pandas writes a missing value.
+    // Converting through text keeps a float32 0.1 as 0.1. NaN, which is pandas' missing value, becomes null.
     return json_or_null(value.ToString());
   }
   if (const auto* bytes = dynamic_cast<const arrow::BaseBinaryScalar*>(&value)) {

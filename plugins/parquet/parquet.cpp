@@ -1,4 +1,4 @@
-// Reads Parquet files with Arrow, as JSON lines. The program loads this plugin when it meets such a file.
+// Reads Parquet files with Arrow, as JSON lines. The program loads this plugin when it opens such a file.
 
 #include <arrow/io/file.h>
 #include <arrow/memory_pool.h>
@@ -66,7 +66,7 @@ class RowReader {
 };
 
 template <class Action>
-auto with_clear_failure(const Action& action) {
+auto translate_parquet_errors(const Action& action) {
   try {
     return action();
   } catch (const parquet::ParquetException& error) {
@@ -75,8 +75,8 @@ auto with_clear_failure(const Action& action) {
 }
 
 std::function<std::string_view()> open_rows(const std::string& file) {
-  const auto reader = with_clear_failure([&] { return std::make_shared<RowReader>(file); });
-  return [reader] { return with_clear_failure([&] { return reader->next_lines(); }); };
+  const auto reader = translate_parquet_errors([&] { return std::make_shared<RowReader>(file); });
+  return [reader] { return translate_parquet_errors([&] { return reader->next_lines(); }); };
 }
 
 }  // namespace

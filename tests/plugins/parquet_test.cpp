@@ -40,7 +40,7 @@ TEST_CASE_METHOD(TableWorkspace, "Parquet files from pyarrow train and predict",
   check_parquet_files(*this, path() / "parquet");
 }
 
-TEST_CASE_METHOD(TableWorkspace, "without its plugin, a Parquet file gets a message that says how to have it") {
+TEST_CASE_METHOD(TableWorkspace, "without its plugin, a Parquet file gets a message that says how to install it") {
   // A copy of the program, with its libraries and no plugins.
   for (const char* folder : {"bin", "lib"}) create_folder(path() / folder);
   std::filesystem::copy_file(Path(kBinaryFolder) / "trainer", path() / "bin/trainer");

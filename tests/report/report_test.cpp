@@ -24,7 +24,7 @@ std::string state_in_report(const Run& run, const std::string& module) {
 
 }  // namespace
 
-TEST_CASE("the tree sums sizes and norms, joins chains, and opens a module whose parts differ") {
+TEST_CASE("the tree sums sizes and norms, merges single children, and expands a module with mixed states") {
   const ModuleTree tree = ModuleTree::of({{"a.b.c.weight", 2000, "trained", 3},
                                           {"a.b.c.bias", 10, "trained", 4},
                                           {"a.b.d.weight", 5, "trained", 12},
@@ -42,7 +42,7 @@ model                  2024        13  frozen, pruned, trained
 )");
 }
 
-TEST_CASE("users' text stays text in a report") {
+TEST_CASE("a report escapes the user's text") {
   const std::string text = "<img src='x' onerror=\"y\">&";
   const RunRecord record{{{text, 1, text}}, {{1, 0.5, {{text, 1}}}}, {{{{text, 1}}, {}}}, {}, text};
   const std::string page = report_page(text, "finished", record, {Diagnostic(Code::invalid_data, text).in(text)});
@@ -50,7 +50,7 @@ TEST_CASE("users' text stays text in a report") {
   CHECK(occurrences(page, "&#60;img src=&#39;x&#39; onerror=&#34;y&#34;&#62;&#38;") >= 9);
 }
 
-TEST_CASE("a chart takes one point, equal points, and those that are not finite") {
+TEST_CASE("a chart handles a single point, equal points and non-finite values") {
   CHECK(line_chart("loss", "step", {{"a", {{1, NAN}}}}).empty());
   for (const double value : {0.0, -3.0, 1e-30, 1e30}) {
     const std::string chart = line_chart("loss", "step", {{"a", {{0, value}, {1, INFINITY}}}, {"b", {{0, value}}}});

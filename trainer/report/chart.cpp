@@ -15,7 +15,7 @@ constexpr double kPlotRight = 326;
 constexpr double kPlotTop = 8;
 constexpr double kPlotBottom = 158;
 
-/// A range of values with round ticks, laid over the pixels from `start` to `end`.
+/// A range of values with round ticks, mapped to the pixels from `start` to `end`. With `counts`, ticks are integers.
 class Axis {
  public:
   Axis(const std::vector<double>& values, double start, double end, bool counts)

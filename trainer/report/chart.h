@@ -8,7 +8,7 @@ namespace trainer {
 
 struct Series {
   std::string name;
-  std::vector<std::pair<double, double>> points;  ///< Each x is a count. A y that is not finite is left out.
+  std::vector<std::pair<double, double>> points;  ///< Each x is an integer. A y that is not finite is left out.
 };
 
 /// A `<figure>` with a line for each series, or nothing if there is no point.

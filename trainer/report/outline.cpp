@@ -61,13 +61,13 @@ void from_json(const Json& json, OutlineEntry& entry) {
 
 void mark_states(Outline& outline, const std::vector<Diagnostic>& diagnostics) {
   for (const Diagnostic& diagnostic : diagnostics) {
-    const bool cut = diagnostic.code == Code::disconnected_parameters;
-    if (!cut && diagnostic.code != Code::conditional_parameters) continue;
+    const bool disconnected = diagnostic.code == Code::disconnected_parameters;
+    if (!disconnected && diagnostic.code != Code::conditional_parameters) continue;
     const std::set<std::string> names(diagnostic.parameters.begin(), diagnostic.parameters.end());
     for (OutlineEntry& entry : outline) {
       // A warning may have been disproved by a later gradient.
-      const bool disproved = cut && diagnostic.severity != Severity::error && entry.gradient_norm;
-      if (names.contains(entry.name) && !disproved) entry.state = cut ? "disconnected" : "conditional";
+      const bool disproved = disconnected && diagnostic.severity != Severity::error && entry.gradient_norm;
+      if (names.contains(entry.name) && !disproved) entry.state = disconnected ? "disconnected" : "conditional";
     }
   }
 }

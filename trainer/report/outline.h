@@ -26,8 +26,8 @@ using Outline = std::vector<OutlineEntry>;
 /// Sets the state of the parameters that `diagnostics` report as disconnected or conditional.
 void mark_states(Outline& outline, const std::vector<Diagnostic>& diagnostics);
 
-/// A module, with the sums over its parameters. A module that holds only one other shares its node, and one whose
-/// own parameters all have the same state does not list them.
+/// A module, with the total size and gradient norm of its parameters. A module with a single child is merged with it,
+/// and a leaf module whose parameters all have the same state does not list them.
 struct ModuleTree {
   std::string name;
   int64_t size = 0;

@@ -28,7 +28,7 @@ std::string step_charts(const std::vector<RunRecord::Point>& points) {
     losses.points.emplace_back(step, loss);
     for (const auto& [group, rate] : rates) by_group[group].points.emplace_back(step, rate);
   }
-  // Groups' rates differ by orders of magnitude, so a few get a chart each.
+  // Parameter groups' learning rates can differ by orders of magnitude, so each gets its own chart if there are few.
   constexpr size_t kMostRateCharts = 3;
   std::string charts = line_chart("loss by step", "step", {losses});
   std::vector<Series> shared;
@@ -139,11 +139,11 @@ std::string report_page(const std::string& title, const std::string& status, Run
                         const std::vector<Diagnostic>& diagnostics) {
   mark_states(record.outline, diagnostics);
   const std::string body =
-      html_section("What stopped it", diagnostic_blocks(diagnostics, true)) + html_section("Curves", curves(record)) +
+      html_section("Errors", diagnostic_blocks(diagnostics, true)) + html_section("Curves", curves(record)) +
       results_sections(record.results.value_or(Results())) +
       html_section("Model", module_table(record.outline),
-                   "a gradient's norm is that of a step in the last epoch, or else of a probe batch") +
-      html_section("Time", time_bars(record.seconds), "in the steps of the finished epochs") +
+                   "gradient norms are the RMS over the last epoch's steps, or else from a probe batch") +
+      html_section("Time", time_bars(record.seconds), "spent in the training steps of the finished epochs") +
       html_section("Notes and warnings", diagnostic_blocks(diagnostics, false));
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">

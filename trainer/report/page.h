@@ -10,7 +10,7 @@ namespace trainer {
 
 /// The data behind a report. It is stored in checkpoints.
 struct RunRecord {
-  /// The mean over some neighbouring steps, and the rates of the last one.
+  /// The mean loss over some consecutive steps, and the learning rates of the last one by parameter group.
   struct Point {
     int64_t step = 0;
     double loss = 0;
@@ -24,7 +24,7 @@ struct RunRecord {
 
   Outline outline;
   std::vector<Point> points;
-  std::vector<Epoch> epochs;                   ///< Of a long run, only some.
+  std::vector<Epoch> epochs;                   ///< Subsampled in a long run.
   std::vector<std::array<double, 3>> seconds;  ///< By rank: data, compute and waiting.
   std::string summary;
   std::optional<Results> results = std::nullopt;  ///< Only after the last epoch, and so in no checkpoint.

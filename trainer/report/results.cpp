@@ -20,7 +20,7 @@ bool Results::has_room_for(double weight) const {
 
 void Results::add(Mistake mistake) {
   mistakes.push_back(std::move(mistake));
-  // Ties are broken by the row, so that the list does not depend on the ranks.
+  // Ties are broken by the row, so that the list does not depend on the number of ranks.
   std::ranges::sort(mistakes, {}, [](const Mistake& one) { return std::tuple(-one.weight, one.origin, one.text); });
   mistakes.resize(std::min(mistakes.size(), kMostMistakes));
 }

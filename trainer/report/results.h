@@ -11,7 +11,7 @@ namespace trainer {
 /// How a model did on the validation rows. Each rank collects its own, and they are merged.
 struct Results {
   struct ClassCounts {
-    int64_t right = 0;
+    int64_t right = 0;  ///< True positives.
     int64_t predicted = 0;
     int64_t expected = 0;
   };
@@ -24,9 +24,9 @@ struct Results {
   };
 
   std::map<std::string, ClassCounts> classes;
-  std::map<std::string, double> thresholds;                         ///< By class, if a row has several.
+  std::map<std::string, double> thresholds;                         ///< By class, for multi-label models.
   std::map<std::string, std::map<std::string, int64_t>> confusion;  ///< By the expected and the predicted class.
-  std::vector<Mistake> mistakes;                                    ///< The heaviest, in descending order.
+  std::vector<Mistake> mistakes;                                    ///< The top ones by `weight`, descending.
   std::vector<std::pair<double, double>> scores;                    ///< A regression's expected and predicted values.
 
   /// Whether `add` might keep a mistake of this weight.
@@ -38,7 +38,7 @@ struct Results {
 void to_json(Json& json, const Results& results);
 void from_json(const Json& json, Results& results);
 
-/// The sections of the report that show them.
+/// The report's HTML sections for `results`.
 [[nodiscard]] std::string results_sections(const Results& results);
 
 }  // namespace trainer

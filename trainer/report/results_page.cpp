@@ -45,7 +45,7 @@ std::string class_table(const Results& results) {
       rows);
 }
 
-/// By class: the mistakes in which it is either side.
+/// By class: its false positives plus its false negatives.
 std::map<std::string, int64_t> confusions_by_class(const Results& results) {
   std::map<std::string, int64_t> counts;
   for (const auto& [expected, row] : results.confusion) {
@@ -116,7 +116,7 @@ std::string results_sections(const Results& results) {
   return html_section("Scores by class", class_table(results), fmt::format("{}, worst first", kSubject)) +
          confusion_section(results) +
          html_section("Most confident mistakes", mistake_table(results, "confidence"),
-                      "a wrong label in the data often shows here");
+                      "mislabelled rows often appear here");
 }
 
 }  // namespace trainer

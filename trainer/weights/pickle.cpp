@@ -61,13 +61,13 @@ class Pickle::Machine {
   }
 
   std::vector<size_t> pop_to_mark() {
-    if (marks_.empty()) fail("its pickle lacks a mark");
+    if (marks_.empty()) fail("its pickle has no MARK opcode where one is needed");
     const size_t mark = marks_.back();
     marks_.pop_back();
     return pop(stack_.size() - mark);
   }
 
-  /// An integer wider than 64 bits is kept as bytes: only the legacy format's magic number is one.
+  /// An integer wider than 64 bits is kept as bytes: only the legacy format's magic number is that wide.
   void push_signed(size_t size) {
     if (size == 0 || size > sizeof(int64_t)) {
       push({.kind = size == 0 ? Kind::integer : Kind::other, .text = bytes(size)});
@@ -126,17 +126,18 @@ class Pickle::Machine {
       case '(': marks_.push_back(stack_.size()); break;                               // MARK
       case 'q': case 'r': memo_[number(opcode == 'q' ? 1 : 4)] = top(); break;        // BINPUT, LONG_BINPUT
       case 0x94: memo_.emplace(memo_.size(), top()); break;                           // MEMOIZE
-      case 'h': case 'j': push_from_memo(number(opcode == 'h' ? 1 : 4)); break;               // BINGET, LONG_BINGET
+      case 'h': case 'j': push_from_memo(number(opcode == 'h' ? 1 : 4)); break;       // BINGET, LONG_BINGET
       default: return false;
     }
     return true;
   }
   // clang-format on
 
-  void push_global(bool follows) {
-    const std::vector<size_t> names = pop(follows ? 0 : 2);
-    const std::string_view module = follows ? line() : values_[names[0]].text;
-    push({Kind::global, 0, follows ? line() : values_[names[1]].text, module});
+  /// GLOBAL has the module and the name inline, as two lines. STACK_GLOBAL has them on the stack.
+  void push_global(bool is_inline) {
+    const std::vector<size_t> names = pop(is_inline ? 0 : 2);
+    const std::string_view module = is_inline ? line() : values_[names[0]].text;
+    push({Kind::global, 0, is_inline ? line() : values_[names[1]].text, module});
   }
 
   void push_from_memo(uint64_t key) {

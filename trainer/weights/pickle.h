@@ -6,7 +6,7 @@
 
 namespace trainer {
 
-/// A Python pickle, read as plain data: a call is recorded and never made. Damage is `invalid-weights`.
+/// A Python pickle, read as plain data: calls are recorded and never run. A malformed one is `invalid-weights`.
 class Pickle {
  public:
   enum class Kind { other, integer, text, sequence, dictionary, global, call, reference };
@@ -18,10 +18,10 @@ class Pickle {
     std::string_view module = {};  ///< Of a global.
     /// A sequence's items; a call's function and arguments; or a reference's id. Each is an index for `at`.
     std::vector<size_t> items = {};
-    std::vector<size_t> entries = {};  ///< Keys and values in turn, of a dictionary or of a call's result.
+    std::vector<size_t> entries = {};  ///< Alternating keys and values, of a dictionary or of a call's result.
   };
 
-  /// Takes one pickle from the start of `bytes`, whose memory must outlive this.
+  /// Consumes one pickle from the start of `bytes`, whose memory must outlive this object.
   explicit Pickle(std::string_view& bytes);
 
   [[nodiscard]] const Value& root() const { return values_[stack_.back()]; }

@@ -49,7 +49,7 @@ std::string_view bytes_in(const Number& number) {
   return {reinterpret_cast<const char*>(&number), sizeof number};
 }
 
-/// Takes the header from the start of `bytes`.
+/// Consumes the header at the start of `bytes`.
 Json take_header(std::string_view& bytes) {
   uint64_t size = 0;
   if (bytes.size() < sizeof size) reject_safetensors("it is too short");

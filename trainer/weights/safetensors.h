@@ -4,7 +4,7 @@
 
 namespace trainer {
 
-/// Throws `invalid-weights` with the cause alone; `WeightsFile` adds the name.
+/// Throws `invalid-weights` with only the cause; `WeightsFile` adds the file's name.
 [[nodiscard]] NamedTensors read_safetensors(const Blob& content);
 
 /// Writes atomically, and returns the file's checksum. `on_progress` is called after each tensor.

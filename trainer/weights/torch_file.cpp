@@ -33,7 +33,7 @@ struct TensorRecord {
       int64_t reach = 0;
       fits = !c10::mul_overflows(count, std::max<int64_t>(shape[i], 1), &count) && count < int64_t{1} << 48U &&
              !c10::mul_overflows(std::max<int64_t>(shape[i] - 1, 0), strides[i], &reach);
-      room = std::max<int64_t>(std::max<int64_t>(room, 0) - reach, -1) - (room < 0 ? 1 : 0);
+      if (fits && room >= 0) room -= reach;
     }
     if (fits && std::ranges::count(shape, 0) > 0) return torch::empty(shape, type);
     if (!fits || room < 0) reject_torch_file(fmt::format("`{}` lies outside its storage", name));
@@ -119,7 +119,7 @@ class StateDict {
       reject(tensor, "`" + name + "`");
     }
     const Value& arguments = item(tensor, 1);
-    // "storage", its type, its key, its device, its size, and in the oldest files a part of it.
+    // The persistent id is ("storage", type, key, device, size). The oldest files add a view: (key, offset, size).
     const Value& id = item(item(arguments, 0), 0);
     TensorRecord record{std::string(item(id, 2).text), type_named(item(id, 1).text), count_in(item(arguments, 1)),
                         counts_in(item(arguments, 2)), counts_in(item(arguments, 3))};
@@ -155,8 +155,8 @@ NamedTensors read_zip_format(const Blob& content) {
   });
 }
 
-// Pickles of a magic number, a version, facts about the machine, the object, and the keys of the storages. Then each
-// storage has its number of values in 8 bytes, and the values.
+// Five pickles: a magic number, a version, system information, the object, and the keys of the storages. Then each
+// storage follows as its number of elements in 8 bytes, and the elements.
 NamedTensors read_legacy_format(const Blob& content) {
   std::string_view rest = content.view();
   for (int skipped = 0; skipped < 3; ++skipped) std::ignore = Pickle(rest);
@@ -175,7 +175,7 @@ NamedTensors read_legacy_format(const Blob& content) {
     rest.remove_prefix(sizeof count + (count * width));
   }
   return state.tensors([&](const std::string& key) {
-    if (!storages.contains(key)) reject_torch_file("it lacks a storage");
+    if (!storages.contains(key)) reject_torch_file("a tensor's storage is missing");
     return storages.at(key);
   });
 }

@@ -14,7 +14,7 @@ namespace trainer {
 
 using NamedTensors = std::map<std::string, torch::Tensor>;
 
-/// Named tensors in the safetensors format, or in either of `torch.save`'s. A damaged file is `invalid-weights`.
+/// Named tensors in the safetensors format, or in either format of `torch.save`. A damaged file is `invalid-weights`.
 class TRAINER_API WeightsFile {
  public:
   WeightsFile(std::string name, const Blob& content);
