@@ -25,7 +25,11 @@ void replace_none(Json& value) {
 const Json* find_value(const Json& root, const Keys& keys) {
   Json::json_pointer pointer;
   for (const std::string& key : keys) pointer /= key;
-  return root.contains(pointer) ? &root.at(pointer) : nullptr;
+  try {
+    return root.contains(pointer) ? &root.at(pointer) : nullptr;
+  } catch (const Json::exception&) {
+    return nullptr;  // `contains` throws for a list index that is empty or overflows.
+  }
 }
 
 Place Place::operator/(std::string key) const {

@@ -70,6 +70,7 @@ std::vector<std::string> Regex::captures(std::string_view text) const {
 }
 
 std::vector<std::string_view> Regex::find_all(std::string_view text) const {
+  if (!compiled_) return {};
   std::vector<std::string_view> found;
   Matcher matcher(compiled_.get());
   for (size_t start = 0; matcher.search(text, start) && !matcher.group(0).empty();) {

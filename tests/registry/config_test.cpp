@@ -1,3 +1,4 @@
+#include "registry/regex.h"
 #include "tests/support/configs.h"
 #include "trainer/base/render.h"
 
@@ -100,11 +101,17 @@ TEST_CASE("an override that replaces a block says what it drops") {
 }
 
 TEST_CASE("an override with invalid syntax or an impossible path is an error") {
-  const std::string overrides = GENERATE("{'list.2': 1}", "{'list.x': 1}", "{'number.key': 1}", "number 2", "[1]");
+  const std::string overrides = GENERATE("{'list.2': 1}", "{'list.x': 1}", "{'list.': 1}",
+                                         "{'list.99999999999999999999': 1}", "{'number.key': 1}", "number 2", "[1]");
   CAPTURE(overrides);
   const Diagnostic error = error_from(
       [&] { std::ignore = Config({"c.jsonnet", "{ list: [1, 2], number: 1 }"}, {overrides}).take_findings(); });
   CHECK(error.code == Code::invalid_override);
+}
+
+TEST_CASE("a default-constructed regex matches nothing") {
+  CHECK_FALSE(Regex().matches("a"));
+  CHECK(Regex().find_all("a").empty());
 }
 
 TEST_CASE("a diagnostic looks as rustc's do, and survives JSON") {
