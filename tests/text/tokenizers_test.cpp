@@ -125,7 +125,12 @@ TEST_CASE_METHOD(TinyTokenizer, "another kind of tokenizer is refused by name") 
   const auto [file, content, named] = GENERATE(table<std::string, std::string, std::string>({
       {"tokenizer.json", R"({"model": {"type": "WordLevel", "vocab": {}}})", "WordLevel"},
       {"tokenizer.json", R"({"model": {"merges": []}})", "malformed"},
+      {"tokenizer.json",
+       R"({"model": {"type": "WordPiece", "vocab": {"[UNK]": 0}},)"
+       R"( "post_processor": {"type": "TemplateProcessing", "single": [{}], "pair": []}})",
+       "malformed"},
       {"tokenizer.json", "{", "not valid JSON"},
+      {"tokenizer_config.json", R"({"tokenizer_class": "Two\nLines"})", "LinesTokenizer"},
       {"tokenizer_config.json", R"({"tokenizer_class": "BertJapaneseTokenizer"})", "BertJapaneseTokenizer"},
       {"vocab.txt", "a\nb\n", "[UNK]"},
   }));

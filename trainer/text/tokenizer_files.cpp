@@ -87,7 +87,7 @@ class TokenizerFiles {
   /// The `tokenizer_class` without its suffix. If the settings have none, it is inferred from the vocabulary and the
   /// `model_type`.
   [[nodiscard]] std::string class_name(bool has_stages) const {
-    static const Regex named("^(.*?)(?:Tokenizer(?:Fast)?)?$");
+    static const Regex named("(?s)^(.*?)(?:Tokenizer(?:Fast)?)?$");
     static const Regex without_stages("^(Bert|DistilBert|Electra|MPNet|Roberta|PreTrained|TokenizersBackend|)$");
     const Json given = settings_.value("tokenizer_class", Json());
     std::string name = given.is_string() ? named.captures(given.get<std::string>()).at(1) : "";
@@ -208,7 +208,8 @@ class TokenizerFiles {
     const auto spelling = [](const Json& items) {
       std::vector<std::string> ids;
       for (const Json& item : items) {
-        ids.push_back((item.contains("Sequence") ? "$" : "") + item.front().value("id", ""));
+        const bool is_text = item.contains("Sequence");
+        ids.push_back((is_text ? "$" : "") + item.at(is_text ? "Sequence" : "SpecialToken").value("id", ""));
       }
       return ids;
     };
