@@ -8,17 +8,17 @@ namespace trainer {
 namespace {
 
 AdamStep step_of(const AdamRule& rule, double gradient_scale) {
-  const auto single = [](double value) { return static_cast<float>(value); };
-  return {.gradient_scale = single(gradient_scale),
-          .penalty = single(rule.decoupled ? 0 : rule.weight_decay),
-          .shrink = single(rule.decoupled ? 1 - (rule.rate * rule.weight_decay) : 1),
-          .mean_share = single(1 - rule.betas[0]),
-          .square_decay = single(rule.betas[1]),
-          .square_share = single(1 - rule.betas[1]),
-          .root_scale = single(1 / rule.bias_correction2_sqrt()),
-          .epsilon = single(rule.epsilon),
-          .rate = single(rule.rate / rule.bias_correction1()),
-          .late_decay = single(rule.late_decay)};
+  const auto to_float = [](double value) { return static_cast<float>(value); };
+  return {.gradient_scale = to_float(gradient_scale),
+          .penalty = to_float(rule.decoupled ? 0 : rule.weight_decay),
+          .shrink = to_float(rule.decoupled ? 1 - (rule.rate * rule.weight_decay) : 1),
+          .mean_share = to_float(1 - rule.betas[0]),
+          .square_decay = to_float(rule.betas[1]),
+          .square_share = to_float(1 - rule.betas[1]),
+          .root_scale = to_float(1 / rule.bias_correction2_sqrt()),
+          .epsilon = to_float(rule.epsilon),
+          .rate = to_float(rule.rate / rule.bias_correction1()),
+          .late_decay = to_float(rule.late_decay)};
 }
 
 void step_in_loops(const AdamStep& step, const AdamTensors& tensors, const Tensors& gradients) {
@@ -38,11 +38,11 @@ void step_in_libtorch(const AdamRule& rule, const AdamTensors& tensors, const Te
                           at::TensorList, double, double, double, double, double, bool, bool,
                           const std::optional<at::Tensor>&, const std::optional<at::Tensor>&);
   const Kernel kernel = rule.decoupled ? static_cast<Kernel>(at::_fused_adamw_) : static_cast<Kernel>(at::_fused_adam_);
-  const torch::TensorOptions single = gradients.front().options().dtype(torch::kFloat32);
+  const torch::TensorOptions float32 = gradients.front().options().dtype(torch::kFloat32);
   kernel(tensors.parameters, gradients, tensors.exp_avgs, tensors.exp_avg_sqs, tensors.max_exp_avg_sqs,
-         Tensors(gradients.size(), torch::full({}, rule.steps, single)), rule.rate, rule.betas[0], rule.betas[1],
+         Tensors(gradients.size(), torch::full({}, rule.steps, float32)), rule.rate, rule.betas[0], rule.betas[1],
          rule.weight_decay, rule.epsilon, /*amsgrad=*/!tensors.max_exp_avg_sqs.empty(), /*maximize=*/false,
-         /*grad_scale=*/torch::full({}, 1 / scale, single), /*found_inf=*/{});
+         /*grad_scale=*/torch::full({}, 1 / scale, float32), /*found_inf=*/{});
   if (rule.late_decay > 0) torch::_foreach_add_(tensors.parameters, tensors.parameters, -rule.late_decay);
 }
 

@@ -10,7 +10,7 @@ namespace trainer {
 
 /// One step of PyTorch's Adam, or of its AdamW if the decay is `decoupled`.
 struct AdamRule {
-  int64_t steps = 1;  ///< Including this one.
+  int64_t steps = 1;  ///< The number of updates, including this one.
   double rate = 0;
   std::array<double, 2> betas = {};
   double epsilon = 0;
@@ -22,7 +22,7 @@ struct AdamRule {
   [[nodiscard]] double bias_correction2_sqrt() const { return std::sqrt(1 - std::pow(betas[1], steps)); }
 };
 
-/// Parameters of one type that have gradients, and their moments.
+/// Parameters of one dtype that have gradients, and their moments.
 struct AdamTensors {
   std::vector<torch::Tensor> parameters;
   std::vector<torch::Tensor> exp_avgs;

@@ -33,8 +33,8 @@ struct QkvRows {
 struct Heads {
   std::shared_ptr<const Layout> layout;
   int64_t heads;
-  int64_t width;  ///< Of all heads.
-  bool once = false;
+  int64_t width;      ///< The total width of all heads.
+  bool once = false;  ///< One query per sequence, as in `attend_once`.
   std::optional<double> scale = std::nullopt;
   int64_t window = -1;
   DropMask mask = {};  ///< Over [queries, heads, longest].
@@ -105,7 +105,7 @@ torch::Tensor attend_in_loops(const Tensors& inputs, Heads heads, double dropout
 }
 
 /// On Hopper libtorch prefers cuDNN's attention, which builds a graph for each new shape. That takes far longer than a
-/// step, and batches of text seldom repeat a shape. So it is off for as long as the result lives.
+/// step, and batches of text seldom repeat a shape. The returned guard disables it while in scope.
 [[nodiscard]] auto without_cudnn_attention() {
   const bool was_on = at::globalContext().userEnabledCuDNNSDP();
   at::globalContext().setSDPUseCuDNN(false);
@@ -119,20 +119,20 @@ torch::Tensor padded_mask(const Scoring& scoring, const Packed& tokens) {
   if (scoring.window) {
     const torch::Tensor positions = torch::arange(layout.longest, layout.positions.options());
     const torch::Tensor near = (positions.unsqueeze(1) - positions).abs() <= *scoring.window;
-    visible = visible & (near | ~visible.transpose(2, 3));  // Padding sees all, so that no row is empty.
+    visible = visible & (near | ~visible.transpose(2, 3));  // Avoids fully masked rows for padding.
   }
   if (!scoring.bias.defined()) return visible;
   const torch::Tensor bias = tokens.with(scoring.bias.transpose(0, 1)).padded().transpose(1, 2);
   return bias.masked_fill(~visible, -std::numeric_limits<double>::infinity()).to(tokens.values.dtype());
 }
 
-/// From [sequences, queries, width] to the same. On a GPU, libtorch takes its memory-efficient kernel for this.
+/// From [sequences, queries, width] to the same. On a GPU, libtorch uses its memory-efficient kernel for this.
 torch::Tensor attend_padded(const torch::Tensor& queries, const torch::Tensor& keys, const torch::Tensor& values,
                             const Packed& tokens, int64_t heads, double dropout, const Scoring& scoring = {}) {
   const auto by_head = [heads](const torch::Tensor& rows) {
     return rows.unflatten(2, {heads, rows.size(2) / heads}).transpose(1, 2);
   };
-  const auto choice = without_cudnn_attention();
+  const auto guard = without_cudnn_attention();
   return torch::scaled_dot_product_attention(by_head(queries), by_head(keys), by_head(values),
                                              padded_mask(scoring, tokens), dropout, /*is_causal=*/false, scoring.scale)
       .transpose(1, 2)
@@ -147,7 +147,7 @@ bool suits_flash(const torch::Tensor& rows, const Layout& layout, double dropout
     return false;
   }
   const torch::Tensor batch = rows.transpose(0, 1).unsqueeze(0);
-  const auto choice = without_cudnn_attention();
+  const auto guard = without_cudnn_attention();
   return static_cast<at::SDPBackend>(at::_fused_sdp_choice(batch, batch, batch, {}, dropout)) ==
          at::SDPBackend::flash_attention;
 }

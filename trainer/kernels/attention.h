@@ -12,10 +12,10 @@ namespace trainer {
 /// From each token's query, key and value, side by side in [tokens, 3 * width], to [tokens, width].
 [[nodiscard]] TRAINER_API torch::Tensor attend(const Packed& projections, int64_t heads, double dropout);
 
-/// How an architecture's scores differ from the scaled products of queries and keys.
+/// How an architecture's scores differ from the scaled dot products of queries and keys.
 struct TRAINER_API Scoring {
   std::optional<double> scale = std::nullopt;    ///< By default, 1 / sqrt(head width).
-  std::optional<int64_t> window = std::nullopt;  ///< How far a token sees to each side.
+  std::optional<int64_t> window = std::nullopt;  ///< A sliding window: the tokens attended to on each side.
   torch::Tensor bias = {};                       ///< [heads, tokens, longest], added after the scaling.
 };
 

@@ -53,7 +53,7 @@ Autocast::Autocast(torch::Device device, std::optional<torch::Dtype> type)
   set_autocast(device, type);
 }
 
-// The cache has copies of the weights, which the next update makes stale.
+// Autocast caches its casts of the weights, which the next optimizer step makes stale.
 Autocast::~Autocast() {
   set_autocast(device_, outer_type_);
   if (!outer_type_) at::autocast::clear_cache();

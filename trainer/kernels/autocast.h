@@ -8,10 +8,10 @@
 
 namespace trainer {
 
-/// The type in which this thread's matrix multiplications on `device` run, if autocast is on.
+/// The dtype in which this thread's matrix multiplications on `device` run, if autocast is on.
 [[nodiscard]] std::optional<torch::Dtype> autocast_type(torch::Device device);
 
-/// While it lives, this thread's matrix multiplications on `device` run in `type`. Without one, autocast is off.
+/// A scope guard that runs this thread's matrix multiplications on `device` in `type`. `nullopt` disables autocast.
 class Autocast {
  public:
   Autocast(torch::Device device, std::optional<torch::Dtype> type);
@@ -25,7 +25,7 @@ class Autocast {
 };
 
 /// Concatenates each group of weights or biases along its first dimension, for use in `torch::linear`. Under autocast
-/// the results also have its type, and one kernel copies them all, where autocast would launch one for each.
+/// the results are also cast to its dtype, with one kernel launch for all tensors instead of one each.
 [[nodiscard]] Tensors join_weights(const std::vector<Tensors>& groups);
 
 }  // namespace trainer

@@ -16,7 +16,7 @@ namespace {
 
 thread_local int plain_scopes = 0;
 
-/// Counts the scopes of all threads. The first turns libtorch's fused kernels off, and the last puts them back.
+/// Counts the `PlainKernels` of all threads. The first disables libtorch's fused kernels, and the last restores them.
 void count_plain_scope(int change) {
   static std::mutex mutex;
   static int scopes = 0;

@@ -2,7 +2,7 @@
 
 #include "trainer/kernels/linear.h"
 
-// A linear map, with what follows it in a transformer. Inputs are [rows, width], and the maps have a bias.
+// A linear layer fused with the operations after it in a transformer. Inputs are [rows, width]; maps must have a bias.
 namespace trainer {
 
 /// The parameters of a layer norm.

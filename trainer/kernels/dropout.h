@@ -9,7 +9,7 @@ namespace trainer {
 /// As `torch::dropout`, with a different random stream.
 [[nodiscard]] torch::Tensor drop_out(const torch::Tensor& input, double rate, bool training = true);
 
-/// Takes one number from libtorch's CPU generator, unless `rate` is 0.
+/// Seeds a mask with one number from libtorch's CPU generator, unless `rate` is 0.
 [[nodiscard]] DropMask draw_mask(double rate);
 
 }  // namespace trainer

@@ -32,7 +32,7 @@ torch::Tensor KernelFallback::run(const std::function<torch::Tensor()>& forward,
       if (torch::Tensor loss = forward(); !has_missing_derivative(loss)) return loss;
     } catch (const std::exception& error) {
       const std::string cause = first_line_of_cause(error);
-      // The second is from a backward pass inside the forward pass.
+      // libtorch raises the second message when a backward pass runs inside the forward pass.
       const bool is_missing =
           cause.starts_with(kNoSecondDerivatives) || cause.find("_backward is not implemented") != std::string::npos;
       if (!is_missing) throw;

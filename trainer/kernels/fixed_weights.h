@@ -6,12 +6,12 @@
 
 namespace trainer {
 
-/// While it is in scope, this thread packs each linear layer's weights once, where a matrix multiplication would do so
-/// for each batch. That takes their memory again. It notices the changes to them that autograd would.
+/// While it is in scope, this thread packs each linear layer's weights once, instead of in every matrix multiplication.
+/// The packed copy doubles their memory. A weight is repacked if its data pointer or version counter changes.
 class FixedWeights {
  public:
   struct Entry {
-    Tensors weights;  ///< With aliases of their memory, so that no others get these addresses.
+    Tensors weights;  ///< Keeps the tensors and their storage alive, so that their addresses are not reused.
     std::vector<std::pair<const void*, int64_t>> versions;
     PackedWeight packed;
   };
@@ -24,9 +24,9 @@ class FixedWeights {
   FixedWeights& operator=(const FixedWeights&) = delete;
   ~FixedWeights();
 
-  /// Whether one is in scope, no gradient is recorded, and the loops suit `weight`.
+  /// Whether a `FixedWeights` is in scope, grad mode is off, and `suits_loops(weight)`.
   [[nodiscard]] static bool apply_to(const torch::Tensor& weight);
-  /// The concatenation of such weights.
+  /// The packed concatenation of `weights`, from the cache if possible. `apply_to` must hold for them.
   [[nodiscard]] static PackedWeight packed(const Tensors& weights);
 
  private:

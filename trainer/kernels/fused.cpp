@@ -14,7 +14,7 @@ struct BackwardPass final : torch::CustomClassHolder {
   bool is_differentiable = false;
 };
 
-// `is_custom_function` knows its nodes by this name.
+// `is_custom_function` recognizes these autograd nodes by the name `FusedKernel`.
 struct FusedKernel : torch::autograd::Function<FusedKernel> {
   static torch::Tensor forward(AutogradContext* context, at::TensorList /*inputs*/,
                                const std::function<Fused()>* compute) {

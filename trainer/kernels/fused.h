@@ -12,7 +12,7 @@ namespace trainer {
 
 using Tensors = std::vector<torch::Tensor>;
 
-/// What a kernel's forward pass gives.
+/// The result of a kernel's forward pass, and its backward function.
 struct Fused {
   torch::Tensor result;
   /// The tensors that `backward` reads. It must not capture them: autograd frees them and detects in-place changes.
@@ -22,7 +22,7 @@ struct Fused {
   bool has_second_derivatives = false;  ///< Autograd can record `backward`.
 };
 
-/// How the error begins that the other kernels throw when they are asked for them.
+/// The start of the error message for a double backward through a kernel without `has_second_derivatives`.
 inline constexpr std::string_view kNoSecondDerivatives = "the fast kernels have no second derivatives";
 
 /// Runs `forward` without autograd, and records it as one differentiable operation on `inputs`.

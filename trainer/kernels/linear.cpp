@@ -13,10 +13,11 @@ MatrixView view_of(const torch::Tensor& matrix) {
   return {const_data(matrix), matrix.size(0), matrix.size(1), matrix.stride(0), matrix.stride(1)};
 }
 
-/// `packed` is null, or stands for the values of `right`, which then has the strides 0.
-torch::Tensor product(const MatrixView& left, const MatrixView& right, const float* bias = nullptr,
-                      const float* packed = nullptr) {
-  // Each part of the rows packs its columns of `right` again, so there are only enough parts to balance the threads.
+/// `left` times `right`, plus `bias`. If `packed` is not null, it holds the values, and `right` (with strides of 0)
+/// gives only the shape.
+torch::Tensor parallel_matmul(const MatrixView& left, const MatrixView& right, const float* bias = nullptr,
+                              const float* packed = nullptr) {
+  // Each block of rows repacks its columns of `right`, so use only as many blocks as load balancing needs.
   constexpr int64_t kTasksPerThread = 4;
   constexpr int64_t kRowMultiple = 24;
   const int64_t columns = loops().product_columns;
@@ -46,12 +47,12 @@ bool loops_beat_blas() {
 #endif
 }
 
-torch::Tensor affine_map(const torch::Tensor& input, const torch::Tensor& weight, const torch::Tensor& bias = {}) {
+torch::Tensor unpacked_linear(const torch::Tensor& input, const torch::Tensor& weight, const torch::Tensor& bias = {}) {
   const bool suits = input.dim() == 2 && suits_loops(input) && suits_loops(weight) && loops_beat_blas();
   return suits ? linear_in_loops(input, weight, bias) : torch::linear(input, weight, bias);
 }
 
-torch::Tensor packed_map(const torch::Tensor& input, const PackedWeight& weight, const torch::Tensor& bias) {
+torch::Tensor packed_linear(const torch::Tensor& input, const PackedWeight& weight, const torch::Tensor& bias) {
   const int64_t inputs = weight.values.size(1);
   TORCH_CHECK(input.dim() == 2 && input.size(1) == inputs && (!bias.defined() || bias.numel() == weight.outputs),
               "a linear map of [", weight.outputs, ", ", inputs, "] does not fit its bias or the input ",
@@ -59,8 +60,8 @@ torch::Tensor packed_map(const torch::Tensor& input, const PackedWeight& weight,
   if (input.size(0) == 0) return input.new_empty({0, weight.outputs});
   const torch::Tensor added = bias.defined() ? bias.contiguous() : bias;
   const float* packed = const_data(weight.values);
-  return product(view_of(input), {packed, inputs, weight.outputs, 0, 0}, bias.defined() ? const_data(added) : nullptr,
-                 packed);
+  return parallel_matmul(view_of(input), {packed, inputs, weight.outputs, 0, 0},
+                         bias.defined() ? const_data(added) : nullptr, packed);
 }
 
 }  // namespace
@@ -77,7 +78,7 @@ PackedWeight pack_weight(const torch::Tensor& weight) {
 
 torch::Tensor linear(const torch::Tensor& input, const LinearMap& map) {
   torch::Tensor output =
-      map.weight.defined() ? affine_map(input, map.weight, map.bias) : packed_map(input, map.packed, map.bias);
+      map.weight.defined() ? unpacked_linear(input, map.weight, map.bias) : packed_linear(input, map.packed, map.bias);
   if (map.down.empty()) return output;
   Tensors reduced;
   for (const torch::Tensor& down : map.dropout > 0 ? map.down : Tensors{torch::cat(map.down)}) {
@@ -95,17 +96,17 @@ torch::Tensor linear_in_loops(const torch::Tensor& input, const torch::Tensor& w
     // A frozen weight needs no gradient, so the input need not be kept.
     const Tensors saved = {weight.requires_grad() ? input : torch::Tensor(),
                            input.requires_grad() ? weight : torch::Tensor()};
-    const auto backward = [count = inputs.size(), to_bias = bias.defined() && bias.requires_grad()](
+    const auto backward = [count = inputs.size(), needs_bias_grad = bias.defined() && bias.requires_grad()](
                               const torch::Tensor& gradient, const Tensors& kept) {
       Tensors results(count);
-      if (kept[1].defined()) results[0] = product(view_of(gradient), view_of(kept[1]));
-      if (kept[0].defined()) results[1] = product(view_of(gradient).transposed(), view_of(kept[0]));
-      if (to_bias) results[2] = gradient.sum(0);
+      if (kept[1].defined()) results[0] = parallel_matmul(view_of(gradient), view_of(kept[1]));
+      if (kept[0].defined()) results[1] = parallel_matmul(view_of(gradient).transposed(), view_of(kept[0]));
+      if (needs_bias_grad) results[2] = gradient.sum(0);
       return results;
     };
     return Fused{
-        product(view_of(input), view_of(weight).transposed(), bias.defined() ? const_data(inputs[2]) : nullptr), saved,
-        backward};
+        parallel_matmul(view_of(input), view_of(weight).transposed(), bias.defined() ? const_data(inputs[2]) : nullptr),
+        saved, backward};
   });
 }
 

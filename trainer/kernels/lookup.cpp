@@ -27,7 +27,7 @@ torch::Tensor table_gradient(const torch::Tensor& gradient, const torch::Tensor&
 }  // namespace
 
 torch::Tensor look_up(const torch::Tensor& table, const torch::Tensor& ids, int64_t padding_index) {
-  // Each id may cost a page fault, which takes about as long as the passes over this many values.
+  // Each id may cost a page fault, which takes about as long as processing this many values of a dense gradient.
   constexpr int64_t kValuesPerFault = 4096;
   if (!suits_loops(table) || !table.requires_grad() || ids.numel() * kValuesPerFault > table.numel()) {
     return torch::embedding(table, ids, padding_index);

@@ -74,18 +74,18 @@ struct LstmSteps {
 }  // namespace
 
 torch::Tensor lstm_layer(const Packed& input, torch::TensorList weights, int64_t directions) {
-  const size_t each = weights.size() / static_cast<size_t>(directions);
-  Tensors for_input;
-  Tensors for_state;
+  const size_t per_direction = weights.size() / static_cast<size_t>(directions);
+  Tensors input_weights;
+  Tensors state_weights;
   Tensors biases;
-  for (size_t first = 0; first < weights.size(); first += each) {
-    for_input.push_back(weights[first]);
-    for_state.push_back(weights[first + 1]);
-    if (each == 4) biases.push_back(weights[first + 2] + weights[first + 3]);
+  for (size_t first = 0; first < weights.size(); first += per_direction) {
+    input_weights.push_back(weights[first]);
+    state_weights.push_back(weights[first + 1]);
+    if (per_direction == 4) biases.push_back(weights[first + 2] + weights[first + 3]);
   }
   const torch::Tensor projected =
-      torch::linear(input.values, torch::cat(for_input), biases.empty() ? torch::Tensor() : torch::cat(biases));
-  const torch::Tensor recurrent = torch::stack(for_state);
+      torch::linear(input.values, torch::cat(input_weights), biases.empty() ? torch::Tensor() : torch::cat(biases));
+  const torch::Tensor recurrent = torch::stack(state_weights);
   return fuse("lstm", {projected, recurrent},
               [&] { return LstmSteps{input.layout, directions, recurrent.size(2)}.forward(projected, recurrent); });
 }

@@ -9,7 +9,7 @@
 namespace trainer {
 namespace {
 
-/// The blocks of all tensors share one parallel region, since most tensors are too small to pay for their own.
+/// The blocks of all tensors share one parallel region, since most tensors are too small to amortize their own.
 std::vector<double> norms_in_loops(const std::vector<torch::Tensor>& tensors) {
   constexpr int64_t kBlock = 32768;
   struct Block {

@@ -6,7 +6,7 @@
 
 namespace trainer {
 
-/// float64 [tensors]: the L2 norm of each, on their device. There must be at least one.
+/// float64 [tensors]: each tensor's L2 norm, on the tensors' device. `tensors` must not be empty.
 [[nodiscard]] torch::Tensor norms_of(const std::vector<torch::Tensor>& tensors);
 
 }  // namespace trainer

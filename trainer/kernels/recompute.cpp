@@ -35,16 +35,16 @@ class Recomputation {
   }
 
   Tensors operator()(const torch::Tensor& gradient, const Tensors& saved) const {
-    // Aliases, so that this inner pass ends at them, and no hook of a parameter fires.
-    const bool is_recorded = torch::GradMode::is_enabled();
+    // Differentiate with respect to aliases of the inputs, so that this inner pass fires no parameter's hooks.
+    const bool create_graph = torch::GradMode::is_enabled();
     Tensors inputs = detached(saved);
-    Tensors ends;
+    Tensors targets;
     for (const size_t index : wanted_) {
-      inputs[index] = is_recorded ? saved[index].alias() : inputs[index].set_requires_grad(true);
-      ends.push_back(inputs[index]);
+      inputs[index] = create_graph ? saved[index].alias() : inputs[index].set_requires_grad(true);
+      targets.push_back(inputs[index]);
     }
-    const Tensors found = torch::autograd::grad({run_again(inputs)}, ends, {gradient}, /*retain_graph=*/is_recorded,
-                                                /*create_graph=*/is_recorded, /*allow_unused=*/true);
+    const Tensors found = torch::autograd::grad({run_again(inputs)}, targets, {gradient}, /*retain_graph=*/create_graph,
+                                                /*create_graph=*/create_graph, /*allow_unused=*/true);
     Tensors gradients(inputs.size());
     for (size_t i = 0; i < wanted_.size(); ++i) gradients[wanted_[i]] = found[i];
     return gradients;
@@ -52,7 +52,7 @@ class Recomputation {
 
  private:
   [[nodiscard]] torch::Tensor run_again(const Tensors& inputs) const {
-    const auto keep_randomness = c10::make_scope_exit([later = RandomState(device_)] { later.restore(); });
+    const auto restore_rng = c10::make_scope_exit([later = RandomState(device_)] { later.restore(); });
     random_state_.restore();
     const torch::AutoGradMode recording(true);
     const Autocast autocast(device_, autocast_type_);
@@ -77,7 +77,7 @@ torch::Tensor with_recomputation(const char* name, const Tensors& inputs, const 
   }
   return fuse(name, inputs, [&] {
     Recomputation backward(segment, inputs);
-    // Autocast would cache its copies of the parameters themselves, and these have no gradient.
+    // Detached, or autocast would cache casts of the parameters that were made with autograd off.
     return Fused{segment(detached(inputs)), inputs, std::move(backward), /*has_second_derivatives=*/true};
   });
 }

@@ -40,10 +40,10 @@ torch::Tensor rotate_queries_and_keys(const torch::Tensor& projections, const to
   const int64_t width = projections.size(1) / 3;
   const Tensors parts = projections.split_with_sizes({2 * width, width}, 1);
   const Tensors halves = parts[0].unflatten(1, {2 * width / angles.size(1), angles.size(1)}).chunk(2, 2);
-  const Tensors turn = angles.unsqueeze(1).chunk(2, 2);
-  const torch::Tensor turned =
-      torch::cat({(halves[0] * turn[0]) - (halves[1] * turn[1]), (halves[1] * turn[0]) + (halves[0] * turn[1])}, 2);
-  return torch::cat({turned.flatten(1).to(projections.dtype()), parts[1]}, 1);
+  const Tensors cos_sin = angles.unsqueeze(1).chunk(2, 2);
+  const torch::Tensor rotated_heads = torch::cat(
+      {(halves[0] * cos_sin[0]) - (halves[1] * cos_sin[1]), (halves[1] * cos_sin[0]) + (halves[0] * cos_sin[1])}, 2);
+  return torch::cat({rotated_heads.flatten(1).to(projections.dtype()), parts[1]}, 1);
 }
 
 }  // namespace trainer

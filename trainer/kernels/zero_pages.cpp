@@ -21,7 +21,7 @@ std::shared_ptr<char> map_zero_pages(size_t size) {
   return {static_cast<char*>(memory), [size](char* start) { munmap(start, size); }};
 }
 
-/// It reads all pages, since hooks, penalties and other ranks may have written to any.
+/// Zeroes `memory`. It scans every page, since hooks, regularizers and the all-reduce may have written to any.
 void clear_pages(char* memory, size_t size) {
   const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
   const std::vector<char> zeros(page);
@@ -30,7 +30,7 @@ void clear_pages(char* memory, size_t size) {
     const auto index = static_cast<size_t>(block);
     is_written[index] = std::memcmp(memory + (index * page), zeros.data(), page) == 0 ? 0 : 1;
   });
-  // Pages that the next step will write again are not worth giving back.
+  // If many pages were written, the next step will likely write them again, so `memset` beats releasing them.
   const bool is_dense = 4 * std::ranges::count(is_written, 1) > std::ssize(is_written);
   for (size_t index = 0; index < is_written.size(); ++index) {
     char* start = memory + (index * page);
@@ -38,7 +38,7 @@ void clear_pages(char* memory, size_t size) {
   }
 }
 
-/// Returns memory of this size that nothing else holds.
+/// Returns `size` zeroed bytes from the pool that no tensor is using.
 std::shared_ptr<char> take_zero_pages(size_t size) {
   static std::mutex mutex;
   static std::multimap<size_t, std::shared_ptr<char>> pool;

@@ -4,8 +4,8 @@
 
 namespace trainer::TRAINER_INSTRUCTIONS {
 
-/// Some queries of one head of one sequence, and the keys that they see. The backward pass recomputes the attention
-/// weights, so none are stored.
+/// A block of queries of one head of one sequence, and the keys that they attend to. The backward pass recomputes the
+/// attention weights, so none are stored.
 class QueryBlock {
  public:
   /// For n keys, the scratch holds `n * (2 * kQueryBlock + width)` values, with n and `width` rounded up to full
@@ -13,7 +13,7 @@ class QueryBlock {
   QueryBlock(const HeadProblem& head, int64_t first)
       : head_(head),
         queries_{first, smaller(first + kQueryBlock, head.queries)},
-        keys_(seen_by(queries_)),
+        keys_(visible_keys(queries_)),
         query_(rows_of(head.query, queries_)),
         key_(rows_of(head.key, keys_)),
         value_(rows_of(head.value, keys_)),
@@ -31,7 +31,7 @@ class QueryBlock {
     PackedMatrix(value_, packed_).multiply(by_query(weights_), {output[queries_.begin], output.stride});
   }
 
-  /// It adds to the gradients of the keys and values, unless it is the head's only block.
+  /// Accumulates into the gradients of the keys and values, or overwrites them if this is the head's only block.
   void backward(InputRows gradient, OutputRows grad_query, OutputRows grad_key, OutputRows grad_value) const {
     const Matrix grad_output = rows_of(gradient, queries_);
     const auto collect = [&](const Matrix& right, OutputRows left, OutputRows all) {
@@ -47,7 +47,7 @@ class QueryBlock {
   }
 
  private:
-  [[nodiscard]] Interval seen_by(Interval queries) const {
+  [[nodiscard]] Interval visible_keys(Interval queries) const {
     if (head_.window < 0) return {0, head_.keys};
     return {queries.begin - smaller(queries.begin, head_.window), smaller(queries.end + head_.window, head_.keys)};
   }
@@ -78,12 +78,12 @@ class QueryBlock {
       for_lanes({0, key_.rows}, [=](Lanes at) { at.store(row, (at.load(row) * scale) + at.load(bias)); });
       scale = 1;
     }
-    const Interval seen = seen_by({position, position + 1});
+    const Interval seen = visible_keys({position, position + 1});
     Floats maxima = broadcast(-__builtin_inff());
     for_keys([&](Lanes at) {
       const Integers keys = lane_numbers() + static_cast<int32_t>(keys_.begin + at.first);
-      const Integers is_seen = (keys >= static_cast<int32_t>(seen.begin)) & (keys < static_cast<int32_t>(seen.end));
-      const Floats scores = is_seen ? at.load(row) : broadcast(-__builtin_inff());
+      const Integers is_visible = (keys >= static_cast<int32_t>(seen.begin)) & (keys < static_cast<int32_t>(seen.end));
+      const Floats scores = is_visible ? at.load(row) : broadcast(-__builtin_inff());
       at.store(row, scores);
       maxima = scores > maxima ? scores : maxima;
     });
@@ -97,7 +97,7 @@ class QueryBlock {
     for_keys([&](Lanes at) { at.store(row, at.load(row) * inverse_sum); });
   }
 
-  /// Turns the gradient of a query's weights after dropout into that of its products, and applies dropout to the
+  /// Turns the gradient of a query's weights after dropout into that of its dot products, and applies dropout to the
   /// weights.
   void softmax_backward(int64_t query) const {
     float* weights = weights_[query];

@@ -57,7 +57,7 @@ template <class Visitor>
   if (first < values.end) visit(Lanes{first, values.end - first});
 }
 
-/// Combines the lanes as a tree, whose depth is a fraction of a loop's length.
+/// A tree reduction across the lanes, in log2(kLanes) steps.
 template <int kDistance = kLanes / 2, class Combine, int... kLane>
 [[gnu::always_inline]] inline float reduce(Floats values, Combine combine, std::integer_sequence<int, kLane...> all) {
   values = combine(values, __builtin_shufflevector(values, values, (kLane ^ kDistance)...));
@@ -86,14 +86,14 @@ struct Exponential {
   Floats excess;
 
   explicit Exponential(Floats x) {
-    constexpr float kRounder = 12582912;  // 1.5 * 2^23: a sum with it has the nearest integer in its last bits.
+    constexpr float kRounder = 12582912;  // 1.5 * 2^23: adding it leaves the nearest integer in the low bits.
     const Integers underflows = x < -87.0F;
     x = underflows ? Floats{} : x;
     x = x > 87.0F ? broadcast(87) : x;
     const Floats shifted = (x * std::numbers::log2e_v<float>)+kRounder;
     const Floats n = shifted - kRounder;
-    constexpr float kRoughLn2 = 355.0F / 512;  // Its products with n are exact.
-    const Floats r = (x - (n * kRoughLn2)) - (n * static_cast<float>(std::numbers::ln2 - kRoughLn2));
+    constexpr float kLn2High = 355.0F / 512;  // Its products with n are exact.
+    const Floats r = (x - (n * kLn2High)) - (n * static_cast<float>(std::numbers::ln2 - kLn2High));
     Floats series = (r * (1.0F / 5040)) + (1.0F / 720);
     series = (((((((series * r) + (1.0F / 120)) * r) + (1.0F / 24)) * r) + (1.0F / 6)) * r) + 0.5F;
     excess = (series * r * r) + r;
@@ -107,15 +107,15 @@ struct Exponential {
 inline Floats sigmoid(Floats x) { return 1 / (1 + Exponential(-x).value()); }
 
 inline Floats tanh(Floats x) {
-  const Floats growth = Exponential(2 * x).minus_one();
-  return growth / (growth + 2);
+  const Floats expm1_of_2x = Exponential(2 * x).minus_one();
+  return expm1_of_2x / (expm1_of_2x + 2);
 }
 
 /// 0 or the mask's scale, for the values from `index` on.
 inline Floats dropout_mask(const DropMask& mask, int64_t index) {
   if (mask.threshold == 0) return broadcast(1);
   auto hash = __builtin_bit_cast(Unsigned, lane_numbers());
-  // Wellons's multipliers for a 32-bit mix of low bias. Half of the key is mixed in before each multiplication.
+  // The multipliers of Wellons's `lowbias32` hash. Half of the key is mixed in before each multiplication.
   hash += static_cast<uint32_t>(index) + static_cast<uint32_t>(mask.key);
   hash = (hash ^ (hash >> 16U)) * 0x7feb352dU;
   hash = (hash ^ (hash >> 15U) ^ static_cast<uint32_t>(mask.key >> 32U)) * 0x846ca68bU;

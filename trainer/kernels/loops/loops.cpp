@@ -1,6 +1,6 @@
 #include "trainer/kernels/loops/attention.h"
+#include "trainer/kernels/loops/blocked_matmul.h"
 #include "trainer/kernels/loops/lstm.h"
-#include "trainer/kernels/loops/product.h"
 #include "trainer/kernels/loops/rows.h"
 #include "trainer/kernels/loops/update.h"
 

@@ -22,11 +22,11 @@ struct Interval {
   int64_t end = 0;
 };
 
-/// Dropout as a hash of a value's index. So it needs no memory, and depends on neither threads nor instruction set.
+/// A dropout mask that hashes each value's index, so it needs no memory and is independent of threads and SIMD width.
 struct DropMask {
   uint64_t key = 0;
   uint32_t threshold = 0;  ///< A value whose hash is below this is dropped.
-  float scale = 1;         ///< Of the values that are kept.
+  float scale = 1;         ///< Multiplies the values that are kept.
 };
 
 /// norm(dropout(input + bias) + residual), over rows of `width` values.
@@ -72,10 +72,10 @@ struct HeadProblem {
   int64_t mask_start = 0;   ///< The index in `mask` of the first query's first key.
   int64_t mask_stride = 0;  ///< From one query to the next.
   float* scratch = nullptr;
-  float scale = 1;          ///< Of the products of queries and keys.
-  int64_t window = -1;      ///< How far a query sees to each side, or -1 for no limit.
-  InputRows bias = {};      ///< [queries, keys], or null. It is added to the scaled products.
-  OutputRows to_bias = {};  ///< The same for its gradient.
+  float scale = 1;          ///< Multiplies the dot products of queries and keys.
+  int64_t window = -1;      ///< The keys attended to on each side of a query, or -1 for no limit.
+  InputRows bias = {};      ///< [queries, keys], or null. It is added to the scaled dot products.
+  OutputRows to_bias = {};  ///< Receives the gradient of `bias`, or is null.
 };
 
 /// One direction of an LSTM layer over some sequences. The rows are tokens.
@@ -94,14 +94,14 @@ struct LstmProblem {
 /// One step of any variant of Adam.
 struct AdamStep {
   float gradient_scale = 1;
-  float penalty = 0;  ///< This much of the weight is added to its gradient.
-  float shrink = 1;   ///< The weight's factor before the update.
-  float mean_share = 0;
-  float square_decay = 0;
-  float square_share = 0;
-  float root_scale = 1;
+  float penalty = 0;       ///< L2 penalty: this multiple of the weight is added to its gradient.
+  float shrink = 1;        ///< Decoupled weight decay: multiplies the weight before the update.
+  float mean_share = 0;    ///< 1 - beta1
+  float square_decay = 0;  ///< beta2
+  float square_share = 0;  ///< 1 - beta2
+  float root_scale = 1;    ///< 1 / sqrt(the second moment's bias correction)
   float epsilon = 0;
-  float rate = 0;
+  float rate = 0;        ///< The learning rate, divided by the first moment's bias correction.
   float late_decay = 0;  ///< This much of the weight is subtracted after the update.
 };
 
@@ -136,11 +136,11 @@ struct Loops {
   double (*sum_of_squares)(const float* input, Interval values);
   void (*adam)(const AdamStep& step, const float* gradient, float* weight, float* mean, float* square, Interval values);
 
-  /// The most columns that `right` may have in the next two.
+  /// The most columns that `right` may have in `pack` and `multiply`.
   int64_t product_columns;
   /// Copies `right` into `right.rows * product_columns` values, in the order in which `multiply` reads it.
   void (*pack)(const MatrixView& right, float* packed);
-  /// `left` times `right`, plus a `bias` for each column or null. If `packed` is not null, it stands for the values of
+  /// `left` times `right`, plus a `bias` for each column or null. If `packed` is not null, it holds the values of
   /// `right`. The scratch holds `kProductDepth * (product_columns + kWidestPanel)` values.
   void (*multiply)(const MatrixView& left, const MatrixView& right, const float* packed, const float* bias,
                    OutputRows result, float* scratch);
@@ -148,7 +148,7 @@ struct Loops {
   /// gelu(left half) * right half, of rows that are twice as wide as the output's.
   void (*gated_gelu)(InputRows input, OutputRows output, Interval rows);
   void (*gated_gelu_backward)(InputRows input, InputRows gradient, OutputRows to_input, Interval rows);
-  /// Turns the first `heads` heads of each row by its `angles`, which has their cosines and then their sines, in the
+  /// Rotates the first `heads` heads of each row by its `angles`, which has their cosines and then their sines, in the
   /// `direction` 1 or -1. The rest of the row is copied.
   void (*rotate)(InputRows input, InputRows angles, int64_t heads, float direction, OutputRows output, Interval rows);
 };

@@ -5,7 +5,7 @@
 // The scratch holds `4 * width * width + 6 * sequences * width` values, with `width` rounded up to full panels.
 namespace trainer::TRAINER_INSTRUCTIONS {
 
-/// In PyTorch's order.
+/// The four gates, in PyTorch's order.
 struct Gates {
   Floats input;
   Floats forget;

@@ -15,7 +15,7 @@ inline int64_t round_up_to_panel(int64_t columns) { return (columns + kPanel - 1
 
 using Matrix = MatrixView;
 
-/// Copies a block of 4 by 4 values, with its rows as columns.
+/// Copies a block of 4 by 4 values, transposed.
 [[gnu::always_inline]] inline void transpose_block(InputRows source, OutputRows target) {
   using Four [[gnu::vector_size(16)]] = float;
   Four rows[4];
@@ -35,10 +35,10 @@ class Panels {
  public:
   static constexpr int64_t kWidth = kVectors * kLanes;
 
-  /// Of values that are packed already.
+  /// Wraps values that are already packed.
   Panels(const float* data, int64_t rows, int64_t columns) : data_(data), depth_(rows), columns_(columns) {}
 
-  /// `memory` holds the matrix with its columns rounded up to full panels.
+  /// Packs `matrix` into `memory`, which needs room for its columns rounded up to full panels.
   Panels(const Matrix& matrix, float* memory) : Panels(memory, matrix.rows, matrix.columns) {
     const int64_t full = matrix.column_stride == 1 ? columns_ / kWidth * kWidth : 0;
     for (int64_t row = 0; row < depth_; ++row) {
@@ -52,8 +52,8 @@ class Panels {
     }
   }
 
-  /// Writes `left` times this, plus `added` unless that is null. It may be `result`, or have the stride 0. A row's
-  /// result does not depend on the other rows.
+  /// Writes `left` times this, plus `added` unless that is null. `added` may alias `result`, or have a stride of 0
+  /// to broadcast. A row's result does not depend on the other rows.
   void multiply(const Matrix& left, OutputRows result, InputRows added = {}) const {
     int64_t row = 0;
     for (; row + kTileRows <= left.rows; row += kTileRows) multiply_rows<kTileRows>(left, row, result, added);
@@ -103,7 +103,7 @@ class Panels {
     const float* end = data_ + ((column + kWidth) * depth_);
 #pragma GCC unroll 2
     for (const float* panel = data_ + (column * depth_); panel != end; panel += kWidth, upper += step, lower += step) {
-      asm("" : "+r"(upper), "+r"(lower));  // Or else the compiler derives an index for each row, and spills them.
+      asm("" : "+r"(upper), "+r"(lower));  // Otherwise the compiler derives an index for each row, and spills them.
       Floats right[kVectors];
 #pragma GCC unroll 4
       for (int j = 0; j < kVectors; ++j) right[j] = Lanes{j * kLanes, kLanes}.load(panel);
@@ -114,7 +114,7 @@ class Panels {
         for (int j = 0; j < kVectors; ++j) sums[i][j] += value * right[j];
       }
     }
-    // A constant width makes the usual stores whole vectors.
+    // A constant width lets the common case use full-vector stores.
     column + kWidth <= columns_ ? store_tile(sums, row, {column, kWidth}, result, added)
                                 : store_tile(sums, row, {column, columns_ - column}, result, added);
   }

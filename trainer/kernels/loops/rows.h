@@ -125,9 +125,9 @@ inline void gated_gelu_backward(InputRows input, InputRows gradient, OutputRows 
 inline void rotate(InputRows input, InputRows angles, int64_t heads, float direction, OutputRows output,
                    Interval rows) {
   const int64_t half = angles.stride / 2;
-  const int64_t turned = heads * angles.stride;
+  const int64_t rotated_width = heads * angles.stride;
   for (int64_t row = rows.begin; row < rows.end; ++row) {
-    for (int64_t head = 0; head < turned; head += angles.stride) {
+    for (int64_t head = 0; head < rotated_width; head += angles.stride) {
       for_lanes({0, half}, [=](Lanes at) {
         const Floats cosine = at.load(angles[row]);
         const Floats sine = at.load(angles[row] + half) * direction;
@@ -137,7 +137,8 @@ inline void rotate(InputRows input, InputRows angles, int64_t heads, float direc
         at.store(output[row] + head + half, (second * cosine) + (first * sine));
       });
     }
-    std::memcpy(output[row] + turned, input[row] + turned, static_cast<size_t>(input.stride - turned) * sizeof(float));
+    std::memcpy(output[row] + rotated_width, input[row] + rotated_width,
+                static_cast<size_t>(input.stride - rotated_width) * sizeof(float));
   }
 }
 

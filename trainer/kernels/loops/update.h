@@ -7,7 +7,7 @@ namespace trainer::TRAINER_INSTRUCTIONS {
 inline double sum_of_squares(const float* input, Interval values) {
   constexpr int64_t kRun = 32 * kLanes;  // Short enough for a sum of floats to stay exact to seven digits.
   double sum = 0;
-  // The pass is bound by memory, and a core fetches four distant streams faster than one.
+  // The loop is memory-bound, and a core prefetches four separate streams faster than one.
   const int64_t stride = (values.end - values.begin) / (4 * kRun) * kRun;
   for (int64_t first = values.begin; first < values.begin + stride; first += kRun) {
     Floats a{};
@@ -49,7 +49,7 @@ inline bool any_nonzero(Floats a, Floats b, Floats c) {
 inline void adam(const AdamStep& step, const float* gradient, float* weight, float* mean, float* square,
                  Interval values) {
   for_lanes(values, [=](Lanes at) {
-    // If the gradient and both moments are zero, the moments stay zero. Skipping the write keeps their pages unmapped.
+    // If the gradient and both moments are zero, the moments stay zero. Skipping the write keeps their pages unbacked.
     const bool has_moments =
         step.epsilon == 0 || step.penalty != 0 || any_nonzero(at.load(gradient), at.load(mean), at.load(square));
     if (!has_moments && step.shrink == 1 && step.late_decay == 0) return;

@@ -9,9 +9,9 @@ namespace trainer::TRAINER_INSTRUCTIONS {
 using WidePanels = Panels<kLanes == 16 ? 4 : 2>;
 inline constexpr int64_t kProductColumns = kLanes == 16 ? 192 : 96;
 
-/// Visits equal parts of `rows` rows, each of at most `kProductDepth`.
+/// Splits the inner dimension, of size `rows`, into nearly equal blocks of at most `kProductDepth`, and visits each.
 template <class Visitor>
-void for_depths(int64_t rows, const Visitor& visit) {
+void for_depth_blocks(int64_t rows, const Visitor& visit) {
   const int64_t parts = (rows + kProductDepth - 1) / kProductDepth;
   for (int64_t part = 0; part < parts; ++part) visit(Interval{part * rows / parts, (part + 1) * rows / parts});
 }
@@ -33,23 +33,23 @@ inline void multiply_strips(const Matrix& left, const WidePanels& right, OutputR
 }
 
 inline void pack(const Matrix& right, float* packed) {
-  for_depths(right.rows, [&](Interval depth) {
+  for_depth_blocks(right.rows, [&](Interval depth) {
     const WidePanels panels(right.part(depth, {0, right.columns}), packed + (depth.begin * kProductColumns));
   });
 }
 
 inline void multiply(const Matrix& left, const Matrix& right, const float* packed, const float* bias, OutputRows result,
                      float* scratch) {
-  for_depths(right.rows, [&](Interval depth) {
-    const Matrix own = left.part({0, left.rows}, depth);
-    const WidePanels panels = packed == nullptr
-                                  ? WidePanels(right.part(depth, {0, right.columns}), scratch)
-                                  : WidePanels(packed + (depth.begin * kProductColumns), own.columns, right.columns);
+  for_depth_blocks(right.rows, [&](Interval depth) {
+    const Matrix left_block = left.part({0, left.rows}, depth);
+    const WidePanels panels =
+        packed == nullptr ? WidePanels(right.part(depth, {0, right.columns}), scratch)
+                          : WidePanels(packed + (depth.begin * kProductColumns), left_block.columns, right.columns);
     const InputRows added = depth.begin == 0 ? InputRows{bias, 0} : InputRows{result.data, result.stride};
-    if (own.column_stride != 1 && own.row_stride == 1) {
-      multiply_strips(own, panels, result, added, scratch + (kProductDepth * kProductColumns));
+    if (left_block.column_stride != 1 && left_block.row_stride == 1) {
+      multiply_strips(left_block, panels, result, added, scratch + (kProductDepth * kProductColumns));
     } else {
-      panels.multiply(own, result, added);
+      panels.multiply(left_block, result, added);
     }
   });
 }
