@@ -1,4 +1,4 @@
-// The metrics of classes, of several labels and of scores, against scikit-learn and SciPy.
+// The single-label, multi-label and regression metrics, against scikit-learn and SciPy.
 
 #include "tests/support/recorded.h"
 #include "tests/support/tables.h"
@@ -21,7 +21,7 @@ torch::Tensor random_steps(int64_t rows, int64_t columns, uint64_t steps, Random
   return torch::tensor(values).view({rows, columns});
 }
 
-/// Each of `ranks` metrics gets its share of the rows, in uneven batches. Their states pass through text.
+/// Each of `ranks` metrics gets its share of the rows, in uneven batches. Their states are serialized to merge.
 template <class Type>
 Type merged_metric(const Type& blank, const torch::Tensor& predicted, const torch::Tensor& gold, size_t ranks) {
   std::vector<Type> parts(ranks, blank);
@@ -58,7 +58,7 @@ void check_synthetic_scores(const std::function<Json(const Json&)>& reference) {
   const torch::Tensor labels = random_steps(kRows, 5, 100, random).lt(torch::tensor({0.5, 0.3, 0.15, 0.02, 0.0}));
   const torch::Tensor probabilities = ((100 * random_steps(kRows, 5, 128, random) * 0.7).round() + (30 * labels)) / 100;
   const torch::Tensor values = 1e4 + random_steps(kRows, 1, 8, random).flatten();
-  const torch::Tensor guesses = values + random_steps(kRows, 1, 16, random).flatten();
+  const torch::Tensor predictions = values + random_steps(kRows, 1, 16, random).flatten();
 
   Json by_ranks = Json::array();
   const torch::Tensor thresholds = torch::full({5}, 0.5);
@@ -69,13 +69,13 @@ void check_synthetic_scores(const std::function<Json(const Json&)>& reference) {
     scores["shortfall"] = 0;
     by_ranks.push_back({{"single_label", merged_metric(MacroF1(6), logits.argmax(1), classes, ranks).scores()},
                         {"multi_label", scores},
-                        {"regression", merged_metric(RegressionScores(), guesses, values, ranks).scores()}});
+                        {"regression", merged_metric(RegressionScores(), predictions, values, ranks).scores()}});
   }
   CHECK(by_ranks[0] == by_ranks[1]);
   CHECK(thresholds[3].equal(thresholds[4]));
   const Json expected = reference({{"single_label", {json_of(classes), json_of(logits.to(torch::kFloat64).softmax(1))}},
                                    {"multi_label", {json_of(labels), json_of(probabilities), json_of(thresholds)}},
-                                   {"regression", {json_of(values), json_of(guesses)}}});
+                                   {"regression", {json_of(values), json_of(predictions)}}});
   check_scores(by_ranks[1]["single_label"], expected["single_label"], {"macro_f1"});
   check_scores(by_ranks[1]["multi_label"], expected["multi_label"], {"macro_f1", "micro_f1", "shortfall"});
   check_scores(by_ranks[1]["regression"], expected["regression"], {"rmse", "pearson", "spearman"});

@@ -103,7 +103,7 @@ class RecordedCase {
   Json expected_;
 };
 
-/// Returns how many there are.
+/// Returns the number of cases.
 size_t check_recorded_cases(const Path& root) {
   const std::set<Path> folders{std::filesystem::directory_iterator(root / "cases"), {}};
   for (const Path& folder : folders) RecordedCase(root, folder.filename()).check_all();

@@ -1,4 +1,4 @@
-// Class weights, several labels and regression, in whole runs.
+// Class weights, multi-label classification and regression, in end-to-end runs.
 
 #include "tests/support/configs.h"
 #include "tests/support/tables.h"
@@ -7,7 +7,7 @@
 namespace trainer::test {
 
 TEST_CASE_METHOD(TableWorkspace,
-                 "each problem trains on three ranks as in one process, and its archive has its scores") {
+                 "each problem type trains on three ranks as in one process, and its archive reproduces its scores") {
   const auto [column, weights] = GENERATE(std::pair<std::string, std::string>("Team", "'balanced'"),
                                           std::pair<std::string, std::string>("Colours", "{blue: 3}"),
                                           std::pair<std::string, std::string>("Price", "null"));
@@ -32,7 +32,7 @@ TEST_CASE_METHOD(TableWorkspace, "with class weights, two batches in a step give
   CHECK(std::ranges::is_permutation(json_of(large.weights().at("problem.class_weights")), Json{0.2F, 1.0, 5.0}));
 }
 
-TEST_CASE_METHOD(TableWorkspace, "a bag of words learns several labels, and a price in its own unit") {
+TEST_CASE_METHOD(TableWorkspace, "a bag of words learns a multi-label task, and a regression on unscaled prices") {
   const auto learned = [&](const std::string& problem, const std::string& keys) {
     return train(
         "words",
@@ -57,7 +57,7 @@ TEST_CASE_METHOD(TableWorkspace, "a bag of words learns several labels, and a pr
              WithinAbs(1700, 50));
 }
 
-TEST_CASE_METHOD(TableWorkspace, "a problem's mistakes are named before step 1") {
+TEST_CASE_METHOD(TableWorkspace, "mistakes in the options of a problem type are reported before step 1") {
   CHECK_THAT(train("words", "'model.class_weights': {gren: 2}", 2).err,
              ContainsSubstring("the data has no label `gren`") && ContainsSubstring("did you mean `green`?"));
   CHECK_THAT(train("words", "'model.problem_type': 'regression'", 2).err,

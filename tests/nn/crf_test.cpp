@@ -1,4 +1,4 @@
-// The CRF against the list of all paths.
+// The CRF against a brute-force enumeration of all paths.
 
 #include "trainer/nn/crf.h"
 
@@ -76,16 +76,16 @@ struct BruteForce {
     return std::log(sum);
   }
 
-  /// The chance of each tag at each token.
+  /// The marginal probability of each tag at each token.
   [[nodiscard]] ScoreTable marginals() const {
-    ScoreTable chances(emissions.size(), std::vector<double>(steps.size()));
+    ScoreTable probabilities(emissions.size(), std::vector<double>(steps.size()));
     const double total = log_partition();
     for (const TagIds& path : paths()) {
       for (size_t i = 0; i < path.size(); ++i) {
-        chances[i][static_cast<size_t>(path[i])] += std::exp(score(path) - total);
+        probabilities[i][static_cast<size_t>(path[i])] += std::exp(score(path) - total);
       }
     }
-    return chances;
+    return probabilities;
   }
 };
 

@@ -18,7 +18,7 @@ TEST_CASE("linear_with_warmup counts steps from 1, as AllenNLP does") {
   }
 }
 
-TEST_CASE("gradual unfreezing thaws a group each epoch, but never what was frozen before") {
+TEST_CASE("gradual unfreezing unfreezes one group each epoch, but never a parameter that began frozen") {
   Parameters parameters;
   for (const char* name : {"low", "low.fixed", "middle", "top"}) {
     parameters.push_back({name, torch::ones({1}).set_requires_grad(parameters.size() != 1), {}, ""});

@@ -11,9 +11,9 @@ class Counts {
  public:
   explicit Counts(int64_t size) : counts_(torch::zeros({size}, torch::kInt64)) {}
 
-  /// `indices` and `times` are int64, of one shape.
-  void add(const torch::Tensor& indices, const torch::Tensor& times) {
-    counts_ = counts_.to(indices.device()).index_add(0, indices.flatten(), times.flatten());
+  /// `indices` and `increments` are int64, of the same shape.
+  void add(const torch::Tensor& indices, const torch::Tensor& increments) {
+    counts_ = counts_.to(indices.device()).index_add(0, indices.flatten(), increments.flatten());
   }
 
   /// int64 [size], on the CPU.
@@ -30,10 +30,10 @@ class Counts {
   torch::Tensor counts_;
 };
 
-/// F1 in float64, from counts of one shape. It is 0 where nothing is predicted or expected.
-[[nodiscard]] inline torch::Tensor f1_of(const torch::Tensor& right, const torch::Tensor& predicted,
+/// F1 in float64, from counts of the same shape. It is 0 where the predicted and gold counts are both 0.
+[[nodiscard]] inline torch::Tensor f1_of(const torch::Tensor& true_positives, const torch::Tensor& predicted,
                                          const torch::Tensor& gold) {
-  return 2 * right.to(torch::kFloat64) / (predicted + gold).clamp_min(1);
+  return 2 * true_positives.to(torch::kFloat64) / (predicted + gold).clamp_min(1);
 }
 
 }  // namespace trainer

@@ -15,7 +15,7 @@ std::array<double, 3> precision_recall_f1(double right, double predicted, double
   return {right / predicted, right / gold, 2 * right / (predicted + gold)};
 }
 
-/// A label's name in the keys of its scores. One that is an average's name gets "label-" before it, until it is unique.
+/// A label's name in the keys of its scores. If it clashes with an average's, "label-" is prefixed until it is unique.
 std::string name_in_scores(std::string label, const std::set<std::string>& averages,
                            const std::vector<std::string>& labels) {
   if (!averages.contains(label)) return label;

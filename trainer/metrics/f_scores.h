@@ -42,7 +42,7 @@ class TRAINER_API LabelF1 final : public SummingMetric<OutputMetric> {
   LabelF1(const Options& options, const Vocabulary& vocabulary);
 
   void update(std::span<const int64_t> predicted, std::span<const int64_t> gold);
-  /// Compares the highest of the output's "logits" with the batch's "label" or "tags".
+  /// Compares the argmax of the output's "logits" with the batch's "label" or "tags".
   void observe(const Batch& batch, const std::map<std::string, torch::Tensor>& outputs) override;
   [[nodiscard]] Scores scores() const override;
 

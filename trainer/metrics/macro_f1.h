@@ -20,7 +20,7 @@ class MacroF1 final : public Metric {
 
  private:
   int64_t classes_;
-  Counts counts_;  ///< [3, classes]: right, predicted and gold.
+  Counts counts_;  ///< [3, classes]: the true positive, predicted and gold counts.
 };
 
 }  // namespace trainer

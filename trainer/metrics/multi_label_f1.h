@@ -9,15 +9,15 @@ namespace trainer {
 /// histogram of the probabilities, so the thresholds can be chosen after the ranks' states have been merged.
 class MultiLabelF1 final : public Metric {
  public:
-  /// `thresholds` is float32 [labels], and is read whenever scores are asked for. Its values must then be among those
-  /// that it has now, or be from `best_thresholds`.
+  /// `thresholds` is float32 [labels], and is read on each call of `scores`. Its values must then be among its initial
+  /// ones, or come from `best_thresholds`.
   explicit MultiLabelF1(torch::Tensor thresholds);
 
   /// `probabilities` is float32 [rows, labels], and `gold` has 0 or 1 for each.
   void update(const torch::Tensor& probabilities, const torch::Tensor& gold);
 
-  /// The hundredths with the highest F1 on the rows so far. A label with few positive rows would overfit, and so gets
-  /// the one threshold that is best for the macro F1 of all.
+  /// Each label's threshold with the highest F1 on the rows so far, searched in steps of 0.01. A label with few
+  /// positive rows would overfit, so it gets the single threshold that maximizes the macro F1 of all labels.
   [[nodiscard]] torch::Tensor best_thresholds() const;
 
   [[nodiscard]] Scores scores() const override;
@@ -26,9 +26,9 @@ class MultiLabelF1 final : public Metric {
   void clear() override { counts_.clear(); }
 
  private:
-  /// `right` and `predicted` are [labels, edges], with each edge as the threshold. `gold` is [labels, 1].
+  /// `true_positives` and `predicted` are [labels, edges], with each edge as the threshold. `gold` is [labels, 1].
   struct Outcomes {
-    torch::Tensor right;
+    torch::Tensor true_positives;
     torch::Tensor predicted;
     torch::Tensor gold;
   };

@@ -6,8 +6,8 @@
 
 namespace trainer {
 
-/// "rmse", "pearson" and "spearman". A correlation is 0 where either side is constant. Ranks are not sums, so the state
-/// is the two values of each row.
+/// "rmse", "pearson" and "spearman". A correlation is 0 where either side is constant. Spearman's cannot be computed
+/// from running sums, so the state holds each row's predicted and gold value.
 class RegressionScores final : public Metric {
  public:
   /// Both are float32 [rows].

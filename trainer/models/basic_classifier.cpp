@@ -29,7 +29,7 @@ class BasicClassifier final : public Model {
       field("feedforward", feedforward, "Layers between the text's vector and the classes' scores.");
       field("seq2vec_encoder", seq2vec_encoder, "Turns a text's vectors into one.");
       field("dropout", dropout, "Applied to the text's vector.").at_least(0).below(1);
-      field("num_labels", num_labels, "The number of classes. By default, that of the labels in the data.")
+      field("num_labels", num_labels, "The number of classes. By default, the number of labels in the data.")
           .at_least(1)
           .fits_int32();
       field("label_namespace", label_namespace, "Where the vocabulary keeps the labels.");
@@ -51,11 +51,11 @@ class BasicClassifier final : public Model {
         embedder_(register_module("_text_field_embedder", options.text_field_embedder.build(context))) {
     Width width = embedder_->output_width();
     if (options.seq2seq_encoder) {
-      contextualizer_ = register_module("_seq2seq_encoder", options.seq2seq_encoder->build(width, context));
-      width = contextualizer_->output_width();
+      seq2seq_encoder_ = register_module("_seq2seq_encoder", options.seq2seq_encoder->build(width, context));
+      width = seq2seq_encoder_->output_width();
     }
-    encoder_ = register_module("_seq2vec_encoder", options.seq2vec_encoder.build(width, context));
-    width = encoder_->output_width();
+    seq2vec_encoder_ = register_module("_seq2vec_encoder", options.seq2vec_encoder.build(width, context));
+    width = seq2vec_encoder_->output_width();
     if (options.feedforward) {
       feedforward_ = register_module("_feedforward", std::make_shared<FeedForward>(*options.feedforward, width));
       width = feedforward_->output_width();
@@ -70,9 +70,10 @@ class BasicClassifier final : public Model {
 
   Output forward(const Batch& batch) override {
     const TextFeatures text = batch.text("tokens");
-    const bool first_only = !contextualizer_ && encoder_->reads_first_token_only();
+    const bool first_only = !seq2seq_encoder_ && seq2vec_encoder_->reads_first_token_only();
     const Packed embedded = first_only ? embedder_->forward_first(text) : embedder_->forward(text);
-    const torch::Tensor encoded = encoder_->forward(contextualizer_ ? contextualizer_->forward(embedded) : embedded);
+    const torch::Tensor encoded =
+        seq2vec_encoder_->forward(seq2seq_encoder_ ? seq2seq_encoder_->forward(embedded) : embedded);
     const torch::Tensor kept = torch::dropout(encoded, dropout_, is_training());
     return problem_->forward(batch, head_->forward(feedforward_ ? feedforward_->forward(kept) : kept));
   }
@@ -116,11 +117,11 @@ class BasicClassifier final : public Model {
       const std::vector<std::string>& words = ids.words ? *ids.words : words_;
       auto row = rows.begin();
       ids.layout->for_each([&](size_t first, size_t length) {
-        Json& own = *row++;
-        own["token_ids"] = ids.on_host().subspan(first, length);
+        Json& prediction = *row++;
+        prediction["token_ids"] = ids.on_host().subspan(first, length);
         if (ids.id_count != std::ssize(words)) return;
-        Json& tokens = own["tokens"] = Json::array();
-        for (const Json& id : own["token_ids"]) tokens.push_back(words[id.get<size_t>()]);
+        Json& tokens = prediction["tokens"] = Json::array();
+        for (const Json& id : prediction["token_ids"]) tokens.push_back(words[id.get<size_t>()]);
       });
       return;
     }
@@ -129,8 +130,8 @@ class BasicClassifier final : public Model {
   std::vector<std::string> words_;
   double dropout_;
   std::shared_ptr<TextFieldEmbedder> embedder_;
-  std::shared_ptr<Seq2SeqEncoder> contextualizer_;
-  std::shared_ptr<Seq2VecEncoder> encoder_;
+  std::shared_ptr<Seq2SeqEncoder> seq2seq_encoder_;
+  std::shared_ptr<Seq2VecEncoder> seq2vec_encoder_;
   std::shared_ptr<FeedForward> feedforward_;
   Linear head_;
   std::shared_ptr<Problem> problem_;

@@ -30,14 +30,15 @@ class CrfTagger final : public Tagger {
       field("include_start_end_transitions", include_start_end_transitions,
             "Learns scores for the first and the last tag.");
       field("constrain_crf_decoding", constrain_crf_decoding,
-            "Predicts only well-formed tags. By default, with `label_encoding`.");
+            "Predicts only well-formed tag sequences. On by default if `label_encoding` is set.");
       field("top_k", top_k, "Above 1, a prediction has this many paths in `top_k_tags`.")
           .at_least(1)
           .at_most(1000)
           .fits_int32();
       field("ignore_loss_on_o_tags", ignore_loss_on_o_tags, "Masks the tokens tagged `O` in the loss.");
-      field("label_weights", label_weights, "By tag: its weight in the loss, if that is not 1.").fits_float32();
-      field("weight_strategy", weight_strategy, "What those weights scale. By default, `emission`.")
+      field("label_weights", label_weights, "Maps a tag to its weight in the loss. Other tags have weight 1.")
+          .fits_float32();
+      field("weight_strategy", weight_strategy, "The scores that `label_weights` scale. By default, `emission`.")
           .one_of({"emission", "emission_transition", "lannoy"});
     }
 
@@ -77,7 +78,7 @@ class CrfTagger final : public Tagger {
     const Ids& gold = gold_tags(batch, logits);
     output.loss = crf_->loss(logits, gold.values, ignored_tag_ ? gold.values.ne(*ignored_tag_) : torch::Tensor());
     output.weight = 1;
-    // The path's tag ranks first, and the others by their scores.
+    // For the accuracies, the Viterbi tag ranks first, and the others follow by their logits.
     update_metrics(logits.values.detach().scatter(1, send_to(gold.values.device(), predicted).unsqueeze(1), INFINITY),
                    predicted, gold);
     return output;

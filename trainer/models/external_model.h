@@ -9,12 +9,12 @@ namespace trainer {
 /// The names of its scores are known only once it has seen data.
 class ExternalModel : public Model {
  public:
-  /// Lets diagnoses point into its source.
+  /// Lets diagnostics point to lines of the model's source.
   virtual void add_source_info(ModelView& view) const = 0;
-  /// Gives the diagnostic for an exception from one of its passes the line and the frames.
+  /// Adds the source line and the stack frames of `error`, which a pass of the model threw, to `diagnostic`.
   virtual void add_frames(const std::exception& error, Diagnostic& diagnostic) const = 0;
 
-  /// The numbers that it has changed outside its tensors, such as a count of steps. Checkpoints keep them.
+  /// The numeric attributes that the model has changed, such as a step counter. Checkpoints save them.
   [[nodiscard]] virtual Json attributes() const = 0;
   virtual void restore_attributes(const Json& attributes) = 0;
 };

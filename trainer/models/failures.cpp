@@ -43,9 +43,9 @@ bool name_failing_row(const Batch& batch, torch::Device device, const std::funct
       forward(row);
       any_passes = true;
     } catch (const std::exception& error) {
-      const std::string own = first_line_of_cause(error);
-      if (!note.empty() || cause.value_or(own) != own) continue;
-      note = cause ? "it fails for " + row.origin() : fmt::format("on the CPU, {} fails: {}", row.origin(), own);
+      const std::string row_cause = first_line_of_cause(error);
+      if (!note.empty() || cause.value_or(row_cause) != row_cause) continue;
+      note = cause ? "it fails for " + row.origin() : fmt::format("on the CPU, {} fails: {}", row.origin(), row_cause);
     }
   }
   if (note.empty() || !any_passes) return false;

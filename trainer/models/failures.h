@@ -11,7 +11,7 @@ namespace trainer {
                                             const Batch& batch);
 
 /// Runs the batch's rows one by one on `device`, and adds a note on the first that fails, unless all do. With a
-/// `cause`, only a failure with that first line counts. Returns whether there was one.
+/// `cause`, only a failure with that first line counts. Returns whether it added a note.
 bool name_failing_row(const Batch& batch, torch::Device device, const std::function<void(const Batch&)>& forward,
                       const std::optional<std::string>& cause, Diagnostic& diagnostic);
 

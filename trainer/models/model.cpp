@@ -24,7 +24,7 @@ Output checked_forward(KernelFallback& fallback, Model& model, const Batch& batc
   Output output;
   const auto forward = [&] {
     // A model that uses autocast would otherwise keep reading stale copies of its weights.
-    const auto fresh = c10::make_scope_exit([] { at::autocast::clear_cache(); });
+    const auto cache_guard = c10::make_scope_exit([] { at::autocast::clear_cache(); });
     output =
         model.place().blame([&] { return phase.empty() ? model.forward(batch) : model.forward_phase(batch, phase); });
     return output.loss;
@@ -50,9 +50,9 @@ Json json_of(const torch::Tensor& tensor) {
 }
 
 void Model::CommonOptions::describe(Fields& field) {
-  field("initializer", initializer, "Gives parameters other first values.");
+  field("initializer", initializer, "Overrides the initial values of parameters.");
   field("regularizer", regularizer, "Adds a penalty on the weights to the training loss.");
-  field("metrics", metrics, "Scores beside the model's own.");
+  field("metrics", metrics, "Metrics in addition to the model's own.");
   field.ignored("ddp_accelerator", "it belongs in `distributed`");
 }
 
@@ -78,7 +78,7 @@ Scores Model::scores() const {
   for (const auto& metric : metrics_) {
     Scores own = metric->scores();
     scores.merge(own);
-    for (const auto& [name, score] : own) {  // Those whose names are taken.
+    for (const auto& [name, score] : own) {  // `merge` leaves behind the names that are already taken.
       for (int copy = 2; !scores.emplace(name + "#" + std::to_string(copy), score).second;) ++copy;
     }
   }

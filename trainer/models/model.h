@@ -46,18 +46,18 @@ class TRAINER_API Model : public Module {
 
   /// The names of the losses that `trainer.phases` can choose from, such as a GAN's two.
   [[nodiscard]] virtual std::vector<std::string> phases() const { return {}; }
-  /// Trains in place of `forward`, where the config has phases. Evaluation always calls `forward`.
+  /// Replaces `forward` in training if the config has phases. Evaluation always calls `forward`.
   virtual Output forward_phase(const Batch& batch, const std::string& /*phase*/) { return forward(batch); }
 
   /// Called on all ranks, with 0 first, and in a resumed run again for the earlier epochs. Parameters that it makes
-  /// trainable join the reduction by themselves.
+  /// trainable join the gradient reduction automatically.
   virtual void begin_epoch(int64_t /*epoch*/) {}
 
   /// What `predict` writes: one JSON object for each row. By default, its row of each of the output's tensors.
   [[nodiscard]] virtual std::vector<Json> decode(const Batch& batch, const Output& output) const;
 
-  /// Called on all ranks after the update of each step, which count from 1, without autograd and with the same random
-  /// numbers. A moving target or a constraint that is applied here does not depend on the number of ranks.
+  /// Called on all ranks after each optimizer step, counted from 1, without autograd and with the same random numbers.
+  /// A moving average or a constraint that is applied here does not depend on the number of ranks.
   virtual void after_update(int64_t /*step*/) {}
 
   [[nodiscard]] Scores scores() const;
@@ -67,7 +67,7 @@ class TRAINER_API Model : public Module {
   void merge_metrics(const Json& states);
   /// A distinct name for each of those states, under which a checkpoint keeps it: that of the metric's first score.
   [[nodiscard]] virtual std::vector<std::string> metric_names() const;
-  /// Shows a labelled batch's output to the metrics that the config has added.
+  /// Passes a labelled batch's output to the metrics that the config has added.
   void observe(const Batch& batch, const Output& output);
 
  protected:
@@ -89,13 +89,13 @@ void register_crf_tagger(Registry& registry);
 void register_pretrained_models(Registry& registry);
 void register_transformer_mc(Registry& registry);
 
-/// Nested lists of numbers.
+/// The tensor as nested lists of numbers, as `Tensor.tolist` gives it.
 [[nodiscard]] TRAINER_API Json json_of(const torch::Tensor& tensor);
 
 /// Runs `forward`, or else a named phase, and turns whatever it throws into an `Error` that names the batch's rows.
-/// A model that needs second derivatives gets them.
+/// If the model needs second derivatives, the pass is repeated with `PlainKernels`.
 [[nodiscard]] Output run_forward(Model& model, const Batch& batch, const std::string& phase = {});
-/// The same, where `kernels` remembers that need for later calls.
+/// As `run_forward`, but `kernels` records the fallback for later calls.
 [[nodiscard]] Output run_forward_with(KernelFallback& kernels, Model& model, const Batch& batch,
                                       const std::string& phase = {});
 

@@ -30,7 +30,8 @@ class PretrainedClassifier final : public Model {
   PretrainedClassifier(Options options, const BuildContext& context) {
     const PretrainedSettings settings = options.network.model_name.settings(context.pretrained);
     Problem::Setup setup{.labels = {}, .has_new_head = !context.restoring};
-    if (!options.network.new_head && has_head(settings, kSequenceHead)) follow_head(settings, options.problem, setup);
+    if (!options.network.new_head && has_head(settings, kSequenceHead))
+      read_checkpoint_problem(settings, options.problem, setup);
     options.problem.check();
     options.network.predicts_score = options.problem.type() == ProblemType::regression;
     network_ = add_layer<HeadedTransformer>(*this, "network", options.network, kSequenceHead, context);
@@ -54,8 +55,9 @@ class PretrainedClassifier final : public Model {
   }
 
  private:
-  /// Takes the problem from a checkpoint whose head is kept.
-  static void follow_head(const PretrainedSettings& settings, Problem::Options& problem, Problem::Setup& setup) {
+  /// Takes the problem type and the thresholds from a checkpoint whose head is kept.
+  static void read_checkpoint_problem(const PretrainedSettings& settings, Problem::Options& problem,
+                                      Problem::Setup& setup) {
     setup.has_new_head = false;
     if (!problem.problem_type) problem.problem_type = name_of(problem_type_in(settings));
     if (const size_t outputs = labels_in(settings).size(); problem.type() == ProblemType::regression && outputs != 1) {
@@ -95,7 +97,7 @@ class PretrainedTagger final : public Tagger {
 
   PretrainedTagger(const Options& options, const BuildContext& context)
       : network_(add_layer<HeadedTransformer>(*this, "network", options.network, kTokenHead, context)) {
-    score_tags(network_->labels(), options.scoring, context);
+    set_up_metrics(network_->labels(), options.scoring, context);
   }
 
   Output forward(const Batch& batch) override {

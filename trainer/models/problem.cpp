@@ -36,14 +36,16 @@ void read_class_weights(const Node& node, Problem::Options& options) {
 }  // namespace
 
 void Problem::Options::describe(Fields& field) {
-  field("problem_type", problem_type, "The same as the reader's. By default one label a row, or as a kept head says.")
+  field("problem_type", problem_type,
+        "It must match the reader's. By default single-label, or that of the checkpoint's head.")
       .one_of(problem_type_names());
   field.custom(
       "class_weights",
       "Weights in the loss, by label. 'balanced' makes them inverse to the labels' counts in the training data.",
       &class_weights_schema, [this](const Node& node) { read_class_weights(node, *this); });
   field("threshold", threshold,
-        "Of several labels, those with this probability are predicted. By default, validation chooses one for each.")
+        "In multi-label classification, the probability from which a label is predicted. By default, it is tuned for "
+        "each label on the validation data.")
       .above(0)
       .below(1);
 }
@@ -74,7 +76,7 @@ const Ids& Problem::target_of(const Batch& batch) const {
         (options_.place / "problem_type")
             .diagnose(Code::input_mismatch, fmt::format("the model's `problem_type` is '{}', but the reader's is '{}'",
                                                         name_of(type()), name_of(*given)))
-            .with_help("give both the same"));
+            .with_help("give the model and the reader the same `problem_type`"));
   }
   const Ids& target = batch.at(field);
   if (target.id_count <= label_count()) return target;

@@ -5,13 +5,13 @@
 
 namespace trainer {
 
-/// What a classifier does with the output of its last layer: the loss, the metrics and the predictions for one label,
-/// for several, or for a number. It has no parameters. What it takes from the data is in buffers, and so in the
-/// archive.
+/// What a classifier does with the output of its last layer: the loss, the metrics and the predictions of single-label
+/// classification, multi-label classification or regression. It has no parameters. Its statistics of the data are
+/// buffers, so the archive has them.
 class Problem : public torch::nn::Module {
  public:
   struct Options {
-    Place place;  ///< The model's.
+    Place place;  ///< The model's config block.
     std::optional<std::string> problem_type = std::nullopt;
     bool balances_classes = false;
     std::map<std::string, double> class_weights = {};
@@ -25,9 +25,9 @@ class Problem : public torch::nn::Module {
   };
 
   struct Setup {
-    std::vector<std::string> labels;                ///< By the columns of the last layer.
+    std::vector<std::string> labels;                ///< One for each output of the last layer.
     bool has_new_head = true;                       ///< Only then may `fit_to` change what the layer's output means.
-    bool reports_macro_f1 = true;                   ///< For one label a row.
+    bool reports_macro_f1 = true;                   ///< Applies to single-label classification.
     std::map<std::string, double> thresholds = {};  ///< A checkpoint's own, by label.
   };
 
@@ -38,18 +38,18 @@ class Problem : public torch::nn::Module {
   /// For the model to register.
   [[nodiscard]] const std::vector<std::shared_ptr<Metric>>& metrics() const { return metrics_; }
 
-  /// Before training: takes the class weights, the labels' base rates or the scale of the scores from its data.
+  /// Computes the class weights, the labels' base rates or the scale of the targets from the training data.
   virtual void fit_to(const BatchSource& data) = 0;
-  /// After a validation, while the metrics hold the rows of all ranks.
+  /// Called after a validation, while the metrics hold the merged state of all ranks.
   virtual void tune_thresholds() {}
-  /// By label. It is empty unless a row has several.
+  /// The decision threshold of each label. It is empty unless the problem is multi-label.
   [[nodiscard]] virtual std::map<std::string, double> thresholds() const { return {}; }
 
   /// `last_layer` is [rows, labels]. The result has "logits", and "probs" unless it is a regression.
   [[nodiscard]] Output forward(const Batch& batch, const torch::Tensor& last_layer);
   /// Adds "label", "labels" or "score" to a prediction that has those tensors.
   virtual void add_answer(Json& prediction) const = 0;
-  /// The weight and the bias of a last layer that gives "logits" by itself.
+  /// Folds the problem's offsets and scale into the last layer's weight and bias, so that it outputs "logits" directly.
   [[nodiscard]] virtual std::pair<torch::Tensor, torch::Tensor> folded_layer(const torch::Tensor& weight,
                                                                              const torch::Tensor& bias) const {
     return {weight, bias};
@@ -70,7 +70,7 @@ class Problem : public torch::nn::Module {
     return metric;
   }
 
-  /// The target's values of all rows, end to end, on the CPU.
+  /// The targets of all rows, concatenated, on the CPU.
   [[nodiscard]] torch::Tensor targets_in(const BatchSource& data) const;
   /// float32 [labels]: `class_weights`, with 1 for the labels that it leaves out.
   [[nodiscard]] torch::Tensor given_weights() const;
@@ -87,7 +87,7 @@ class Problem : public torch::nn::Module {
   std::vector<std::shared_ptr<Metric>> metrics_;
 };
 
-/// That of a built-in classifier. Null for any other model.
+/// The `Problem` of a built-in classifier. Null for any other model.
 [[nodiscard]] Problem* problem_of(const Model& model);
 
 }  // namespace trainer

@@ -54,7 +54,7 @@ class SingleLabelProblem final : public Problem {
   std::shared_ptr<Accuracy> accuracy_;
   std::shared_ptr<MacroF1> macro_f1_;
   torch::Tensor weights_;
-  torch::Tensor host_weights_;  ///< Only in training.
+  torch::Tensor host_weights_;  ///< A CPU copy of `weights_`, defined only after `fit_to`.
 };
 
 /// Binary cross-entropy for each label. A class weight multiplies the loss of the rows that have the label.
@@ -63,7 +63,7 @@ class MultiLabelProblem final : public Problem {
   MultiLabelProblem(const Options& options, Setup given)
       : Problem(options, std::move(given)),
         offsets_(register_buffer("offsets", torch::zeros({label_count()}))),
-        tuned_(register_buffer("thresholds", first_thresholds())),
+        tuned_(register_buffer("thresholds", initial_thresholds())),
         thresholds_(options.threshold ? torch::full({label_count()}, *options.threshold) : tuned_),
         f1_(add_metric<MultiLabelF1>(thresholds_)) {
     if (options.weighs_classes()) weights_ = register_buffer("class_weights", given_weights());
@@ -74,7 +74,7 @@ class MultiLabelProblem final : public Problem {
     const torch::Tensor odds = positives.clamp_min(1) / (static_cast<double>(data.size()) - positives).clamp_min(1);
     const torch::Tensor weights = options().balances_classes ? 1 / odds : given_weights();
     if (weights_.defined()) weights_.copy_(weights);
-    // Otherwise a new head spends its first steps on learning that most labels are rare.
+    // Start at the prior log-odds, so that a new head does not spend its first steps learning that labels are rare.
     if (setup().has_new_head) offsets_.copy_((odds * weights).log());
   }
 
@@ -123,7 +123,7 @@ class MultiLabelProblem final : public Problem {
   }
 
  private:
-  [[nodiscard]] torch::Tensor first_thresholds() const {
+  [[nodiscard]] torch::Tensor initial_thresholds() const {
     std::vector<double> values;
     for (const std::string& label : labels()) {
       values.push_back(setup().thresholds.contains(label) ? setup().thresholds.at(label) : 0.5);
@@ -133,13 +133,13 @@ class MultiLabelProblem final : public Problem {
 
   torch::Tensor offsets_;
   torch::Tensor tuned_;
-  torch::Tensor thresholds_;  ///< Those in use.
+  torch::Tensor thresholds_;  ///< The `threshold` option for each label, or else an alias of `tuned_`.
   torch::Tensor weights_;
   std::shared_ptr<MultiLabelF1> f1_;
 };
 
-/// The mean squared error. The last layer and the loss work in standard deviations of the training scores, so that one
-/// learning rate suits scores in any unit.
+/// The mean squared error. The last layer and the loss work on standardized targets, so that one learning rate
+/// suits targets in any unit.
 class RegressionProblem final : public Problem {
  public:
   RegressionProblem(const Options& options, Setup given)

@@ -35,11 +35,11 @@ class SimpleTagger final : public Tagger {
 
 Json entities_of(const std::vector<TaggedSpan>& spans, const std::vector<std::string>& words, const std::string& text) {
   const std::u32string characters = unicode::decode(text);
-  const std::vector<CharacterSpan> places = locate_words(words, characters);
+  const std::vector<CharacterSpan> offsets = locate_words(words, characters);
   Json entities = Json::array();
   for (const auto& [type, first, last] : spans) {
-    const size_t start = places[first].start;
-    const size_t end = places[last].end;
+    const size_t start = offsets[first].start;
+    const size_t end = offsets[last].end;
     entities.push_back({{"label", type},
                         {"start", start},
                         {"end", end},
@@ -66,9 +66,9 @@ void Tagger::Options::describe(Fields& field) {
 }
 
 void Tagger::Scoring::describe_metrics(Fields& field) {
-  field("label_encoding", label_encoding, "How the tags mark spans.").one_of(TagScheme::names());
+  field("label_encoding", label_encoding, "The tagging scheme, by which tags mark spans.").one_of(TagScheme::names());
   field("calculate_span_f1", calculate_span_f1,
-        "Adds `f1-measure-overall`, precision and recall. By default, with `label_encoding`.");
+        "Adds `f1-measure-overall`, precision and recall. On by default if `label_encoding` is set.");
   field("verbose_metrics", verbose_metrics, "Adds scores for each type of span, or else for each tag.");
 }
 
@@ -80,10 +80,10 @@ void Tagger::Scoring::check_has_encoding(const char* key, std::optional<bool> wa
 Tagger::Tagger(const Options& options, const BuildContext& context)
     : embedder_(register_module("text_field_embedder", options.text_field_embedder.build(context))),
       encoder_(register_module("encoder", options.encoder.build(embedder_->output_width(), context))) {
-  score_tags(context.vocabulary.words(options.label_namespace), options, context);
+  set_up_metrics(context.vocabulary.words(options.label_namespace), options, context);
 }
 
-void Tagger::score_tags(std::vector<std::string> tags, const Scoring& options, const BuildContext& context) {
+void Tagger::set_up_metrics(std::vector<std::string> tags, const Scoring& options, const BuildContext& context) {
   tags_ = std::move(tags);
   scheme_ = options.label_encoding ? TagScheme(*options.label_encoding) : scheme_of_tags(tags_);
   accuracy_ = register_metric(std::make_shared<Accuracy>());

@@ -39,16 +39,16 @@ class Tagger : public Model {
   [[nodiscard]] std::vector<Json> decode(const Batch& batch, const Output& output) const override;
 
   [[nodiscard]] const std::vector<std::string>& tags() const { return tags_; }
-  /// That of `label_encoding`, or else the one that the tags fit. Nothing if they mark no spans.
+  /// The scheme of `label_encoding`, or else the one that the tags fit. Nothing if they mark no spans.
   [[nodiscard]] const std::optional<TagScheme>& scheme() const { return scheme_; }
 
  protected:
   Tagger(const Options& options, const BuildContext& context);
-  /// Without an embedder and an encoder. The subclass calls `score_tags`.
+  /// Without an embedder and an encoder. The subclass calls `set_up_metrics`.
   Tagger() = default;
-  /// `tags` begins with those of the vocabulary, perhaps under other names.
-  void score_tags(std::vector<std::string> tags, const Scoring& options, const BuildContext& context);
-  /// Each token's likeliest tag, which the metrics see. It has no loss yet.
+  /// Stores `tags` and registers the metrics. `tags` begins with the vocabulary's, perhaps under other names.
+  void set_up_metrics(std::vector<std::string> tags, const Scoring& options, const BuildContext& context);
+  /// Takes each token's argmax tag, and updates the metrics if the batch has tags. The caller adds the loss.
   [[nodiscard]] Output greedy_output(const Batch& batch, const Packed& logits) const;
 
   [[nodiscard]] TextFieldEmbedder& embedder() const { return *embedder_; }
@@ -56,7 +56,7 @@ class Tagger : public Model {
   /// Registers the last layer.
   [[nodiscard]] Linear add_head(const Width& input);
 
-  /// The batch's tags, which must be as many as the vectors.
+  /// The batch's tags. Throws unless there is one for each row of `logits`.
   [[nodiscard]] const Ids& gold_tags(const Batch& batch, const Packed& logits) const;
   /// `ranking` is [tokens, tags], and highest for the `predicted` tags.
   void update_metrics(const torch::Tensor& ranking, const torch::Tensor& predicted, const Ids& gold) const;

@@ -5,7 +5,7 @@ namespace {
 
 using torch::Tensor;
 
-/// Up to two numbers, under PyTorch's names. One without a default is required.
+/// An activation's numeric options, at most two, under PyTorch's names. One without a default is required.
 struct ActivationSettings {
   std::vector<std::pair<std::string, std::optional<double>>> names = {};
   std::array<double, 2> values = {};
@@ -71,7 +71,7 @@ void register_activations(Registry& registry) {
         blank);
   };
   // clang-format off
-  add("linear", [](const Tensor& x, double, double) { return x; }, {}, "Changes nothing.");
+  add("linear", [](const Tensor& x, double, double) { return x; }, {}, "The identity.");
   add("relu", [](const Tensor& x, double, double) { return x.relu(); });
   add("relu6", [](const Tensor& x, double, double) { return torch::relu6(x); });
   add("tanh", [](const Tensor& x, double, double) { return x.tanh(); });

@@ -21,13 +21,16 @@ class CnnEncoder final : public Seq2VecEncoder {
 
     void describe(Fields& field) {
       describe_input_width(field, "embedding_dim", embedding_dim);
-      field("num_filters", num_filters, "For each size of window.").required().at_least(1).fits_int32();
-      field("ngram_filter_sizes", ngram_filter_sizes, "The windows' sizes. A shorter sequence gives zeros.")
+      field("num_filters", num_filters, "The number of filters for each kernel size.")
+          .required()
+          .at_least(1)
+          .fits_int32();
+      field("ngram_filter_sizes", ngram_filter_sizes, "The kernel sizes. A shorter sequence gives zeros.")
           .not_empty()
           .at_least(1)
           .fits_int32();
       field("conv_layer_activation", activation, "By default, `relu`.");
-      field("output_dim", output_dim, "Adds a linear map to this width.").at_least(1).fits_int32();
+      field("output_dim", output_dim, "Adds a linear projection to this width.").at_least(1).fits_int32();
     }
   };
 

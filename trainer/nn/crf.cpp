@@ -43,24 +43,24 @@ torch::Tensor Crf::loss(const Packed& logits, const torch::Tensor& tags, const t
   const torch::Tensor gold = logits.with(tags).padded();
   const torch::Tensor scores = logits.padded().to(transitions_.dtype());
   const torch::Tensor weighted_scores = weighting_ ? scores * weights_ : scores;
-  const bool weighs_steps = weighting_ && weighting_ != Weighting::emission;
-  const torch::Tensor weighted_steps = weighs_steps ? transitions_ * weights_.unsqueeze(1) : transitions_;
+  const bool weighs_transitions = weighting_ && weighting_ != Weighting::emission;
+  const torch::Tensor weighted_transitions = weighs_transitions ? transitions_ * weights_.unsqueeze(1) : transitions_;
   torch::Tensor total;
   if (weighting_ == Weighting::lannoy) {
     total = log_partition(scores, transitions_, gold, mask);
-  } else if (!counted.defined() && suits_loops(scores) && suits_log_partitions(weighted_steps)) {
-    total = log_partitions(logits.with_padded(with_boundaries(weighted_scores, mask)), weighted_steps);
+  } else if (!counted.defined() && suits_loops(scores) && suits_log_partitions(weighted_transitions)) {
+    total = log_partitions(logits.with_padded(with_boundaries(weighted_scores, mask)), weighted_transitions);
   } else {
-    total = log_partition(weighted_scores, weighted_steps, gold, mask);
+    total = log_partition(weighted_scores, weighted_transitions, gold, mask);
   }
-  return ((total - path_score(weighted_scores, weighted_steps, gold, mask)) * mask.any(1)).sum();
+  return ((total - path_score(weighted_scores, weighted_transitions, gold, mask)) * mask.any(1)).sum();
 }
 
 torch::Tensor Crf::with_boundaries(const torch::Tensor& scores, const torch::Tensor& mask) const {
   if (!start_.defined()) return scores;
-  const torch::Tensor places = torch::arange(mask.size(1), mask.device()).unsqueeze(1);
-  return scores + torch::where(places == 0, start_, 0) +
-         torch::where(places == mask.sum(1).view({-1, 1, 1}) - 1, end_, 0);
+  const torch::Tensor positions = torch::arange(mask.size(1), mask.device()).unsqueeze(1);
+  return scores + torch::where(positions == 0, start_, 0) +
+         torch::where(positions == mask.sum(1).view({-1, 1, 1}) - 1, end_, 0);
 }
 
 torch::Tensor Crf::log_partition(const torch::Tensor& scores, const torch::Tensor& steps, const torch::Tensor& tags,
@@ -76,9 +76,9 @@ torch::Tensor Crf::log_partition(const torch::Tensor& scores, const torch::Tenso
   }
   torch::Tensor total = (end_.defined() ? alpha + end_ : alpha).logsumexp(1);
   if (!by_token) return total;
-  // A token's share is what it adds to the log-partition of the tokens before it.
-  const torch::Tensor shares = torch::constant_pad_nd(torch::stack(prefixes, 1).logsumexp(2), {1, 0}).diff(1, 1);
-  return total + (shares * (weights_.take(tags) - 1)).sum(1);
+  // Lannoy's weighting scales each token's increment to the log-partition of the prefix before it.
+  const torch::Tensor increments = torch::constant_pad_nd(torch::stack(prefixes, 1).logsumexp(2), {1, 0}).diff(1, 1);
+  return total + (increments * (weights_.take(tags) - 1)).sum(1);
 }
 
 torch::Tensor Crf::path_score(const torch::Tensor& scores, const torch::Tensor& steps, const torch::Tensor& tags,
@@ -89,8 +89,8 @@ torch::Tensor Crf::path_score(const torch::Tensor& scores, const torch::Tensor& 
   const torch::Tensor read = torch::cat({tags.narrow(1, 0, inner), last_tags}, 1);
   const torch::Tensor emitted = (scores.gather(2, read.unsqueeze(2)).squeeze(2) * mask).sum(1);
   const torch::Tensor pairs = tags.narrow(1, 0, inner) * steps.size(0) + tags.narrow(1, 1, inner);
-  const torch::Tensor moves = steps.flatten().index_select(0, pairs.flatten()).view_as(pairs);
-  torch::Tensor total = emitted + (moves * mask.narrow(1, 1, inner)).sum(1);
+  const torch::Tensor transition_scores = steps.flatten().index_select(0, pairs.flatten()).view_as(pairs);
+  torch::Tensor total = emitted + (transition_scores * mask.narrow(1, 1, inner)).sum(1);
   if (!start_.defined()) return total;
   return total + start_.index_select(0, tags.select(1, 0)) + end_.index_select(0, last_tags.squeeze(1));
 }

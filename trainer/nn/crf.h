@@ -11,7 +11,7 @@
 
 namespace trainer {
 
-/// A linear-chain conditional random field, with AllenNLP's parameters.
+/// A linear-chain conditional random field, with AllenNLP's parameter names.
 class TRAINER_API Crf final : public torch::nn::Module {
  public:
   /// What the tags' weights scale: the emission scores; those and the outgoing transitions; or, after De Lannoy et
@@ -21,7 +21,7 @@ class TRAINER_API Crf final : public torch::nn::Module {
   struct Settings {
     std::vector<std::string> tags;
     std::optional<TagScheme> constraints = std::nullopt;  ///< They apply only to decoding.
-    bool with_boundaries = true;                          ///< Whether the first and the last tag have scores.
+    bool with_boundaries = true;                          ///< Whether there are start and end transitions.
     std::vector<double> weights = {};                     ///< For each tag, or empty.
     Weighting weighting = Weighting::emission;
   };
@@ -39,7 +39,7 @@ class TRAINER_API Crf final : public torch::nn::Module {
  private:
   /// Adds the start and end transitions to the first and last tokens' scores, in [sequences, longest, tags].
   [[nodiscard]] torch::Tensor with_boundaries(const torch::Tensor& scores, const torch::Tensor& mask) const;
-  /// These take [sequences, longest, ...], and give [sequences].
+  /// These map [sequences, longest, ...] to [sequences]. `steps` is the transition matrix.
   [[nodiscard]] torch::Tensor log_partition(const torch::Tensor& scores, const torch::Tensor& steps,
                                             const torch::Tensor& tags, const torch::Tensor& mask) const;
   [[nodiscard]] torch::Tensor path_score(const torch::Tensor& scores, const torch::Tensor& steps,

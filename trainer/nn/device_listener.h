@@ -2,12 +2,12 @@
 
 namespace trainer {
 
-/// A second base for a module that arranges its parameters' memory for their device.
+/// A mixin for a module whose parameters need a device-specific memory layout, such as cuDNN's flattened RNN weights.
 class DeviceListener {
  public:
   virtual ~DeviceListener() = default;
 
-  /// `move_to` calls this, once the parameters have arrived.
+  /// `move_to` calls this once the parameters are on the new device.
   virtual void after_move() const = 0;
 };
 

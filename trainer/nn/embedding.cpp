@@ -33,7 +33,7 @@ std::optional<std::vector<float>> parse_numbers(std::string_view text) {
   return numbers;
 }
 
-/// Fills `table` with the vectors that the file has for `words`. Other rows are random, with their mean and variance.
+/// Fills `table` with the file's vectors for `words`. Other rows are sampled with the same mean and variance.
 void read_vectors(const std::string& location, const std::vector<std::string>& words, const torch::Tensor& table,
                   Reporter& reporter) {
   std::unordered_map<std::string_view, int64_t> ids;
@@ -86,14 +86,14 @@ class Embedding final : public TokenEmbedder {
       field("num_embeddings", num_embeddings, "The number of vectors. By default, one for each word.")
           .at_least(1)
           .fits_int32();
-      field("projection_dim", projection_dim, "Adds a linear map to this width.").at_least(1).fits_int32();
-      field("padding_index", padding_index, "A vector that stays zero.").at_least(0);
+      field("projection_dim", projection_dim, "Adds a linear projection to this width.").at_least(1).fits_int32();
+      field("padding_index", padding_index, "The index of a vector that stays zero.").at_least(0);
       field("vocab_namespace", vocab_namespace, "The indexer's namespace.");
       field("pretrained_file", pretrained_file,
             "Initial vectors, in GloVe's text format. Other words get random ones with the same mean and variance.");
-      field("trainable", trainable, "Whether the vectors learn.");
+      field("trainable", trainable, "Whether the vectors are trained.");
       field("scale_grad_by_freq", scale_grad_by_freq, "Divides a vector's gradient by its word's count in the batch.");
-      field("sparse", sparse, "The backward pass gives only the rows that it has used. The result is the same.");
+      field("sparse", sparse, "Uses a sparse gradient, with only the batch's rows. The result is the same.");
       field.unsupported("weight");
       field.unsupported("max_norm");
       field.unsupported("norm_type", 2);
@@ -170,7 +170,7 @@ class CharacterEncoder final : public TokenEmbedder {
 
     void describe(Fields& field) {  // NOLINT(bugprone-derived-method-shadowing-base-method): it extends the list.
       Embedding::Options::describe(field);
-      field("type", type, "It can be left out.").one_of({"embedding"});
+      field("type", type, "Optional, since there is only one type.").one_of({"embedding"});
     }
   };
 
@@ -183,7 +183,7 @@ class CharacterEncoder final : public TokenEmbedder {
       field("embedding", embedding, "The characters' vectors. Its `vocab_namespace` should be the indexer's.")
           .required();
       field("encoder", encoder, "Turns a word's characters into one vector.");
-      field("dropout", dropout, "Applied to that vector.").at_least(0).below(1);
+      field("dropout", dropout, "Applied to the encoder's output.").at_least(0).below(1);
     }
   };
 

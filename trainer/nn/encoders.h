@@ -14,7 +14,7 @@ class TRAINER_API Seq2VecEncoder : public Module {
 
   /// From [tokens, input width] to [sequences, output width].
   virtual torch::Tensor forward(const Packed& tokens) = 0;
-  /// If so, a model can call its embedder's `forward_first`, which may skip the other tokens.
+  /// If true, a model can call its embedder's `forward_first`, which may skip the other tokens.
   [[nodiscard]] virtual bool reads_first_token_only() const { return false; }
   [[nodiscard]] virtual Width output_width() const = 0;
 };

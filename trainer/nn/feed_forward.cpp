@@ -10,7 +10,7 @@ namespace trainer {
 
 void FeedForward::Options::describe(Fields& field) {
   describe_input_width(field, "input_dim", input_dim);
-  field("num_layers", num_layers, "Each is linear, then activation, then dropout; the last too.")
+  field("num_layers", num_layers, "Each layer, including the last, is linear, then activation, then dropout.")
       .required()
       .at_least(1)
       .at_most(10000);

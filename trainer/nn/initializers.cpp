@@ -27,8 +27,8 @@ struct InitializerSettings {
 
   void describe(Fields& field) {
     const auto has = [&](const char* key) { return std::ranges::count(takes, key) > 0; };
-    if (has("mean")) field("mean", mean, "Of the values.").fits_float32();
-    if (has("std")) field("std", deviation, "Their standard deviation.").at_least(0).fits_float32();
+    if (has("mean")) field("mean", mean, "The mean of the values.").fits_float32();
+    if (has("std")) field("std", deviation, "The standard deviation of the values.").at_least(0).fits_float32();
     if (has("a")) field("a", a, has("b") ? "The lower bound." : "The slope of `leaky_relu` below zero.").fits_float32();
     if (has("b")) field("b", b, "The upper bound.").fits_float32();
     if (has("val")) field("val", val, "The value.").required().fits_float32();
@@ -36,7 +36,10 @@ struct InitializerSettings {
     if (has("sparsity")) {
       field("sparsity", sparsity, "The fraction of zeros in each column.").required().at_least(0).at_most(1);
     }
-    if (has("mode")) field("mode", mode, "The pass whose variance is kept.").one_of({"fan_in", "fan_out"});
+    if (has("mode")) {
+      field("mode", mode, "Preserves the variance of the forward pass (`fan_in`) or of the backward pass.")
+          .one_of({"fan_in", "fan_out"});
+    }
     if (has("split_sizes")) field("split_sizes", split_sizes, "The shape of a block.").required().at_least(1);
     if (!has("nonlinearity")) return;
     field("nonlinearity", nonlinearity, "The activation that follows.")
@@ -50,7 +53,7 @@ struct InitializerSettings {
   }
 
   [[nodiscard]] double kaiming_deviation(const torch::Tensor& tensor) const {
-    TORCH_CHECK(tensor.dim() > 1, "it needs two dimensions or more");
+    TORCH_CHECK(tensor.dim() > 1, "Kaiming initialization needs at least two dimensions");
     return nonlinearity_gain() / std::sqrt(tensor.numel() / tensor.size(mode == "fan_in" ? 0 : 1));
   }
 };
@@ -79,7 +82,7 @@ void fill_orthogonal_blocks(const torch::Tensor& values, const InitializerSettin
     return;
   }
   const int64_t size = settings.split_sizes[static_cast<size_t>(dimension)];
-  TORCH_CHECK(values.size(dimension) % size == 0, "`split_sizes` does not divide it");
+  TORCH_CHECK(values.size(dimension) % size == 0, "`split_sizes` does not divide the parameter's shape");
   for (const torch::Tensor& part : values.split(size, dimension)) fill_orthogonal_blocks(part, settings, dimension + 1);
 }
 

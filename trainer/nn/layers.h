@@ -45,7 +45,7 @@ struct TRAINER_API LoadedEmbedding final : torch::nn::Module {
   torch::Tensor operator()(const torch::Tensor& ids) const;
 };
 
-/// Registers `child` under a dotted `path`, with empty modules between, to match a checkpoint's names.
+/// Registers `child` under a dotted `path`, creating empty intermediate modules, to match a checkpoint's names.
 TRAINER_API void register_at(torch::nn::Module& parent, const std::string& path,
                              std::shared_ptr<torch::nn::Module> child);
 

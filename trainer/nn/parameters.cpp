@@ -14,7 +14,7 @@
 namespace trainer {
 namespace {
 
-/// `inherited` has the module's prefix as its name, and what holds for all that is inside.
+/// `inherited` has the module's prefix as its name, and the fields that the parameters inside the module inherit.
 void collect(const torch::nn::Module& module, Parameter inherited, Parameters& parameters) {
   const auto* component = dynamic_cast<const Module*>(&module);
   inherited.grows_with_vocabulary = component != nullptr && component->grows_with_vocabulary();
@@ -69,8 +69,8 @@ void check_matches(const Regex& regex, const Parameters& parameters, Severity se
     std::ranges::copy(split(parameter.name, '.'), std::back_inserter(parts));
   }
   if (!parameters.empty()) {
-    diagnostic.with_note(
-        fmt::format("the names run from `{}` to `{}`", parameters.front().name, parameters.back().name));
+    diagnostic.with_note(fmt::format("the first parameter is `{}`, and the last is `{}`", parameters.front().name,
+                                     parameters.back().name));
   }
   if (const auto near = nearest(regex.pattern(), parts)) diagnostic.with_help(fmt::format("did you mean `{}`?", *near));
   regex.place().report(diagnostic);

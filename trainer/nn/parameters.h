@@ -35,7 +35,7 @@ void prune(const Parameter& parameter);
 [[nodiscard]] TRAINER_API NamedTensors state_of(const torch::nn::Module& module);
 
 using BufferShapes = std::map<std::string, std::vector<int64_t>>;
-/// Gives the buffers that are named these shapes, without values. A forward pass may have resized the saved ones.
+/// Reallocates, uninitialized, each named buffer whose shape differs. A forward pass may have resized the saved ones.
 void resize_buffers(const torch::nn::Module& module, const BufferShapes& shapes);
 
 /// As `Module::to`, which would fail on pruned parameters.

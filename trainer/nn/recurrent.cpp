@@ -91,7 +91,7 @@ class Recurrence final : public torch::nn::Module, public DeviceListener {
     return {directions() * options_.hidden_size, options_.place / "hidden_size"};
   }
 
-  /// cuDNN wants a layer's weights in one block, and would otherwise copy them into one for each batch.
+  /// As PyTorch's `flatten_parameters`: cuDNN needs a layer's weights in one buffer, or it copies them for each batch.
   void after_move() const override {
     if (!at::cudnn_is_acceptable(weights_.front()) || !at::_use_cudnn_rnn_flatten_weight()) return;
     static const std::map<std::string, int64_t> cudnn_modes = {{"relu", 0}, {"tanh", 1}, {"lstm", 2}, {"gru", 3}};
@@ -107,7 +107,7 @@ class Recurrence final : public torch::nn::Module, public DeviceListener {
 
   [[nodiscard]] Packed forward(const Packed& tokens) const {
     // The recurrence stays in float32 under `use_amp`. oneDNN has no bfloat16 LSTM for most CPUs, and on a GPU
-    // autocast would take float16 even where the run has bfloat16, and so no loss scaling.
+    // autocast would use float16 even in a bfloat16 run, which has no loss scaling.
     const c10::impl::ExcludeDispatchKeyGuard full_precision(c10::autocast_dispatch_keyset);
     const Packed input = tokens.with(tokens.values.to(weights_.front().dtype()));
     if (input.layout->longest == 0) return input.with(input.values.new_zeros({0, output_width().size}));
@@ -116,8 +116,8 @@ class Recurrence final : public torch::nn::Module, public DeviceListener {
 
  private:
   [[nodiscard]] torch::TensorList weights_of(int64_t layer) const {
-    const size_t each = weights_.size() / static_cast<size_t>(options_.num_layers);
-    return torch::TensorList(weights_).slice(static_cast<size_t>(layer) * each, each);
+    const size_t per_layer = weights_.size() / static_cast<size_t>(options_.num_layers);
+    return torch::TensorList(weights_).slice(static_cast<size_t>(layer) * per_layer, per_layer);
   }
 
   [[nodiscard]] Packed run_fused(Packed states) const {
@@ -128,7 +128,7 @@ class Recurrence final : public torch::nn::Module, public DeviceListener {
     return states;
   }
 
-  /// One layer a call: cuDNN's own dropout rebuilds its state whenever the seed changes, which is for each batch.
+  /// Runs one layer per call to avoid cuDNN's dropout, which rebuilds its state for each new seed, so for each batch.
   [[nodiscard]] Packed run_in_libtorch(const Packed& input) const {
     const TimeMajorOrder order(*input.layout);
     const torch::Device device = input.values.device();

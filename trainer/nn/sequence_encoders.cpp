@@ -79,7 +79,7 @@ class ComposedEncoder final : public Seq2SeqEncoder {
 }  // namespace
 
 void register_sequence_encoders(Registry& registry) {
-  registry.add<Seq2SeqEncoder, PassThroughEncoder>("pass_through", "Changes nothing.");
+  registry.add<Seq2SeqEncoder, PassThroughEncoder>("pass_through", "Returns its input unchanged.");
   registry.add<Seq2SeqEncoder, FeedForwardEncoder>("feedforward", "The same layers for each token.");
   registry.add<Seq2SeqEncoder, ComposedEncoder>("compose", "Several encoders in turn.");
 }

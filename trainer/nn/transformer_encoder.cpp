@@ -12,7 +12,7 @@
 namespace trainer {
 namespace {
 
-struct EncoderShape {
+struct EncoderOptions {
   Place place;
   std::optional<int64_t> input_dim;
   int64_t num_layers = 0;
@@ -29,28 +29,30 @@ struct EncoderShape {
         .required()
         .at_least(1)
         .at_most(10000);
-    field("feedforward_hidden_dim", feedforward_hidden_dim, "The width inside that block.").at_least(1).fits_int32();
+    field("feedforward_hidden_dim", feedforward_hidden_dim, "The hidden width of the feed-forward block.")
+        .at_least(1)
+        .fits_int32();
     field("num_attention_heads", num_attention_heads, "It must divide the input's width.").at_least(1).fits_int32();
-    field("positional_encoding", positional_encoding, "What is added for a token's position. By default, nothing.")
+    field("positional_encoding", positional_encoding, "The positional encoding added to the input. By default, none.")
         .one_of({"sinusoidal", "embedding"});
     field("positional_embedding_size", positional_embedding_size, "The longest sequence that `embedding` takes.")
         .at_least(1)
         .fits_int32();
     field("dropout_prob", dropout_prob, "Applied throughout.").at_least(0).below(1);
-    field("activation", activation, "Of the feed-forward block.").one_of({"relu", "gelu"});
+    field("activation", activation, "The feed-forward block's activation.").one_of({"relu", "gelu"});
   }
 };
 
 /// `torch.nn.TransformerEncoderLayer`, on packed tokens.
 class EncoderLayer final : public torch::nn::Module {
  public:
-  EncoderLayer(const EncoderShape& shape, int64_t width) : shape_(shape) {
+  EncoderLayer(const EncoderOptions& options, int64_t width) : options_(options) {
     const auto attention = add_layer<torch::nn::Module>(*this, "self_attn");
     in_weight_ = attention->register_parameter("in_proj_weight", torch::empty({3 * width, width}));
     in_bias_ = attention->register_parameter("in_proj_bias", torch::zeros({3 * width}));
     out_proj_ = add_layer<torch::nn::LinearImpl>(*attention, "out_proj", width, width);
-    up_proj_ = add_layer<torch::nn::LinearImpl>(*this, "linear1", width, shape.feedforward_hidden_dim);
-    down_proj_ = add_layer<torch::nn::LinearImpl>(*this, "linear2", shape.feedforward_hidden_dim, width);
+    up_proj_ = add_layer<torch::nn::LinearImpl>(*this, "linear1", width, options.feedforward_hidden_dim);
+    down_proj_ = add_layer<torch::nn::LinearImpl>(*this, "linear2", options.feedforward_hidden_dim, width);
     attention_norm_ = add_layer<torch::nn::LayerNormImpl>(*this, "norm1", std::vector{width});
     output_norm_ = add_layer<torch::nn::LayerNormImpl>(*this, "norm2", std::vector{width});
     torch::nn::init::zeros_(out_proj_->bias);
@@ -60,13 +62,13 @@ class EncoderLayer final : public torch::nn::Module {
   }
 
   [[nodiscard]] Packed forward(const Packed& input) const {
-    const double rate = is_training() ? shape_.dropout_prob : 0;
+    const double rate = is_training() ? options_.dropout_prob : 0;
     const torch::Tensor attended =
-        attend(input.with(torch::linear(input.values, in_weight_, in_bias_)), shape_.num_attention_heads, rate);
+        attend(input.with(torch::linear(input.values, in_weight_, in_bias_)), options_.num_attention_heads, rate);
     const torch::Tensor middle =
         linear_add_norm(attended, {out_proj_->weight, out_proj_->bias}, rate, input.values,
                         {attention_norm_->weight, attention_norm_->bias}, attention_norm_->options.eps());
-    const torch::Tensor intermediate = shape_.activation == "gelu"
+    const torch::Tensor intermediate = options_.activation == "gelu"
                                            ? linear_gelu(middle, {up_proj_->weight, up_proj_->bias})
                                            : up_proj_->forward(middle).relu();
     return input.with(linear_add_norm(drop_out(intermediate, rate), {down_proj_->weight, down_proj_->bias}, rate,
@@ -74,7 +76,7 @@ class EncoderLayer final : public torch::nn::Module {
   }
 
  private:
-  EncoderShape shape_;
+  EncoderOptions options_;
   torch::Tensor in_weight_;
   torch::Tensor in_bias_;
   Linear out_proj_;
@@ -95,7 +97,7 @@ torch::Tensor sinusoids(const torch::Tensor& positions, int64_t width) {
 
 class TransformerEncoder final : public Seq2SeqEncoder {
  public:
-  using Options = EncoderShape;
+  using Options = EncoderOptions;
 
   TransformerEncoder(const Options& options, const Width& input, const BuildContext& /*context*/)
       : width_(input), sinusoidal_(options.positional_encoding == "sinusoidal") {

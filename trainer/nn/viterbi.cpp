@@ -5,7 +5,7 @@
 namespace trainer {
 namespace {
 
-/// A path's last step. `previous` is an index into the same list.
+/// A path's last step. `previous` is the backpointer: an index into the same list.
 struct PathStep {
   float score;
   size_t tag;
@@ -41,8 +41,9 @@ std::vector<ScoredPath> best_paths(const Chain& chain, std::span<const float> sc
   for (size_t token = 1; token < length; ++token) {
     const size_t end = steps.size();
     for (size_t tag = 0; tag < tags; ++tag) {
-      const float own = scores[(token * tags) + tag];
-      extend_best(steps, first, end, tag, count, [&](size_t from) { return chain.steps[(from * tags) + tag] + own; });
+      const float emission = scores[(token * tags) + tag];
+      extend_best(steps, first, end, tag, count,
+                  [&](size_t from) { return chain.steps[(from * tags) + tag] + emission; });
     }
     first = end;
   }

@@ -31,7 +31,7 @@ struct AdagradSettings : RateSettings {
 
   void describe(Fields& field) {
     describe_rate(field);
-    field("lr_decay", lr_decay, "The rate is divided by 1 plus this for each earlier step.").at_least(0);
+    field("lr_decay", lr_decay, "The rate is divided by 1 + `lr_decay` * the number of earlier steps.").at_least(0);
     field("initial_accumulator_value", initial_accumulator_value, "The initial sum of squared gradients.")
         .at_least(0)
         .fits_float32();
@@ -62,7 +62,7 @@ struct AdadeltaSettings : RateSettings {
 
   void describe(Fields& field) {
     describe_rate(field);
-    field("rho", rho, "The decay of the two means.").at_least(0).at_most(1);
+    field("rho", rho, "The decay of the running averages of squared gradients and updates.").at_least(0).at_most(1);
   }
 };
 

@@ -108,9 +108,9 @@ class ReduceOnPlateau final : public Scheduler {
       field("patience", patience, "The epochs without improvement before the rate is reduced.").at_least(0);
       field("threshold_mode", threshold_mode, "Whether `threshold` is relative or absolute.").one_of({"rel", "abs"});
       field("threshold", threshold, "The smallest change that counts as an improvement.").at_least(0);
-      field("cooldown", cooldown, "The epochs after a reduction that do not count.").at_least(0);
-      field("min_lr", min_lr, "The rate falls no further.").at_least(0).fits_float32();
-      field("eps", eps, "A smaller reduction is not made.").at_least(0);
+      field("cooldown", cooldown, "The epochs after a reduction that do not count towards `patience`.").at_least(0);
+      field("min_lr", min_lr, "A lower bound on the rate.").at_least(0).fits_float32();
+      field("eps", eps, "A reduction of at most this much is skipped.").at_least(0);
       field.ignored("verbose", "reductions are not logged",
                     "`trainer.should_log_learning_rate` adds the rates to the metrics");
     }

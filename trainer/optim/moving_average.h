@@ -4,7 +4,7 @@
 
 namespace trainer {
 
-/// An exponential moving average of the weights. Validation and the archive use it in their place.
+/// An exponential moving average of the weights. Validation and the archive use it instead of the raw weights.
 class MovingAverage {
  public:
   struct Options {
@@ -19,7 +19,7 @@ class MovingAverage {
   /// Starts at the parameters' values.
   MovingAverage(Options options, const Parameters& parameters);
 
-  /// After update `step`, counted from 1.
+  /// Call this after optimizer step `step`, counted from 1.
   void update(int64_t step) const;
   /// Exchanges the parameters' values with their averages. A second call undoes it.
   void exchange() const;

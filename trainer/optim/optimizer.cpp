@@ -19,10 +19,10 @@ void check_selector(const GroupSelector& selector, const Parameters& parameters)
   if (selector.regexes.empty()) {
     selector.place.report(selector.place.diagnose(Code::unmatched_regex, "this group has no regex"));
   }
-  const bool filled =
+  const bool has_members =
       std::ranges::any_of(selector.regexes, [&](const Regex& regex) { return matches_any_of(regex, parameters); });
   for (const Regex& regex : selector.regexes) {
-    check_matches(regex, parameters, filled ? Severity::warning : Severity::error);
+    check_matches(regex, parameters, has_members ? Severity::warning : Severity::error);
   }
 }
 
@@ -37,19 +37,19 @@ const torch::Tensor& Optimizer::State::slot(const std::string& name, const torch
 void Optimizer::step(double gradient_scale) {
   const torch::NoGradGuard no_grad;
   for (size_t group = 0; group < groups_.size(); ++group) {
-    std::vector<torch::Tensor> reached = groups_[group].parameters;
-    std::erase_if(reached, [](const torch::Tensor& parameter) { return !parameter.grad().defined(); });
-    for (const torch::Tensor& parameter : reached) ++state_of(parameter).steps;
-    // As in PyTorch, a complex weight is two real ones. Their view has its state for this call.
+    std::vector<torch::Tensor> with_gradients = groups_[group].parameters;
+    std::erase_if(with_gradients, [](const torch::Tensor& parameter) { return !parameter.grad().defined(); });
+    for (const torch::Tensor& parameter : with_gradients) ++state_of(parameter).steps;
+    // As in PyTorch, a complex parameter is updated through its real view, which borrows its state for this call.
     std::vector<std::pair<torch::Tensor, torch::Tensor>> views;
-    for (torch::Tensor& parameter : reached) {
+    for (torch::Tensor& parameter : with_gradients) {
       if (!parameter.is_complex()) continue;
       const auto& [original, view] = views.emplace_back(parameter, as_real(parameter.detach()));
       view.mutable_grad() = as_real(original.grad());
       std::swap(state_of(view), state_of(original));
       parameter = view;
     }
-    update_all(reached, group, gradient_scale);
+    update_all(with_gradients, group, gradient_scale);
     for (const auto& [original, view] : views) {
       std::swap(state_of(view), state_of(original));
       states_.erase(view.unsafeGetTensorImpl());

@@ -22,7 +22,7 @@ class TRAINER_API Optimizer : public Component {
 
   /// The optimizer state of one parameter. Checkpoints hold it, so an optimizer should keep nothing elsewhere.
   struct State {
-    int64_t steps = 0;  ///< The number of its updates, including the current one.
+    int64_t steps = 0;  ///< The number of the parameter's updates, including the current one.
     NamedTensors tensors;
 
     /// The tensor `name`, which starts with the parameter's shape and the value `first`.

@@ -90,16 +90,17 @@ class Adam final : public GroupedOptimizer<AdamSettings<kVariant>> {
   }
 
   void update_all(const std::vector<torch::Tensor>& parameters, size_t group, double gradient_scale) override {
-    std::map<std::pair<int64_t, torch::ScalarType>, AdamTensors> alike;
+    std::map<std::pair<int64_t, torch::ScalarType>, AdamTensors> by_step_and_dtype;
     for (const torch::Tensor& parameter : parameters) {
       Optimizer::State& state = this->state_of(parameter);
-      AdamTensors& tensors = alike[{state.steps, parameter.scalar_type()}];
+      AdamTensors& tensors = by_step_and_dtype[{state.steps, parameter.scalar_type()}];
       tensors.parameters.push_back(parameter);
       tensors.exp_avgs.push_back(state.slot("mean", parameter));
       tensors.exp_avg_sqs.push_back(state.slot("square", parameter));
       if (this->settings(group).amsgrad) tensors.max_exp_avg_sqs.push_back(state.slot("largest_square", parameter));
     }
-    for (const auto& [key, tensors] : alike) take_adam_step(rule_for(group, key.first), tensors, gradient_scale);
+    for (const auto& [key, tensors] : by_step_and_dtype)
+      take_adam_step(rule_for(group, key.first), tensors, gradient_scale);
   }
 
  private:
@@ -128,7 +129,7 @@ void register_optimizers(Registry& registry) {
   registry.add<Optimizer, Adam<AdamKind::decoupled>>("adamw", "PyTorch's AdamW.");
   registry.add<Optimizer, Adam<AdamKind::huggingface>>("huggingface_adamw", "The AdamW of `transformers` 4.");
   registry.add<Optimizer, Adam<AdamKind::allennlp>>(
-      "dense_sparse_adam", "AllenNLP's Adam. Unlike there, a `sparse` table is updated as a dense one is.");
+      "dense_sparse_adam", "AllenNLP's Adam, except that a `sparse` embedding gets a dense update.");
 }
 
 }  // namespace trainer

@@ -9,7 +9,7 @@ namespace trainer {
 
 struct TRAINER_API TrainingLength {
   int64_t epochs = 0;
-  int64_t steps_per_epoch = 0;                              ///< Updates of the whole job.
+  int64_t steps_per_epoch = 0;                              ///< Optimizer steps, which all ranks take together.
   int64_t max_steps = std::numeric_limits<int64_t>::max();  ///< It may end the last epoch early.
 };
 
@@ -25,7 +25,7 @@ class TRAINER_API Scheduler : public Component {
   virtual void before_update(int64_t /*step*/) {}
   /// `score` is the signed `validation_metric`, so higher is better. An epoch that was not validated has none.
   virtual void after_epoch(std::optional<double> /*score*/) {}
-  /// Whether it cannot work without validation data.
+  /// Whether it requires validation data.
   [[nodiscard]] virtual bool needs_score() const { return false; }
 };
 

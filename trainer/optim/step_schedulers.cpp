@@ -15,7 +15,7 @@ struct LengthOptions {
 
   void describe(Fields& field) {
     field("num_epochs", num_epochs, "By default, the trainer's.").at_least(1);
-    field("num_steps_per_epoch", num_steps_per_epoch, "By default, the true number.").at_least(1);
+    field("num_steps_per_epoch", num_steps_per_epoch, "By default, the actual number of steps.").at_least(1);
     field.unsupported("last_epoch", -1);
   }
 
@@ -141,7 +141,7 @@ class SlantedTriangular final : public Scheduler {
     frozen_.resize(groups_.size());
     for (size_t group = 0; group < groups_.size(); ++group) {
       const int64_t first_epoch = frozen_epochs() - static_cast<int64_t>(group);
-      // What was not trainable to begin with stays so.
+      // Parameters that were frozen from the start stay frozen.
       for (const torch::Tensor& parameter : groups_[group].parameters) {
         if (epoch == 0 && first_epoch > 0 && parameter.requires_grad()) frozen_[group].push_back(parameter);
       }
@@ -167,7 +167,7 @@ class SlantedTriangular final : public Scheduler {
   }
 
  private:
-  /// The last group is that of the unlisted parameters.
+  /// The number of epochs in which some group is still frozen. The last group holds the unlisted parameters.
   [[nodiscard]] int64_t frozen_epochs() const {
     return options_.gradual_unfreezing ? std::max<int64_t>(std::ssize(groups_) - 2, 0) : 0;
   }

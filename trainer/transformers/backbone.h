@@ -11,32 +11,32 @@
 
 namespace trainer {
 
-/// A head of `transformers`: dropout, a hidden layer, a layer norm, dropout and the scores. A part without a name is
-/// absent.
+/// A classification head of `transformers`: dropout, a hidden layer, a layer norm, dropout and the output layer
+/// (`scores`). The strings are module names, and a layer with an empty name is absent.
 struct TRAINER_API HeadShape {
   std::string hidden = {};  ///< Such as "pre_classifier". If it is `Architecture::pooler`, it is saved in the backbone.
   ActivationFunction activation = nullptr;
-  double dropout = 0;  ///< Before the scores.
+  double dropout = 0;  ///< Before the output layer.
   double input_dropout = 0;
   std::string scores = "classifier";
   std::string norm = {};
   double norm_epsilon = 0;
   bool has_hidden_bias = true;
   bool has_norm_bias = true;
-  bool reads_mean = false;  ///< Of a text's tokens, in place of its first.
+  bool reads_mean = false;  ///< Pools by the mean of a text's tokens, instead of taking the first.
 };
 
 /// What embedders, heads, LoRA and `export` need to know of a backbone.
 struct TRAINER_API Architecture {
   std::string class_name;  ///< "Bert", for `BertModel` and `BertForTokenClassification`.
-  std::string prefix;      ///< Of its weights' names in a checkpoint with a head, without the dot.
+  std::string prefix;      ///< The `base_model_prefix` of `transformers`, such as "bert", without a dot.
   int64_t width = 0;
   int64_t layers = 0;
   int64_t word_pieces = 0;
   std::optional<int64_t> token_types = std::nullopt;  ///< Nothing if it ignores them.
   std::optional<int64_t> positions = std::nullopt;    ///< Nothing if it has no limit.
   double initializer_range = 0.02;
-  std::string pooler = {};                     ///< The linear layer that it holds, but never computes.
+  std::string pooler = {};                     ///< The name of the pooler, which `forward` never runs.
   std::vector<std::string> lora_targets = {};  ///< The default of `target_modules`.
   HeadShape sequence_head = {};
   HeadShape token_head = {};
@@ -45,7 +45,7 @@ struct TRAINER_API Architecture {
 struct TRAINER_API BackboneSetup {
   const PretrainedSettings& settings;
   bool with_pooler = true;
-  bool checkpointing = false;  ///< The backward pass should compute each layer's activations again.
+  bool checkpointing = false;  ///< Gradient checkpointing: the backward pass recomputes each layer's activations.
   std::optional<double> hidden_dropout = std::nullopt;  ///< These two replace the rates in `settings`.
   std::optional<double> attention_dropout = std::nullopt;
 };

@@ -19,7 +19,7 @@ const Value& for_model_type(const std::map<std::string, Value>& types, const Pre
           .diagnose(
               Code::invalid_pretrained,
               fmt::format("`{}` has `model_type: {}`, for which there is no native backbone", model, to_text(type)))
-          .with_note("the backbones here: " + quote_all(keys_of(types), types.size()))
+          .with_note("the supported model types are " + quote_all(keys_of(types), types.size()))
           .with_help("to run the model in `transformers`, give it to AllenNLP's `pretrained_transformer` embedder: add "
                      "`plugins: ['python']` to the config, and pass `--include-package allennlp_models`"));
 }

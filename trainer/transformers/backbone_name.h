@@ -30,8 +30,8 @@ struct Codec<BackboneName> {
   static Json schema() { return Codec<std::string>::schema(); }
 };
 
-/// Refuses each model of a config that has been read, if no backbone has its `model_type`. It reads nothing but their
-/// `config.json`. Returns the plugins whose backbones they need.
+/// Throws if a pretrained model that `config` names has a `model_type` without a backbone. It reads only each model's
+/// `config.json`. Returns the plugins that provide the backbones in use.
 std::set<std::string> check_backbones(const Config& config, const Registry& registry, PretrainedStore& pretrained);
 
 }  // namespace trainer

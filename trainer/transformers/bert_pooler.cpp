@@ -10,7 +10,7 @@ namespace trainer {
 void BertPooler::Options::describe(Fields& field) {
   field("pretrained_model", pretrained_model, "A name on the Hugging Face hub, or a folder.").required().not_empty();
   describe_revision(field);
-  field("requires_grad", requires_grad, "Whether the pooler learns.");
+  field("requires_grad", requires_grad, "Whether the pooler is trained.");
   field("dropout", dropout, "Applied to the result.").at_least(0).below(1);
   weights.describe(field);
   field.ignored("transformer_kwargs", "none of the supported changes affects the pooler");

@@ -9,6 +9,7 @@
 namespace trainer {
 namespace {
 
+/// A checkpoint's tensor name without the model's prefix, and with PyTorch's names for a layer norm's parameters.
 std::string bare_name(std::string name, const std::string& own_prefix) {
   for (const std::string& prefix :
        {own_prefix, std::string("bert"), std::string("roberta"), std::string("distilbert")}) {
@@ -90,7 +91,7 @@ void InitialWeights::expect_unused(const std::string& path) { loaded_.insert({pa
 void InitialWeights::report_to(const Place& place) const {
   if (!file_) return;
   std::vector<std::string> unused = file_->tensor_names();
-  // Older releases of `transformers` saved the numbers of the positions.
+  // Older releases of `transformers` saved the `position_ids` buffer.
   std::erase_if(unused,
                 [&](const std::string& name) { return loaded_.contains(name) || name.ends_with(".position_ids"); });
   if (unused.empty() && random_.empty()) return;

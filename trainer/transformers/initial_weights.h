@@ -18,7 +18,7 @@ struct WeightsOptions {
   void describe(Fields& field);
 };
 
-/// Gives modules their first values, and notes which. They get none where saved weights will replace them.
+/// Loads or randomizes modules' parameters, and records which. It does neither if saved weights will replace them.
 class InitialWeights {
  public:
   InitialWeights(const WeightsOptions& options, const std::string& model, const Architecture& architecture,
@@ -33,7 +33,7 @@ class InitialWeights {
   void randomize(const torch::nn::Module& module, const std::string& path = {});
   /// The config has left out the module at `path`, so its weights need no note.
   void expect_unused(const std::string& path);
-  /// `unmatched-weights`, if the checkpoint has tensors that nothing has loaded, or some were made at random beside it.
+  /// Reports `unmatched-weights` if the checkpoint has tensors that were not loaded, or some layers were randomized.
   void report_to(const Place& place) const;
 
  private:
@@ -44,11 +44,11 @@ class InitialWeights {
   std::vector<std::string> random_;
 };
 
-/// All of a model's checkpoint, or of the one in its `folder`, under the names that it has there.
+/// Opens all shards of a model's checkpoint, or of the one in its subfolder `folder`, without renaming any tensor.
 [[nodiscard]] WeightsFile open_checkpoint(PretrainedStore& pretrained, const std::string& model,
                                           const std::string& folder = {});
 
-/// Weights from a normal distribution, gains of 1, and zeros for biases and the padding token.
+/// Weights from a normal distribution, ones for layer norms, and zeros for biases and the padding token.
 void randomize(const torch::nn::Module& module, double deviation);
 
 }  // namespace trainer

@@ -15,11 +15,11 @@ namespace {
 
 using LinearLayers = std::map<std::string, std::shared_ptr<LoadedLinear>>;
 
-bool ends_with_parts(const std::string& name, const std::string& ending) {
-  return name == ending || name.ends_with("." + ending);
+bool has_dotted_suffix(const std::string& name, const std::string& suffix) {
+  return name == suffix || name.ends_with("." + suffix);
 }
 
-/// Those that the backbone computes.
+/// The linear layers that the backbone's forward pass runs, which leaves out the pooler.
 LinearLayers linear_layers(const Backbone& backbone) {
   LinearLayers layers;
   for (const auto& [name, module] : backbone.named_modules("", /*include_self=*/false).pairs()) {
@@ -37,17 +37,18 @@ bool is_in_layers(const std::string& name, const std::vector<int64_t>& indices) 
 }
 
 [[noreturn]] void refuse_choice(const Place& place, const std::string& message, const LinearLayers& layers) {
-  std::set<std::string> endings;
-  for (const auto& [name, layer] : layers) endings.insert(name.substr(name.rfind('.') + 1));
-  throw Error(
-      place.diagnose(Code::unmatched_regex, message)
-          .with_help("the linear layers' names end in " + quote_all({endings.begin(), endings.end()}, endings.size())));
+  std::set<std::string> suffixes;
+  for (const auto& [name, layer] : layers) suffixes.insert(name.substr(name.rfind('.') + 1));
+  throw Error(place.diagnose(Code::unmatched_regex, message)
+                  .with_help("the linear layers' names end in " +
+                             quote_all({suffixes.begin(), suffixes.end()}, suffixes.size())));
 }
 
 void check_choice(const LayerChoice& choice, const Place& place, const LinearLayers& layers) {
-  for (const std::string& ending : choice.endings) {
-    if (std::ranges::none_of(keys_of(layers), [&](const std::string& name) { return ends_with_parts(name, ending); })) {
-      refuse_choice(place, fmt::format("the model computes no linear layer `{}`", ending), layers);
+  for (const std::string& suffix : choice.suffixes) {
+    if (std::ranges::none_of(keys_of(layers),
+                             [&](const std::string& name) { return has_dotted_suffix(name, suffix); })) {
+      refuse_choice(place, fmt::format("the model's forward pass has no linear layer `{}`", suffix), layers);
     }
   }
 }
@@ -56,12 +57,12 @@ void check_choice(const LayerChoice& choice, const Place& place, const LinearLay
 
 bool LayerChoice::has(const std::string& name) const {
   if (regex) return regex->matches(name);
-  return std::ranges::any_of(endings, [&](const std::string& ending) { return ends_with_parts(name, ending); });
+  return std::ranges::any_of(suffixes, [&](const std::string& suffix) { return has_dotted_suffix(name, suffix); });
 }
 
 void Codec<LayerChoice>::read(const Node& node, LayerChoice& choice) {
   if (!node.value.is_string()) {
-    Codec<std::vector<std::string>>::read(node, choice.endings);
+    Codec<std::vector<std::string>>::read(node, choice.suffixes);
     return;
   }
   Regex given;
@@ -75,17 +76,17 @@ Json Codec<LayerChoice>::schema() {
 
 void LoraOptions::describe(Fields& field) {
   field("r", r, "The rank of each adapter.").at_least(1).at_most(1 << 16);
-  field("lora_alpha", lora_alpha, "An adapter's output is scaled by this over `r`.").above(0).fits_float32();
+  field("lora_alpha", lora_alpha, "An adapter's output is scaled by `lora_alpha` / `r`.").above(0).fits_float32();
   field("lora_dropout", lora_dropout, "Applied to each adapter's input.").at_least(0).below(1);
   field("target_modules", target_modules,
-        "The ends of linear layers' names, one regex for the whole name, or `all-linear`. By default, the queries and "
+        "Suffixes of linear layers' names, one regex for the whole name, or `all-linear`. By default, the queries and "
         "values.");
   field("exclude_modules", exclude_modules, "Layers to leave out, in the same form.");
-  field("layers_to_transform", layers_to_transform, "The numbers of the only layers to adapt.").at_least(0);
-  field("bias", bias, "Which of the transformer's biases learn too.").one_of({"none", "all", "lora_only"});
+  field("layers_to_transform", layers_to_transform, "Adapts only the layers with these indices.").at_least(0);
+  field("bias", bias, "Which of the transformer's biases are trained too.").one_of({"none", "all", "lora_only"});
   field("use_rslora", use_rslora, "Scales by `lora_alpha` over the square root of `r`.");
   field.ignored("task_type", "the model's type decides the task");
-  field.ignored("modules_to_save", "all that is outside the transformer learns and is saved");
+  field.ignored("modules_to_save", "every module outside the transformer is trained and saved");
   field.unsupported("use_dora", false);
   field.unsupported("init_lora_weights", true);
 }

@@ -9,9 +9,9 @@
 
 namespace trainer {
 
-/// Layers as `peft` names them: by a list of their names' ends, or by one regex for the whole name.
+/// Layers as `peft` names them: by a list of name suffixes, or by one regex for the whole name.
 struct LayerChoice {
-  std::vector<std::string> endings;
+  std::vector<std::string> suffixes;
   std::optional<Regex> regex;
 
   [[nodiscard]] bool has(const std::string& name) const;
@@ -44,7 +44,7 @@ struct LoraOptions {
 /// The layers that have an adapter, by name.
 [[nodiscard]] std::map<std::string, std::shared_ptr<LoadedLinear>> adapted_layers(const Backbone& backbone);
 
-/// The weights of a backbone without adapters that computes the same.
+/// The backbone's state dict with each adapter merged into its layer's weight.
 [[nodiscard]] NamedTensors merged_state_of(const Backbone& backbone);
 
 /// The parameters in `model` that LoRA has frozen.

@@ -63,7 +63,7 @@ HeadedTransformer::HeadedTransformer(Options options, std::string_view task, con
   register_module("head", head_);
 }
 
-// By name, or else by number if all of the data's labels are numbers that the head has.
+// Matches the data's labels to the head's rows by name, or else by index if all of them are valid indices.
 void HeadedTransformer::match_labels(const std::vector<std::string>& given) {
   std::vector<std::string> numbers;
   for (size_t row = 0; row < own_labels_.size(); ++row) numbers.push_back(std::to_string(row));
@@ -73,9 +73,9 @@ void HeadedTransformer::match_labels(const std::vector<std::string>& given) {
     return missing;
   };
   const std::vector<std::string> unknown = missing_from(own_labels_);
-  // Where the head's names are numbers too, such as stars from 1 to 5, a number is never a row.
-  const bool names_are_numbers = unknown.size() < given.size();
-  if (!unknown.empty() && (names_are_numbers || !missing_from(numbers).empty())) {
+  // If any label matches by name, none is read as an index: the names may be numbers too, such as stars from 1 to 5.
+  const bool any_name_matches = unknown.size() < given.size();
+  if (!unknown.empty() && (any_name_matches || !missing_from(numbers).empty())) {
     throw Error(
         options_.model_name.place()
             .diagnose(Code::input_mismatch, fmt::format("the data has {}, for which the head of `{}` has no label",
@@ -97,8 +97,8 @@ void HeadedTransformer::build_head(const Architecture& architecture, InitialWeig
     shape_.dropout = *rate;
   }
   const auto initialize = [&](const torch::nn::Module& layer, const std::string& path, bool may_be_reused) {
-    const bool is_there = weights.file() && weights.file()->contains(path + ".weight");
-    keeps_head_ || (may_be_reused && is_there) ? weights.load(layer, path) : weights.randomize(layer, path);
+    const bool is_in_checkpoint = weights.file() && weights.file()->contains(path + ".weight");
+    keeps_head_ || (may_be_reused && is_in_checkpoint) ? weights.load(layer, path) : weights.randomize(layer, path);
   };
   const int64_t width = architecture.width;
   if (!shape_.hidden.empty()) {

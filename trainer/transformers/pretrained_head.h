@@ -8,14 +8,14 @@ namespace trainer {
 /// The labels of a checkpoint's head, by id.
 [[nodiscard]] std::vector<std::string> labels_in(const PretrainedSettings& settings);
 
-/// What a head scores. These end the names of the classes of `transformers`.
+/// A head's task, as the suffix of its class name in `transformers`.
 inline constexpr std::string_view kSequenceHead = "ForSequenceClassification";
 inline constexpr std::string_view kTokenHead = "ForTokenClassification";
 
 /// Whether the checkpoint was saved with such a head.
 [[nodiscard]] bool has_head(const PretrainedSettings& settings, std::string_view task);
 
-/// That of a checkpoint's head. As in `transformers`, one with a single output is a regression by default.
+/// The problem type of a checkpoint's head. As in `transformers`, a single output means regression by default.
 [[nodiscard]] ProblemType problem_type_in(const PretrainedSettings& settings);
 /// The key of `config.json` under which an export keeps a multi-label head's thresholds, by label.
 inline constexpr const char* kThresholdsSetting = "label_thresholds";
@@ -39,10 +39,9 @@ class HeadedTransformer final : public torch::nn::Module {
   [[nodiscard]] const HeadShape& shape() const { return shape_; }
   /// Its parameters have the names of `shape()`.
   [[nodiscard]] const torch::nn::Module& head() const { return *head_; }
-  [[nodiscard]] bool keeps_head() const { return keeps_head_; }
-  /// By the rows of the head's last layer.
+  /// The label of each row of the head's last layer.
   [[nodiscard]] const std::vector<std::string>& own_labels() const { return own_labels_; }
-  /// By the columns of `logits`: those of the vocabulary in its order, and then the head's others.
+  /// The label of each column of `logits`: the vocabulary's in its order, and then the head's others.
   [[nodiscard]] std::vector<std::string> labels() const;
 
   /// From [rows, width] to [rows, labels].

@@ -9,7 +9,7 @@ torch::Tensor exact_gelu(const torch::Tensor& input) { return torch::gelu(input)
 int64_t PretrainedSettings::integer(const char* key, int64_t fallback, int64_t least, int64_t most) const {
   const Json given = get(key, fallback);
   if (!given.is_number_integer() || given < least || given > most) {
-    refuse(key, fmt::format("it must be a number from {} to {}", least, most));
+    refuse(key, fmt::format("it must be an integer from {} to {}", least, most));
   }
   return given.get<int64_t>();
 }

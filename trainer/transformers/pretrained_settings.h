@@ -23,7 +23,7 @@ class TRAINER_API PretrainedSettings {
 
   [[nodiscard]] Json get(const char* key, const Json& fallback) const { return values_.value(key, fallback); }
   [[nodiscard]] int64_t integer(const char* key, int64_t fallback, int64_t least = 1, int64_t most = 1 << 24) const;
-  /// Null is absent too.
+  /// A null value also gives `fallback`.
   [[nodiscard]] double number(const char* key, double fallback, double most = 1) const;
   [[nodiscard]] bool flag(const char* key, bool fallback) const;
   [[nodiscard]] ActivationFunction activation(const char* key, const char* fallback) const;

@@ -11,7 +11,7 @@ namespace {
 
 using PoolingMode = torch::Tensor (*)(const Packed&);
 
-torch::Tensor sums_over_root(const Packed& tokens) {
+torch::Tensor sums_over_sqrt_length(const Packed& tokens) {
   return tokens.sums() / tokens.layout->mask.sum(1, /*keepdim=*/true).clamp_min(1).sqrt();
 }
 
@@ -31,7 +31,7 @@ constexpr std::array<NamedMode, 6> kPoolingModes = {{
     {"cls", "pooling_mode_cls_token", [](const Packed& tokens) { return tokens.first_tokens(); }},
     {"max", "pooling_mode_max_tokens", [](const Packed& tokens) { return sequence_maxima(tokens); }},
     {"mean", "pooling_mode_mean_tokens", [](const Packed& tokens) { return tokens.means(); }},
-    {"mean_sqrt_len_tokens", "pooling_mode_mean_sqrt_len_tokens", sums_over_root},
+    {"mean_sqrt_len_tokens", "pooling_mode_mean_sqrt_len_tokens", sums_over_sqrt_length},
     {"weightedmean", "pooling_mode_weightedmean_tokens", mean_weighted_by_position},
     {"lasttoken", "pooling_mode_lasttoken", [](const Packed& tokens) { return tokens.last_tokens(); }},
 }};
@@ -50,7 +50,7 @@ class SentencePooler final : public Seq2VecEncoder {
           .not_empty();
       describe_revision(field);
       field("normalize", normalize,
-            "False leaves out the model's scaling to length 1, which slows a classifier's start.");
+            "False skips the model's L2 normalization. Unit vectors slow a classifier's early training.");
     }
   };
 
@@ -64,14 +64,14 @@ class SentencePooler final : public Seq2VecEncoder {
     for (const Json& module : modules.is_array() ? modules : Json::array({nullptr})) {
       const auto text = [&](const char* key) {
         if (!module.is_object() || !module.value(key, Json()).is_string()) {
-          refuse("it must list modules with a `type` and a `path`");
+          refuse("the file must list modules with a `type` and a `path`");
         }
         return module.at(key).get<std::string>();
       };
       const std::string type = text("type");
       const std::string folder = text("path");
       if (folder.find('/') != std::string::npos || folder == "..") {
-        refuse(fmt::format("`{}` is not a folder beside it", folder));
+        refuse(fmt::format("the module path `{}` is not a folder beside this file", folder));
       }
       const auto settings = [&] {
         return PretrainedSettings(context.pretrained.get(options.pretrained_model, folder + "/config.json"));
@@ -88,7 +88,7 @@ class SentencePooler final : public Seq2VecEncoder {
           steps_.emplace_back([](const torch::Tensor& x) { return x / x.norm(2, 1, true).clamp_min(1e-12); });
         }
       } else if (!type.ends_with(".Transformer")) {
-        refuse(fmt::format("the module `{}` is not supported in this place", type));
+        refuse(fmt::format("the module `{}` is not supported at this position in the list", type));
       }
     }
     if (modes_.empty()) refuse("the model has no pooling");

@@ -13,13 +13,13 @@ namespace {
 /// Sequences split into windows. Each window repeats its sequence's first and last token, which are special tokens.
 struct Windows {
   std::vector<int64_t> lengths;
-  std::vector<int64_t> sources;  ///< For each token of the windows, the original one.
-  std::vector<int64_t> inner;    ///< For each of them, 0 if it is a special one.
+  std::vector<int64_t> sources;  ///< For each token of the windows, its index among the original tokens.
+  std::vector<int64_t> inner;    ///< For each token of the windows, 0 if it is a special token, else 1.
   std::vector<int64_t> places;   ///< For each original token, its index in the windows.
 
   Windows(const Layout& layout, int64_t size) {
-    const auto take = [&](int64_t token, bool is_inner, bool is_its_place) {
-      if (is_its_place) places.push_back(std::ssize(sources));
+    const auto take = [&](int64_t token, bool is_inner, bool supplies_output) {
+      if (supplies_output) places.push_back(std::ssize(sources));
       sources.push_back(token);
       inner.push_back(is_inner ? 1 : 0);
     };
@@ -65,7 +65,7 @@ class MismatchedEmbedder final : public TokenEmbedder {
 }  // namespace
 
 void TransformerEmbedder::Changes::describe(Fields& field) {
-  field("add_pooling_layer", add_pooling_layer, "Whether the model holds its pooler at all.");
+  field("add_pooling_layer", add_pooling_layer, "Whether the model has a pooler.");
   describe_revision(field);
   field("hidden_dropout_prob", hidden_dropout_prob, "Replaces the model's own value.").at_least(0).below(1);
   field("attention_probs_dropout_prob", attention_probs_dropout_prob, "Replaces the model's own value.")
@@ -83,8 +83,8 @@ void TransformerEmbedder::Options::describe_backbone(Fields& field) {
   field("max_length", max_length, "The size of the windows for long texts. By default, the indexer's.")
       .at_least(3)
       .fits_int32();
-  field("train_parameters", train_parameters, "Whether the transformer learns.");
-  field("lora", lora, "Freezes the transformer, and trains adapters of low rank in it.");
+  field("train_parameters", train_parameters, "Whether the transformer is trained.");
+  field("lora", lora, "Freezes the transformer, and trains low-rank adapters in it.");
   field("eval_mode", eval_mode, "Turns its dropout off in training too.");
   field("gradient_checkpointing", gradient_checkpointing,
         "Saves memory by computing each layer's activations again in the backward pass. The result is the same.");
@@ -159,9 +159,9 @@ std::optional<Diagnostic> TransformerEmbedder::check_tokenizer(PretrainedStore& 
   try {
     own = load_tokenizer(model_name(), pretrained);
   } catch (const Error&) {
-    return std::nullopt;  // An embedder needs none.
+    return std::nullopt;  // An embedder's model need not have a tokenizer.
   }
-  // Either may have added pieces at its end.
+  // Either vocabulary may end with added tokens.
   const auto [given, expected] = std::ranges::mismatch(*given_pieces_, own->pieces());
   if (given == given_pieces_->end() || expected == own->pieces().end()) return std::nullopt;
   return (options_.place / "model_name")
@@ -218,8 +218,8 @@ torch::Tensor TransformerEmbedder::encode(const Packed& token_ids, const torch::
   const std::vector<torch::Tensor> states =
       backbone_->forward(token_ids, type_ids, layer_weights_.empty() ? States::last : States::all);
   if (layer_weights_.empty()) return states.back();
-  const torch::Tensor shares = torch::cat(layer_weights_).softmax(0);
-  return mix_scale_ * torch::stack(torch::TensorList(states).slice(1), 2).matmul(shares);
+  const torch::Tensor mix_weights = torch::cat(layer_weights_).softmax(0);
+  return mix_scale_ * torch::stack(torch::TensorList(states).slice(1), 2).matmul(mix_weights);
 }
 
 void TransformerEmbedder::check_positions(const Layout& layout) const {
@@ -250,8 +250,9 @@ Packed pool_pieces(const Packed& pieces, const Ids& counts, Pooling pooling) {
 void register_transformer_embedders(Registry& registry) {
   registry.add<TokenEmbedder, TransformerEmbedder>("pretrained_transformer",
                                                    "The states of a pretrained encoder, for each word piece.");
-  registry.add<TokenEmbedder, MismatchedEmbedder>("pretrained_transformer_mismatched",
-                                                  "The same for each word, from the indexer of this name.");
+  registry.add<TokenEmbedder, MismatchedEmbedder>(
+      "pretrained_transformer_mismatched",
+      "A pretrained encoder's states, pooled for each word. It needs the indexer of this name.");
 }
 
 }  // namespace trainer

@@ -10,6 +10,7 @@ namespace trainer {
 /// The embedder `pretrained_transformer`: a vector for each word piece.
 class TransformerEmbedder final : public TokenEmbedder {
  public:
+  /// The supported keys of `transformer_kwargs`.
   struct Changes {
     bool add_pooling_layer = true;
     std::optional<double> hidden_dropout_prob;
@@ -53,7 +54,7 @@ class TransformerEmbedder final : public TokenEmbedder {
   [[nodiscard]] const std::string& model_name() const { return options_.model_name.name(); }
   [[nodiscard]] const Backbone& backbone() const { return *backbone_; }
   [[nodiscard]] const Architecture& architecture() const { return backbone_->architecture(); }
-  /// `tokenizer-mismatch`, if the ids that it has been given stand for other pieces than in its own tokenizer.
+  /// Returns `tokenizer-mismatch` if the indexer's vocabulary differs from that of the model's own tokenizer.
   [[nodiscard]] std::optional<Diagnostic> check_tokenizer(PretrainedStore& pretrained) const;
 
  private:
@@ -66,9 +67,9 @@ class TransformerEmbedder final : public TokenEmbedder {
 
   Options options_;
   std::shared_ptr<Backbone> backbone_;
-  std::vector<torch::Tensor> layer_weights_;  ///< Of the mix of layers, if there is one.
+  std::vector<torch::Tensor> layer_weights_;  ///< The scalar mix's weights. Empty with `last_layer_only`.
   torch::Tensor mix_scale_;
-  std::shared_ptr<const std::vector<std::string>> given_pieces_;  ///< By id.
+  std::shared_ptr<const std::vector<std::string>> given_pieces_;  ///< The indexer's word pieces, by id.
 };
 
 }  // namespace trainer

@@ -6,21 +6,21 @@
 namespace trainer {
 namespace {
 
-/// Whether a setting that is a list, or words between bars, has `word`.
+/// Whether a setting that is a list, or a string such as "c2p|p2c", has `word`.
 bool lists_word(const Json& setting, std::string_view word) {
   std::string text = to_text(setting);
   std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::tolower(letter); });
   return text.find(word) != std::string::npos;
 }
 
-/// How DeBERTa's attention sees the distance from a query to a key.
+/// The settings of DeBERTa's relative position attention.
 struct RelativeAttention {
   bool is_on;
   bool content_to_position;
   bool position_to_content;
   bool shares_projections;
   int64_t buckets;  ///< For each direction. Without them, each distance has its own row.
-  int64_t farthest;
+  int64_t max_distance;
 
   explicit RelativeAttention(const PretrainedSettings& settings)
       : is_on(settings.flag("relative_attention", false)),
@@ -28,18 +28,18 @@ struct RelativeAttention {
         position_to_content(lists_word(settings.get("pos_att_type", nullptr), "p2c")),
         shares_projections(settings.flag("share_att_key", false)),
         buckets(settings.integer("position_buckets", -1, -1)),
-        farthest(settings.integer("max_relative_positions", -1, -1)) {
-    if (farthest < 1) farthest = settings.integer("max_position_embeddings", 512);
+        max_distance(settings.integer("max_relative_positions", -1, -1)) {
+    if (max_distance < 1) max_distance = settings.integer("max_position_embeddings", 512);
   }
 
-  [[nodiscard]] int64_t span() const { return buckets > 0 ? buckets : farthest; }
+  [[nodiscard]] int64_t span() const { return buckets > 0 ? buckets : max_distance; }
 
-  /// The table's row for each distance from 1 - `length` to `length` - 1, on the host. Far ones share rows.
+  /// The table's row for each distance from 1 - `length` to `length` - 1, on the host. Long distances share rows.
   [[nodiscard]] torch::Tensor rows(int64_t length) const {
     torch::Tensor distances = torch::arange(1 - length, length);
     if (const int64_t exact = buckets / 2; exact > 0) {
       const torch::Tensor range =
-          torch::tensor(static_cast<double>(farthest - 1) / static_cast<double>(exact), torch::kFloat32).log();
+          torch::tensor(static_cast<double>(max_distance - 1) / static_cast<double>(exact), torch::kFloat32).log();
       const torch::Tensor far = ((distances.abs().clamp_min(exact) / exact).log() / range * (exact - 1)).ceil() + exact;
       distances = torch::where(distances.abs() <= exact, distances, far.to(torch::kInt64) * distances.sign());
     }
@@ -47,8 +47,8 @@ struct RelativeAttention {
   }
 };
 
-/// Its scores also have the products of queries and keys with the vectors of their distance. `shared` has those
-/// vectors, [distances, width], and where each query and key find their two products among [tokens * distances].
+/// Disentangled attention: the scores add content-to-position and position-to-content terms. `shared` has the relative
+/// position embeddings, [distances, width], and for each of the two terms its gather indices into [tokens * distances].
 class DebertaLayer final : public TransformerLayer {
  public:
   DebertaLayer(const TransformerConfig& config, const RelativeAttention& relative) : TransformerLayer(config) {
@@ -184,11 +184,12 @@ class Deberta final : public Transformer {
     const torch::Tensor reached = distances_->weight.narrow(0, first, count);
 
     const int64_t tokens = layout.positions.size(0);
-    const torch::Tensor ahead =
+    const torch::Tensor key_offsets =
         torch::arange(layout.longest, layout.positions.options()) - layout.positions.unsqueeze(1);
-    const torch::Tensor row = send_to(ahead.device(), rows - first).take(layout.longest - 1 - ahead);
-    const torch::Tensor query = torch::arange(tokens, ahead.options()).unsqueeze(1);
-    const torch::Tensor key = (query + ahead).clamp_max(tokens - 1);  // Attention ignores those past a sequence's end.
+    const torch::Tensor row = send_to(key_offsets.device(), rows - first).take(layout.longest - 1 - key_offsets);
+    const torch::Tensor query = torch::arange(tokens, key_offsets.options()).unsqueeze(1);
+    const torch::Tensor key =
+        (query + key_offsets).clamp_max(tokens - 1);  // Attention ignores those past a sequence's end.
     return {distance_norm_ ? (*distance_norm_)(reached) : reached, ((query * count) + row).view({1, -1}),
             ((key * count) + row).view({1, -1})};
   }

@@ -9,7 +9,7 @@
 namespace trainer {
 namespace {
 
-/// The adapters' `lora_B`s go on the diagonal of one matrix, where a member without one has no columns.
+/// Joins the adapters' `lora_B`s into one block-diagonal matrix. A member without an adapter adds no columns.
 void add_adapters(const LayerPass& pass, const LayerPass::Group& group, LinearMap& map) {
   if (std::ranges::none_of(group, [](const auto& member) { return member->adapter.has_value(); })) return;
   Tensors ups;
@@ -68,10 +68,10 @@ torch::Tensor BackboneLayer::forward(const Packed& input, bool first_only, const
   tensors.insert(tensors.end(), shared.begin(), shared.end());
   const auto self = std::static_pointer_cast<const BackboneLayer>(shared_from_this());
   return with_recomputation("transformer_layer", tensors, [self, pass, layout = input.layout](const Tensors& given) {
-    LayerPass own = pass;
-    own.aliases = given;
+    LayerPass aliased_pass = pass;
+    aliased_pass.aliases = given;
     const auto values = given.begin() + std::ssize(pass.parameters);
-    return self->compute(own, {*values, layout}, Tensors(values + 1, given.end()));
+    return self->compute(aliased_pass, {*values, layout}, Tensors(values + 1, given.end()));
   });
 }
 

@@ -30,7 +30,7 @@ class BackboneLayer : public torch::nn::Module {
   explicit BackboneLayer(bool checkpointing) : checkpointing_(checkpointing) {}
 
   /// From [tokens, width] to the same, or to [sequences, width] if `first_only`. `shared` is what the backbone computes
-  /// once for all layers, such as a bias of the positions.
+  /// once for all layers, such as a relative position bias.
   [[nodiscard]] torch::Tensor forward(const Packed& input, bool first_only, const Tensors& shared = {}) const;
 
  private:

@@ -94,20 +94,20 @@ class ModernBertLayer final : public BackboneLayer {
   std::shared_ptr<LoadedLinear> output_;
 };
 
-/// The base of one kind of layer's angles. `transformers` 5 saves it under `rope_parameters`, and 4 under `old_key`.
+/// The RoPE base for one layer type. `transformers` 5 saves it under `rope_parameters`, and 4 under `old_key`.
 double rope_theta(const PretrainedSettings& settings, const char* kind, const char* old_key, double fallback) {
   constexpr double kLargest = 1e15;
   const double theta = settings.number(old_key, fallback, kLargest);
   const Json all = settings.get("rope_parameters", nullptr);
-  const Json own = all.is_object() ? all.value(kind, Json()) : Json();
-  if (own.is_null()) return theta;
-  const bool is_plain = own.is_object() && own.value("rope_type", Json("default")) == "default" &&
-                        own.value("rope_theta", Json(theta)).is_number();
+  const Json for_kind = all.is_object() ? all.value(kind, Json()) : Json();
+  if (for_kind.is_null()) return theta;
+  const bool is_plain = for_kind.is_object() && for_kind.value("rope_type", Json("default")) == "default" &&
+                        for_kind.value("rope_theta", Json(theta)).is_number();
   if (!is_plain) {
     settings.refuse("rope_parameters",
                     R"(only the `rope_type` "default", with a number as `rope_theta`, is supported)");
   }
-  return own.value("rope_theta", theta);
+  return for_kind.value("rope_theta", theta);
 }
 
 bool is_local_layer(const PretrainedSettings& settings, int64_t index) {

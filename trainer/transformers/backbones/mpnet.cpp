@@ -5,19 +5,20 @@
 namespace trainer {
 namespace {
 
-/// `transformers` uses this many, whatever the size of the table.
+/// `transformers` uses this many buckets, whatever the size of the table.
 constexpr int64_t kDistanceBuckets = 32;
 
 /// [length, length], on the host: the bucket of each query's distance to each key, as in T5.
 torch::Tensor distance_buckets(int64_t length) {
-  constexpr int64_t kEachWay = kDistanceBuckets / 2;
-  constexpr int64_t kExact = kEachWay / 2;
-  constexpr double kFarthest = 128;
-  const torch::Tensor ahead = torch::arange(length) - torch::arange(length).unsqueeze(1);
-  const torch::Tensor distance = ahead.abs();
-  const torch::Tensor steps = (distance.clamp_min(kExact) / kExact).log() / std::log(kFarthest / kExact);
-  const torch::Tensor far = ((steps * (kEachWay - kExact)).to(torch::kInt64) + kExact).clamp_max(kEachWay - 1);
-  return torch::where(distance < kExact, distance, far) + ((ahead > 0) * kEachWay);
+  constexpr int64_t kPerDirection = kDistanceBuckets / 2;
+  constexpr int64_t kExact = kPerDirection / 2;
+  constexpr double kMaxDistance = 128;
+  const torch::Tensor key_offsets = torch::arange(length) - torch::arange(length).unsqueeze(1);
+  const torch::Tensor distance = key_offsets.abs();
+  const torch::Tensor steps = (distance.clamp_min(kExact) / kExact).log() / std::log(kMaxDistance / kExact);
+  const torch::Tensor far =
+      ((steps * (kPerDirection - kExact)).to(torch::kInt64) + kExact).clamp_max(kPerDirection - 1);
+  return torch::where(distance < kExact, distance, far) + ((key_offsets > 0) * kPerDirection);
 }
 
 /// RoBERTa with a learned bias for the distance between two tokens, which all layers share.

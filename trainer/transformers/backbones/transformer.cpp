@@ -15,8 +15,8 @@ TransformerConfig read_transformer_config(const BackboneSetup& setup, Transforme
   const auto read_size = [&](const char* key, int64_t& size, int64_t least = 1) {
     if (named(key) != nullptr) size = settings.integer(named(key), size, least);
   };
-  const auto read_share = [&](const char* key, double& share) {
-    if (named(key) != nullptr) share = settings.number(named(key), share);
+  const auto read_fraction = [&](const char* key, double& value) {
+    if (named(key) != nullptr) value = settings.number(named(key), value);
   };
   read_size("vocab_size", config.vocab_size);
   read_size("hidden_size", config.hidden_size);
@@ -25,9 +25,9 @@ TransformerConfig read_transformer_config(const BackboneSetup& setup, Transforme
   read_size("intermediate_size", config.intermediate_size);
   read_size("max_position_embeddings", config.max_position_embeddings);
   read_size("type_vocab_size", config.type_vocab_size, std::min<int64_t>(config.type_vocab_size, 1));
-  read_share("hidden_dropout_prob", config.hidden_dropout_prob);
-  read_share("attention_probs_dropout_prob", config.attention_probs_dropout_prob);
-  read_share("layer_norm_eps", config.layer_norm_eps);
+  read_fraction("hidden_dropout_prob", config.hidden_dropout_prob);
+  read_fraction("attention_probs_dropout_prob", config.attention_probs_dropout_prob);
+  read_fraction("layer_norm_eps", config.layer_norm_eps);
   config.initializer_range = settings.number("initializer_range", config.initializer_range, 1 << 24);
   if (config.embedding_size == 0) config.embedding_size = config.hidden_size;
   if (named("pad_token_id") != nullptr) {

@@ -6,8 +6,8 @@
 
 namespace trainer {
 
-/// Reads `config.json` over an architecture's defaults. `keys` has its own names for BERT's, or null for one that it
-/// lacks.
+/// Reads `config.json` over an architecture's defaults. `keys` maps BERT's key names to the architecture's, or to null
+/// for a key that it does not have.
 [[nodiscard]] TransformerConfig read_transformer_config(const BackboneSetup& setup, TransformerConfig config,
                                                         const std::map<std::string, const char*>& keys = {});
 
@@ -38,7 +38,7 @@ class Transformer : public Backbone {
                                                 const Tensors& shared) const;
 
  private:
-  /// What all layers get beside their input.
+  /// The tensors that every layer receives as `shared`.
   [[nodiscard]] virtual Tensors shared_inputs(const Layout& /*layout*/) const { return {}; }
   [[nodiscard]] torch::Tensor positions_of(const Packed& token_ids) const;
   [[nodiscard]] torch::Tensor embed(const Packed& token_ids, const torch::Tensor& type_ids) const;
@@ -53,7 +53,7 @@ class Transformer : public Backbone {
   std::vector<std::shared_ptr<TransformerLayer>> layers_;
 };
 
-/// RoBERTa's head for sequences, which others have too.
+/// RoBERTa's sequence classification head, which ELECTRA and MPNet use too.
 [[nodiscard]] HeadShape two_layer_head(ActivationFunction activation, double dropout);
 
 }  // namespace trainer

@@ -21,7 +21,7 @@ Scoring TransformerLayer::scoring(const LayerPass& /*pass*/, const Packed& /*pro
   return {.bias = shared.empty() ? torch::Tensor() : shared.front()};
 }
 
-// For the first tokens alone, only the keys and values are needed of the others: a sixth of the work.
+// With `first_only`, the other tokens need only their keys and values, which is a sixth of the work.
 torch::Tensor TransformerLayer::compute(const LayerPass& pass, const Packed& input, const Tensors& shared) const {
   const bool once = pass.first_only && has_plain_scores(shared);
   std::vector<LayerPass::Group> groups = {{attention_output_}, {intermediate_}, {output_}, {query_, key_, value_}};

@@ -38,7 +38,7 @@ struct TransformerConfig {
   bool drops_attention_output = true;
   bool drops_output = true;
   bool has_positions = true;
-  bool positions_follow_padding = false;  ///< They begin after `pad_token_id`, and skip such tokens.
+  bool positions_follow_padding = false;  ///< As in RoBERTa, position ids start after `pad_token_id` and skip padding.
   bool checkpointing = false;
 };
 
