@@ -105,7 +105,7 @@ struct Devices : Workspace {
     return train(config, overrides + "distributed: null, 'trainer.cuda_device': 0,", status, flags);
   }
 
-  /// The stand-in draws the random numbers of the CPU's plain paths.
+  /// The stand-in device draws the same random numbers as the CPU's plain paths.
   void check_equals_cpu(const std::string& config, const std::string& overrides = "", const Strings& flags = {}) {
     CAPTURE(config);
     const ScopedVariable plain("TRAINER_KERNELS", "plain");
@@ -115,7 +115,7 @@ struct Devices : Workspace {
 
   void check_host_synchronizations(const std::string& name) {
     CAPTURE(name);
-    // The tagger fetches its tags. The CRF also fetches its transitions and scores.
+    // The tagger copies its tags to the host. The CRF copies its transitions and scores.
     const std::map<std::string, int> more = {{"tagger", 1}, {"crf", 4}};
     const Run run = on_stand_in(model(name), "'trainer.callbacks': ['print_waits'],");
     CHECK_THAT(text_of(run.folder / "out_worker0.log"),

@@ -1,4 +1,4 @@
-// Every model on the stand-in for a GPU.
+// Every model on the stand-in device: a CPU-backed fake of a GPU, from the plugin fixture `stand_in`.
 
 #include "tests/kernels/devices.h"
 
@@ -67,11 +67,11 @@ TEST_CASE_METHOD(Devices, "a run on the stand-in device resumes and predicts") {
   CHECK(json_lines(predicted.out).size() == 14);
 }
 
-TEST_CASE_METHOD(Devices, "a BERT classifier and a CRF tagger learn in bfloat16 nearly what they learn in float32") {
+TEST_CASE_METHOD(Devices, "a BERT classifier and a CRF tagger reach nearly the same loss in bfloat16 as in float32") {
   for (const char* name : {"bert", "crf"}) check_bfloat16_loss(name);
 }
 
-TEST_CASE_METHOD(Devices, "each model learns in bfloat16 nearly what it learns in float32", "[slow]") {
+TEST_CASE_METHOD(Devices, "each model reaches nearly the same loss in bfloat16 as in float32", "[slow]") {
   for (const std::string& name : built_in_models()) check_bfloat16_loss(name);
   check_bfloat16_loss("rewrite");
 }
@@ -98,7 +98,7 @@ TEST_CASE_METHOD(Devices, "a device-side assert that shows only at the step's en
                              ContainsSubstring("lines 11-12") && ContainsSubstring("CUDA_LAUNCH_BLOCKING=1"));
 }
 
-TEST_CASE_METHOD(Devices, "gradient checkpointing holds on a device whose backward pass has its own thread") {
+TEST_CASE_METHOD(Devices, "gradient checkpointing changes no result on a device with its own backward thread") {
   const std::string amp = GENERATE("", "'trainer.use_amp': true,");
   check_identical_result(on_stand_in("bert", amp), on_stand_in("bert", amp + kCheckpointing));
 }

@@ -27,7 +27,7 @@ struct OnGpu : WithGpus, Devices {  // NOLINT(misc-multiple-inheritance)
     CAPTURE(name, overrides);
     const Run rounded = train(model(name), kOnGpu + overrides + "'trainer.use_amp_in_validation': true");
     CHECK(std::isfinite(rounded.metrics().at("validation_loss").get<double>()));
-    // cuDNN warns there of weights that are not flat.
+    // cuDNN would warn in this log if an RNN's weights were not flattened.
     CHECK(text_of(rounded.folder / "out_worker0.log").empty());
   }
 };
@@ -53,7 +53,7 @@ AttentionResult attend_on(const torch::Tensor& values, double dropout) {
 
 }  // namespace
 
-TEST_CASE_METHOD(WithGpus, "attention in 16 bits is flash attention where the card has it, and equals the CPU's",
+TEST_CASE_METHOD(WithGpus, "16-bit attention uses flash attention if the GPU supports it, and equals the CPU's",
                  "[gpu]") {
   torch::manual_seed(1);
   const torch::Tensor values = torch::randn({100, 3L * 2 * 32}).to(torch::kFloat16);
@@ -75,7 +75,7 @@ TEST_CASE_METHOD(WithGpus, "attention in 16 bits is flash attention where the ca
   CHECK((mean - exact.output).abs().mean().item<double>() < 0.02);
 }
 
-TEST_CASE_METHOD(WithGpus, "work on a GPU is timed by the GPU, and not by its launches", "[gpu]") {
+TEST_CASE_METHOD(WithGpus, "GPU timing measures the kernels' execution, not their launch", "[gpu]") {
   const torch::Tensor matrix = torch::ones({8192, 8192}, torch::kCUDA);
   const auto multiply = [&] { std::ignore = matrix.matmul(matrix); };
   multiply();
@@ -102,12 +102,12 @@ TEST_CASE_METHOD(OnGpu, "a GPU trains and predicts as the CPU does, and nearly s
   CHECK_THAT(loss("--use-amp"), WithinRel(loss("--no-amp"), 0.05));
 }
 
-TEST_CASE_METHOD(OnGpu, "each model trains on a GPU in its card's mixed precision", "[gpu]") {
+TEST_CASE_METHOD(OnGpu, "each model trains on a GPU with `use_amp: 'auto'`", "[gpu]") {
   for (const std::string& name : built_in_models()) check_model_in_16_bits(name, "'trainer.use_amp': 'auto',");
   check_model_in_16_bits("rewrite", "'trainer.use_amp': 'auto',");
 }
 
-TEST_CASE_METHOD(OnGpu, "with `deterministic`, each built-in model repeats its run on a GPU", "[gpu]") {
+TEST_CASE_METHOD(OnGpu, "with `deterministic`, each built-in model's run on a GPU is reproducible", "[gpu]") {
   const std::string overrides = std::string(kOnGpu) + "'trainer.deterministic': true";
   for (const std::string& name : built_in_models()) {
     CAPTURE(name);
@@ -115,7 +115,7 @@ TEST_CASE_METHOD(OnGpu, "with `deterministic`, each built-in model repeats its r
   }
 }
 
-TEST_CASE_METHOD(OnGpu, "gradient checkpointing repeats a GPU's dropout, in flash attention too", "[gpu]") {
+TEST_CASE_METHOD(OnGpu, "gradient checkpointing replays the dropout masks on a GPU, in flash attention too", "[gpu]") {
   const std::string common =
       std::string(kOnGpu) + "'trainer.deterministic': true," + GENERATE("", "'trainer.use_amp': true,");
   check_identical_result(train("bert", common), train("bert", common + kCheckpointing));

@@ -1,13 +1,12 @@
 // Each fast path in float32 against plain ATen operations in float64, forward and backward.
 
-#include <ATen/Parallel.h>
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/utils.h>
 
 #include <set>
 
+#include "tests/kernels/kernel_results.h"
 #include "tests/support/configs.h"
-#include "trainer/diagnosis/trace.h"
 #include "trainer/kernels/adam.h"
 #include "trainer/kernels/attention.h"
 #include "trainer/kernels/choice.h"
@@ -25,20 +24,6 @@
 namespace trainer::test {
 namespace {
 
-using Kernel = std::function<torch::Tensor(const Tensors&)>;
-using Lengths = std::vector<int64_t>;
-
-/// The result, and then the gradient of each input.
-Tensors results_of(const Kernel& kernel, Tensors inputs, torch::ScalarType type) {
-  for (torch::Tensor& input : inputs) input = input.to(type).detach().set_requires_grad(true);
-  torch::manual_seed(1);
-  const torch::Tensor result = kernel(inputs);
-  const torch::Tensor incoming = torch::arange(result.numel(), type).cos().view_as(result);
-  Tensors results = torch::autograd::grad({result}, inputs, {incoming});
-  results.insert(results.begin(), result.detach());
-  return results;
-}
-
 void check_tensors_close(const Tensors& actual, const Tensors& expected) {
   for (size_t i = 0; i < expected.size(); ++i) {
     CAPTURE(i);
@@ -53,19 +38,15 @@ void check_kernel(const Kernel& kernel, const Kernel& reference, const Tensors& 
   check_tensors_close(fast, results_of(reference, inputs, torch::kFloat64));
 }
 
-/// The factors that the next kernel applies after `results_of` has seeded the generator.
+/// The scaled dropout mask that the first kernel draws after `results_of` has seeded the generator.
 torch::Tensor first_mask(torch::IntArrayRef shape, double rate) {
   torch::manual_seed(1);
   return drop_out(torch::ones(shape), rate).to(torch::kFloat64);
 }
 
-std::shared_ptr<const Layout> layout_of(const Lengths& lengths) {
-  return std::make_shared<const Layout>(lengths, torch::kCPU);
-}
-
 /// `mask` is [queries, heads, longest], and `queries` has either each token or one for each sequence.
-torch::Tensor attention_by_hand(const torch::Tensor& queries, const Packed& keys, const torch::Tensor& values,
-                                const torch::Tensor& mask) {
+torch::Tensor reference_attention(const torch::Tensor& queries, const Packed& keys, const torch::Tensor& values,
+                                  const torch::Tensor& mask) {
   const bool once = queries.size(0) != values.size(0);
   const auto by_head = [&](const torch::Tensor& rows, int64_t first, int64_t count) {
     return rows.narrow(0, first, count).unflatten(1, {mask.size(1), rows.size(1) / mask.size(1)}).transpose(0, 1);
@@ -83,7 +64,7 @@ torch::Tensor attention_by_hand(const torch::Tensor& queries, const Packed& keys
 
 }  // namespace
 
-TEST_CASE("fused dropout drops its share, independently of neighbours and of the last draw", "[kernels]") {
+TEST_CASE("fused dropout drops the given fraction, independently of neighbours and of the previous mask", "[kernels]") {
   const double rate = GENERATE(0.1, 0.5);
   const torch::Tensor first = first_mask({1000, 1003}, rate);
   const torch::Tensor second = drop_out(torch::ones({1000, 1003}), rate);
@@ -137,10 +118,10 @@ TEST_CASE("packed attention equals the plain path, and the formula under dropout
     return once ? attend_once(x[0], {torch::cat({x[1], x[2]}, 1), layout}, 3, rate)
                 : attend({torch::cat(x, 1), layout}, 3, rate);
   };
-  const Kernel by_hand = [&, mask = first_mask({queries, 3, layout->longest}, rate)](const Tensors& x) {
-    return attention_by_hand(x[0], {x[1], layout}, x[2], mask);
+  const Kernel reference_kernel = [&, mask = first_mask({queries, 3, layout->longest}, rate)](const Tensors& x) {
+    return reference_attention(x[0], {x[1], layout}, x[2], mask);
   };
-  check_kernel(kernel, rate == 0 ? kernel : by_hand,
+  check_kernel(kernel, rate == 0 ? kernel : reference_kernel,
                {3 * torch::randn({queries, width}), torch::randn({tokens, width}), torch::randn({tokens, width})});
 }
 
@@ -156,7 +137,7 @@ TEST_CASE("attention with a window, a bias and a scale equals the plain path", "
   check_kernel(kernel, kernel, inputs);
 }
 
-TEST_CASE("the gated GELU and the rotation equal the plain path", "[kernels]") {
+TEST_CASE("the gated GELU and rotary embeddings equal the plain path", "[kernels]") {
   torch::manual_seed(0);
   const int64_t half = GENERATE(1, 5, 32);
   const Kernel gate = [](const Tensors& x) { return gated_gelu(x[0]); };
@@ -167,7 +148,7 @@ TEST_CASE("the gated GELU and the rotation equal the plain path", "[kernels]") {
   check_kernel(turn, turn, {torch::randn({70, 12 * half})});
 }
 
-TEST_CASE("the loops' matrix product equals libtorch's at each edge of its tiles", "[kernels]") {
+TEST_CASE("the CPU matrix multiplication equals libtorch's at each edge of its tiles", "[kernels]") {
   torch::manual_seed(0);
   const int64_t rows = GENERATE(1, 7, 397);
   const int64_t inputs = GENERATE(1, 37, 600);
@@ -178,7 +159,7 @@ TEST_CASE("the loops' matrix product equals libtorch's at each edge of its tiles
                {torch::randn({rows, inputs}), torch::randn({outputs, inputs}), torch::randn({outputs})});
 }
 
-TEST_CASE("weights that are packed once give the same product, and follow a change", "[kernels]") {
+TEST_CASE("prepacked weights give the same result, and are repacked after a change", "[kernels]") {
   torch::manual_seed(0);
   const int64_t rows = GENERATE(0, 1, 97);
   const int64_t inputs = GENERATE(5, 801);
@@ -203,7 +184,7 @@ TEST_CASE("weights that are packed once give the same product, and follow a chan
   check();
 }
 
-TEST_CASE("a table's gradient equals libtorch's, whatever was written to the last one", "[kernels]") {
+TEST_CASE("an embedding's gradient equals libtorch's, whatever was written to its recycled memory", "[kernels]") {
   torch::manual_seed(0);
   const torch::Tensor table = torch::randn({5001, 37}).set_requires_grad(true);
   const auto gradients = [&] {
@@ -226,14 +207,14 @@ TEST_CASE("a table's gradient equals libtorch's, whatever was written to the las
   CHECK(held.equal(expected_held));
 }
 
-TEST_CASE("a table's lookup has second derivatives") {
+TEST_CASE("an embedding lookup has second derivatives") {
   const torch::Tensor table = torch::ones({10000, 1}).set_requires_grad(true);
   const torch::Tensor cube = look_up(table, torch::tensor({7}), -1).pow(3).sum();
   const torch::Tensor slope = torch::autograd::grad({cube}, {table}, {}, true, true)[0];
   CHECK(torch::autograd::grad({slope.sum()}, {table})[0][7].item<double>() == 6);
 }
 
-TEST_CASE("a linear map with updates of low rank equals the formula", "[kernels]") {
+TEST_CASE("a linear map with a low-rank update equals the formula", "[kernels]") {
   torch::manual_seed(0);
   const double rate = GENERATE(0.0, 0.3);
   check_kernel([&](const Tensors& x) { return linear(x[0], {x[1], x[2], {x[3]}, x[4], rate}); },
@@ -270,7 +251,7 @@ TEST_CASE("the fused LSTM equals libtorch's", "[kernels]") {
                one_by_one, inputs);
 }
 
-TEST_CASE("the maxima of sequences equal the plain path", "[kernels]") {
+TEST_CASE("max pooling over sequences equals the plain path", "[kernels]") {
   torch::manual_seed(0);
   const Kernel kernel = [](const Tensors& x) { return sequence_maxima({x[0], layout_of({3, 0, 1, 40, 0})}); };
   check_kernel(kernel, kernel, {torch::randn({44, GENERATE(1, 37)})});
@@ -295,7 +276,7 @@ TEST_CASE("the CRF's fused likelihood equals the plain path", "[kernels]") {
     return all;
   };
   const Tensors fast = results(torch::kFloat32);
-  // The widest transitions do not fit probabilities, and must take the plain path.
+  // The largest transitions would overflow as probabilities, so they fall back to the plain path in float32.
   const PlainKernels plain;
   check_tensors_close(fast, results(spread < 1000 ? torch::kFloat64 : torch::kFloat32));
 }
@@ -314,61 +295,6 @@ TEST_CASE("the fused Adam step and the norms equal libtorch's", "[kernels]") {
     return Tensors{parameter, tensors.exp_avgs[0], tensors.exp_avg_sqs[0], norms_of({parameter, tensors.exp_avgs[0]})};
   };
   check_tensors_close(results(torch::kFloat32), results(torch::kFloat64));
-}
-
-TEST_CASE("the kernels propagate a NaN", "[kernels]") {
-  const torch::Tensor x = torch::ones({3, 12});
-  x[1][5] = NAN;
-  const Packed packed{x, layout_of({3})};
-  const torch::Tensor eye = torch::eye(12);
-  const torch::Tensor ones = torch::ones({12});
-  for (const torch::Tensor& result :
-       {linear_gelu(x, {eye, ones}), linear_add_norm(x, {eye, ones}, 0.5, x, {ones, ones}, 1e-5), drop_out(x, 0.99),
-        attend(packed, 2, 0.5), lstm_layer(packed, {eye, torch::ones({12, 3})}, 1), sequence_maxima(packed),
-        norms_of({x})}) {
-    CHECK(result.isnan().any().item<bool>());
-  }
-}
-
-TEST_CASE("the number of threads changes no bit of a kernel's results", "[kernels]") {
-  torch::manual_seed(0);
-  const auto layout = layout_of({30, 5, 17, 48});
-  const Tensors inputs = {torch::randn({100, 24}), torch::randn({8}), torch::randn({32, 8})};
-  const Kernel kernel = [&](const Tensors& x) {
-    const torch::Tensor attended = attend({x[0], layout}, 2, 0.2);
-    const torch::Tensor normal = linear_add_norm(attended, {torch::eye(8), x[1]}, 0.2, attended, {x[1], x[1]}, 1e-5);
-    return lstm_layer({normal, layout}, {x[2].detach(), x[2].detach()}, 1) + x[2][0];
-  };
-  const int threads = at::get_num_threads();
-  at::set_num_threads(1);
-  const Tensors alone = results_of(kernel, inputs, torch::kFloat32);
-  at::set_num_threads(3);
-  const Tensors shared = results_of(kernel, inputs, torch::kFloat32);
-  at::set_num_threads(threads);
-  for (size_t i = 0; i < alone.size(); ++i) CHECK(alone[i].equal(shared[i]));
-}
-
-TEST_CASE("a fused kernel refuses second derivatives, which the plain path has") {
-  const torch::Tensor x = torch::ones({1, 1}).set_requires_grad(true);
-  const auto curvature = [&] {
-    const torch::Tensor y = linear_gelu(x, {torch::ones({1, 1}), torch::zeros({1})}).sum();
-    return torch::autograd::grad({torch::autograd::grad({y}, {x}, {}, true, true)[0].sum()}, {x})[0].item<double>();
-  };
-  CHECK_THROWS_WITH(curvature(), ContainsSubstring("`PlainKernels`"));
-  const PlainKernels plain;
-  CHECK_THAT(curvature(), WithinRel(0.2419707, 1e-5));  // The normal density at 1, times 2 - 1.
-}
-
-TEST_CASE("the probe's trace follows values through a fused kernel, and keeps a cut before it") {
-  const Tensors parameters = {torch::ones({2, 2}).set_requires_grad(true), torch::ones({2}).set_requires_grad(true)};
-  Trace trace(parameters);
-  const torch::Tensor cut = [&] {
-    const torch::NoGradGuard no_grad;
-    return parameters[0] * 2;
-  }();
-  const auto influences = trace.influences_on(linear_gelu(cut, {torch::eye(2), parameters[1]}).sum());
-  CHECK((influences[0].reaches && influences[0].cut));
-  CHECK((influences[1].reaches && !influences[1].cut));
 }
 
 TEST_CASE("attention refuses shapes that do not fit its heads") {

@@ -7,7 +7,7 @@ namespace trainer::test {
 namespace {
 
 struct MixedPrecision : Devices {
-  /// The stand-in casts as CUDA's autocast does, which is not as the CPU's.
+  /// The stand-in device follows CUDA's autocast rules, which differ from the CPU's.
   void check_model(const std::string& name, const std::string& type) {
     CAPTURE(name, type);
     const double exact = on_stand_in(model(name)).metrics().at("training_loss");
@@ -69,7 +69,7 @@ TEST_CASE_METHOD(MixedPrecision, "`use_amp: 'auto'` is off on the CPU") {
   check_identical_result(train("words"), train("words", "'trainer.use_amp': 'auto'"));
 }
 
-TEST_CASE_METHOD(MixedPrecision, "a card with bfloat16 takes it, and a run that does not choose gets one note") {
+TEST_CASE_METHOD(MixedPrecision, "`use_amp` picks bfloat16 if the GPU has it, and omitting it gives one note") {
   const FakeDriver ampere(/*major=*/8);
   CHECK(codes_of(on_stand_in("words").diagnostics()) == Strings{"mixed-precision"});
   CHECK(on_stand_in("words", "'trainer.use_amp': false,").diagnostics().empty());
@@ -79,7 +79,7 @@ TEST_CASE_METHOD(MixedPrecision, "a card with bfloat16 takes it, and a run that 
   CHECK_FALSE(chosen.metrics().contains("training_loss_scale"));
 }
 
-TEST_CASE_METHOD(MixedPrecision, "a card without bfloat16 takes float16 with loss scaling, unless it is forced") {
+TEST_CASE_METHOD(MixedPrecision, "a GPU without bfloat16 uses float16 with loss scaling, unless bfloat16 is forced") {
   const FakeDriver turing(/*major=*/7);
   CHECK(on_stand_in("words").diagnostics().empty());
   CHECK(on_stand_in("words", "'trainer.use_amp': true,").metrics().at("training_loss_scale") == 1024);
@@ -87,7 +87,7 @@ TEST_CASE_METHOD(MixedPrecision, "a card without bfloat16 takes float16 with los
              ContainsSubstring("the Fake GPU only emulates bfloat16"));
 }
 
-TEST_CASE_METHOD(MixedPrecision, "`evaluate` computes as validation did, unless a flag says otherwise") {
+TEST_CASE_METHOD(MixedPrecision, "`evaluate` uses the precision of validation, unless a flag says otherwise") {
   const Run exact = train("bert", "'trainer.use_amp': true, 'trainer.num_epochs': 1");
   const Run rounded =
       train("bert", "'trainer.use_amp': true, 'trainer.use_amp_in_validation': true, 'trainer.num_epochs': 1");
@@ -103,12 +103,13 @@ TEST_CASE_METHOD(MixedPrecision, "`evaluate` computes as validation did, unless 
 }
 
 TEST_CASE_METHOD(MixedPrecision, "the options of mixed precision are checked") {
-  const auto said = [&](const std::string& option) {
+  const auto errors_for = [&](const std::string& option) {
     return run({"check", "words.jsonnet", "-o", "{" + option + "}"}).err;
   };
-  CHECK_THAT(said("'trainer.use_amp': 'yes'"), ContainsSubstring("must be true, false or 'auto'"));
-  CHECK_THAT(said("'trainer.amp_dtype': 'fp16'"), ContainsSubstring("`amp_dtype` has no effect without `use_amp`"));
-  CHECK_THAT(said("'trainer.use_amp_in_validation': true"), ContainsSubstring("has no effect without `use_amp`"));
+  CHECK_THAT(errors_for("'trainer.use_amp': 'yes'"), ContainsSubstring("must be true, false or 'auto'"));
+  CHECK_THAT(errors_for("'trainer.amp_dtype': 'fp16'"),
+             ContainsSubstring("`amp_dtype` has no effect without `use_amp`"));
+  CHECK_THAT(errors_for("'trainer.use_amp_in_validation': true"), ContainsSubstring("has no effect without `use_amp`"));
 }
 
 }  // namespace trainer::test

@@ -16,10 +16,10 @@ struct TinyCheckpoint : Scratch {
   /// Stores `weights`, and loads the folder as an embedder.
   [[nodiscard]] NamedTensors load() const {
     write_safetensors(path() / "model.safetensors", weights);
-    return load_as_it_is();
+    return load_from_disk();
   }
 
-  [[nodiscard]] NamedTensors load_as_it_is() const {
+  [[nodiscard]] NamedTensors load_from_disk() const {
     RecordingReporter reporter;
     PretrainedStore store(reporter);
     const Vocabulary vocabulary;
@@ -54,12 +54,12 @@ TEST_CASE_METHOD(TinyCheckpoint, "a checkpoint may be in shards, which lie besid
   }
   for (const auto& [shard, tensors] : shards) write_safetensors(path() / shard, tensors);
   write_json(path() / "model.safetensors.index.json", index);
-  CHECK(largest_difference(load_as_it_is(), weights) == 0);
+  CHECK(largest_difference(load_from_disk(), weights) == 0);
 
   for (const std::string shard : {"three.safetensors", "../one.safetensors"}) {
     index["weight_map"]["pooler.dense.bias"] = shard;
     write_json(path() / "model.safetensors.index.json", index);
-    const Diagnostic error = error_from([&] { std::ignore = load_as_it_is(); });
+    const Diagnostic error = error_from([&] { std::ignore = load_from_disk(); });
     CHECK(error.code == Code::invalid_pretrained);
     CHECK_THAT(error.message, ContainsSubstring(shard));
   }

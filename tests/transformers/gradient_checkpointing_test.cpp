@@ -10,7 +10,7 @@
 namespace trainer::test {
 namespace {
 
-/// The most bytes that this thread's tensors take at once, beyond those that were there.
+/// The peak memory of this thread's tensors in bytes, relative to the start.
 struct PeakMemory final : c10::MemoryReportingInfoBase {
   int64_t now = 0;
   int64_t peak = 0;
@@ -61,7 +61,7 @@ TEST_CASE("gradient checkpointing more than halves the memory of a pass over lon
   CHECK(largest_difference(kept.gradients, recomputed.gradients) == 0);
 }
 
-TEST_CASE("gradient checkpointing repeats dropout on each path, and leaves the generator where it was") {
+TEST_CASE("gradient checkpointing replays the dropout masks on each path, and preserves the RNG state") {
   std::optional<PlainKernels> plain;
   if (GENERATE(false, true)) plain.emplace();
   const auto type = GENERATE(std::optional<torch::Dtype>(), std::optional(torch::kBFloat16));
@@ -75,7 +75,7 @@ TEST_CASE("gradient checkpointing changes no architecture's gradients beyond rou
   for (const auto& [name, changes] : tiny_architectures()) {
     CAPTURE(name);
     const LongTextPass kept = pass_over_texts(20, false, std::nullopt, changes);
-    // What the layers share gets its gradients in another order.
+    // The gradients of tensors that layers share are summed in a different order.
     for (const auto& [parameter, gradient] : pass_over_texts(20, true, std::nullopt, changes).gradients) {
       CAPTURE(parameter);
       CHECK(torch::allclose(gradient, kept.gradients.at(parameter), 0, 1e-5 * gradient.abs().max().item<double>()));

@@ -1,4 +1,4 @@
-// What a checkpoint brings beside its backbone: its head, its labels and its pooling.
+// The parts of a checkpoint other than its backbone: its head, its labels and its pooling.
 
 #include <fmt/format.h>
 
@@ -7,6 +7,7 @@
 #include "tests/support/recorded.h"
 #include "tests/support/runs.h"
 #include "tests/support/tiny_bert.h"
+#include "tests/transformers/reference_models.h"
 #include "trainer/data/reader.h"
 #include "trainer/models/model.h"
 #include "trainer/nn/embedders.h"
@@ -16,7 +17,6 @@ namespace trainer::test {
 namespace {
 
 constexpr const char* kOwnHead = "model: {type: 'pretrained_classifier', model_name: 'bert'},";
-constexpr const char* kSentenceModel = "sentence-transformers/all-MiniLM-L6-v2";
 
 struct FineTuned : Workspace {
   const Strings hub_names = {"distilbert/distilbert-base-uncased-finetuned-sst-2-english", "dslim/bert-base-NER"};
@@ -49,7 +49,7 @@ struct FineTuned : Workspace {
     PretrainedStore store(reporter);
     const Vocabulary vocabulary;
     const BuildContext context{vocabulary, store};
-    const std::string block = fmt::format("{{type: 'pretrained_transformer', model_name: '{}'}}", model);
+    const std::string block = transformer_block(model);
     const auto reader = build<DatasetReader>(
         fmt::format("{{type: 'text_classification_json', tokenizer: {0}, token_indexers: {{t: {0}}}}}", block), store);
     Dataset dataset = reader->read(TextFile::read(path() / "texts.jsonl"), Purpose::prediction, reporter);
@@ -79,15 +79,14 @@ TEST_CASE_METHOD(FineTuned, "fine-tuned hub models predict by name what transfor
 
 TEST_CASE_METHOD(FineTuned, "a sentence model's own pooling gives the vectors recorded from sentence-transformers",
                  "[hub]") {
-  check_close(vectors_of(kSentenceModel), json_in(recorded("sentence_vectors.json")), 1e-4);
+  check_close(vectors_of(kMiniLm), json_in(recorded("sentence_vectors.json")), 1e-4);
 }
 
 TEST_CASE_METHOD(FineTuned, "each kind of pooling gives the vectors of sentence-transformers", "[live][records]") {
-  run_reference("sentence_vectors.py",
-                {*this / "expected", *this / "mixed", kSentenceModel, sentences[0], sentences[1]});
+  run_reference("sentence_vectors.py", {*this / "expected", *this / "mixed", kMiniLm, sentences[0], sentences[1]});
   const Json expected = json_in(path() / "expected");
   for (const auto& [model, vectors] : expected.items()) check_close(vectors_of(model), vectors, 1e-4);
-  record("sentence_vectors.json", expected.at(kSentenceModel), 1);
+  record("sentence_vectors.json", expected.at(kMiniLm), 1);
 }
 
 TEST_CASE_METHOD(FineTuned, "a Hugging Face folder evaluates with its own labels, and trains further with its head") {

@@ -8,11 +8,11 @@
 namespace trainer::test {
 namespace {
 
-struct Adapting : Workspace {
+struct LoraWorkspace : Workspace {
   static constexpr const char* kInOrder = "'data_loader.shuffle': false, 'trainer.num_epochs': 1,";
 
   /// Writes `lora.jsonnet` for a tiny model without dropout.
-  void choose(const std::string& architecture, const std::string& lora) const {
+  void write_lora_config(const std::string& architecture, const std::string& lora) const {
     Json changes = architecture == "bert" ? Json::object() : tiny_architectures().at(architecture);
     changes.update({{"hidden_dropout_prob", 0}, {"attention_probs_dropout_prob", 0}});
     write_tiny_bert(path() / "bert", changes);
@@ -47,20 +47,20 @@ std::map<std::string, std::string> lora_cases() {
 
 }  // namespace
 
-TEST_CASE_METHOD(Adapting, "13 steps of LoRA give the adapter that was recorded from peft") {
+TEST_CASE_METHOD(LoraWorkspace, "13 steps of LoRA give the adapter that was recorded from peft") {
   const Json expected = json_in(recorded("lora.json"));
   for (const auto& [architecture, lora] : lora_cases()) {
     CAPTURE(architecture);
-    choose(architecture, lora);
+    write_lora_config(architecture, lora);
     check_close(sketches_of(adapter_weights(adapter_of(train("lora", kInOrder)))), expected.at(architecture), 1e-4);
   }
 }
 
-TEST_CASE_METHOD(Adapting, "peft loads an exported adapter, and trains it as we do", "[live][records]") {
+TEST_CASE_METHOD(LoraWorkspace, "peft loads an exported adapter, and trains it as we do", "[live][records]") {
   Json results;
   for (const auto& [architecture, lora] : lora_cases()) {
     CAPTURE(architecture);
-    choose(architecture, lora);
+    write_lora_config(architecture, lora);
     const Path start = adapter_of(train("lora", std::string(kInOrder) + "'trainer.optimizer.lr': 0"));
     run_reference("lora_steps.py", {*this / "adapter_model.safetensors", start, *this / "train.jsonl"});
     const NamedTensors ours = adapter_weights(adapter_of(train("lora", kInOrder)));
@@ -72,8 +72,8 @@ TEST_CASE_METHOD(Adapting, "peft loads an exported adapter, and trains it as we 
   record("lora.json", results);
 }
 
-TEST_CASE_METHOD(Adapting, "LoRA on two ranks equals one process, and only its archive has the frozen weights") {
-  choose("bert", "{lora_dropout: 0.1}");
+TEST_CASE_METHOD(LoraWorkspace, "LoRA on two ranks equals one process, and only its archive has the frozen weights") {
+  write_lora_config("bert", "{lora_dropout: 0.1}");
   const Run ranks = train("lora", on_ranks(2));
   check_same_result(ranks, train("lora", "'trainer.num_gradient_accumulation_steps': 2"));
   CHECK(codes_of(ranks.diagnostics()) == Strings{"unmatched-weights"});
@@ -86,8 +86,8 @@ TEST_CASE_METHOD(Adapting, "LoRA on two ranks equals one process, and only its a
              WithinAbs(ranks.metrics().at("best_validation_loss").get<double>(), 1e-6));
 }
 
-TEST_CASE_METHOD(Adapting, "a run with LoRA does not resume on other frozen weights") {
-  choose("bert", "{}");
+TEST_CASE_METHOD(LoraWorkspace, "a run with LoRA does not resume on other frozen weights") {
+  write_lora_config("bert", "{}");
   const Run first = train("lora");
   NamedTensors weights = read_safetensors(Blob::read(path() / "bert/model.safetensors"));
   weights.begin()->second = weights.begin()->second + 1;
@@ -96,8 +96,8 @@ TEST_CASE_METHOD(Adapting, "a run with LoRA does not resume on other frozen weig
              ContainsSubstring("is not the one that the run began with"));
 }
 
-TEST_CASE_METHOD(Adapting, "a LoRA target that the model lacks is refused with the layers that it has") {
-  choose("bert", "{target_modules: ['q_proj']}");
+TEST_CASE_METHOD(LoraWorkspace, "an unknown LoRA target is an error that lists the model's layers") {
+  write_lora_config("bert", "{target_modules: ['q_proj']}");
   CHECK_THAT(train("lora", "", 2).err, ContainsSubstring("no linear layer `q_proj`") && ContainsSubstring("`query`"));
 }
 

@@ -1,51 +1,25 @@
+// The pretrained tokenizers' ids against those of `transformers`.
+
 #include <fmt/format.h>
 
 #include <set>
-#include <span>
 
 #include "tests/support/configs.h"
-#include "tests/support/process.h"
 #include "tests/support/recorded.h"
-#include "tests/support/tiny_bert.h"
-#include "trainer/base/wording.h"
+#include "tests/transformers/reference_models.h"
 #include "trainer/data/random.h"
 #include "trainer/data/reader.h"
 #include "trainer/io/hash.h"
-#include "trainer/nn/embedders.h"
-#include "trainer/nn/encoders.h"
-#include "trainer/nn/parameters.h"
 #include "trainer/text/tokenizer_classes.h"
 #include "trainer/text/unicode.h"
-#include "trainer/weights/safetensors.h"
 
 namespace trainer::test {
 namespace {
-
-constexpr const char* kAlbert = "albert/albert-base-v2";
-constexpr const char* kModernBert = "answerdotai/ModernBERT-base";
-constexpr const char* kMpNet = "sentence-transformers/all-mpnet-base-v2";
-
-constexpr const char* kXlmRoberta = "xlm-roberta-base";
-
-/// Those whose gradients float32 can resolve to 1e-4.
-Strings base_models() { return {"bert-base-cased", "distilbert-base-uncased", "roberta-base", kModernBert, kMpNet}; }
 
 Strings hub_models() {
   Strings models = base_models();
   models.insert(models.end(), {kXlmRoberta, kAlbert});
   return models;
-}
-
-/// The script writes a file for each model into `scratch`, named by its position.
-void run_for_models(const std::string& script, const std::string& input, const Scratch& scratch,
-                    const Strings& models) {
-  Strings arguments = {input, scratch.path()};
-  arguments.insert(arguments.end(), models.begin(), models.end());
-  run_reference(script, arguments);
-}
-
-std::string transformer_block(const std::string& model, const std::string& more = "") {
-  return fmt::format("{{type: 'pretrained_transformer', model_name: '{}', {}}}", model, more);
 }
 
 std::vector<int32_t> ids_of(const Tokens& tokens) {
@@ -59,13 +33,13 @@ Json our_token_ids(const std::string& model, const Strings& texts) {
   constexpr size_t kMostPairs = 2000;
   RecordingReporter reporter;
   PretrainedStore store(reporter);
-  const auto uncut = build<Tokenizer>(transformer_block(model), store);
-  const auto cutting = build<Tokenizer>(transformer_block(model, "max_length: 24"), store);
+  const auto untruncated = build<Tokenizer>(transformer_block(model), store);
+  const auto truncating = build<Tokenizer>(transformer_block(model, "max_length: 24"), store);
 
   Json result;
-  for (const std::string& text : texts) result["ids"].push_back(ids_of(uncut->tokenize(text)));
+  for (const std::string& text : texts) result["ids"].push_back(ids_of(untruncated->tokenize(text)));
   for (size_t i = 0; i + 1 < texts.size() && i < kMostPairs; ++i) {
-    const Tokens pair = cutting->tokenize_pair(texts[i], texts[i + 1]);
+    const Tokens pair = truncating->tokenize_pair(texts[i], texts[i + 1]);
     Json types = Json::array();
     for (const Token& token : pair) types.push_back(token.type_id);
     result["pair_ids"].push_back(ids_of(pair));
@@ -86,7 +60,7 @@ Strings texts_that_differ(const Strings& texts, const Json& ours, const Json& ex
   return differing;
 }
 
-/// For each list of `token_ids`, a hash of every 500 entries.
+/// For each list in `token_ids`, a hash of every 500 entries.
 Json block_hashes(const Json& token_ids) {
   constexpr size_t kTextsInBlock = 500;
   Json hashes;
@@ -125,19 +99,6 @@ void check_recorded_token_ids(const Strings& texts, const std::string& name) {
   }
 }
 
-/// The first 500 lines of a file of each public data set.
-Strings public_sample() {
-  Strings lines;
-  for (const char* file : {"banking77/test.csv", "goemotions/dev.tsv", "rewrite_zh/dev.txt", "sick/SICK_trial.txt",
-                           "sst2/dev.tsv", "task_camrest/dev.txt", "wnut17/dev.conll"}) {
-    const size_t end = lines.size() + 500;
-    TextFile::read(test_data() / "data" / file).for_each_line([&](std::string_view line, int) {
-      if (lines.size() < end) lines.emplace_back(line);
-    });
-  }
-  return lines;
-}
-
 /// Special tokens, spaces, marks and scripts in any order.
 Strings awkward_texts() {
   const Strings parts = {"[SEP]",  "[sep]", "[MASK]", "<mask>", "<s>",    "</s>",         "<pad>",  "<unk>",  " ",
@@ -171,14 +132,8 @@ Strings unicode_texts() {
   return texts;
 }
 
-/// Folders that `transformers` saves with random weights, for the architectures whose real ones are not at hand.
-Strings saved_models(const Scratch& scratch) {
-  run_reference("saved_models.py", {scratch.write("sample", to_text(public_sample())), scratch.path()});
-  return {scratch / "deberta-v3", scratch / "deberta-v2", scratch / "electra"};
-}
-
-/// The oracle's tokenizers with other stages, and ALBERT's as a SentencePiece file alone.
-Strings restaged_tokenizers(const Scratch& scratch) {
+/// The oracle's tokenizers with other normalizers and pre-tokenizers, and ALBERT's as a SentencePiece file alone.
+Strings tokenizer_variants(const Scratch& scratch) {
   const Json patches = Config({"patches.jsonnet", R"(
     local normalizers(steps) = { normalizer: { type: 'Sequence', normalizers: steps } };
     local splitters(steps) = { pre_tokenizer: { type: 'Sequence', pretokenizers: steps } };
@@ -218,102 +173,6 @@ Strings restaged_tokenizers(const Scratch& scratch) {
   return folders;
 }
 
-Strings tiny_models(const Scratch& scratch) {
-  Strings folders;
-  for (const auto& [name, changes] : tiny_architectures()) {
-    write_tiny_bert(folders.emplace_back(scratch / name), changes);
-  }
-  return folders;
-}
-
-constexpr const char* kTextPairs = R"({"text": "Where is my card?", "pair": "It left on Monday."}
-{"text": "Hi", "pair": "!"}
-{"text": "A longer text, so that the others are padded: naïve café, 你好, [PAD], <pad>, xylophony.", "pair": "Yes."})";
-
-/// The outputs and gradients that `hidden_states.py` describes, for its random `direction`.
-NamedTensors our_states_and_gradients(const std::string& model, const std::string& pairs,
-                                      const torch::Tensor& direction, bool with_pooler) {
-  const Scratch scratch;
-  RecordingReporter reporter;
-  PretrainedStore store(reporter);
-  const Vocabulary vocabulary;
-  const BuildContext context{vocabulary, store};
-  const std::string block = transformer_block(model);
-  const auto reader = build<DatasetReader>(
-      fmt::format(
-          "{{type: 'text_classification_json', text_pair_key: 'pair', tokenizer: {0}, token_indexers: {{t: {0}}}}}",
-          block),
-      store);
-  Dataset dataset = reader->read(TextFile::read(scratch.write("pairs", pairs)), Purpose::prediction, reporter);
-  dataset.index(vocabulary);
-  const auto embedder = build<TokenEmbedder>(block, context);
-  embedder->eval();
-  embedder->to(direction.scalar_type());
-
-  const Packed states = embedder->forward(Batch(dataset, all_rows(dataset), torch::kCPU).text("tokens").at("t"));
-  NamedTensors ours = {{"states", states.values}};
-  NamedTensors parameters;
-  if (with_pooler) {
-    const auto pooler = build<Seq2VecEncoder>(fmt::format("{{type: 'bert_pooler', pretrained_model: '{}'}}", model),
-                                              embedder->output_width(), context);
-    pooler->to(direction.scalar_type());
-    ours["pooled"] = pooler->forward(states);
-    parameters = state_of(*pooler);
-  }
-  torch::Tensor loss = torch::zeros({});
-  for (const auto& [name, output] : ours) loss = loss + output.matmul(direction).mean();
-  loss.backward();
-
-  parameters.merge(state_of(*embedder->children().front()));
-  for (const std::string part : {"weight", "bias"}) {
-    // ALBERT's pooler has a shorter name.
-    if (parameters.contains("pooler." + part)) {
-      parameters["pooler." + part] = parameters.extract("pooler.dense." + part).mapped();
-    }
-  }
-  for (const auto& [name, parameter] : parameters) ours[name] = parameter.grad().slice(0, 0, 128);
-  return ours;
-}
-
-std::string states_file_of(const std::string& model) {
-  return fmt::format("hidden_states/{}.json", Path(model).filename().string());
-}
-
-/// Returns what to record, by its file.
-std::map<std::string, Json> check_live_states(const Strings& models, const std::string& pairs,
-                                              const std::string& type = "float32") {
-  const Scratch scratch;
-  run_for_models("hidden_states.py", scratch.write(type, pairs), scratch, models);
-  std::map<std::string, Json> results;
-  for (int index = 0; const std::string& model : models) {
-    NamedTensors expected = read_safetensors(Blob::read(scratch / std::to_string(index++)));
-    const torch::Tensor direction = expected.at("direction");
-    expected.erase("direction");
-    const NamedTensors ours = our_states_and_gradients(model, pairs, direction, expected.contains("pooled"));
-    REQUIRE(keys_of(ours) == keys_of(expected));
-    for (const auto& [name, tensor] : ours) {
-      CAPTURE(model, name);
-      CHECK((tensor - expected.at(name)).abs().max().item<double>() < 1e-4);
-    }
-    const torch::Tensor single = direction.to(torch::kFloat32);
-    const std::span values(single.const_data_ptr<float>(), static_cast<size_t>(direction.numel()));
-    results[states_file_of(model)] = {{"direction", std::vector(values.begin(), values.end())},
-                                      {"sketches", sketches_of(expected)}};
-  }
-  return results;
-}
-
-void check_recorded_states(const std::string& model) {
-  CAPTURE(model);
-  const Json expected = json_in(recorded(states_file_of(model)));
-  const Json& sketches = expected.at("sketches");
-  const torch::Tensor direction = torch::tensor(expected.at("direction").get<std::vector<float>>());
-  check_close(sketches_of(our_states_and_gradients(model, kTextPairs, direction, sketches.contains("pooled"))),
-              sketches, 1e-4);
-}
-
-constexpr const char* kMiniLm = "sentence-transformers/all-MiniLM-L6-v2";
-
 }  // namespace
 
 TEST_CASE("token ids equal those recorded from transformers on a sample of the public data", "[hub]") {
@@ -345,47 +204,10 @@ TEST_CASE("token ids equal those of transformers for special tokens and every ch
   record("token_ids/unicode.json", check_live_token_ids(unicode_texts()));
 }
 
-TEST_CASE("MiniLM's hidden states and gradients equal those recorded from transformers", "[hub]") {
-  check_recorded_states(kMiniLm);
-}
-
-TEST_CASE("each architecture's hidden states and gradients equal those recorded from transformers") {
-  const Scratch scratch;
-  for (const std::string& model : tiny_models(scratch)) check_recorded_states(model);
-}
-
-// It downloads over 2 GB of weights.
-TEST_CASE("the base models' hidden states and gradients equal those recorded from transformers", "[slow]") {
-  for (const std::string& model : base_models()) check_recorded_states(model);
-}
-
-TEST_CASE("hidden states and gradients equal those of transformers", "[live][records]") {
-  const Scratch scratch;
-  Strings models = tiny_models(scratch);
-  std::ranges::copy(base_models(), std::back_inserter(models));
-  models.emplace_back(kMiniLm);
-  for (const auto& [file, results] : check_live_states(models, kTextPairs)) record(file, results);
-  // In float32, one rounding of its embeddings moves a gradient in `transformers` itself by up to 7e-5.
-  check_live_states({kXlmRoberta}, kTextPairs, "float64");
-}
-
-TEST_CASE("hidden states and gradients equal those of transformers beyond local windows and position buckets",
-          "[live]") {
-  const Scratch scratch;
-  Strings models = saved_models(scratch);
-  models.emplace_back(kMpNet);
-  const std::string text = text_of(test_data() / "data/sst2/dev.tsv").substr(0, 1300);
-  const std::string pairs = fmt::format("{}\n{}", kTextPairs, to_text({{"text", text}, {"pair", "Why?"}}));
-  check_live_states(models, pairs);
-  // Rounding in float32 exceeds the bound: it puts ModernBERT's two attention paths in `transformers` 4e-3 apart on
-  // this text, and ALBERT's gradients are large.
-  check_live_states({kModernBert, kAlbert}, pairs, "float64");
-}
-
 TEST_CASE("other combinations of a tokenizer's stages give the token ids recorded from transformers", "[hub]") {
   const Scratch scratch;
   const Json expected = json_in(recorded("token_ids/stages.json"));
-  for (const std::string& model : restaged_tokenizers(scratch)) {
+  for (const std::string& model : tokenizer_variants(scratch)) {
     CAPTURE(model);
     check_close(block_hashes(our_token_ids(model, awkward_texts())), expected.at(Path(model).filename().string()), 0);
   }
@@ -393,7 +215,7 @@ TEST_CASE("other combinations of a tokenizer's stages give the token ids recorde
 
 TEST_CASE("other combinations of a tokenizer's stages give the token ids of transformers", "[live][records]") {
   const Scratch scratch;
-  const Json hashes = check_live_token_ids(awkward_texts(), restaged_tokenizers(scratch));
+  const Json hashes = check_live_token_ids(awkward_texts(), tokenizer_variants(scratch));
   Json by_name;
   for (const auto& [model, blocks] : hashes.items()) by_name[Path(model).filename().string()] = blocks;
   record("token_ids/stages.json", by_name);
