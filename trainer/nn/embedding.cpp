@@ -18,15 +18,14 @@
 namespace trainer {
 namespace {
 
-/// Returns nothing unless the text consists of finite numbers.
+/// Returns nothing unless the text consists of numbers that are finite in float32.
 std::optional<std::vector<float>> parse_numbers(std::string_view text) {
   std::vector<float> numbers;
   while (!text.empty()) {
     double number = 0;
     const auto [end, failure] = std::from_chars(text.begin(), text.end(), number);
-    if (failure != std::errc() || !std::isfinite(number) || (end != text.end() && *end != ' ' && *end != '\t')) {
-      return std::nullopt;
-    }
+    const bool is_finite = std::isfinite(static_cast<float>(number));
+    if (failure != std::errc() || !is_finite || (end != text.end() && *end != ' ' && *end != '\t')) return std::nullopt;
     numbers.push_back(static_cast<float>(number));
     text = trimmed({end, text.end()});
   }
@@ -37,7 +36,7 @@ std::optional<std::vector<float>> parse_numbers(std::string_view text) {
 void read_vectors(const std::string& location, const std::vector<std::string>& words, const torch::Tensor& table,
                   Reporter& reporter) {
   std::unordered_map<std::string_view, int64_t> ids;
-  for (const std::string& word : words) ids.emplace(word, std::ssize(ids));
+  for (int64_t id = 0; const std::string& word : words) ids.emplace(word, id++);
   std::map<int64_t, torch::Tensor> found;
   for_each_word_vector(location, reporter, [&](std::string_view word, std::string_view rest, int line) {
     const auto id = ids.find(word);
