@@ -65,7 +65,7 @@ TEST_CASE_METHOD(Workspace, "the names of an archive's members never become path
   write_tar(path() / "changed.tar.gz", members);
 
   CHECK(run({"evaluate", "changed.tar.gz", "validation.jsonl"}).status == 0);
-  // This one writes a file for each namespace.
+  // Training writes a file for each namespace.
   train("words", "model: {type: 'from_archive', archive_file: 'changed.tar.gz'}");
   CHECK(std::filesystem::is_empty(outside.path()));
 }

@@ -1,4 +1,4 @@
-// Configs that are for AllenNLP 0.x, or for Python classes: each refusal has a way forward.
+// Configs that are for AllenNLP 0.x, or for Python classes: each error says what to do.
 
 #include "tests/support/configs.h"
 #include "trainer/base/json_codec.h"
@@ -62,7 +62,7 @@ TEST_CASE("an embedder without token_embedders is told where its embedders go") 
   CHECK(parse_json(advised_value(errors.front().help)) == Json{{"token_embedders", {{"tokens", "..."}}}});
 }
 
-TEST_CASE("an unknown type may be a Python class, and one that AllenNLP has is there with its package") {
+TEST_CASE("an unknown type's error suggests --include-package, and names allennlp_models for a type of AllenNLP") {
   const auto [changes, note] = GENERATE(table<std::string, std::string>({
       {"model: {type: 'their_model'}", "if it is a Python class, pass `--include-package PACKAGE`"},
       {"dataset_reader: {type: 'their_reader'}", "if it is a Python class, pass `--include-package PACKAGE`"},

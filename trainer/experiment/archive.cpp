@@ -21,7 +21,7 @@ Archive archive_of(const Files& members, const std::string& file) {
     if (!members.contains(name)) throw Error(Code::invalid_archive, fmt::format("the archive has no `{}`", name));
     return members.at(name);
   };
-  // Never as Jsonnet, which could read files and the environment.
+  // Parsed as plain JSON, never as Jsonnet, which could read files and the environment.
   const auto json = [&](const char* name) {
     return parse_json_object(member(name).view(), Code::invalid_archive, file + "!" + name);
   };

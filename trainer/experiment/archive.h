@@ -17,20 +17,20 @@ struct Archive {
   Blob weights;
   std::vector<std::string> pruned = {};          ///< The parameters that are left out of `weights`.
   std::map<std::string, Files> pretrained = {};  ///< The small files of each pretrained model, by `model_name`.
-  std::vector<std::string> plugins = {};         ///< The names of those that its reader and model need.
+  std::vector<std::string> plugins = {};         ///< The plugins that the reader and the model need.
   Outline outline = {};                          ///< At the end of training. AllenNLP's archives have none.
   std::string weights_name = "weights.safetensors";
-  std::map<std::string, std::string> commits = {};       ///< Of the hub models, by `model_name`.
+  std::map<std::string, std::string> commits = {};       ///< Each hub model's commit, by `model_name`.
   std::map<std::string, int64_t> vocabulary_sizes = {};  ///< By namespace. Archives of the first release have none.
-  std::vector<std::string> python_packages = {};  ///< Those that were included, for a model in Python. Only a hint.
-  bool is_ours = true;                            ///< And so self-contained.
+  std::vector<std::string> python_packages = {};         ///< The run's `--include-package` values, for help messages.
+  bool is_ours = true;                                   ///< Written by this program, and therefore self-contained.
 
-  /// `on_progress` is called for every few megabytes.
+  /// `on_progress` is called every few megabytes.
   void write(const Path& file, const std::function<void()>& on_progress) const;
   /// Also takes the folder of a finished run. Throws `invalid-archive`, also for a format version that is newer than
   /// this program.
   [[nodiscard]] static Archive read(const Path& file);
-  /// The file that `read` reads.
+  /// Resolves a run's folder to the archive in it. Any other path is returned unchanged.
   [[nodiscard]] static Path file_at(const Path& file_or_folder);
 };
 

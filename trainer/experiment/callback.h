@@ -18,7 +18,7 @@ struct TRAINER_API TrainingView {
   bool validated = false;  ///< In `on_epoch`: whether the validation metrics are this epoch's.
 };
 
-/// A phase's update, before it is made. The parameters that it will move have gradients.
+/// A phase's optimizer step, before it is applied. The parameters that it will update have gradients.
 struct TRAINER_API Update {
   int64_t step = 0;  ///< From 1.
   size_t phase = 0;
@@ -28,13 +28,13 @@ struct TRAINER_API Update {
   double gradient_norm = 0;   ///< Before clipping.
 };
 
-/// Watches training. Each rank has one, and all get the same values.
+/// Hooks in the training loop. Each rank has its own instance, and all get the same values.
 class TRAINER_API Callback : public Component {
  public:
   static constexpr Kind kKind{"callback"};
   using Factory = FactoryOf<Callback>;
 
-  /// Also when a run is resumed, after `restore`.
+  /// Also called when a run is resumed, after `restore`.
   virtual void on_start(const TrainingView& /*view*/) {}
   virtual void before_update(const TrainingView& /*view*/, const Update& /*update*/) {}
   /// `loss` is the mean over the step's batches.
@@ -46,7 +46,7 @@ class TRAINER_API Callback : public Component {
   /// Any callback can veto an epoch's validation. The answer must be the same on all ranks.
   [[nodiscard]] virtual bool allows_validation(int64_t /*epoch*/) const { return true; }
 
-  /// What a checkpoint keeps of the primary rank's callback. All ranks get it back.
+  /// A checkpoint stores the primary rank's state, and `restore` receives it on all ranks.
   [[nodiscard]] virtual Json state() const { return {}; }
   virtual void restore(const Json& /*state*/) {}
 };

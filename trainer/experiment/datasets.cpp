@@ -9,7 +9,7 @@
 namespace trainer {
 namespace {
 
-/// By their names in `datasets_for_vocab_creation`, with the training data first.
+/// The data sets under their names in `datasets_for_vocab_creation`, with the training data first.
 using NamedDatasets = std::vector<std::pair<std::string, std::shared_ptr<Dataset>>>;
 
 bool feeds_vocabulary(const Experiment& experiment, const std::string& name) {
@@ -24,7 +24,7 @@ Vocabulary build_vocabulary(const Experiment& experiment, const Vocabulary* inhe
   for (const auto& [name, dataset] : datasets) {
     all.push_back(dataset.get());
     if (feeds_vocabulary(experiment, name)) dataset->count_words(counter);
-    // A trained model may well know a label that is not in its new data.
+    // An inherited vocabulary may have labels that the new training data does not.
     if (inherited == nullptr) pretrained.reporter().diagnose_all(find_unseen_labels(*all.front(), *dataset));
   }
   pretrained.reporter().diagnose_all(find_similar_labels(all));
@@ -55,7 +55,7 @@ std::shared_ptr<Dataset> read_dataset(const DatasetReader& reader, const DataReq
 }
 
 std::shared_ptr<ExternalSource> open_external(const DatasetReader& reader, DataRequest request, Reporter& reporter) {
-  if (request.location == kStandardInput) request.location = "/dev/stdin";  // Such a reader opens a path.
+  if (request.location == kStandardInput) request.location = "/dev/stdin";  // An external reader needs a path.
   auto source = dynamic_cast<const ExternalReader&>(reader).open(request, reporter);
   require_rows(*source, request.location, request.purpose);
   return source;

@@ -20,12 +20,12 @@ struct Datasets {
                                      const Vocabulary& known_words, PretrainedStore& pretrained);
 };
 
-/// The input of a trained model, indexed with its vocabulary. A file without rows is `invalid-data`, unless it is there
-/// to predict.
+/// The input of a trained model, indexed with its vocabulary. A file without rows is `invalid-data`, except for
+/// prediction.
 [[nodiscard]] std::shared_ptr<const BatchSource> read_for_model(const DatasetReader& reader, const DataRequest& request,
                                                                 const Vocabulary& vocabulary, Reporter& reporter);
 
-/// The same for a model that has no vocabulary yet: `vocabulary` gets the data's labels.
+/// Like `read_for_model`, for a model that has no vocabulary yet: the data's labels are added to `vocabulary`.
 [[nodiscard]] std::shared_ptr<const BatchSource> read_with_own_labels(const DatasetReader& reader,
                                                                       const DataRequest& request,
                                                                       Vocabulary& vocabulary, Reporter& reporter);

@@ -43,13 +43,13 @@ void check_distribution(const DistributedOptions& distributed, const TrainerOpti
     policy.report(policy
                       .diagnose(Code::conflicting_options,
                                 fmt::format("`{}` is 'keep', but `{}` is false", policy.path(), strict->path()))
-                      .with_note("a kept parameter gets no gradient, which false forbids")
+                      .with_note("a kept parameter gets no gradient, but false requires one for every parameter")
                       .with_help("use 'freeze' or 'prune'"));
   }
   if (trainer.cuda_device) {
     const Place device = trainer.place / "cuda_device";
-    device.report(device.diagnose(Code::conflicting_options,
-                                  "`distributed.cuda_devices` takes the place of `cuda_device`", Severity::note));
+    device.report(device.diagnose(Code::conflicting_options, "`distributed.cuda_devices` overrides `cuda_device`",
+                                  Severity::note));
   }
 }
 
@@ -58,7 +58,8 @@ void check_distribution(const DistributedOptions& distributed, const TrainerOpti
 void Experiment::describe(Fields& field) {
   field("plugins", plugins, "The plugins whose components the config uses: installed ones by name, or paths.");
   field("dataset_reader", dataset_reader, "Turns a data file into instances.");
-  field("validation_dataset_reader", validation_dataset_reader, "Reads all but the training data, if it differs.");
+  field("validation_dataset_reader", validation_dataset_reader,
+        "Reads the validation and test data. By default, `dataset_reader`.");
   field("train_data_path", train_data_path, "A file or a URL. It may be compressed, or `ARCHIVE!MEMBER`.")
       .required()
       .not_empty();
@@ -69,22 +70,22 @@ void Experiment::describe(Fields& field) {
   field("test_data_path", test_data_path, "Scored at the end, with `evaluate_on_test`.");
   field("evaluate_on_test", evaluate_on_test, "Scores the best weights on the test data.");
   field("datasets_for_vocab_creation", datasets_for_vocab_creation,
-        "Whose words the vocabulary gets. By default, those of all.")
+        "The data sets that the vocabulary is built from. By default, all.")
       .one_of({"train", "validation", "test"});
   field("vocabulary", vocabulary, "Gives words and labels their ids.").defaults_to("from_instances");
   field.unsupported("type", "default");
   field.unsupported("batch_weight_key", "");
   field.unsupported("include_in_archive");
   field.unsupported("evaluation");
-  field("model", model, "What is trained.");
+  field("model", model, "The model to train.");
   field("data_loader", data_loader, "Makes the batches.").required();
   field("validation_data_loader", validation_data_loader,
-        "Makes the batches of all but the training data, if it differs.");
+        "Makes the validation and test batches. By default, `data_loader`.");
   field("trainer", trainer, "How the model is trained.").required();
   field("distributed", distributed, "Trains on several ranks.");
   field("random_seed", random_seed, "Seeds the order of the data, and `validation_split`.");
-  field("numpy_seed", numpy_seed, "Seeds the order of the data too.");
-  field("pytorch_seed", pytorch_seed, "Seeds the first weights and dropout.");
+  field("numpy_seed", numpy_seed, "Also seeds the order of the data.");
+  field("pytorch_seed", pytorch_seed, "Seeds weight initialization and dropout.");
 }
 
 void Experiment::check() const {

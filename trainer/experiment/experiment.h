@@ -39,23 +39,23 @@ struct Experiment {
   void describe(Fields& field);
   void check() const;
 
-  /// For all but the training data.
+  /// The reader of the validation and test data.
   [[nodiscard]] const Spec<DatasetReader>& evaluation_reader() const;
 
   /// The job's batches in one epoch, counted from 0.
   [[nodiscard]] BatchPlan training_plan(const BatchSource& source, int64_t epoch, size_t step_size = 1) const;
-  /// The same at every call, so that validation and `evaluate` agree.
+  /// Returns the same plan at every call, so that validation and `evaluate` agree.
   [[nodiscard]] BatchPlan evaluation_plan(const BatchSource& source) const;
   [[nodiscard]] const DataLoader& evaluation_loader() const {
     return validation_data_loader ? *validation_data_loader : data_loader;
   }
 };
 
-/// Adds the components of the config's `plugins` to `registry`. One that cannot be loaded is thrown.
+/// Adds the components of the config's `plugins` to `registry`. Throws if a plugin cannot be loaded.
 void load_plugins_of(const Config& config, Registry& registry);
 
-/// Loads them, and reads the config, with Python's types if it needs them. Its mistakes wait in
-/// `Config::take_findings`.
+/// Loads the config's plugins and reads it, with Python's types if it needs them. Errors in the config are collected
+/// for `Config::take_findings`.
 [[nodiscard]] Experiment read_experiment(const Config& config, Registry& registry);
 
 }  // namespace trainer

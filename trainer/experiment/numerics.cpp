@@ -26,16 +26,17 @@ void read_amp(const Node& node, NumericOptions::Amp& amp) {
 void NumericOptions::describe(Fields& field) {
   field
       .custom(
-          "use_amp", "Trains with matrix multiplications in 16 bits; the weights stay float32. 'auto' does so on GPUs.",
+          "use_amp", "Mixed precision: 16-bit matrix multiplications, float32 weights. 'auto' enables it on GPUs.",
           [] { return schema::either(schema::boolean(), {{"const", "auto"}, {"title", "'auto'"}}); },
           [this](const Node& node) { read_amp(node, use_amp); })
       .defaults_to(false);
-  field("amp_dtype", amp_dtype, "Its type. By default bfloat16, or float16 with loss scaling on a card without it.")
+  field("amp_dtype", amp_dtype,
+        "The dtype for `use_amp`. By default bfloat16, or float16 with loss scaling on a GPU without bfloat16.")
       .one_of(half_type_names());
   field("use_amp_in_validation", use_amp_in_validation,
         "Applies `use_amp` to validation and the test data too, and so to `evaluate` and `predict`.");
-  field("tf32", tf32, "Lets a GPU round the inputs of float32 matrix multiplications to 10 bits.");
-  field("deterministic", deterministic, "Uses only kernels that repeat their results. Those of the CPU usually do.");
+  field("tf32", tf32, "Lets a GPU use TF32, with its 10-bit mantissa, in float32 matrix multiplications.");
+  field("deterministic", deterministic, "Uses only deterministic kernels. CPU kernels usually are.");
 }
 
 void NumericOptions::check(const Place& block) const {
@@ -66,8 +67,8 @@ std::optional<torch::Dtype> NumericOptions::amp_type(Group& group) const {
   if (use_amp == Amp::off || (use_amp == Amp::on_gpus && group.device().is_cpu())) return std::nullopt;
   if (amp_dtype) return half_type_named(amp_dtype);
   const std::optional<Gpu> gpu = gpu_of(group.device());
-  const bool any_lacks_it = std::ranges::count(group.gather(gpu && !gpu->has_bfloat16()), Json(true)) > 0;
-  return any_lacks_it ? torch::kFloat16 : torch::kBFloat16;
+  const bool any_without_bfloat16 = std::ranges::count(group.gather(gpu && !gpu->has_bfloat16()), Json(true)) > 0;
+  return any_without_bfloat16 ? torch::kFloat16 : torch::kBFloat16;
 }
 
 void NumericOptions::advise(torch::Device device, std::optional<torch::Dtype> type, const Place& block) const {
@@ -86,7 +87,7 @@ void NumericOptions::advise(torch::Device device, std::optional<torch::Dtype> ty
         (block / "amp_dtype")
             .diagnose(Code::mixed_precision, fmt::format("the {} only emulates bfloat16", gpu->name), Severity::warning)
             .with_note("that may be slower than float32")
-            .with_help("leave `amp_dtype` out, which gives float16 with loss scaling on this card"));
+            .with_help("leave `amp_dtype` out, which gives float16 with loss scaling on this GPU"));
   }
 }
 

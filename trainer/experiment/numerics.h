@@ -21,10 +21,12 @@ struct NumericOptions {
   /// `block` is the place of `trainer`, here and below.
   void check(const Place& block) const;
 
-  /// Sets libtorch's switches for this process and those that it forks. NCCL reads them as the ranks connect.
+  /// Sets libtorch's global flags for this process and those that it forks. Call it before the ranks connect, since
+  /// NCCL's setup reads them.
   void apply(torch::Device device) const;
 
-  /// The type of mixed precision, if it is on: bfloat16, unless a rank's card has none. All ranks call this together.
+  /// The autocast dtype, if mixed precision is on. The default is bfloat16, or float16 if any rank's GPU does not
+  /// support bfloat16. All ranks call this together.
   [[nodiscard]] std::optional<torch::Dtype> amp_type(Group& group) const;
   /// Reports the options that do not suit `device`. `type` is the `amp_type`.
   void advise(torch::Device device, std::optional<torch::Dtype> type, const Place& block) const;
@@ -33,10 +35,10 @@ struct NumericOptions {
 /// Seeds the generators of the CPU and of `device` for a batch's forward pass, so that its dropout is the same on any
 /// rank. `batch` is its index in the epoch's plan.
 void seed_batch(int64_t seed, int64_t epoch, size_t batch, size_t phase, torch::Device device);
-/// The same for the making of a batch, which may augment its rows.
+/// Seeds the CPU's generator for loading a batch, which may augment its rows.
 inline void seed_loading(int64_t seed, int64_t epoch, size_t batch) { seed_batch(~seed, epoch, batch, 0, torch::kCPU); }
 
-/// In place of an epoch, these give the seeds of what is no training batch.
+/// Passed as `epoch` to seed evaluation batches and the model's hooks.
 inline constexpr int64_t kEvaluationEpoch = -1;
 inline constexpr int64_t kHookEpoch = -2;
 

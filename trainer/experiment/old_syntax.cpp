@@ -103,14 +103,14 @@ std::optional<OldForm> old_form_at(const Place& place, const Json& value) {
   return value.is_array() ? old_list(place, value) : std::nullopt;
 }
 
-/// Returns whether `place` had any.
+/// Removes the errors at or below `place`, and returns whether there were any.
 bool drop_errors_in(const Place& place, std::vector<Diagnostic>& findings) {
   return std::erase_if(findings, [inside = place.path() + "."](const Diagnostic& finding) {
            return finding.severity == Severity::error && (finding.config_path + ".").starts_with(inside);
          }) > 0;
 }
 
-/// What is inside an old form may not have been checked, and so counts without an error of its own.
+/// The content of an old form may not have been checked, so a nested old form is reported even if it caused no error.
 void find_old_forms(const Place& place, const Json& value, bool in_old_form, std::vector<Diagnostic>& findings,
                     std::vector<Diagnostic>& found) {
   const std::optional<OldForm> form = old_form_at(place, value);
@@ -131,7 +131,7 @@ void find_old_forms(const Place& place, const Json& value, bool in_old_form, std
 void explain_old_syntax(const Config& config) {
   if (!has_errors(config.findings())) return;
   std::vector<Diagnostic> found;
-  // With an `iterator` the whole config is old, also the blocks whose unknown types have hidden their errors.
+  // An `iterator` marks the entire config as old, including blocks whose errors an unknown type has hidden.
   find_old_forms(config.root(), config.value(), config.value().contains("iterator"), config.findings(), found);
   std::ranges::move(found, std::back_inserter(config.findings()));
 }

@@ -32,7 +32,7 @@ bool has_plain_python(const Config& config) {
                              [&](const char* key) { return type_at(config.root() / key) == kPythonPlugin; });
 }
 
-/// The errors that those blocks have with the types of `registry`.
+/// The errors in the blocks that Python can build, when `config` is read with the types of `registry`.
 std::vector<Diagnostic> errors_with(const Config& config, const Registry& registry) {
   const Config trial = config.unread_copy();
   std::ignore = read_config<Experiment>(trial, registry);
@@ -43,7 +43,7 @@ std::vector<Diagnostic> errors_with(const Config& config, const Registry& regist
   return errors;
 }
 
-void add_way_forward(Diagnostic& error, bool has_packages) {
+void add_python_hint(Diagnostic& error, bool has_packages) {
   if (!is_in_python_block(error)) {
     if (has_packages) error.with_note("only readers, vocabularies and models come from Python packages");
   } else if (has_packages) {
@@ -62,7 +62,7 @@ void check_python_pairing(const Config& config) {
     if (!block.given() || type_at(block) == kPythonPlugin || type_at(block) == "from_archive") continue;
     block.report((block / "type")
                      .diagnose(Code::conflicting_options, fmt::format("`{}` must have the type `python` too", key))
-                     .with_note("such a model takes only the batches of such a reader"));
+                     .with_note("a `python` model and a `python` reader work only with each other"));
   }
   for (const char* key : {"vocabulary", "datasets_for_vocab_creation"}) {
     const Place block = config.root() / key;
@@ -70,7 +70,7 @@ void check_python_pairing(const Config& config) {
   }
 }
 
-/// With this argument, `transformers` runs the code in a pretrained model's folder, as the package `kRemoteCode`.
+/// With `trust_remote_code`, `transformers` runs the code in a pretrained model's folder, as the package `kRemoteCode`.
 void check_remote_code(const Place& place, const Json& value) {
   if (place.key() == "trust_remote_code" && !value.is_null() && value != false) {
     place.report(place.diagnose(Code::invalid_plugin, "a pretrained model's own code is in no included package")
@@ -102,7 +102,7 @@ void choose_types(const Config& config, Registry& registry) {
   }
   if (errors.empty()) return;
 
-  // A package may have its own class under one of our names. If that does not explain the errors, they are mistakes.
+  // A package may register its own class under a native type's name. Use Python's types if that removes the errors.
   Registry theirs = registry;
   try {
     use_allennlp_types(config.value(), theirs);
@@ -116,7 +116,7 @@ void choose_types(const Config& config, Registry& registry) {
 
 void check_python_types(const Config& config, const Registry& registry) {
   for (Diagnostic& finding : config.findings()) {
-    if (is_missing_feature(finding)) add_way_forward(finding, !registry.python().packages.empty());
+    if (is_missing_feature(finding)) add_python_hint(finding, !registry.python().packages.empty());
   }
   check_python_pairing(config);
   if (!runs_in_python(config) || std::ranges::count(registry.python().package_names(), kRemoteCode) > 0) return;

@@ -38,7 +38,7 @@ void RunInputs::load(Reporter& reporter, const Vocabulary& known_words) {
       throw Error(experiment.dataset_reader.place().diagnose(
           Code::conflicting_options, "the archive's model has the type `python`, so the reader must have it too"));
     }
-    start.value().lend_files(pretrained);
+    start.value().add_pretrained_files_to(pretrained);
   }
   backbone_plugins =
       start ? start->check_backbones(registry, pretrained) : check_backbones(config, registry, pretrained);

@@ -13,7 +13,9 @@
 namespace trainer {
 namespace {
 
-/// The keys of `trainer` that validation computed with.
+constexpr const char* kSelfContainedNote = "an archive that trainer wrote is self-contained";
+
+/// The precision and determinism keys of `trainer` that applied during validation.
 Json numerics_of_validation(const Json& config) {
   const auto is_on = [&](const char* key) {
     const Json* value = find_value(config, {"trainer", key});
@@ -28,7 +30,7 @@ Json numerics_of_validation(const Json& config) {
   return kept;
 }
 
-/// What a trained model still needs of its config. The rest may use what is not supported, or name plugins by path.
+/// The parts of a config that inference needs. The rest may use unsupported options, or name plugins by path.
 Json parts_for_inference(const Json& config) {
   Json kept = {{"trainer", numerics_of_validation(config)}, {"train_data_path", "unused"}};
   for (const char* key : {"dataset_reader", "validation_dataset_reader", "data_loader", "validation_data_loader",
@@ -56,7 +58,7 @@ bool is_supported_loader(const Json& block, const Registry& registry) {
   }
 }
 
-/// Leaves `parts` with the one loader that evaluation uses. Returns false if a plain one has to stand in for it.
+/// Leaves `parts` with the one loader that evaluation uses. Returns false if a default loader had to replace it.
 bool keep_evaluation_loader(Json& parts, const Registry& registry) {
   const Json validation = parts.value("validation_data_loader", Json());
   const Json loader = validation.is_null() ? parts.value("data_loader", Json()) : validation;
@@ -79,7 +81,7 @@ Vocabulary::Marks marks_in(const Json& config) {
 /// AllenNLP's archive of a `from_archive` model has only the new data's vocabulary, and no config of its model. Both
 /// are completed from the earlier archive, as AllenNLP does when it loads one.
 Archive read_archive(const std::string& file, Reporter& reporter, int depth = 0) {
-  constexpr int kLongestChain = 100;
+  constexpr int kMaxChainLength = 100;
   Archive archive = Archive::read(file);
   const std::optional<std::string> earlier_file = archive_named_by(archive.config.value("model", Json()));
   if (!earlier_file) return archive;
@@ -87,10 +89,10 @@ Archive read_archive(const std::string& file, Reporter& reporter, int depth = 0)
     throw Error(
         Diagnostic(Code::invalid_archive, fmt::format("the archive's model is in another file, `{}`", *earlier_file))
             .in(file)
-            .with_note("an archive that trainer wrote holds all that it needs"));
+            .with_note(kSelfContainedNote));
   }
-  if (depth == kLongestChain) {
-    throw Error(Diagnostic(Code::invalid_archive, "`from_archive` leads in a circle").in(file));
+  if (depth == kMaxChainLength) {
+    throw Error(Diagnostic(Code::invalid_archive, "the `from_archive` references form a cycle").in(file));
   }
   Archive earlier;
   at_line(file, 0, [&] { earlier = read_archive(cached_path(*earlier_file, reporter), reporter, depth + 1); });
@@ -110,7 +112,7 @@ Diagnostic ask_for_packages(const Archive& archive) {
   std::vector<std::string> flags;
   for (const std::string& name : archive.python_packages) flags.push_back("--include-package " + name);
   return Diagnostic(Code::invalid_plugin, "the model runs in Python, and no Python package is included")
-      .with_note("an archive never chooses the code that runs")
+      .with_note("for safety, an archive cannot load Python packages by itself")
       .with_help(fmt::format("pass `{}`", flags.empty() ? "--include-package allennlp_models" : join(flags, " ")));
 }
 
@@ -124,7 +126,7 @@ void check_vocabulary_sizes(const Archive& archive, const Vocabulary& vocabulary
   }
 }
 
-/// The stored shapes of the buffers, but for those that have a size of the vocabulary which has grown.
+/// The stored shapes of the buffers, except for buffers with a dimension that is the size of a grown namespace.
 BufferShapes saved_buffer_shapes(const Model& model, const WeightsFile& weights, const Vocabulary& saved,
                                  const Vocabulary& now) {
   BufferShapes shapes;
@@ -140,7 +142,7 @@ BufferShapes saved_buffer_shapes(const Model& model, const WeightsFile& weights,
   return shapes;
 }
 
-/// An embedding may have grown only as a namespace has, from `saved` to `now`.
+/// An embedding may have more rows than are stored, but only if a namespace grew likewise from `saved` to `now`.
 void load_saved_weights(const Model& model, const WeightsFile& weights, const Vocabulary& saved,
                         const Vocabulary& now) {
   resize_buffers(model, saved_buffer_shapes(model, weights, saved, now));
@@ -148,15 +150,15 @@ void load_saved_weights(const Model& model, const WeightsFile& weights, const Vo
   for (const Parameter& parameter : parameters_of(model)) {
     if (!parameter.grows_with_vocabulary || !weights.contains(parameter.name)) continue;
     const torch::Tensor& stored = weights.view(parameter.name);
-    const auto grew_so = [&](const std::string& name) {
+    const auto grew_likewise = [&](const std::string& name) {
       return saved.size(name) == stored.size(0) && now.size(name) == parameter.tensor.size(0);
     };
-    if (stored.dim() == 2 && std::ranges::any_of(saved.namespaces(), grew_so)) {
+    if (stored.dim() == 2 && std::ranges::any_of(saved.namespaces(), grew_likewise)) {
       state[parameter.name] = parameter.tensor.detach().narrow(0, 0, stored.size(0));
     }
   }
   load_state(state, weights);
-  // PyTorch also saves a tied parameter's other names, and older transformers saved their positions.
+  // PyTorch also saves a tied parameter's other names, and older `transformers` saved `position_ids`.
   const auto all_names = model.named_parameters();
   std::vector<std::string> surplus = weights.tensor_names();
   std::erase_if(surplus, [&](const std::string& name) {
@@ -164,7 +166,7 @@ void load_saved_weights(const Model& model, const WeightsFile& weights, const Vo
   });
   if (surplus.empty()) return;
   throw Error(Code::invalid_weights,
-              fmt::format("`{}` has {}, for which the model has no place", weights.name(), quote_all(surplus, 4)));
+              fmt::format("`{}` has {}, which the model does not have", weights.name(), quote_all(surplus, 4)));
 }
 
 struct FromArchiveOptions {
@@ -180,7 +182,8 @@ struct FromArchiveOptions {
   void check() const {
     const Place initializer = place / "initializer";
     if (initializer.given()) {
-      place.report(initializer.diagnose(Code::conflicting_options, "the archive has the first weights"));
+      place.report(initializer.diagnose(Code::conflicting_options,
+                                        "`initializer` cannot be used, since the archive provides the weights"));
     }
   }
 };
@@ -226,7 +229,7 @@ Config SavedModel::open_config(Registry& registry, bool in_python) {
   return Config({file_ + "!config.json", to_text(parts, 2)}, overrides_);
 }
 
-std::function<void(const std::string&)> SavedModel::guard() const {
+std::function<void(const std::string&)> SavedModel::pretrained_guard() const {
   if (!archive_.is_ours) return {};
   return
       [file = file_, overrides = join(overrides_, "\n"), own = keys_of(archive_.pretrained)](const std::string& model) {
@@ -234,24 +237,24 @@ std::function<void(const std::string&)> SavedModel::guard() const {
         throw Error(Diagnostic(Code::invalid_archive,
                                fmt::format("the archive has no files of the pretrained model `{}`", model))
                         .in(file)
-                        .with_note("an archive that trainer wrote holds all that it needs"));
+                        .with_note(kSelfContainedNote));
       };
 }
 
-void SavedModel::lend_files(PretrainedStore& store) const {
+void SavedModel::add_pretrained_files_to(PretrainedStore& store) const {
   store.adopt(archive_.pretrained);
   store.pin(revisions_of(config_));
 }
 
 PretrainedStore SavedModel::own_store(Reporter& reporter) const {
   PretrainedStore store(reporter);
-  lend_files(store);
-  store.guard(guard());
+  add_pretrained_files_to(store);
+  store.guard(pretrained_guard());
   return store;
 }
 
 void SavedModel::report_findings(Reporter& reporter) const {
-  // The notes on the archive's own config were made before it was trained, if we trained it.
+  // If this program trained the model, the warnings about the archive's own config were already shown then.
   for (const Diagnostic& warning : config_.take_findings()) {
     if (!warning.span.file.starts_with(file_) || (!archive_.is_ours && warning.code != Code::ignored_key)) {
       reporter.diagnose(warning);
@@ -261,7 +264,7 @@ void SavedModel::report_findings(Reporter& reporter) const {
 
 std::shared_ptr<Model> SavedModel::build(const Vocabulary& vocabulary, PretrainedStore& pretrained,
                                          const std::optional<WeightsFile>& other_weights) const {
-  auto earlier_guard = pretrained.guard(guard());
+  auto earlier_guard = pretrained.guard(pretrained_guard());
   const bool restoring = other_weights || !archive_.weights_name.empty();
   std::shared_ptr<Model> model = experiment_.model.build(BuildContext{vocabulary, pretrained, restoring});
   pretrained.guard(std::move(earlier_guard));
@@ -299,10 +302,11 @@ std::optional<std::string> archive_named_by(const Json& model) {
 
 void register_from_archive(Registry& registry) {
   registry.add_made<Model, FromArchiveOptions>(
-      "from_archive", "A trained model, to train further. Its vocabulary and embeddings get the new data's words.",
+      "from_archive",
+      "Fine-tunes a trained model. Its vocabulary and embeddings are extended with the new data's words.",
       [](const FromArchiveOptions&, const BuildContext&) -> std::shared_ptr<Model> {
         throw Error(Code::conflicting_options,
-                    "`from_archive` must be the config's own `model`, and cannot be a part of one");
+                    "`from_archive` must be the config's top-level `model`, and cannot be nested in one");
       });
 }
 

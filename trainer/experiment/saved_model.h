@@ -19,7 +19,7 @@ class SavedModel {
   SavedModel(std::pair<std::string, Archive> named, const std::vector<std::string>& overrides, Registry& registry,
              Reporter& reporter, bool in_python = false);
 
-  /// Of its blocks, only the readers, the loaders, the model and validation's numerics are the archive's.
+  /// Only the readers, the loaders, the model, the data seeds and validation's numerics come from the archive.
   [[nodiscard]] const Experiment& experiment() const { return experiment_; }
   [[nodiscard]] const Config& config() const { return config_; }
   [[nodiscard]] const Json& model_block() const { return config_.value().at("model"); }
@@ -28,15 +28,15 @@ class SavedModel {
   [[nodiscard]] const Outline& outline() const { return archive_.outline; }
   [[nodiscard]] const Vocabulary& vocabulary() const { return vocabulary_; }
   [[nodiscard]] const std::map<std::string, std::string>& commits() const { return archive_.commits; }
-  /// False if a plain loader stands in for the archive's, which is absent or not supported.
+  /// False if a default loader replaces the archive's, which is absent or not supported.
   [[nodiscard]] bool has_own_loader() const { return has_own_loader_; }
 
-  /// Gives `store` the pretrained files, or the revisions, that the archive has.
-  void lend_files(PretrainedStore& store) const;
-  /// A store with those. If the archive is ours, it opens no other model than those that the overrides name.
+  /// Adds the archive's pretrained files and pinned revisions to `store`.
+  void add_pretrained_files_to(PretrainedStore& store) const;
+  /// A new store with those files. If the archive is ours, the store opens no other model unless an override names it.
   [[nodiscard]] PretrainedStore own_store(Reporter& reporter) const;
 
-  /// As the function of that name, but it blames a plugin of the archive that is missing.
+  /// Like the free function `check_backbones`, but a failure is attributed to the archive's missing plugin, if any.
   std::set<std::string> check_backbones(const Registry& registry, PretrainedStore& pretrained) const;
 
   /// The model with the archive's weights, or with `other_weights`. `vocabulary` may have more words than its own.
@@ -46,13 +46,13 @@ class SavedModel {
  private:
   [[nodiscard]] Config open_config(Registry& registry, bool in_python);
   void report_findings(Reporter& reporter) const;
-  [[nodiscard]] std::function<void(const std::string&)> guard() const;
+  [[nodiscard]] std::function<void(const std::string&)> pretrained_guard() const;
 
   std::string file_;
   std::vector<std::string> overrides_;
   Archive archive_;
   bool has_own_loader_ = true;
-  std::optional<Diagnostic> missing_plugin_;  ///< It counts only if the reader or the model then fails.
+  std::optional<Diagnostic> missing_plugin_;  ///< Thrown only if the config or a backbone then fails its check.
   Config config_;
   Experiment experiment_;
   Vocabulary vocabulary_;
@@ -61,9 +61,9 @@ class SavedModel {
 /// The plugins that the archive of a run with this config will need.
 [[nodiscard]] std::vector<std::string> plugins_for_archive(const Json& config, const Registry& registry);
 
-/// The model `from_archive`. `RunInputs` puts the archive's own model in its place.
+/// Registers the model type `from_archive`, which `RunInputs` replaces with the archive's own model.
 void register_from_archive(Registry& registry);
-/// Its `archive_file`, if `model` is such a block.
+/// The `archive_file` of `model`, if it is a `from_archive` block.
 [[nodiscard]] std::optional<std::string> archive_named_by(const Json& model);
 
 }  // namespace trainer

@@ -33,10 +33,10 @@ void describe_outdated_trainer_keys(Fields& field) {
   field.ignored("num_serialized_models_to_keep", "it is an old name",
                 "use `trainer.checkpointer.keep_most_recent_by_count`");
   for (const char* key : {"run_confidence_checks", "run_sanity_checks"}) {
-    field.ignored(key, "the probe before step 1 takes the place of those checks", "see `trainer.unused_parameters`");
+    field.ignored(key, "the probe before step 1 replaces those checks", "see `trainer.unused_parameters`");
   }
   field.ignored("enable_default_callbacks", "there are none");
-  field.ignored("grad_scaling", "the loss is scaled whenever `use_amp` takes float16, and only then");
+  field.ignored("grad_scaling", "the loss is scaled if and only if `use_amp` uses float16");
   field.unsupported("momentum_scheduler");
 }
 
@@ -45,10 +45,10 @@ void describe_outdated_trainer_keys(Fields& field) {
 void CheckpointOptions::describe(Fields& field) {
   field("type", type, "AllenNLP's name for this checkpointer.").one_of({"default"});
   field("save_completed_epochs", save_completed_epochs, "Saves after each epoch.");
-  field("save_every_num_seconds", save_every_num_seconds, "Also saves this long after the last time.").above(0);
-  field("save_every_num_batches", save_every_num_batches, "Also saves after each this many steps.").at_least(1);
+  field("save_every_num_seconds", save_every_num_seconds, "Also saves this many seconds after the last save.").above(0);
+  field("save_every_num_batches", save_every_num_batches, "Also saves at intervals of this many steps.").at_least(1);
   field("keep_most_recent_by_count", keep_most_recent_by_count,
-        "How many checkpoints stay: 2 unless given, and all for null.")
+        "How many checkpoints to keep. The default is 2, and null keeps all.")
       .at_least(1);
   field.unsupported("keep_most_recent_by_age");
   field.ignored("num_serialized_models_to_keep", "it is an old name", "use `keep_most_recent_by_count`");
@@ -57,8 +57,8 @@ void CheckpointOptions::describe(Fields& field) {
 void PhaseOptions::describe(Fields& field) {
   field("name", name, "One of the model's phases.").required().not_empty();
   field("parameters", parameters, "Regexes for the parameters that its loss trains.").required().not_empty();
-  field("optimizer", optimizer, "By default, one like the trainer's.");
-  field("learning_rate_scheduler", learning_rate_scheduler, "By default, one like the trainer's.");
+  field("optimizer", optimizer, "By default, a separate instance of the trainer's.");
+  field("learning_rate_scheduler", learning_rate_scheduler, "By default, a separate instance of the trainer's.");
 }
 
 void UnusedParameterOptions::describe(Fields& field) {
@@ -70,7 +70,7 @@ void UnusedParameterOptions::describe(Fields& field) {
 void TrainerOptions::describe(Fields& field) {
   field("type", type, "AllenNLP's name for this trainer.").one_of({"gradient_descent"}).unsupported({"no_op"});
   field("num_epochs", num_epochs, "Passes over the training data.").at_least(1);
-  field("max_steps", max_steps, "Stops after this many steps. Unless `num_epochs` is given too, it alone decides.")
+  field("max_steps", max_steps, "Stops after this many steps. `num_epochs` then applies only if it is given.")
       .at_least(1);
   field("patience", patience, "Stops after this many epochs without a better `validation_metric`.").at_least(1);
   field
@@ -85,22 +85,24 @@ void TrainerOptions::describe(Fields& field) {
   field("learning_rate_scheduler", learning_rate_scheduler, "Changes the learning rate.");
   field
       .custom(
-          "grad_norm", "Scales the gradient down to this norm. True only measures it.",
+          "grad_norm", "Clips the gradient's global norm to this value. True only logs the norm.",
           [] { return schema::nullable(schema::either(schema::plain("number"), schema::boolean())); },
           [this](const Node& node) { read_grad_norm(node, grad_norm); })
       .above(0);
-  field("grad_clipping", grad_clipping, "Then cuts each value of the gradient to this size.").above(0).fits_float32();
+  field("grad_clipping", grad_clipping, "Clamps each gradient element to this magnitude, after `grad_norm`.")
+      .above(0)
+      .fits_float32();
   field("moving_average", moving_average, "Validates and saves an average of the weights over the steps.");
   field("validate_every_num_steps", validate_every_num_steps,
-        "Also validates inside epochs. The best weights may then be from there.")
+        "Also validates at intervals of this many steps. The best weights may then be from mid-epoch.")
       .at_least(1);
   field.custom("checkpointer", "When the run is saved for `--recover`.",
                &Codec<std::optional<CheckpointOptions>>::schema, [this](const Node& node) {
                  if (!node.value.is_null()) Codec<CheckpointOptions>::read(node, checkpointer);
                });
-  field("callbacks", callbacks, "They watch the run.");
+  field("callbacks", callbacks, "Hooks in the training loop, such as loggers.");
   field("should_log_learning_rate", should_log_learning_rate,
-        "Adds each parameter group's last rate to the training metrics.");
+        "Adds each parameter group's latest learning rate to the training metrics.");
   describe_outdated_trainer_keys(field);
   field("num_gradient_accumulation_steps", num_gradient_accumulation_steps, "Batches in a step, on each rank.")
       .at_least(1)
@@ -110,9 +112,9 @@ void TrainerOptions::describe(Fields& field) {
       .defaults_to(Json::object());
   field("phases", phases,
         "Several losses, each with its own parameters and optimizer, which a step runs in this order.");
-  field("on_non_finite", on_non_finite, "What follows a step whose loss or gradient is NaN or infinite.")
+  field("on_non_finite", on_non_finite, "What to do when a step's loss or gradient is NaN or infinite.")
       .one_of({"stop", "skip"});
-  field("max_skipped_steps", max_skipped_steps, "How many such steps an epoch may skip before the run stops.")
+  field("max_skipped_steps", max_skipped_steps, "How many non-finite steps an epoch may skip before the run stops.")
       .at_least(1);
 }
 
