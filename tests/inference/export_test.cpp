@@ -58,7 +58,7 @@ struct Exporting : TableWorkspace {
     write("choice.jsonl", R"({"prefix": "the sky", "alternatives": ["red", "so very blue", "a box"]})");
   }
 
-  /// Trains, predicts and exports. Returns what the export said.
+  /// Trains, predicts and exports. Returns the export's standard error.
   std::string add(const std::string& arguments, const std::string& input = "texts.jsonl") {
     write("exported.jsonnet", fmt::format("(import 'models.libsonnet')({})", arguments));
     return add_run(train("exported"), input);

@@ -37,7 +37,7 @@ struct Conversation {
   }
 };
 
-/// Of `predict` on that many distinct rows, with properly quoted cells in a TSV file.
+/// The peak memory in MiB of `predict` on that many distinct rows, with properly quoted cells in a TSV file.
 double peak_for_rows(const Workspace& workspace, const Run& run, int rows) {
   AtomicFile table(workspace / "many.tsv");
   for (int first = 0; first < rows; first += 1000) {
@@ -51,14 +51,14 @@ double peak_for_rows(const Workspace& workspace, const Run& run, int rows) {
   const Outcome outcome = workspace.run(
       {"predict", run.folder, "many.tsv", "--format", "csv", "--output-file", "many.csv", "--batch-size", "256"});
   REQUIRE(outcome.status == 0);
-  // A process starts with the peak of its parent, so this one must not read the file.
+  // A child inherits its parent's peak RSS, so the test process must not read the file.
   CHECK(std::stoi(Process({"wc", "-l", "many.csv"}, workspace.path()).wait().out) == rows + 1);
   return outcome.peak_mebibytes;
 }
 
 }  // namespace
 
-TEST_CASE("a cell that a spreadsheet would run gets an apostrophe, and a number does not") {
+TEST_CASE("a cell that a spreadsheet would evaluate as a formula gets an apostrophe, and a number does not") {
   for (const std::string formula : {"=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\uFF1D1", "-", "+1 555 0100"}) {
     CHECK(csv_line({formula}) == "'" + formula + "\n");
   }

@@ -86,10 +86,10 @@ class BatchAnalysis {
 
   void add_row(int64_t row, const std::vector<std::string>& labels, const std::vector<std::string>& expected,
                const Json& prediction) {
-    const bool has_one = prediction.contains("label");
+    const bool is_single_label = prediction.contains("label");
     const std::vector<std::string> predicted =
-        has_one ? Json::array({prediction.at("label")}) : prediction.at("labels");
-    if (has_one) ++results_.confusion[expected.at(0)][predicted.front()];
+        is_single_label ? Json::array({prediction.at("label")}) : prediction.at("labels");
+    if (is_single_label) ++results_.confusion[expected.at(0)][predicted.front()];
     std::optional<double> confidence;
     for (size_t id = 0; id < labels.size(); ++id) {
       const int64_t is_expected = std::ranges::count(expected, labels[id]);
@@ -98,7 +98,7 @@ class BatchAnalysis {
       Results::ClassCounts& counts = results_.classes[labels[id]];
       counts = {counts.right + (is_expected * is_predicted), counts.predicted + is_predicted,
                 counts.expected + is_expected};
-      if (is_expected == is_predicted || (has_one && is_predicted == 0)) continue;
+      if (is_expected == is_predicted || (is_single_label && is_predicted == 0)) continue;
       const double probability = prediction.at("probs")[id];
       confidence = std::max(confidence.value_or(0), is_predicted > 0 ? probability : 1 - probability);
     }

@@ -5,7 +5,7 @@
 
 namespace trainer {
 
-/// Whether `analyze_batch` knows the model's answers: those of the built-in classifiers and taggers.
+/// Whether `analyze_batch` supports the model, as it does the built-in classifiers and taggers.
 [[nodiscard]] bool can_analyze(const Model& model);
 
 /// Adds the rows of a labelled batch to `results`.

@@ -24,7 +24,7 @@ void merge_metrics_of_ranks(Model& model, Group& group) {
 Scores take_scores(Model& model, Group& group) {
   Scores scores = model.scores();
   model.reset_metrics();
-  // A model in Python may also report values that are not merged. The ranks must still decide alike.
+  // A model in Python may also report values that are not merged. All ranks take rank 0's, so that they agree.
   if (as_external(model) != nullptr) group.gather(scores).front().get_to(scores);
   return scores;
 }
@@ -46,7 +46,8 @@ Scores evaluate(Model& model, const BatchSource& source, const BatchPlan& plan, 
   model.reset_metrics();
   model.eval();
 
-  // Each batch's loss, and whether it has one, so that the sum's order does not depend on the ranks. Then the stops.
+  // Two slots for each batch (its loss, and whether it has one), so that the order of summation does not depend on the
+  // ranks. The last slot counts the requests to stop.
   std::vector<double> losses((2 * plan.size()) + 1);
   Progress progress{.task = task, .total = std::ssize(plan), .unit = "rows"};
   KernelFallback kernels;
@@ -63,7 +64,7 @@ Scores evaluate(Model& model, const BatchSource& source, const BatchPlan& plan, 
       Output output = forward(batch, index);
       if (kernels.is_needed() && std::cmp_less(index, group.size())) {
         kernels.stay_plain();
-        model.reset_metrics();  // They may have counted this first batch twice.
+        model.reset_metrics();  // The metrics may have counted this first batch twice.
         output = forward(batch, index);
       }
       if (evaluation.on_batch) evaluation.on_batch(batch, output);
@@ -87,7 +88,7 @@ Scores evaluate(Model& model, const BatchSource& source, const BatchPlan& plan, 
     own_buffers = SavedValues([&] { return buffers_of(model); });
   }
   Scores scores = take_scores(model, group);
-  model.train();  // Only now, since a model may report other scores in training.
+  model.train();  // After `take_scores`, since a model may report other scores in training mode.
   own_buffers.restore();
   model.merge_metrics(running);
   if (losses.back() > 0) throw Interrupted();

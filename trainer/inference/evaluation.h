@@ -9,16 +9,16 @@
 
 namespace trainer {
 
-/// The model's metrics over what all ranks have seen since the last call, which all of them get.
+/// Merges the model's metrics across the ranks, returns their scores on every rank, and resets them.
 [[nodiscard]] Scores collect_scores(Model& model, Group& group);
 
 struct Evaluation {
   std::string task;               ///< Names the progress bar.
-  bool tunes_thresholds = false;  ///< A multi-label model gets those that suit this data, and is scored with them.
+  bool tunes_thresholds = false;  ///< Tunes a multi-label model's thresholds on this data, and scores it with them.
   std::function<void(const Batch&, const Output&)> on_batch = {};  ///< Gets this rank's batches.
 };
 
-/// Scores the model on the batches of `plan`, shared out among the ranks. All use rank 0's buffers, which are the
+/// Scores the model on the batches of `plan`, divided among the ranks. All use rank 0's buffers, which are the
 /// ones that are saved. The model's running metrics stay as they were.
 /// Throws `Interrupted` on all ranks if any has been asked to stop.
 [[nodiscard]] Scores evaluate(Model& model, const BatchSource& source, const BatchPlan& plan,

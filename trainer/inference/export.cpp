@@ -21,7 +21,7 @@ std::shared_ptr<TransformerEmbedder> only_transformer_in(const Model& model, con
                   .in(archive));
 }
 
-/// All `tokenizer_kwargs` inside a reader's block.
+/// Merges all `tokenizer_kwargs` inside a reader's block into `changes`.
 void collect_tokenizer_changes(const Json& block, Json& changes) {
   if (!block.is_object()) return;
   if (const Json own = block.value("tokenizer_kwargs", Json()); own.is_object()) changes.update(own);
@@ -36,8 +36,8 @@ void write_tokenizer(const Path& folder, const SavedModel& saved, const std::str
   Json settings = Json::object();
   for (const auto& [name, content] : files) {
     if (name == "tokenizer_config.json") settings = PretrainedFile{name, content}.json();
-    const bool is_the_models = name == "config.json" || name == "modules.json";
-    if (!is_the_models && Path(name).filename() == name) write_file(folder / name, content.view());
+    const bool describes_model = name == "config.json" || name == "modules.json";
+    if (!describes_model && Path(name).filename() == name) write_file(folder / name, content.view());
   }
   collect_tokenizer_changes(saved.reader_block(), settings);
   write_json(folder / "tokenizer_config.json", settings);

@@ -14,8 +14,10 @@ Json type_of(const Json& block) { return block.is_object() ? block_at(block, "ty
 
 std::string limitation_of(const Json& model, const Architecture& architecture) {
   const Json type = type_of(model);
-  const auto unless = [&](bool fits) { return fits ? "" : architecture.class_name + "'s head there has other layers"; };
-  if (type == "transformer_mc") return unless(!architecture.pooler.empty());
+  const auto limitation_unless = [&](bool fits) {
+    return fits ? "" : architecture.class_name + "'s head has different layers";
+  };
+  if (type == "transformer_mc") return limitation_unless(!architecture.pooler.empty());
   if (type != "basic_classifier" && type != "simple_tagger") return "it has no model like " + to_text(type);
   const Json embedders = block_at(block_at(model, "text_field_embedder"), "token_embedders");
   if (embedders.size() != 1) return "the model has several token embedders";
@@ -27,12 +29,12 @@ std::string limitation_of(const Json& model, const Architecture& architecture) {
   }
   if (type == "simple_tagger") {
     if (block_at(embedder, "sub_token_mode") != "first") return "`sub_token_mode` is not 'first'";
-    return unless(architecture.token_head.hidden.empty());
+    return limitation_unless(architecture.token_head.hidden.empty());
   }
   if (type_of(embedder) != "pretrained_transformer") return "the embedder is not `pretrained_transformer`";
   if (type_of(block_at(model, "seq2vec_encoder")) != "bert_pooler") return "`seq2vec_encoder` is not `bert_pooler`";
   const HeadShape& head = architecture.sequence_head;
-  return unless(head.activation == ActivationFunction{torch::tanh} && head.norm.empty() && !head.reads_mean);
+  return limitation_unless(head.activation == ActivationFunction{torch::tanh} && head.norm.empty() && !head.reads_mean);
 }
 
 /// A head's layer that is the backbone's pooler is saved inside the backbone.

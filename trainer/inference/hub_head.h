@@ -5,9 +5,9 @@
 
 namespace trainer {
 
-/// All of a model but its backbone, as `transformers` has it.
+/// A model's layers outside its backbone, under the names that `transformers` gives them.
 struct HubHead {
-  std::string task = {};  ///< The end of the class's name, or empty for the backbone alone.
+  std::string task = {};  ///< The class name's suffix, such as "ForMultipleChoice". Empty for the backbone alone.
   NamedTensors weights = {};
   std::vector<std::string> labels = {};  ///< By id.
   Json settings = Json::object();        ///< Further keys of `config.json`.

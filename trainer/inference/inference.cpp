@@ -12,10 +12,10 @@
 namespace trainer {
 namespace {
 
-/// The batches that the archive's loader makes, or plain ones if it cannot.
+/// The batches that the archive's loader makes, or sequential batches of the default size if it cannot.
 BatchPlan validation_batches(const SavedModel& saved, const BatchSource& dataset, Reporter& reporter) {
   Diagnostic note(Code::ignored_key,
-                  "the archive's `data_loader` is absent or not supported, so the batches are plain ones",
+                  "the archive's `data_loader` is absent or not supported, so default batching is used",
                   Severity::note);
   note.with_note("the loss is a mean over batches, and may differ a little from that of validation");
   try {

@@ -24,9 +24,9 @@ struct InferenceOptions {
 };
 
 /// Runs a trained model on the input, with the reader that it was trained with. For `supervision`, `sink` gets the
-/// scores, from the batches that validation used unless a batch size is given. For `prediction`, it gets what a
-/// `PredictionWriter` gives, as the rows are read. With several ranks, the caller must not have run a tensor operation.
-/// Returns false on the nodes but the first, whose `sink` gets nothing.
+/// scores, from the batches that validation used unless a batch size is given. For `prediction`, it gets the output of
+/// a `PredictionWriter`, as the rows are read. With several ranks, the caller must not have run a tensor operation.
+/// Returns false on every node but the first; `sink` gets nothing there.
 bool run_inference(const InferenceOptions& options, Purpose purpose, Registry registry, Reporter& reporter,
                    const std::function<void(const Json&)>& sink);
 

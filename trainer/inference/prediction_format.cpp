@@ -13,7 +13,7 @@ std::string cell_text(const Json& value) {
   return value.is_string() ? value.get<std::string>() : to_text(value);
 }
 
-/// With the digits that a float32 has.
+/// Prints a floating-point number with float32's precision.
 std::string number_text(const Json& value) {
   return value.is_number_float() ? fmt::format("{}", value.get<float>()) : cell_text(value);
 }
@@ -33,7 +33,7 @@ InputRow other_cells(const Json& prediction) {
   return cells;
 }
 
-/// A prediction with the keys of a classifier's, or else with none.
+/// A placeholder with the keys of a classifier's prediction, for the header. Empty for any other model.
 Json blank_prediction(const Model& model) {
   const Problem* problem = problem_of(model);
   if (problem == nullptr) return Json::object();
@@ -86,7 +86,7 @@ Json PredictionWriter::id_in(const InputRow& input) {
   for (const auto& [name, value] : input) {
     if (trimmed(name) == wanted) return value;
   }
-  // A number is that of the first row's column, since the keys of later JSON rows may have another order.
+  // A column number is resolved against the first row, since the keys of later JSON rows may have another order.
   for (int64_t column = 0; rows_ == 1 && column < std::ssize(input); ++column) {
     if (wanted != std::to_string(column) && wanted != std::to_string(column - std::ssize(input))) continue;
     id_number_ = static_cast<size_t>(column);
@@ -152,7 +152,7 @@ std::vector<std::string> PredictionWriter::input_cells(const InputRow& input) {
       reporter_.diagnose(Diagnostic(Code::invalid_data,
                                     fmt::format("the table has no column for the key `{}` of row {}", name, rows_),
                                     Severity::warning)
-                             .with_help("give the first row all keys"));
+                             .with_help("include every key in the first row"));
     }
   }
   return cells;

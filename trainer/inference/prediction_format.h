@@ -7,8 +7,8 @@ namespace trainer {
 
 struct PredictionFormat {
   bool is_table = false;
-  std::optional<std::string> id_column = std::nullopt;  ///< A name, or a number, from the end if negative.
-  bool names_probabilities = false;
+  std::optional<std::string> id_column = std::nullopt;  ///< A name, or an index (from the end if negative).
+  bool names_probabilities = false;                     ///< Adds each label's probability under its name.
 
   [[nodiscard]] bool needs_input() const { return is_table || id_column; }
 };
@@ -34,11 +34,11 @@ class PredictionWriter {
 
   PredictionFormat format_;
   const Model& model_;
-  std::vector<std::string> labels_;  ///< By the columns of "probs".
+  std::vector<std::string> labels_;  ///< In the order of "probs".
   Reporter& reporter_;
   std::function<void(const Json&)> sink_;
   std::vector<std::string> input_columns_;
-  std::optional<std::string> id_name_;  ///< If `id_column` is a number.
+  std::optional<std::string> id_name_;  ///< The column's name, if `id_column` is an index.
   size_t id_number_ = 0;
   int64_t rows_ = 0;
   bool has_dropped_key_ = false;

@@ -27,9 +27,9 @@ void PredictionLoop::predict_stream(const DatasetReader& reader, TextStream& str
                                     InstanceSink columns) {
   vocabulary_ = &vocabulary;
   columns.on_row = [&](const Instance& instance, int line, InputRow input) {
-    (waiting_ ? *waiting_ : waiting_.emplace(stream.name())).add(instance, line);
-    waiting_inputs_.push_back(std::move(input));
-    if (std::ssize(waiting_inputs_) == batch_size_ * group_.size()) flush();
+    (pending_ ? *pending_ : pending_.emplace(stream.name())).add(instance, line);
+    pending_inputs_.push_back(std::move(input));
+    if (std::ssize(pending_inputs_) == batch_size_ * group_.size()) flush();
   };
   try {
     reader.stream_instances(stream, reporter_, vocabulary, columns);
@@ -43,10 +43,10 @@ void PredictionLoop::predict_stream(const DatasetReader& reader, TextStream& str
 }
 
 void PredictionLoop::flush() {
-  std::optional<Dataset> rows = std::exchange(waiting_, std::nullopt);
+  std::optional<Dataset> rows = std::exchange(pending_, std::nullopt);
   if (!rows) return;
   rows->index(*vocabulary_);
-  predict_rows(*rows, std::exchange(waiting_inputs_, {}));
+  predict_rows(*rows, std::exchange(pending_inputs_, {}));
 }
 
 void PredictionLoop::predict_rows(const BatchSource& source, const std::vector<InputRow>& inputs) {

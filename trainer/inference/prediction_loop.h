@@ -9,7 +9,7 @@
 
 namespace trainer {
 
-/// Predicts a batch at a time, on each rank in turn. All ranks make the same calls.
+/// Predicts a batch at a time, with the batches dealt round-robin to the ranks. All ranks make the same calls.
 class PredictionLoop {
  public:
   /// Gets each row's prediction, in order, on the primary rank.
@@ -19,14 +19,14 @@ class PredictionLoop {
   PredictionLoop(Model& model, int64_t batch_size, Group& group, Reporter& reporter, Sink sink,
                  FixedWeights::Cache* packed = nullptr);
 
-  /// For rows that are in memory. Their inputs are empty.
+  /// For rows that are in memory. The sink gets an empty `input` for each.
   void predict_all(const BatchSource& source);
 
   /// Holds only a batch for each rank, whatever the length of `stream`. The rows before a bad one get their
   /// predictions. `columns.on_row` is not used.
   void predict_stream(const DatasetReader& reader, TextStream& stream, const Vocabulary& vocabulary,
                       InstanceSink columns = {});
-  /// During `predict_stream`: predicts the rows that wait for their batch to fill.
+  /// During `predict_stream`: predicts the pending rows without waiting for a full batch.
   void flush();
 
  private:
@@ -43,8 +43,8 @@ class PredictionLoop {
   Progress progress_{.task = "prediction", .unit = "rows"};
 
   const Vocabulary* vocabulary_ = nullptr;
-  std::optional<Dataset> waiting_;
-  std::vector<InputRow> waiting_inputs_;
+  std::optional<Dataset> pending_;
+  std::vector<InputRow> pending_inputs_;
 };
 
 }  // namespace trainer

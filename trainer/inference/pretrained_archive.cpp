@@ -10,10 +10,10 @@
 namespace trainer {
 namespace {
 
-Json classifier_config(const std::string& model, int64_t longest, const std::string& input, ProblemType type) {
+Json classifier_config(const std::string& model, int64_t max_length, const std::string& input, ProblemType type) {
   const Json indexer = {{"type", "pretrained_transformer"}, {"model_name", model}};
   Json tokenizer = indexer;
-  tokenizer["max_length"] = longest;
+  tokenizer["max_length"] = max_length;
   const bool is_json = Path(input).filename().string().find(".json") != std::string::npos;
   return {{"dataset_reader",
            {{"type", is_json ? "text_classification_json" : "text_classification_csv"},
@@ -23,8 +23,9 @@ Json classifier_config(const std::string& model, int64_t longest, const std::str
           {"model", {{"type", "pretrained_classifier"}, {"model_name", model}}}};
 }
 
-Json tagger_config(const std::string& model, int64_t longest, const std::vector<std::string>& tags) {
-  const Json indexer = {{"type", "pretrained_transformer_mismatched"}, {"model_name", model}, {"max_length", longest}};
+Json tagger_config(const std::string& model, int64_t max_length, const std::vector<std::string>& tags) {
+  const Json indexer = {
+      {"type", "pretrained_transformer_mismatched"}, {"model_name", model}, {"max_length", max_length}};
   Json config = {{"dataset_reader", {{"type", "conll"}, {"token_indexers", {{"tokens", indexer}}}}},
                  {"model", {{"type", "pretrained_tagger"}, {"model_name", model}}}};
   if (const auto scheme = scheme_of_tags(tags)) config["model"]["label_encoding"] = scheme->name();
@@ -36,7 +37,7 @@ PretrainedSettings settings_of(const std::string& model, PretrainedStore& store)
     return PretrainedSettings(store.get(model, "config.json"));
   } catch (Error& error) {
     if (!file_exists(model)) {
-      error.diagnostics().front().with_note(fmt::format("`{}` is no file or folder here either", model));
+      error.diagnostics().front().with_note(fmt::format("`{}` is not a local file or folder either", model));
     }
     throw;
   }
@@ -65,9 +66,9 @@ Archive archive_of_pretrained(const std::string& model, const std::string& input
             .with_note("its `architectures` is " + to_text(settings.get("architectures", nullptr)))
             .with_help("train one with the model `pretrained_classifier` or `pretrained_tagger`"));
   }
-  const int64_t longest = longest_input_of(model, store);
-  Json config = has_head(settings, kTokenHead) ? tagger_config(model, longest, labels_in(settings))
-                                               : classifier_config(model, longest, input, problem_type_in(settings));
+  const int64_t max_length = longest_input_of(model, store);
+  Json config = has_head(settings, kTokenHead) ? tagger_config(model, max_length, labels_in(settings))
+                                               : classifier_config(model, max_length, input, problem_type_in(settings));
   config["data_loader"] = {{"batch_size", kDefaultInferenceBatchSize}};
   return {.config = config, .vocabulary = Vocabulary().to_files(), .weights = {}, .weights_name = {}, .is_ours = false};
 }

@@ -6,7 +6,7 @@
 // A fine-tuned Hugging Face model, in place of an archive.
 namespace trainer {
 
-/// Whether `location` is a folder that `transformers` saved, or else a name on the hub that cannot be a path here.
+/// Whether `location` is a folder that `transformers` saved, or else a name on the hub that cannot be a local path.
 [[nodiscard]] bool names_pretrained_model(const std::string& location);
 
 /// A config for the model with its own head, and with a reader for `input`. It has no vocabulary and no weights.
