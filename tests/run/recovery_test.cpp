@@ -29,7 +29,7 @@ bool is_saving(const Path& folder) {
                              [](const std::string& name) { return name.ends_with(".incomplete"); });
 }
 
-/// Looks far more often than `wait_until`, to catch a save.
+/// Polls far more often than `wait_until`, to catch a save.
 void spin_until(const std::function<bool()>& condition, const Process& job) {
   while (!condition()) {
     REQUIRE(is_running(job.pid()));
@@ -215,7 +215,7 @@ TEST_CASE_METHOD(Workspace, "a full disk is a clear error, and leaves the last c
   check_identical_result(train("words", overrides), recovered);
 }
 
-TEST_CASE_METHOD(Workspace, "validation inside an epoch can give the best weights, and changes no other figure") {
+TEST_CASE_METHOD(Workspace, "validation inside an epoch can give the best weights, and changes no other metric") {
   const std::string rising = "'trainer.validation_metric': '+loss', 'trainer.num_epochs': 1,";
   const Run plain = train("words", rising);
   const Run often = train("words", rising + "'trainer.validate_every_num_steps': 4");

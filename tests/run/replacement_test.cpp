@@ -13,7 +13,7 @@ struct OldRun : Workspace {
     return {"train", "odd.jsonnet", "-s", old.folder, "-f", "-o", "{" + overrides + "}"};
   }
 
-  /// Each file below `folder` with its content, but for those of a replacement.
+  /// Each file below `folder` with its content, except those of a replacement.
   [[nodiscard]] static std::map<Path, std::string> files_in(const Path& folder) {
     std::map<Path, std::string> files;
     for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {

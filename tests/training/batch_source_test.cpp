@@ -5,7 +5,7 @@
 namespace trainer::test {
 namespace {
 
-/// Makes its rows on demand, and is no `Dataset`. Row i is its label's word, one to three times.
+/// Makes its rows on demand, and is not a `Dataset`. Row i is its label's word, one to three times.
 class GeneratedRows final : public BatchSource {
  public:
   explicit GeneratedRows(const Vocabulary& vocabulary) : vocabulary_(vocabulary) {}
@@ -49,7 +49,7 @@ class GeneratedRows final : public BatchSource {
 
 }  // namespace
 
-TEST_CASE_METHOD(Workspace, "the loop sorts, trains and validates on a source of batches that is no dataset") {
+TEST_CASE_METHOD(Workspace, "the loop sorts, trains and validates on a BatchSource that is not a Dataset") {
   const Json overrides = {{"train_data_path", *this / "train.jsonl"},
                           {"validation_data_path", *this / "validation.jsonl"},
                           {"data_loader", {{"batch_sampler", {{"type", "bucket"}, {"batch_size", 5}}}}}};

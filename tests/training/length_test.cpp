@@ -1,4 +1,4 @@
-// `max_steps` and `validation_split`, in whole runs.
+// `max_steps` and `validation_split`, in end-to-end runs.
 
 #include "tests/support/tables.h"
 
@@ -29,7 +29,7 @@ TEST_CASE_METHOD(Workspace, "max_steps ends the run inside an epoch, and the sch
   check_same_result(alone, resumed);
 }
 
-TEST_CASE_METHOD(Workspace, "max_steps decides alone, unless num_epochs is given too") {
+TEST_CASE_METHOD(Workspace, "max_steps alone sets the run's length, unless num_epochs is given too") {
   CHECK(train("words", "'trainer.max_steps': 1000").metrics().at("epoch") == 1);
   CHECK(train("words", "trainer: {max_steps: 23}, 'data_loader.batch_size': 49").metrics().at("epoch") == 22);
 }

@@ -55,7 +55,7 @@ TEST_CASE_METHOD(Workspace, "parts that do not fit together are named under --dr
   CHECK_FALSE(error.span.file.empty());
 }
 
-TEST_CASE_METHOD(Workspace, "a model that does not fit in memory is no bug of ours") {
+TEST_CASE_METHOD(Workspace, "a model that does not fit in memory gives out-of-memory, not an internal error") {
   const std::string table = "'model.text_field_embedder.token_embedders.tokens.";
   const Run result = train(
       "words",

@@ -63,10 +63,10 @@ TEST_CASE("each of four ranks holds a quarter of Adam's state for a BERT, and al
   const auto make = [&](const Parameters& parameters) -> std::shared_ptr<Optimizer> {
     return is_adam ? adam.build(parameters) : std::make_shared<NormedOptimizer>(parameters);
   };
-  const Parameters whole = small_bert();
-  const auto unsharded = make(whole);
+  const Parameters reference = small_bert();
+  const auto unsharded = make(reference);
   for (int step = 0; step < 2; ++step) unsharded->step();
-  const torch::Tensor expected = torch::flatten_dense_tensors(tensors_of(whole)).detach();
+  const torch::Tensor expected = torch::flatten_dense_tensors(tensors_of(reference)).detach();
 
   std::vector<std::pair<Parameters, std::shared_ptr<Optimizer>>> replicas(4);
   for (auto& [parameters, optimizer] : replicas) optimizer = make(parameters = small_bert());
@@ -81,9 +81,10 @@ TEST_CASE("each of four ranks holds a quarter of Adam's state for a BERT, and al
                  WithinAbs(0.25, 0.001));
     }
   }
-  for (size_t i = 0; i < whole.size(); ++i) {
+  for (size_t i = 0; i < reference.size(); ++i) {
     CHECK(outcomes.front().gathered[i].steps == 2);
-    CHECK(largest_difference(outcomes.front().gathered[i].tensors, unsharded->state_of(whole[i].tensor).tensors) == 0);
+    const NamedTensors& expected_state = unsharded->state_of(reference[i].tensor).tensors;
+    CHECK(largest_difference(outcomes.front().gathered[i].tensors, expected_state) == 0);
   }
 }
 
@@ -108,7 +109,7 @@ TEST_CASE_METHOD(Workspace, "a checkpoint resumes on any number of ranks, sharde
   CHECK(largest_difference(last_checkpoint(train("bert", epochs(4) + alone)), last_checkpoint(resumed)) < 1e-5);
 }
 
-TEST_CASE_METHOD(Workspace, "`shard_optimizer` holds for phases and for parameters that thaw") {
+TEST_CASE_METHOD(Workspace, "`shard_optimizer` works with phases and with parameters that thaw") {
   std::filesystem::create_directory_symlink(Path(kSourceFolder) / "configs", path() / "configs");
   const std::string config = std::string("configs/gallery/") + GENERATE("gan", "rare_head", "late_unfreeze");
   const std::string brief = "'trainer.num_epochs': 2,";

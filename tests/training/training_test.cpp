@@ -23,7 +23,7 @@ TEST_CASE_METHOD(Workspace, "patience stops the run, and the best weights are te
   CHECK_THAT(evaluated["loss"].get<double>(), WithinAbs(metrics["test_loss"].get<double>(), 1e-6));
 }
 
-TEST_CASE_METHOD(Workspace, "a run repeats exactly, and each seed changes it") {
+TEST_CASE_METHOD(Workspace, "a run is reproducible, and each seed changes it") {
   const NamedTensors weights = train("bert").weights();
   CHECK(largest_difference(weights, train("bert").weights()) == 0);
   for (const std::string seed : {"random_seed", "numpy_seed", "pytorch_seed"}) {
@@ -99,7 +99,7 @@ TEST_CASE_METHOD(Workspace, "reduce_on_plateau acts on the validation score, on 
   CHECK_THAT(loss(2), WithinAbs(loss(1), 1e-6));
 }
 
-TEST_CASE_METHOD(Workspace, "several embedders join, and empty texts train") {
+TEST_CASE_METHOD(Workspace, "several embedders are concatenated, and empty texts train") {
   write("train.jsonl", text_of(path() / "train.jsonl") + R"({"text": "", "label": "red"})");
   const Run result = train("bert", R"(
       'dataset_reader.tokenizer.add_special_tokens': false,
@@ -111,7 +111,7 @@ TEST_CASE_METHOD(Workspace, "several embedders join, and empty texts train") {
   CHECK(result.metrics()["training_loss"].is_number());
 }
 
-TEST_CASE_METHOD(Workspace, "datasets_for_vocab_creation picks whose words are known") {
+TEST_CASE_METHOD(Workspace, "datasets_for_vocab_creation selects the data that the vocabulary is built from") {
   write("validation.jsonl", R"({"text": "purple", "label": "red"})");
   const auto words = [&](const std::string& overrides) {
     return text_of(train("words", overrides, 0, {"--dry-run"}).folder / "vocabulary/tokens.txt");
@@ -120,7 +120,7 @@ TEST_CASE_METHOD(Workspace, "datasets_for_vocab_creation picks whose words are k
   CHECK_THAT(words("datasets_for_vocab_creation: ['train']"), !ContainsSubstring("purple"));
 }
 
-TEST_CASE_METHOD(Workspace, "the check of the archive takes the place of the optimizer's state in memory") {
+TEST_CASE_METHOD(Workspace, "the archive check reuses the memory of the optimizer's state") {
   // Each layer's attention has 16 MiB, so the model has about 100.
   write_tiny_bert(path() / "bert", {{"hidden_size", 1024}, {"num_hidden_layers", 6}});
   const Run run = train("bert",

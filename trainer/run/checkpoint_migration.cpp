@@ -9,10 +9,10 @@
 namespace trainer {
 namespace {
 
-/// An empty list stands for no values at all.
+/// Turns a list into an object with the keys `names`. An empty list becomes an empty object.
 Json by_name(const Json& values, const std::vector<std::string>& names, std::string_view what) {
   if (!values.empty() && values.size() != names.size()) {
-    throw Error(Code::run_changed, fmt::format("the model has other {} than it had for the checkpoint", what));
+    throw Error(Code::run_changed, fmt::format("the model's {} differ from the checkpoint's", what));
   }
   Json named = Json::object();
   for (size_t i = 0; i < values.size(); ++i) named[names[i]] = values[i];
@@ -33,7 +33,7 @@ Json engine_state(const Json& state, const std::vector<std::string>& parameters)
     Json& names = engine["reduced"].emplace_back(Json::array());
     for (const Json& index : order) names.push_back(parameters.at(index.get<size_t>()));
   }
-  // Between two epochs, version 1 still has the count of the earlier one.
+  // Between two epochs, version 1 still has the finished epoch's count.
   engine["skipped_steps"] = loop.at("batch") == 0 ? Json(0) : loop.at("stepper").at("skipped");
   return engine;
 }

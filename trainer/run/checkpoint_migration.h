@@ -7,14 +7,14 @@
 
 namespace trainer {
 
-/// A model's parts in their order. Version 1 of the checkpoint has only their indices.
+/// The names of a model's parts, in order. Version 1 of the checkpoint has only their indices.
 struct ModelNames {
   std::vector<std::string> parameters;
   std::vector<std::string> buffers;
   std::vector<std::string> metrics;
 };
 
-/// Turns a checkpoint's `state` into that of version 2. A model with other parts is `run-changed`.
+/// Turns a checkpoint's `state` into that of version 2. Throws `run-changed` if the model's parts differ.
 [[nodiscard]] Json migrate_from_version_1(Json state, const ModelNames& names);
 
 }  // namespace trainer

@@ -11,9 +11,9 @@
 namespace trainer {
 namespace {
 
-constexpr std::string_view kBestEnding = ".best";
+constexpr std::string_view kBestSuffix = ".best";
 
-/// Makes `target` a second name of `source`, or a copy where there are no hard links.
+/// Makes `target` a hard link to `source`, or a copy where hard links are not supported.
 void link_or_copy(const Path& source, const Path& target) {
   const Path partial = target.string() + ".link.incomplete";
   std::error_code failure;
@@ -21,7 +21,7 @@ void link_or_copy(const Path& source, const Path& target) {
   std::filesystem::create_hard_link(source, partial, failure);
   if (!failure) std::filesystem::rename(partial, target, failure);
   if (failure) write_file(target, Blob::read(source).view());
-  std::filesystem::remove(partial, failure);  // It stays if both were one file already.
+  std::filesystem::remove(partial, failure);  // `rename` leaves it if both names link to the same file.
 }
 
 }  // namespace
@@ -38,8 +38,8 @@ Snapshot Checkpoint::load(const ModelNames& names) const {
   return snapshot;
 }
 
-Path Checkpoints::file_for(const Position& position, std::string_view ending) const {
-  return folder_ / fmt::format("e{}_b{}{}.safetensors", position.epoch, position.batch, ending);
+Path Checkpoints::file_for(const Position& position, std::string_view suffix) const {
+  return folder_ / fmt::format("e{}_b{}{}.safetensors", position.epoch, position.batch, suffix);
 }
 
 std::vector<Position> Checkpoints::positions() const {
@@ -58,7 +58,7 @@ void Checkpoints::save(const Position& position, Snapshot snapshot, const Json& 
                        std::optional<uint32_t> best_checksum, std::optional<int64_t> kept,
                        const std::function<void()>& on_progress) const {
   create_folder(folder_);
-  if (best_checksum) link_or_copy(best_weights_, file_for(position, kBestEnding));
+  if (best_checksum) link_or_copy(best_weights_, file_for(position, kBestSuffix));
   std::vector<uint8_t> state = to_cbor(snapshot.state);
   snapshot.tensors["state"] = torch::from_blob(state.data(), {std::ssize(state)}, torch::kUInt8);
   const Json notes = {{"format", "trainer-checkpoint"},
@@ -74,15 +74,15 @@ void Checkpoints::save(const Position& position, Snapshot snapshot, const Json& 
         .with_note(earlier.empty()
                        ? "there is no earlier checkpoint"
                        : fmt::format("the last checkpoint, `{}`, is intact", file_for(earlier.front()).string()))
-        .with_help("make room, and resume with `--recover`");
+        .with_help("free some disk space, and resume with `--recover`");
     throw;
   }
   if (!kept) return;
-  std::error_code ignored;  // What cannot be deleted harms nothing.
+  std::error_code ignored;  // A file that cannot be deleted does no harm.
   for (int64_t newer = 0; const Position& old : positions()) {
     if (newer++ < *kept) continue;
     std::filesystem::remove(file_for(old), ignored);
-    std::filesystem::remove(file_for(old, kBestEnding), ignored);
+    std::filesystem::remove(file_for(old, kBestSuffix), ignored);
   }
 }
 
@@ -96,7 +96,7 @@ std::optional<Checkpoint> Checkpoints::newest(Reporter& reporter) const {
                       .in(file)
                       .with_help("use a newer trainer"));
     }
-    const Path best = file_for(position, kBestEnding);
+    const Path best = file_for(position, kBestSuffix);
     const Json expected = notes ? notes->at("best_checksum") : Json();
     if (notes && (expected.is_null() || (file_exists(best) && expected == checksum(Blob::read(best).view())))) {
       for (Diagnostic& warning : damage) {
@@ -115,14 +115,14 @@ std::optional<Checkpoint> Checkpoints::newest(Reporter& reporter) const {
   throw Error(damage);
 }
 
-void Checkpoints::return_to(const Checkpoint& checkpoint) const {
+void Checkpoints::roll_back_to(const Checkpoint& checkpoint) const {
   std::error_code ignored;
   for (const Position& position : positions()) {
     if (position > checkpoint.position) {
       std::filesystem::rename(file_for(position), file_for(position, ".damaged"), ignored);
     }
   }
-  if (checkpoint.best_checksum) link_or_copy(file_for(checkpoint.position, kBestEnding), best_weights_);
+  if (checkpoint.best_checksum) link_or_copy(file_for(checkpoint.position, kBestSuffix), best_weights_);
 }
 
 }  // namespace trainer

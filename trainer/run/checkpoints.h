@@ -33,12 +33,12 @@ struct Checkpoint {
   Json fingerprint;  ///< Of the config and the data.
   std::optional<uint32_t> best_checksum;
 
-  /// In the current format, whichever the file has. Its tensors share the file's memory.
+  /// Reads the snapshot, migrated to the current format. Its tensors share the file's memory.
   [[nodiscard]] Snapshot load(const ModelNames& names) const;
 };
 
 /// The `checkpoints` folder of a run. Since a later epoch replaces the run's best weights, each checkpoint has a link
-/// to those of its own time. Only `save` and `Checkpoint::load` run tensor operations.
+/// to the best weights at its time. Only `save` and `Checkpoint::load` run tensor operations.
 class Checkpoints {
  public:
   Checkpoints(Path folder, Path best_weights) : folder_(std::move(folder)), best_weights_(std::move(best_weights)) {}
@@ -50,16 +50,16 @@ class Checkpoints {
   void save(const Position& position, Snapshot snapshot, const Json& fingerprint, std::optional<uint32_t> best_checksum,
             std::optional<int64_t> kept, const std::function<void()>& on_progress) const;
 
-  /// The newest that is intact, with a warning for each newer one. Nothing if there is none at all, and
+  /// The newest intact checkpoint, with a warning for each newer one. Nothing if there is none at all, and
   /// `invalid-checkpoint` if all are damaged. This changes no file.
   [[nodiscard]] std::optional<Checkpoint> newest(Reporter& reporter) const;
 
-  /// Puts the run's best weights back to those of `checkpoint`, and sets newer checkpoints aside as `.damaged`.
-  void return_to(const Checkpoint& checkpoint) const;
+  /// Restores the run's best weights to those of `checkpoint`, and renames newer checkpoints to `.damaged`.
+  void roll_back_to(const Checkpoint& checkpoint) const;
 
  private:
   [[nodiscard]] std::vector<Position> positions() const;
-  [[nodiscard]] Path file_for(const Position& position, std::string_view ending = "") const;
+  [[nodiscard]] Path file_for(const Position& position, std::string_view suffix = "") const;
 
   Path folder_;
   Path best_weights_;

@@ -42,7 +42,7 @@ Json main_scores(const Json& metrics) {
   return scores;
 }
 
-/// Its "config" and "scores" are still whole. AllenNLP's folders have the same two files.
+/// The run with its unfiltered "config" and "scores". AllenNLP's folders have the same two files.
 Json read_run(const std::string& folder) {
   if (!file_exists(Path(folder) / "config.json")) {
     throw Error(Diagnostic(Code::unreadable_file, fmt::format("`{}` is not a run's folder", folder))
@@ -74,7 +74,7 @@ std::string compared_text(const Json& value, bool is_score) {
 std::string aligned(const std::vector<std::vector<std::string>>& rows) {
   std::vector<size_t> widths(rows.front().size());
   for (const auto& row : rows) {
-    // Unlike the count of bytes, the padding of {fmt} knows how wide characters are.
+    // The display width, inferred from how much {fmt} pads the cell, since a byte count is wrong beyond ASCII.
     const auto width_of = [](const std::string& cell) {
       const size_t room = 2 * cell.size();
       return room - (fmt::format("{:{}}", cell, room).size() - cell.size());

@@ -15,7 +15,7 @@ namespace trainer {
 /// The scores are the best epoch's and the test's, or else those of training. `metrics` names others in their place.
 [[nodiscard]] Json compare_runs(const std::vector<std::string>& folders, const std::vector<std::string>& metrics);
 
-/// That as a table, with a column for each run.
+/// Formats the result of `compare_runs` as a table, with a column for each run.
 [[nodiscard]] std::string comparison_table(const Json& runs);
 
 }  // namespace trainer

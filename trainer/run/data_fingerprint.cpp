@@ -35,8 +35,8 @@ std::string description_of(const std::string& key, const Json& entry) {
 
 using ColumnIterator = std::map<std::string, Dataset::Column>::const_iterator;
 
-/// Version 1 has one hash for all columns of a data set, as they lay in memory. This tells whether the columns from
-/// `next` on lead from `hash` to `wanted`, with up to `newer` of them left out.
+/// Version 1 has one hash for all columns of a data set, over their bytes in memory. Returns whether extending `hash`
+/// with the columns from `next` on gives `wanted`, with up to `newer` of them skipped as added by later releases.
 bool reaches_hash(ColumnIterator next, ColumnIterator end, uint64_t hash, uint64_t wanted, int newer) {
   if (next == end) return hash == wanted;
   const Dataset::Column& column = next->second;
@@ -49,13 +49,13 @@ bool reaches_hash(ColumnIterator next, ColumnIterator end, uint64_t hash, uint64
 }
 
 bool has_version_1_hash(const BatchSource* source, uint64_t hash) {
-  constexpr int kMostNewColumns = 3;
+  constexpr int kMaxNewColumns = 3;
   const auto* dataset = dynamic_cast<const Dataset*>(source);
   return dataset != nullptr &&
-         reaches_hash(dataset->columns().begin(), dataset->columns().end(), stable_hash(""), hash, kMostNewColumns);
+         reaches_hash(dataset->columns().begin(), dataset->columns().end(), stable_hash(""), hash, kMaxNewColumns);
 }
 
-/// Version 1 has its entries in words. A data set's hash stays only where the data does not match it.
+/// Version 1 stores its entries as prose. A data set's hash is kept only if the data does not match it.
 Json from_version_1(const Json& stored, const Datasets& data) {
   static const Regex name(R"((?s)^the (?:vocabulary's `(.*)`|(\w+) data)$)");
   static const Regex value(R"(^(\d+) \w+ with the hash ([0-9a-f]{16})$)");
@@ -104,9 +104,10 @@ std::vector<std::string> data_changes(const Json& stored, int format_version, co
     const Json is = now.value(key, Json());
     if (was == is) continue;
     const std::string owner = key.substr(0, key.find('/'));
-    if (owner != key && before.value(owner, Json()) != now.value(owner, Json())) continue;  // Its rows say it all.
+    // A data set's changed row count is reported once, and not again for each column.
+    if (owner != key && before.value(owner, Json()) != now.value(owner, Json())) continue;
     if (!is.is_null() && was.at("size") == is.at("size")) {
-      changes.push_back(subject_of(key) + " has the same size, but other content");
+      changes.push_back(subject_of(key) + " has the same size, but different content");
     } else {
       const auto amount = [&](const Json& entry) {
         return description_of(key, entry.is_null() ? entry : Json{{"size", entry.at("size")}});

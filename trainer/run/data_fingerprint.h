@@ -11,7 +11,7 @@ namespace trainer {
 /// set, as "training/NAME". The entry "training" has the number of rows alone.
 [[nodiscard]] Json data_fingerprint(const Datasets& data);
 
-/// The same in words, for comparing ranks.
+/// A fingerprint's entries as readable text, for comparing ranks.
 [[nodiscard]] std::map<std::string, std::string> describe_fingerprint(const Json& fingerprint);
 
 /// A sentence for each way in which `data` differs from what a checkpoint of that format has `stored`. A column or a

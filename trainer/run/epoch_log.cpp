@@ -45,7 +45,7 @@ Json EpochLog::load(const Json& part, const Path& checkpoints) {
   if (files.size() != part.at("files") || sum != part.at("checksum")) {
     throw Error(Diagnostic(Code::invalid_checkpoint, "the record of the earlier epochs is damaged or incomplete")
                     .in(checkpoints / "epochs")
-                    .with_help("put its files back, or start again with `--force`"));
+                    .with_help("restore its files, or start again with `--force`"));
   }
   Json entries = Json::array();
   for (const Blob& file : files) {

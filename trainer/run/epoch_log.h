@@ -7,8 +7,8 @@
 
 namespace trainer {
 
-/// What the schedulers saw of each finished epoch, for replaying them. So that checkpoints do not grow with the run,
-/// each hundred epochs go into a file in `checkpoints/epochs`, and a checkpoint holds the rest and those files'
+/// Each finished epoch's batch count and score, for replaying the schedulers. So that checkpoints do not grow with the
+/// run, each hundred epochs go into a file in `checkpoints/epochs`, and a checkpoint holds the rest and those files'
 /// checksum.
 class EpochLog {
  public:
@@ -22,7 +22,7 @@ class EpochLog {
 
   /// Writes the files that are due into the folder `checkpoints`, and returns the checkpoint's part.
   [[nodiscard]] Json save(const Path& checkpoints);
-  /// All entries for such a part. Missing or damaged files are `invalid-checkpoint`.
+  /// All entries, given the `part` that `save` returned. Missing or damaged files are `invalid-checkpoint`.
   [[nodiscard]] static Json load(const Json& part, const Path& checkpoints);
   /// Takes the result of `load`.
   void restore(const Json& entries);

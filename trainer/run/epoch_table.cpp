@@ -17,8 +17,8 @@ struct TableCell {
   std::string value;
 };
 
-/// The loss comes first. Other metrics stay in the files once the cells are `room` wide, so that a row fits a
-/// terminal, and so do those that begin with an underscore.
+/// The loss and the `chosen` metrics come first. Others follow while the cells are at most `room` wide, so that a row
+/// fits a terminal. Other metrics that begin with an underscore are left out.
 void add_cells(const std::string& prefix, const Scores& scores, Chosen chosen, size_t room,
                std::vector<TableCell>& cells) {
   std::vector<std::string> names = {"loss"};
@@ -60,7 +60,7 @@ std::string table_row(const EpochResult& result, Chosen chosen, bool best) {
   return line_of(result, chosen, &TableCell::value) + (best && result.validation ? "  *" : "");
 }
 
-std::string midway_row(int64_t step, const Scores& validation, Chosen chosen, bool best) {
+std::string mid_epoch_row(int64_t step, const Scores& validation, Chosen chosen, bool best) {
   std::vector<TableCell> cells;
   add_cells("val ", validation, chosen, 0, cells);
   std::string line = fmt::format(" step {}:", step);

@@ -11,7 +11,7 @@ namespace trainer {
 /// A star marks a row that is `best` so far.
 [[nodiscard]] std::string table_row(const EpochResult& result, const std::vector<SignedMetric>& chosen, bool best);
 /// For a validation inside an epoch.
-[[nodiscard]] std::string midway_row(int64_t step, const Scores& validation, const std::vector<SignedMetric>& chosen,
-                                     bool best);
+[[nodiscard]] std::string mid_epoch_row(int64_t step, const Scores& validation, const std::vector<SignedMetric>& chosen,
+                                        bool best);
 
 }  // namespace trainer

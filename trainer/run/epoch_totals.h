@@ -7,7 +7,7 @@
 
 namespace trainer {
 
-/// The training figures of an epoch so far.
+/// The running totals of an epoch's losses, gradient norms and skipped steps.
 class EpochTotals {
  public:
   EpochTotals(const TrainerOptions& options, bool regularized)

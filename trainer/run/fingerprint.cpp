@@ -11,7 +11,7 @@ namespace {
 constexpr const char* kAllowedChanges =
     "`--recover` allows more epochs, another number of ranks or accumulation steps, and another `shard_optimizer`";
 
-/// Without the keys that may change.
+/// The config without the keys that may change on `--recover`.
 Json fixed_part(Json config, bool keeps_distributed) {
   for (const char* key : {"num_epochs", "num_gradient_accumulation_steps", "cuda_device"}) config["trainer"].erase(key);
   if (!keeps_distributed) {
@@ -83,7 +83,8 @@ void check_same_data(const Json& before, int format_version, const Datasets& dat
   if (changes.empty()) return;
   Diagnostic diagnostic(Code::run_changed, "the data is not what the run was trained on");
   diagnostic.notes = changes;
-  throw Error(diagnostic.with_help("put the files back, or start a new run from these weights with `from_archive`"));
+  throw Error(
+      diagnostic.with_help("restore the data files, or start a new run from these weights with `from_archive`"));
 }
 
 }  // namespace trainer

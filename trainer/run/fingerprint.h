@@ -9,13 +9,14 @@ namespace trainer {
 /// The config, and a description of the data and the vocabulary.
 [[nodiscard]] Json fingerprint_of(const RunInputs& inputs);
 
-/// Throws `run-changed` with each difference, unless it is more epochs, or how and where the batches are shared out.
+/// Throws `run-changed` with each difference, unless it is more epochs, or a change of ranks or accumulation steps.
 void check_same_config(const Json& before, const Config& config);
 [[nodiscard]] bool is_same_config(const Json& before, const Config& config);
 [[nodiscard]] bool has_more_epochs(const Json& before, const Config& config);
-/// The same for the data. `format_version` is that of the checkpoint, or of the newest for a run's `meta.json`.
+/// Throws `run-changed` if the data differs. `format_version` is the checkpoint's, or the current one for a fingerprint
+/// from a run's `meta.json`.
 void check_same_data(const Json& before, int format_version, const Datasets& data);
-/// The same for the config and the data.
+/// Checks both the config and the data.
 void check_same_run(const Checkpoint& checkpoint, const RunInputs& inputs);
 
 }  // namespace trainer

@@ -15,7 +15,7 @@ std::string duration_text(double seconds) {
 
 }  // namespace
 
-bool History::offer(const Scores& validation, int64_t epoch) {
+bool History::add_validation(const Scores& validation, int64_t epoch) {
   record("validation_", validation);
   const double score = score_of(validation);
   if (best_score_ && !std::isnan(*best_score_) && !(score > *best_score_)) return false;
@@ -31,7 +31,7 @@ bool History::add(const EpochResult& result) {
   metrics_["training_duration"] = duration_text(seconds_);
   record("training_", result.training);
 
-  const bool best = result.validation ? offer(*result.validation, result.epoch) : !best_score_;
+  const bool best = result.validation ? add_validation(*result.validation, result.epoch) : !best_score_;
   if (best) metrics_["best_epoch"] = result.epoch;
   if (result.validation) ++epochs_since_best_;
   if (best_epoch() == result.epoch) epochs_since_best_ = 0;

@@ -18,16 +18,14 @@ class History {
  public:
   explicit History(const TrainerOptions& options) : options_(options) {}
 
-  /// Takes a validation during or after `epoch`, and returns whether it is the best so far.
-  bool offer(const Scores& validation, int64_t epoch);
+  /// Records a validation during or after `epoch`, and returns whether it is the best so far.
+  bool add_validation(const Scores& validation, int64_t epoch);
   /// Returns whether the epoch's last weights are the best. Until there is a validation, the latest always are.
   bool add(const EpochResult& result);
   /// Adds `scores` to the metrics, each as `prefix` and its name.
   void record(const std::string& prefix, const Scores& scores);
 
-  [[nodiscard]] bool is_out_of_patience() const {
-    return options_.patience && epochs_since_best_ >= *options_.patience;
-  }
+  [[nodiscard]] bool should_stop_early() const { return options_.patience && epochs_since_best_ >= *options_.patience; }
   [[nodiscard]] int64_t best_epoch() const { return metrics_.at("best_epoch"); }
   [[nodiscard]] const Json& metrics() const { return metrics_; }
   /// The signed sum that `validation_metric` asks for. Higher is better.

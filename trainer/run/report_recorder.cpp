@@ -29,14 +29,14 @@ void ReportRecorder::add_step(int64_t step, const std::vector<ControlRecord>& re
 
 // However long the run, the curve keeps at most this many points, by merging neighbours.
 void ReportRecorder::add_point(int64_t step, double loss, const std::vector<LearningRate>& rates) {
-  constexpr size_t kMostPoints = 400;
+  constexpr size_t kMaxCurvePoints = 400;
   std::vector<RunRecord::Point>& points = record_.points;
   if (steps_in_last_point_ == 0) {
-    if (points.size() == kMostPoints) {
-      for (size_t i = 0; i < kMostPoints; i += 2) {
+    if (points.size() == kMaxCurvePoints) {
+      for (size_t i = 0; i < kMaxCurvePoints; i += 2) {
         points[i / 2] = {points[i + 1].step, (points[i].loss + points[i + 1].loss) / 2, points[i + 1].rates};
       }
-      points.resize(kMostPoints / 2);
+      points.resize(kMaxCurvePoints / 2);
       steps_in_point_ *= 2;
     }
     points.emplace_back();
@@ -53,9 +53,9 @@ void ReportRecorder::add_point(int64_t step, double loss, const std::vector<Lear
 void ReportRecorder::add_epoch(const EpochResult& result, const std::vector<Json>& seconds) {
   epoch_is_over_ = true;
   // However long the run, the curves keep the latest epoch, and at most this many at even intervals.
-  constexpr size_t kMostEpochs = 100;
+  constexpr size_t kMaxCurveEpochs = 100;
   const auto number = static_cast<size_t>(result.epoch);
-  const size_t interval = std::bit_ceil((number / kMostEpochs) + 1);
+  const size_t interval = std::bit_ceil((number / kMaxCurveEpochs) + 1);
   std::erase_if(record_.epochs, [&](const RunRecord::Epoch& epoch) { return epoch.number % interval != 0; });
   record_.epochs.push_back({result.training, result.validation.value_or(Scores()), number});
   record_.seconds.resize(std::max(record_.seconds.size(), seconds.size()));

@@ -10,7 +10,7 @@
 
 namespace trainer {
 
-/// The rate of an optimizer's parameter group.
+/// The learning rate of an optimizer's parameter group.
 struct LearningRate {
   std::string phase;  ///< Empty for a config without `phases`.
   size_t group = 0;
@@ -25,7 +25,7 @@ class ReportRecorder {
       : parameters_(parameters), start_(std::move(start)) {}
 
   void add_step(int64_t step, const std::vector<ControlRecord>& records, const std::vector<LearningRate>& rates);
-  /// `seconds` has each rank's data, compute and waiting since the last call.
+  /// `seconds` has each rank's time spent loading data, computing and waiting since the last call.
   void add_epoch(const EpochResult& result, const std::vector<Json>& seconds);
 
   [[nodiscard]] RunRecord record() const;
@@ -45,7 +45,7 @@ class ReportRecorder {
   // Over the updates of the last epoch that has any.
   bool epoch_is_over_ = true;
   double updates_ = 0;
-  std::vector<double> gradients_;  ///< By parameter: in how many of them it had one.
+  std::vector<double> gradients_;  ///< For each parameter, the number of those updates in which it had a gradient.
   std::vector<double> squared_norms_;
 };
 

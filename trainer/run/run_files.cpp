@@ -42,7 +42,7 @@ std::optional<std::vector<std::string>> vocabulary_names(const Path& folder) {
   }
 }
 
-/// Relative to `folder`: the run's files with their partial forms, or only the latter.
+/// Relative to `folder`: the run's files, including the `.incomplete` ones, or only the latter.
 std::vector<Path> run_files(const Path& folder, bool only_partial = false) {
   const auto vocabulary = only_partial ? std::nullopt : vocabulary_names(folder);
   std::vector<Path> files;
@@ -60,7 +60,7 @@ std::vector<Path> run_files(const Path& folder, bool only_partial = false) {
   return files;
 }
 
-/// `rmdir` leaves a folder that has other files, and a link to one.
+/// `rmdir` removes neither a folder that is not empty, nor a symbolic link to a folder.
 void remove_empty_subfolders(const Path& folder) {
   for (const RunSubfolder& subfolder : kRunSubfolders) rmdir((folder / subfolder.path).c_str());
 }
@@ -97,7 +97,7 @@ void move_run(const Path& from, const Path& to, MetaMoves order) {
 void delete_run(const Path& folder) {
   std::vector<Path> files = run_files(folder);
   std::ranges::partition(files, [](const Path& file) { return file != "meta.json"; });
-  std::error_code ignored;  // What cannot be deleted harms nothing.
+  std::error_code ignored;  // A file that cannot be deleted does no harm.
   for (const Path& file : files) std::filesystem::remove(folder / file, ignored);
   remove_empty_subfolders(folder);
 }

@@ -12,7 +12,8 @@ namespace trainer {
 /// The content of `meta.json`. Nothing unless the folder is one of our runs.
 [[nodiscard]] std::optional<Json> read_run_meta(const Path& folder);
 
-/// A move that is cut short must leave `meta.json` with the run that is to be restored.
+/// Whether `meta.json` moves first or last. An interrupted move must leave `meta.json` with the run that is to be
+/// restored.
 enum class MetaMoves { first, last };
 
 void move_run(const Path& from, const Path& to, MetaMoves order);

@@ -66,13 +66,13 @@ RunFolder::RunFolder(Path folder, Mode mode, const std::function<bool(const Json
   if (holds_run(root_) && !holds_started_run(root_)) delete_run(root_);
   // A replacement was killed before its first step.
   if (!holds_run(root_) && holds_run(root_ / kReplaced)) put_back(root_);
-  if (holds_started_run(root_)) make_room(mode, may_resume);
+  if (holds_started_run(root_)) resume_or_replace(mode, may_resume);
   if (!earlier_config_) update_meta({{"started", false}, {"vocabulary", Json::array()}});
 }
 
 void RunFolder::check_is_ours() const {
   if (holds_run(root_) || holds_run(root_ / kReplaced)) return;
-  // A guest's logs, or the start of a run that was killed at once.
+  // Another node's logs, or the remains of a run that was killed as it started.
   static const Regex harmless(R"(^(\.lock|out_worker\d+\.log|meta\.json\.\d+\.incomplete)$)");
   std::error_code failure;
   for (const auto& entry : std::filesystem::directory_iterator(root_, failure)) {
@@ -97,7 +97,7 @@ void RunFolder::take_lock() {
   refuse_folder(root_, "is in use by a job that is still running", "choose another folder");
 }
 
-void RunFolder::make_room(Mode mode, const std::function<bool(const Json&)>& may_resume) {
+void RunFolder::resume_or_replace(Mode mode, const std::function<bool(const Json&)>& may_resume) {
   if (mode == Mode::fresh) {
     refuse_folder(root_, "already holds a run",
                   "resume with `--recover`, replace the run with `--force`, or choose another folder");
@@ -124,7 +124,7 @@ std::optional<Path> RunFolder::take_over() {
   return root_ / kReplaced;
 }
 
-void RunFolder::give_back() {
+void RunFolder::undo_take_over() {
   if (!std::exchange(has_taken_over_, false)) return;
   folder_ = root_ / kReplacing;
   move_run(root_, folder_, MetaMoves::last);

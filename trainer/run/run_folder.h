@@ -11,20 +11,20 @@ namespace trainer {
 
 /// The folder that a run writes to, locked against other jobs.
 ///
-/// A run that replaces another begins in `replacing-run`. When its ranks are about to start, it takes the folder, and
-/// the old run waits in `replaced-run`. That one is put back if the new one fails, and deleted once it has finished.
+/// A run that replaces another begins in `replacing-run`. When its ranks are about to start, it moves into the folder,
+/// and the old run moves to `replaced-run`. It is restored if the new run fails, and deleted once that has finished.
 class RunFolder {
  public:
   enum class Mode {
-    fresh,          ///< Takes a folder that is new, empty, or left by a run that never reached step 1.
-    force,          ///< Also that of any other run of ours, which it replaces.
-    recover,        ///< The same, but it resumes that run, or else a replacement of it that failed.
+    fresh,          ///< Accepts a folder that is new, empty, or left by a run that never reached step 1.
+    force,          ///< Also accepts a folder with a run of ours, and replaces that run.
+    recover,        ///< Like `force`, but resumes that run, or a failed replacement of it.
     force_restart,  ///< For a launcher's restart of a job with `force`: it resumes that job's run, and never the old.
     guest,          ///< Another node owns the run, so nothing is checked or written.
   };
 
-  /// A folder that the mode does not take is `folder-in-use`. `may_resume` says whether a failed replacement with that
-  /// config is the run to recover.
+  /// A folder that the mode does not accept is `folder-in-use`. `may_resume` says whether a failed replacement with
+  /// that config is the run to recover.
   RunFolder(Path folder, Mode mode, const std::function<bool(const Json&)>& may_resume = {});
 
   /// As the user named it.
@@ -36,10 +36,10 @@ class RunFolder {
   [[nodiscard]] Path metrics() const { return folder_ / "metrics.json"; }
   [[nodiscard]] Path epoch_metrics(int64_t epoch) const;
   [[nodiscard]] Checkpoints checkpoints() const { return {folder_ / "checkpoints", best_weights()}; }
-  /// That of the run that is being recovered, if it had started.
+  /// The config of the run that is being recovered, if it had started.
   [[nodiscard]] const std::optional<Json>& earlier_config() const { return earlier_config_; }
 
-  /// These are from `mark_started`. A folder of the first release has none.
+  /// The hub commits that `mark_started` recorded. A folder of the first release has none.
   [[nodiscard]] std::map<std::string, std::string> commits() const;
   /// The data's fingerprint, if the run has finished and still has its results.
   [[nodiscard]] std::optional<Json> data_of_finished_run() const;
@@ -54,15 +54,15 @@ class RunFolder {
   void mark_finished() const;
   [[nodiscard]] bool has_started() const;
 
-  /// Moves a replacement into the folder. Returns where the old run waits, or nothing if there is none.
+  /// Moves a replacement into the folder. Returns where the old run was moved, or nothing if there is none.
   std::optional<Path> take_over();
-  /// Undoes that, if it was done.
-  void give_back();
+  /// Undoes `take_over`, if that moved a run.
+  void undo_take_over();
 
  private:
   void check_is_ours() const;
   void take_lock();
-  void make_room(Mode mode, const std::function<bool(const Json&)>& may_resume);
+  void resume_or_replace(Mode mode, const std::function<bool(const Json&)>& may_resume);
   void update_meta(const Json& changes) const;
 
   Path root_;

@@ -7,8 +7,8 @@
 
 namespace trainer {
 
-/// Passes everything on, and keeps `out.log`, `diagnostics.jsonl` and `report.html` in a run's folder. One that cannot
-/// be written gets a warning.
+/// Forwards everything to `next`, and maintains `out.log`, `diagnostics.jsonl` and `report.html` in a run's folder. A
+/// file that cannot be written causes only a warning.
 class RunLog final : public Reporter {
  public:
   RunLog(const RunFolder& folder, Reporter& next);
@@ -19,7 +19,7 @@ class RunLog final : public Reporter {
 
   /// Rewrites the report.
   void show(RunRecord record);
-  /// Gives the report its last `status`, and writes `errors` to the files alone.
+  /// Sets the report's final `status`, and writes `errors` to the files without forwarding them.
   void close(const std::string& status, const std::vector<Diagnostic>& errors = {});
 
  private:

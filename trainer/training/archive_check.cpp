@@ -44,7 +44,8 @@ double distance_between(const torch::Tensor& first, const torch::Tensor& second)
   return ((values - values_of(second)).abs() / sizes).max().item<double>();
 }
 
-/// The name of the first result that differs by more than the live model does from itself. The loss comes last.
+/// The name of the first output that differs by more than two passes of the live model do. The loss is compared last,
+/// and has the empty name.
 std::optional<std::string> differing_result(Model& live, Model& loaded, const Batch& batch, const Output& scored) {
   constexpr double kRounding = 1e-4;
   constexpr double kNoiseMargin = 10;
@@ -90,7 +91,7 @@ std::vector<Computation> operations_of(Model& model, const Batch& batch) {
   return operations;
 }
 
-/// The site of the live model's first operation that the loaded one does not repeat, if possible one in a module.
+/// The site of the live model's first operation that the loaded one does not reproduce, preferably in a module.
 std::optional<std::string> first_divergence(Model& live, Model& loaded, const Batch& batch) {
   std::set<std::string> repeated;
   for (const Computation& theirs : operations_of(loaded, batch)) repeated.insert(theirs.result);
@@ -100,7 +101,8 @@ std::optional<std::string> first_divergence(Model& live, Model& loaded, const Ba
   return std::ranges::max_element(own, {}, &Computation::has_module)->site;
 }
 
-/// `load` is called only if the live model can be scored. Without validation data, nobody has asked for that.
+/// `load` is called only if the live model can be scored. Without validation data, a model that fails in evaluation
+/// mode is not an error, and the check is skipped.
 std::optional<Diagnostic> compare_with_loaded(const RunInputs& inputs, Model& live, torch::Device device,
                                               const std::function<Model&()>& load, const std::string& subject) {
   const BatchSource& source = inputs.data.validation ? *inputs.data.validation : *inputs.data.train;
@@ -128,17 +130,18 @@ std::optional<Diagnostic> compare_with_loaded(const RunInputs& inputs, Model& li
   if (const auto site = first_divergence(live, loaded, batch)) diagnostic.with_note("they first differ at " + *site);
   diagnostic.with_note("the batch has " + batch.origin())
       .with_help(
-          "keep all that the forward pass reads in registered parameters and buffers, and write to those in place");
+          "keep all state that the forward pass reads in registered parameters or buffers, and update it in place");
   if (!predicts_alike) throw Error(diagnostic);
   return diagnostic;
 }
 
 }  // namespace
 
-std::optional<Diagnostic> rehearse_archive(const RunInputs& inputs, Model& model, torch::Device device) {
+std::optional<Diagnostic> check_reload(const RunInputs& inputs, Model& model, torch::Device device) {
   std::optional<ModelCopy> copy;
   const auto load = [&]() -> Model& {
-    torch::manual_seed(static_cast<uint64_t>(inputs.experiment.pytorch_seed) + 1);  // Nothing seeds a later loading.
+    // Another seed, since a later load of the archive does not have the run's random state either.
+    torch::manual_seed(static_cast<uint64_t>(inputs.experiment.pytorch_seed) + 1);
     return copy.emplace(inputs, model, device).model();
   };
   return compare_with_loaded(inputs, model, device, load, "loaded from its archive, the model would give");

@@ -6,10 +6,10 @@
 // the two on one batch, and throws `archive-differs`. Where only the loss differs, it returns that as a warning.
 namespace trainer {
 
-/// Before step 1, for a `model` that has seen a few batches and may be changed.
-[[nodiscard]] std::optional<Diagnostic> rehearse_archive(const RunInputs& inputs, Model& model, torch::Device device);
+/// Before step 1: compares `model`, which has run a few batches and may be modified, with one rebuilt from its tensors.
+[[nodiscard]] std::optional<Diagnostic> check_reload(const RunInputs& inputs, Model& model, torch::Device device);
 
-/// `model` has the weights of the archive `file`.
+/// After training: compares the archive `file` with `model`, which has the same weights.
 [[nodiscard]] std::optional<Diagnostic> check_archive(const RunInputs& inputs, Model& model, const Path& file,
                                                       torch::Device device);
 

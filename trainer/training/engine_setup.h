@@ -10,7 +10,7 @@ namespace trainer {
 
 /// A view of `module` whose messages point at the config. `parameters` are its own.
 [[nodiscard]] ModelView view_of(torch::nn::Module& module, const Parameters& parameters);
-/// The same for a model, whose metrics do not count the engine's extra passes.
+/// Like `view_of`, for a model, whose metrics do not count the engine's extra passes.
 [[nodiscard]] ModelView view_of_model(Model& model, const Parameters& parameters);
 
 /// Selects the names that any of the regexes matches.
@@ -21,7 +21,7 @@ namespace trainer {
 /// The config, the vocabulary and the data, which must be equal on all ranks.
 [[nodiscard]] Inventory inventory_of(const RunInputs& inputs);
 
-/// `fixed` names the parameters that must not learn. `amp_type` is that of mixed precision.
+/// `fixed` names the parameters that must not learn. `amp_type` is the autocast dtype, if any.
 [[nodiscard]] EngineOptions engine_options(const RunInputs& inputs, std::set<std::string> fixed,
                                            std::optional<torch::Dtype> amp_type, const Group& group);
 

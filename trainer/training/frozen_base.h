@@ -8,19 +8,19 @@
 
 namespace trainer {
 
-/// The pretrained weights that LoRA has frozen. Building the model gives them, so a run does not save them again and
-/// again. One that is unfrozen and changes is saved like any other.
+/// The pretrained weights that LoRA has frozen. Building the model reloads them, so checkpoints omit them.
+/// A tensor that is unfrozen and then changes is saved like any other.
 class FrozenBase {
  public:
   /// `model` has just been built.
   explicit FrozenBase(const Model& model);
 
   [[nodiscard]] const std::map<std::string, int64_t>& checksums() const { return checksums_; }
-  /// Throws `run-changed` unless a checkpoint has the same.
+  /// Throws `run-changed` unless a checkpoint's `stored` checksums are the same.
   void check_same(const Json& stored) const;
 
   [[nodiscard]] NamedTensors remove_from(NamedTensors state) const;
-  /// Adds what a `file` of weights lacks: from `model`, or from a new one if that has changed since.
+  /// Adds the omitted tensors to the weights in `file`: from `model`, or from `build()` if they have changed since.
   void complete(const Path& file, const Model& model, const std::function<std::shared_ptr<Model>()>& build,
                 const std::function<void()>& on_progress) const;
 

@@ -24,7 +24,7 @@ class MlflowCallback final : public Callback {
     void describe(Fields& field) {
       field("tracking_uri", tracking_uri, "The server's address. By default, `MLFLOW_TRACKING_URI`.");
       field("experiment_name", experiment_name,
-            "It is created if need be. By default `MLFLOW_EXPERIMENT_NAME`, or 'Default'.");
+            "Created if it does not exist. By default `MLFLOW_EXPERIMENT_NAME`, or 'Default'.");
       field("run_name", run_name, "By default, the name of the run's folder.");
       field("tags", tags, "The run's tags.");
       field("summary_interval", summary_interval, "The steps between two values of `batch_loss`.").at_least(1);
@@ -38,11 +38,11 @@ class MlflowCallback final : public Callback {
   MlflowCallback(const MlflowCallback&) = delete;
   MlflowCallback& operator=(const MlflowCallback&) = delete;
 
-  /// A run that has not come to `on_end` has failed or been stopped.
+  /// A run that has not reached `on_end` has failed or been stopped.
   ~MlflowCallback() override {
     if (!is_running_) return;
     std::ignore = failure_of([this] {
-      client_.log_metrics(run_, waiting_);
+      client_.log_metrics(run_, pending_);
       client_.set_status(run_, stop_requested() ? "KILLED" : "FAILED");
     });
   }
@@ -51,7 +51,7 @@ class MlflowCallback final : public Callback {
 
   void on_step(const TrainingView& view, double loss) override {
     if (view.step % options_.summary_interval == 0) add(view, "batch_loss", loss);
-    if (Clock::now() >= next_send_ && !waiting_.empty()) send(view);
+    if (Clock::now() >= next_send_ && !pending_.empty()) send(view);
   }
 
   void on_epoch(const TrainingView& view, const Json& metrics) override {
@@ -91,7 +91,7 @@ class MlflowCallback final : public Callback {
 
   void add(const TrainingView& view, const std::string& name, const Json& value) {
     if (!view.is_primary || !value.is_number() || !std::isfinite(value.get<double>())) return;
-    waiting_.push_back(MlflowClient::metric(name, value, view.step));
+    pending_.push_back(MlflowClient::metric(name, value, view.step));
   }
 
   void open_run(const TrainingView& view) {
@@ -111,12 +111,12 @@ class MlflowCallback final : public Callback {
     is_running_ = true;
   }
 
-  /// What cannot be sent waits for the next call. After a failure that comes later, since a call may take seconds.
+  /// Metrics that cannot be sent stay pending. A failure delays the next attempt, since requests can be slow.
   void send(const TrainingView& view, bool is_last = false) {
     if (!view.is_primary) return;
     const auto failure = failure_of([&] {
       if (!is_running_) open_run(view);
-      client_.log_metrics(run_, waiting_);
+      client_.log_metrics(run_, pending_);
       if (is_last) client_.set_status(run_, "FINISHED");
     });
     next_send_ = Clock::now() + (failure ? std::chrono::seconds(300) : std::chrono::seconds(10));
@@ -137,7 +137,7 @@ class MlflowCallback final : public Callback {
   bool has_parameters_ = false;
   bool is_running_ = false;
   bool has_warned_ = false;
-  Json::array_t waiting_;
+  Json::array_t pending_;
   Clock::time_point next_send_;
 };
 

@@ -18,17 +18,17 @@ int64_t milliseconds_now() {
   return std::chrono::duration_cast<milliseconds>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
-std::string first_of(const std::string& text, size_t characters) {
+std::string first_code_points(const std::string& text, size_t characters) {
   return unicode::encode(unicode::decode(text).substr(0, characters));
 }
 
-/// MLflow takes word characters, spaces and few signs in a key, and none that could lead out of a folder.
+/// Escapes the characters that MLflow rejects in a key, and those that could form a path.
 std::string mlflow_key(std::string name) {
   static const Regex refused(R"([^\p{L}\p{N}_. -]|^\.)");
   for (auto found = refused.captures(name); !found.empty(); found = refused.captures(name)) {
     name.replace(name.find(found[0]), found[0].size(), fmt::format("_{:x}", uint32_t{unicode::decode(found[0])[0]}));
   }
-  return first_of(name, 250);
+  return first_code_points(name, 250);
 }
 
 std::string percent_encoded(std::string_view text) {
@@ -65,9 +65,9 @@ Json MlflowClient::call(const std::string& endpoint, const Json& body) const {
   if (status == 200 && answer.is_object()) return answer;
   if (status == 404 && answer.is_object() && body.is_null()) return {};
   const Json message = answer.is_object() ? answer.value("message", Json()) : Json();
-  throw Error(Code::tracking_failed,
-              fmt::format("the server answered {}{}", status,
-                          message.is_string() ? ": " + first_of(message, 300) : ", and not as MLflow does"));
+  throw Error(Code::tracking_failed, fmt::format("the server answered {}{}", status,
+                                                 message.is_string() ? ": " + first_code_points(message, 300)
+                                                                     : ", which is not an MLflow response"));
 }
 
 std::string MlflowClient::create_run(const std::string& experiment, const std::string& name, const Json& tags) const {
@@ -80,22 +80,22 @@ std::string MlflowClient::create_run(const std::string& experiment, const std::s
 }
 
 void MlflowClient::log_parameters(const std::string& run, const Json& config) const {
-  constexpr size_t kMostAtOnce = 100;
-  constexpr size_t kLongestValue = 500;  // What older servers take.
+  constexpr size_t kMaxPerRequest = 100;
+  constexpr size_t kMaxValueLength = 500;  // The limit of older servers.
   const std::map<std::string, Json> leaves = flattened_config(config);
   Json batch = Json::array();
   for (size_t left = leaves.size(); const auto& [key, value] : leaves) {
     const std::string text = without_credentials(value.is_string() ? value.get<std::string>() : to_text(value));
-    batch.push_back({{"key", mlflow_key(key)}, {"value", first_of(text, kLongestValue)}});
-    if (--left > 0 && batch.size() < kMostAtOnce) continue;
+    batch.push_back({{"key", mlflow_key(key)}, {"value", first_code_points(text, kMaxValueLength)}});
+    if (--left > 0 && batch.size() < kMaxPerRequest) continue;
     call("runs/log-batch", {{"run_id", run}, {"params", std::exchange(batch, Json::array())}});
   }
 }
 
 void MlflowClient::log_metrics(const std::string& run, Json::array_t& metrics) const {
-  constexpr ptrdiff_t kMostAtOnce = 1000;
+  constexpr ptrdiff_t kMaxPerRequest = 1000;
   while (!metrics.empty()) {
-    const auto end = metrics.begin() + std::min(std::ssize(metrics), kMostAtOnce);
+    const auto end = metrics.begin() + std::min(std::ssize(metrics), kMaxPerRequest);
     call("runs/log-batch", {{"run_id", run}, {"metrics", Json::array_t(metrics.begin(), end)}});
     metrics.erase(metrics.begin(), end);
   }

@@ -14,7 +14,7 @@ class MlflowClient {
 
   /// Creates the experiment too, if there is none of that name. Returns the run's id.
   [[nodiscard]] std::string create_run(const std::string& experiment, const std::string& name, const Json& tags) const;
-  /// The leaves of `config`, under dotted keys.
+  /// Logs the leaves of `config`, under dotted keys.
   void log_parameters(const std::string& run, const Json& config) const;
   /// Each of `metrics` is from `metric`. Those that have been sent are removed.
   void log_metrics(const std::string& run, Json::array_t& metrics) const;
@@ -24,7 +24,7 @@ class MlflowClient {
   [[nodiscard]] static Json metric(const std::string& name, double value, int64_t step);
 
  private:
-  /// Gives null for an answer of 404 to a query, which has no `body`.
+  /// Sends a GET if `body` is null, and else a POST. Returns null if MLflow answers a GET with 404.
   Json call(const std::string& endpoint, const Json& body = {}) const;  // NOLINT(modernize-use-nodiscard)
 
   std::string uri_;

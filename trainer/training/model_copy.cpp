@@ -12,7 +12,7 @@ ModelCopy::ModelCopy(const RunInputs& inputs) : pretrained_(inputs.pretrained) {
   const RandomState randomness(torch::kCPU);
   const Spec<Model>& spec = (inputs.start ? inputs.start->experiment() : inputs.experiment).model;
   model_ = spec.build(BuildContext{inputs.data.vocabulary, pretrained_, /*restoring=*/true});
-  std::ignore = inputs.config.take_findings();  // The original has made the same.
+  std::ignore = inputs.config.take_findings();  // Building the original has already reported these.
   randomness.restore();
 }
 

@@ -5,13 +5,13 @@
 
 namespace trainer {
 
-/// A second instance of a run's model, built as for loading an archive. Whatever is done to it leaves no trace in
-/// the first, not even in state that is in no tensor.
+/// A second instance of a run's model, built as for loading an archive. Running it does not affect the original,
+/// not even the state that the model keeps outside tensors.
 class ModelCopy {
  public:
-  /// It has the tensors of `original`, after it has been told of the first `epochs`.
+  /// Calls `begin_epoch` for the first `epochs` epochs, and then copies the tensors of `original`.
   ModelCopy(const RunInputs& inputs, const Model& original, torch::Device device, int64_t epochs = 0);
-  /// One on the CPU, whose weights mean nothing.
+  /// An instance on the CPU, with arbitrary weights.
   explicit ModelCopy(const RunInputs& inputs);
   ModelCopy(const ModelCopy&) = delete;
   ModelCopy& operator=(const ModelCopy&) = delete;

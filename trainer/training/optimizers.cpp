@@ -53,7 +53,7 @@ Optimizers::Optimizers(const TrainerOptions& options, const Model& model, Parame
 void Optimizers::add_phase(const PhaseOptions& own, const TrainingLength& length) {
   Parameters members = parameters_;
   std::erase_if(members, [&](const Parameter& parameter) { return !any_matches(own.parameters, parameter.name); });
-  // The trainer's own has groups for the entire model. It still updates only the members: the rest have no gradient.
+  // The trainer's optimizer has groups for the entire model, but updates only the members: the rest have no gradient.
   Phase& phase = phases_.emplace_back(
       own.name, own.optimizer ? own.optimizer->build(members) : options_.optimizer.build(parameters_), nullptr,
       own.parameters);

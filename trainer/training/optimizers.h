@@ -29,26 +29,26 @@ class Optimizers {
   void check_without_validation() const;
   [[nodiscard]] std::vector<LearningRate> learning_rates() const;
 
-  /// From now on this rank keeps the state of its share of the parameters alone. `is_active` has a flag for each.
+  /// Makes this rank keep optimizer state only for its shard. `is_active` has a flag for each parameter.
   void shard(Group& group, const std::vector<bool>& is_active);
 
   /// Adds the regularizers' gradients to the `chosen` parameters', and returns the penalties.
   [[nodiscard]] std::vector<torch::Tensor> add_penalties(const std::vector<bool>& chosen) const;
-  /// Sets the rate, clips the gradients, and updates the phase's parameters.
+  /// Sets the learning rate, clips the gradients, and updates the phase's parameters.
   void update(size_t phase, int64_t step, const ControlRecord& record, const UpdateHook& before_update) const;
 
-  // These tell the schedulers.
+  // These advance the schedulers.
 
   void begin_epoch(int64_t epoch) const;
-  /// Stands for the update of `step` in a resumed run.
+  /// Advances the schedulers as the update of `step` did, when a run is resumed.
   void replay_step(int64_t step) const;
   void after_epoch(std::optional<double> score) const;
 
   /// All ranks call this together. The primary one gets the entire state, sharded or not.
   void save(Snapshot& snapshot) const;
-  /// What this rank needs of the snapshot's tensor `name`: all of it, a part, or nothing, which is undefined.
+  /// What this rank needs of the snapshot's tensor `name`: all of it, a slice, or an undefined tensor.
   [[nodiscard]] torch::Tensor own_part(const std::string& name, const torch::Tensor& tensor) const;
-  /// `snapshot` has those parts.
+  /// The tensors of `snapshot` are results of `own_part`.
   void restore(const Snapshot& snapshot) const;
   /// Frees the optimizers' state. No update or snapshot may follow.
   void release() const;
@@ -61,7 +61,7 @@ class Optimizers {
     std::vector<Regex> members;            ///< Empty for all parameters.
     std::unique_ptr<ShardedOptimizer> shards = nullptr;
 
-    /// Null if other ranks hold all of it.
+    /// Null if this rank holds none of the parameter's state.
     [[nodiscard]] Optimizer::State* own_state(const torch::Tensor& parameter) const {
       return shards ? shards->own_state(parameter) : &optimizer->state_of(parameter);
     }

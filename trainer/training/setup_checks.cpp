@@ -31,7 +31,7 @@ void check_external_metrics(const RunInputs& inputs, Model& model, Group& group)
   const BatchPlan plan = inputs.experiment.evaluation_plan(*inputs.data.validation);
   MutedReporter muted;
   Scores scores = {{"loss", 0}};
-  // The score of a rare label may show only in a later batch.
+  // The score of a rare label may appear only in a later batch.
   for (const BatchPlan& batches : {BatchPlan{plan.front()}, plan}) {
     if (std::ranges::all_of(metrics, [&](const SignedMetric& metric) { return scores.contains(metric.name); })) return;
     scores = evaluate(model, *inputs.data.validation, batches, {"search for the validation metric"}, group, muted);

@@ -9,7 +9,8 @@ namespace trainer {
 void check_setup(const RunInputs& inputs, const Model& model, const Parameters& parameters,
                  const Optimizers& optimizers, const TrainingLength& length);
 
-/// Reports a `validation_metric` that an `ExternalModel` does not have, which takes a validation. All ranks call this.
+/// Reports a `validation_metric` that an `ExternalModel` does not have. Its metric names are known only after a
+/// validation pass, so all ranks call this together.
 void check_external_metrics(const RunInputs& inputs, Model& model, Group& group);
 
 }  // namespace trainer

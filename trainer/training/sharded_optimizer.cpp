@@ -7,7 +7,7 @@
 namespace trainer {
 namespace {
 
-/// A piece begins at a multiple of this, so that vector instructions treat its weights as they would in the whole.
+/// A piece begins at a multiple of this, so that vector instructions round its elements as in the uncut tensor.
 constexpr int64_t kPieceAlignment = 64;
 
 /// A state's steps, and its tensors' types and shapes. Null for no state.
@@ -22,13 +22,13 @@ Json listing_of(const Optimizer::State* state) {
 
 }  // namespace
 
-ShardedOptimizer::ShardedOptimizer(Optimizer& optimizer, Group& group, const Predicate& learn)
+ShardedOptimizer::ShardedOptimizer(Optimizer& optimizer, Group& group, const Predicate& is_trained)
     : optimizer_(optimizer), group_(group) {
   std::vector<torch::Tensor> learning;
   std::vector<torch::Tensor> frozen;
   for (const Optimizer::Group& members : optimizer.groups()) {
     for (const torch::Tensor& parameter : members.parameters) {
-      if (!is_pruned(parameter)) (learn(parameter) ? learning : frozen).push_back(parameter);
+      if (!is_pruned(parameter)) (is_trained(parameter) ? learning : frozen).push_back(parameter);
     }
   }
   divide(learning);
@@ -90,7 +90,7 @@ void ShardedOptimizer::step(double gradient_scale) {
   for (int rank = 0; const auto& weights : updated) group_.broadcast_from(rank++, weights);
 }
 
-// The groups have the pieces only for this call: schedulers and callbacks know the parameters.
+// The optimizer's groups hold the pieces only during this call, since schedulers and callbacks expect the parameters.
 void ShardedOptimizer::update_own_pieces(double gradient_scale) {
   std::vector<Optimizer::Group>& groups = optimizer_.groups();
   std::vector<std::vector<torch::Tensor>> others(groups.size());

@@ -9,34 +9,34 @@
 
 namespace trainer {
 
-/// Shares an optimizer's work and state among the ranks, as stage 1 of ZeRO does. The parameters are laid end to end
-/// and cut into a shard for each rank. A rank updates its own, and then sends the new weights to the others.
+/// Shards an optimizer's work and state across the ranks, as stage 1 of ZeRO does. The parameters are laid end to end
+/// and cut into a shard for each rank. A rank updates its own, and then broadcasts the new weights.
 class ShardedOptimizer {
  public:
   using Predicate = std::function<bool(const torch::Tensor& parameter)>;
 
-  /// The parameters that `learn` are divided evenly, and so are the rest, which may thaw. All ranks must agree on
-  /// that. `optimizer` and `group` must outlive this.
-  ShardedOptimizer(Optimizer& optimizer, Group& group, const Predicate& learn);
+  /// The parameters that `is_trained` selects are divided evenly, and so are the rest, which may thaw. All ranks must
+  /// select the same ones. `optimizer` and `group` must outlive this.
+  ShardedOptimizer(Optimizer& optimizer, Group& group, const Predicate& is_trained);
 
   /// As `Optimizer::step`. All ranks call it together, with the same gradients.
   void step(double gradient_scale);
 
-  /// A parameter's state as an unsharded optimizer would have it, on the host. All ranks call this together, and only
-  /// the primary one gets a result.
+  /// Each parameter's state as an unsharded optimizer would have it, on the host. All ranks call this together, and
+  /// only the primary one gets a result.
   [[nodiscard]] std::vector<Optimizer::State> gather_states(const std::vector<torch::Tensor>& parameters);
-  /// This rank's part of a tensor of such a state, in memory of its own. Undefined if it has none.
+  /// A copy of this rank's slice of an unsharded state tensor. Undefined if it has no slice.
   [[nodiscard]] torch::Tensor own_part(const torch::Tensor& parameter, const torch::Tensor& entire) const;
-  /// The state for those parts, or null.
+  /// The state of this rank's slice of `parameter`, or null.
   [[nodiscard]] Optimizer::State* own_state(const torch::Tensor& parameter);
 
  private:
-  /// The weights `begin` to `end` of a parameter, which one rank updates.
+  /// The elements `begin` to `end` of a parameter, which one rank updates.
   struct Piece {
     int rank;
     int64_t begin;
     int64_t end;
-    torch::Tensor alias = {};  ///< What the optimizer takes for a parameter. Only that rank has it.
+    torch::Tensor alias = {};  ///< Given to the optimizer as the parameter. Defined only on `rank`.
   };
   using Pieces = std::vector<Piece>;
 

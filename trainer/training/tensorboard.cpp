@@ -46,12 +46,12 @@ class TensorBoard final : public Callback {
     void describe(Fields& field) {
       field("summary_interval", summary_interval, "The steps between two records of the loss.").at_least(1);
       field("distribution_interval", distribution_interval,
-            "The same for each parameter's histogram, and the relative size of its update.")
+            "The steps between two records of each parameter's histogram and relative update size.")
           .at_least(1);
-      field("batch_size_interval", batch_size_interval, "The same for the batch size.").at_least(1);
+      field("batch_size_interval", batch_size_interval, "The steps between two records of the batch size.").at_least(1);
       field("should_log_parameter_statistics", should_log_parameter_statistics,
-            "Adds the mean and standard deviation of each parameter and its gradient to the loss's record.");
-      field("should_log_learning_rate", should_log_learning_rate, "Adds each parameter's rate to it.");
+            "Also logs the mean and standard deviation of each parameter and its gradient, every `summary_interval`.");
+      field("should_log_learning_rate", should_log_learning_rate, "Also logs each parameter's learning rate.");
     }
   };
 

@@ -52,7 +52,7 @@ class TrainingJob {
     }
     inputs_.load(reporter, earlier ? folder_.read_labels() : Vocabulary());
     if (const auto old_run = dry_run_ ? std::nullopt : folder_.take_over()) {
-      reporter.say(fmt::format("The earlier run waits in {} until this one has finished.", old_run->string()));
+      reporter.say(fmt::format("The earlier run is kept in {} until this one has finished.", old_run->string()));
     }
     if (earlier) plan_recovery(*earlier, reporter);
     if (!checkpoint_ && !has_finished_) folder_.write_vocabulary(inputs_.data.vocabulary);
@@ -96,10 +96,10 @@ class TrainingJob {
       throw;
     } catch (const std::exception& error) {
       if (is_overflow(error)) {
-        throw Error(
-            inputs_.config.root()
-                .diagnose(Code::out_of_range, "a number from the config, such as a scheduled rate, has grown too large")
-                .with_note(first_line_of_cause(error)));
+        throw Error(inputs_.config.root()
+                        .diagnose(Code::out_of_range,
+                                  "a number from the config, such as a scheduled learning rate, has overflowed")
+                        .with_note(first_line_of_cause(error)));
       }
       if (!is_out_of_memory(error) || is_nccl_error(error.what())) throw;
       throw Error(
@@ -125,9 +125,9 @@ RunFolder::Mode mode_for(RunFolder::Mode asked, const Placement& placement) {
   return asked == RunFolder::Mode::force ? RunFolder::Mode::force_restart : RunFolder::Mode::recover;
 }
 
-/// After a run that has not replaced the folder's old one.
+/// Restores the folder's old run after a replacement that failed or was a dry run, and says where each one is.
 void keep_old_run(RunFolder& folder, Reporter& reporter) {
-  folder.give_back();
+  folder.undo_take_over();
   if (folder.path() == folder.root()) return;
   reporter.say(fmt::format("The earlier run stays in {}, and the files of this one are in {}.{}",
                            folder.root().string(), folder.path().string(),

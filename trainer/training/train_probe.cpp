@@ -60,16 +60,17 @@ std::vector<Diagnostic> check_tokenizers(ModelCopy& probed) {
 }  // namespace
 
 void TrainState::probe(Reporter& reporter) {
-  torch::manual_seed(static_cast<uint64_t>(experiment_.pytorch_seed));  // For what the model has not registered.
+  // The original's seed, so that the copy's unregistered tensors get the same values.
+  torch::manual_seed(static_cast<uint64_t>(experiment_.pytorch_seed));
   ModelCopy copy(inputs_, *model_, group_.device());
-  // Scoring ends with this call, so the first epoch would otherwise run in another mode than the rest.
+  // Evaluation ends by calling `train()`, so the first epoch would otherwise run in another mode than the later ones.
   if (!scored_sources().empty() || !model_->is_training()) {
     model_->train();
     copy.model().train();
   }
   ProbeResult probed;
   Batches last;
-  guard_passes(last, [&] { probed = engine_->probe(probe_data(copy, last)); });
+  with_failure_context(last, [&] { probed = engine_->probe(probe_data(copy, last)); });
   agree_on_kernels();
   start_.outline = probed_outline(*model_, parameters_, probed);
   start_.summary = summary_of(start_.outline, *data_.train, length_, amp_type_, group_);
@@ -83,13 +84,13 @@ void TrainState::probe(Reporter& reporter) {
 
   group_.announce("the probe");
   reporter.diagnose_all(check_tokenizers(copy));
-  if (const auto warning = rehearse_archive(inputs_, copy.model(), group_.device())) reporter.diagnose(*warning);
+  if (const auto warning = check_reload(inputs_, copy.model(), group_.device())) reporter.diagnose(*warning);
 }
 
 void TrainState::probe_unfrozen(int64_t epoch) {
   std::optional<ModelCopy> copy;
   Batches last;
-  guard_passes(last, [&] {
+  with_failure_context(last, [&] {
     engine_->probe_unfrozen(
         [&] { return probe_data(copy.emplace(inputs_, *model_, group_.device(), epoch + 1), last); });
   });
@@ -114,15 +115,15 @@ ProbeData TrainState::probe_data(const ModelCopy& copy, Batches& last) {
   ProbeData probed{.training_batches = plan.size(), .copy = view_of_model(model, copy.counterparts(parameters_))};
   probed.batch = [this, &model, &last, plan = std::move(plan)](size_t index, size_t phase) {
     if (kernels_.is_needed()) kernels_.stay_plain();
-    last = {place(plan, {0, index})};
+    last = {load_batch(plan, {0, index})};
     return info_of(model, last.front(), phase);
   };
   for (const BatchSource* source : scored_sources()) {
-    const auto placed = std::make_shared<const PlacedBatch>(
+    const auto loaded = std::make_shared<const LoadedBatch>(
         source->batch(experiment_.evaluation_plan(*source).front(), group_.device()), Position());
-    probed.evaluations.emplace_back([&model, &last, placed] {
-      last = {placed};
-      return run_forward(model, placed->batch).loss;
+    probed.evaluations.emplace_back([&model, &last, loaded] {
+      last = {loaded};
+      return run_forward(model, loaded->batch).loss;
     });
   }
   return probed;

@@ -24,7 +24,7 @@ TrainingLength length_of(const RunInputs& inputs, size_t batches_per_step) {
 
 std::shared_ptr<Model> build_on_device(RunInputs& inputs, Group& group) {
   const Experiment& experiment = inputs.experiment;
-  group.announce("the building of the model");
+  group.announce("model construction");
   torch::manual_seed(static_cast<uint64_t>(experiment.pytorch_seed));
   std::shared_ptr<Model> model = inputs.build_model();
   if (Problem* problem = problem_of(*model)) problem->fit_to(*inputs.data.train);
@@ -70,7 +70,7 @@ void TrainState::shard_optimizers() {
 
 void TrainState::begin_epoch(int64_t epoch, int64_t steps) {
   engine_->check_replicas(steps);
-  tell_model("begin_epoch", 0, epoch, [&] { model_->begin_epoch(epoch); });
+  call_model_hook("begin_epoch", 0, epoch, [&] { model_->begin_epoch(epoch); });
   try {
     engine_->check_replicas(steps);
   } catch (Error& error) {
@@ -85,7 +85,8 @@ void TrainState::begin_epoch(int64_t epoch, int64_t steps) {
 }
 
 /// Calls one of the model's hooks, with the same random numbers on all ranks.
-void TrainState::tell_model(const char* hook, size_t kind, int64_t number, const std::function<void()>& call) const {
+void TrainState::call_model_hook(const char* hook, size_t kind, int64_t number,
+                                 const std::function<void()>& call) const {
   seed_batch(experiment_.pytorch_seed, kHookEpoch, static_cast<size_t>(number), kind, group_.device());
   try {
     model_->place().blame(call);
@@ -102,8 +103,7 @@ void TrainState::tell_model(const char* hook, size_t kind, int64_t number, const
 
 void TrainState::complete_weights(const Path& file) const {
   frozen_.complete(
-      file, *model_, [this] { return build_on_device(inputs_, group_); },
-      [this] { group_.announce("the saving of the weights"); });
+      file, *model_, [this] { return build_on_device(inputs_, group_); }, [this] { group_.announce("weight saving"); });
 }
 
 void TrainState::load(const std::optional<WeightsFile>& weights) const {
@@ -115,7 +115,7 @@ void TrainState::load(const std::optional<WeightsFile>& weights) const {
   }
   resize_buffers(*model_, group_.gather(shapes).front().get<BufferShapes>());
   if (weights) {
-    // Another buffer that has grown since is a cache, whose size the model may have noted.
+    // Any other buffer that has grown since the save is a cache. It is kept, since the model may have stored its size.
     NamedTensors state = state_of(*model_);
     std::erase_if(state, [&](const auto& entry) { return weights->view(entry.first).sizes() != entry.second.sizes(); });
     load_state(state, *weights);
@@ -123,7 +123,7 @@ void TrainState::load(const std::optional<WeightsFile>& weights) const {
   broadcast_state(engine_->model(), group_);
 }
 
-void TrainState::exchange_average() const {
+void TrainState::swap_moving_average() const {
   if (average_) average_->exchange();
 }
 

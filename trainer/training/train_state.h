@@ -30,14 +30,15 @@ class TrainState {
   [[nodiscard]] const TrainingLength& length() const { return length_; }
   /// Over all ranks.
   [[nodiscard]] size_t batches_per_step() const { return batches_per_step_; }
-  /// The type of mixed precision in validation, if it is on.
+  /// The autocast dtype in validation, if mixed precision applies there.
   [[nodiscard]] std::optional<torch::Dtype> validation_amp_type() const {
     return experiment_.trainer.numerics.use_amp_in_validation ? amp_type_ : std::nullopt;
   }
   [[nodiscard]] bool is_regularized() const { return !model_->regularizer().regexes.empty(); }
   [[nodiscard]] std::vector<LearningRate> learning_rates() const { return optimizers_.learning_rates(); }
 
-  /// Tells the model and the schedulers, and probes the parameters that the model unfreezes. `steps` have been taken.
+  /// Calls `begin_epoch` on the model and the schedulers, and probes the parameters that the model unfreezes. `steps`
+  /// is the number of steps taken so far.
   void begin_epoch(int64_t epoch, int64_t steps);
   /// Runs this rank's share of step `number`, which begins at `position` of the epoch's `plan`. Returns a record for
   /// each phase. The last says whether any rank `wants_save`, or has been asked to stop.
@@ -45,42 +46,42 @@ class TrainState {
                                   const Optimizers::UpdateHook& before_update);
   /// After the epoch's last step.
   void finish_epoch() { engine_->finish_epoch(); }
-  /// After its validation, if it had one.
-  void take_score(std::optional<double> score) const { optimizers_.after_epoch(score); }
+  /// After the epoch's validation. `score` is empty if there was none.
+  void step_schedulers(std::optional<double> score) const { optimizers_.after_epoch(score); }
   /// After the last step and the last snapshot.
   void release_optimizers() const { optimizers_.release(); }
 
-  /// This rank's seconds of data, compute and waiting, in the steps since the last call.
+  /// This rank's seconds spent loading data, computing and waiting, in the steps since the last call.
   [[nodiscard]] std::array<double, 3> take_seconds() { return std::exchange(seconds_, {}); }
-  /// Exchanges the weights with their moving average, if there is one. A second call undoes it.
-  void exchange_average() const;
-  /// The model's state, but for what LoRA has frozen.
+  /// Swaps the weights with their moving average, if there is one. A second call undoes it.
+  void swap_moving_average() const;
+  /// The model's state dict, without the unchanged weights that LoRA has frozen.
   [[nodiscard]] NamedTensors weights_to_save() const { return frozen_.remove_from(state_of(*model_)); }
-  /// Rewrites a file of such weights with all of them.
+  /// Adds the tensors that `weights_to_save` omits to the weights in `file`.
   void complete_weights(const Path& file) const;
-  /// Gives all ranks the saved `weights` that the primary one has.
+  /// Loads `weights`, which only the primary rank has, and broadcasts them to all ranks.
   void load(const std::optional<WeightsFile>& weights) const;
 
   /// The weights, optimizers, average and engine, and each rank's own metrics and buffers.
   [[nodiscard]] Snapshot snapshot() const;
-  /// The primary rank reads its `checkpoint`, and all get the content. Its state is null if there is none.
+  /// The primary rank reads its `checkpoint`, and broadcasts it. The result's state is null if there is none.
   [[nodiscard]] Snapshot read(const std::optional<Checkpoint>& checkpoint) const;
-  /// Before `restore`: tells the model and the schedulers of an earlier epoch, with the steps `first` to `last`.
+  /// Before `restore`: replays an earlier epoch for the model and the schedulers, with the steps `first` to `last`.
   void replay_epoch(int64_t epoch, int64_t first, int64_t last) const;
   /// The ranks may be more or fewer than those that took the snapshot.
   void restore(const Snapshot& snapshot);
 
  private:
   /// A batch and its place in the run, which decides its randomness.
-  struct PlacedBatch {
+  struct LoadedBatch {
     Batch batch;
     Position position;
   };
 
-  using Batches = std::vector<std::shared_ptr<const PlacedBatch>>;
+  using Batches = std::vector<std::shared_ptr<const LoadedBatch>>;
 
   void shard_optimizers();
-  void tell_model(const char* hook, size_t kind, int64_t number, const std::function<void()>& call) const;
+  void call_model_hook(const char* hook, size_t kind, int64_t number, const std::function<void()>& call) const;
 
   void probe(Reporter& reporter);
   void probe_unfrozen(int64_t epoch);
@@ -89,13 +90,13 @@ class TrainState {
   /// `last` always gets the batch that is being probed.
   [[nodiscard]] ProbeData probe_data(const ModelCopy& copy, Batches& last);
 
-  [[nodiscard]] std::shared_ptr<const PlacedBatch> place(const BatchPlan& plan, const Position& position) const;
-  [[nodiscard]] Output forward(Model& model, const PlacedBatch& placed, size_t phase);
-  [[nodiscard]] BatchInfo info_of(Model& model, const std::shared_ptr<const PlacedBatch>& placed, size_t phase);
+  [[nodiscard]] std::shared_ptr<const LoadedBatch> load_batch(const BatchPlan& plan, const Position& position) const;
+  [[nodiscard]] Output forward(Model& model, const LoadedBatch& loaded, size_t phase);
+  [[nodiscard]] BatchInfo info_of(Model& model, const std::shared_ptr<const LoadedBatch>& loaded, size_t phase);
   void prime(const BatchPlan& plan, const Position& position);
   ControlRecord run_phase(const Batches& batches, int64_t number, size_t phase, bool wants_save);
-  void guard_passes(const Batches& batches, const std::function<void()>& work) const;
-  [[nodiscard]] Diagnostic blame_batches(Diagnostic failure, const Batches& batches) const;
+  void with_failure_context(const Batches& batches, const std::function<void()>& work) const;
+  [[nodiscard]] Diagnostic add_batch_context(Diagnostic failure, const Batches& batches) const;
 
   [[nodiscard]] Json rank_state() const;
   void restore_rank_state(const Json& ranks) const;
@@ -108,13 +109,13 @@ class TrainState {
   TrainingLength length_;
   std::optional<torch::Dtype> amp_type_;
   std::shared_ptr<Model> model_;
-  Parameters parameters_;  ///< Those that had values when the model was built.
+  Parameters parameters_;  ///< Those that were not pruned when the model was built.
   FrozenBase frozen_;
   Optimizers optimizers_;
   std::unique_ptr<GradientEngine> engine_;
   std::optional<MovingAverage> average_;
   KernelFallback kernels_;
-  bool has_begun_ = false;  ///< The model has had its first pass.
+  bool has_run_forward_ = false;  ///< Whether the model has run its first forward pass.
   RunRecord start_;
   std::array<double, 3> seconds_ = {};
 };

@@ -20,7 +20,7 @@ void copy_into(const NamedTensors& targets, const std::string& prefix, const Nam
   }
 }
 
-/// Gives all ranks what the primary one has, in memory of their own. Of sharded state, each keeps its part.
+/// Broadcasts the primary rank's snapshot into new tensors. Each rank keeps only its slice of sharded optimizer state.
 Snapshot share_snapshot(const Snapshot& primary, const Optimizers& optimizers, Group& group) {
   Json listing = Json::object();
   for (const auto& [name, tensor] : primary.tensors) {
@@ -29,7 +29,7 @@ Snapshot share_snapshot(const Snapshot& primary, const Optimizers& optimizers, G
   const Json shared = group.gather(group.is_primary() ? Json::array({listing, primary.state}) : Json()).front();
   Snapshot snapshot{{}, shared.at(1)};
   for (const auto& [name, entry] : shared.at(0).items()) {
-    group.announce("the reading of the checkpoint");
+    group.announce("checkpoint loading");
     const auto type = static_cast<torch::Dtype>(entry.at(0).get<int>());
     const torch::Tensor tensor =
         torch::empty(entry.at(1).get<std::vector<int64_t>>(), torch::dtype(type).device(group.device()));
@@ -89,14 +89,14 @@ Snapshot TrainState::read(const std::optional<Checkpoint>& checkpoint) const {
 }
 
 void TrainState::replay_epoch(int64_t epoch, int64_t first, int64_t last) const {
-  tell_model("begin_epoch", 0, epoch, [&] { model_->begin_epoch(epoch); });
+  call_model_hook("begin_epoch", 0, epoch, [&] { model_->begin_epoch(epoch); });
   optimizers_.begin_epoch(epoch);
   for (int64_t step = first; step <= last; ++step) optimizers_.replay_step(step);
 }
 
 void TrainState::restore(const Snapshot& snapshot) {
   if (snapshot.state.contains("plain_kernels")) kernels_.stay_plain();
-  has_begun_ = true;
+  has_run_forward_ = true;
   prime(experiment_.training_plan(*data_.train, 0), {});
 
   const torch::NoGradGuard no_grad;

@@ -32,7 +32,7 @@ std::vector<ControlRecord> TrainState::step(const BatchPlan& plan, const Positio
   Batches batches;
   for (size_t index = position.batch; index < std::min(plan.size(), position.batch + batches_per_step_); ++index) {
     try {
-      if (group_.owns(index)) batches.push_back(place(plan, {position.epoch, index}));
+      if (group_.owns(index)) batches.push_back(load_batch(plan, {position.epoch, index}));
     } catch (Error& error) {
       error.diagnostics().front().with_note(
           fmt::format("rank {} was making a batch of step {}", group_.rank(), number));
@@ -40,11 +40,11 @@ std::vector<ControlRecord> TrainState::step(const BatchPlan& plan, const Positio
     }
   }
   const double loading = seconds_since(start);
-  if (!std::exchange(has_begun_, true) && !group_.owns(position.batch)) prime(plan, position);
+  if (!std::exchange(has_run_forward_, true) && !group_.owns(position.batch)) prime(plan, position);
 
   std::vector<ControlRecord> records;
   for (size_t phase = 0; phase < optimizers_.phase_count(); ++phase) {
-    guard_passes(batches, [&] {
+    with_failure_context(batches, [&] {
       const ControlRecord& record = records.emplace_back(run_phase(batches, number, phase, wants_save));
       if (record.fallbacks > 0) kernels_.stay_plain();
       if (record.has_update()) optimizers_.update(phase, number, record, before_update);
@@ -53,7 +53,7 @@ std::vector<ControlRecord> TrainState::step(const BatchPlan& plan, const Positio
   }
   if (std::ranges::any_of(records, &ControlRecord::has_update)) {
     const torch::NoGradGuard no_grad;
-    tell_model("after_update", 1, number, [&] { model_->after_update(number); });
+    call_model_hook("after_update", 1, number, [&] { model_->after_update(number); });
   }
   if (average_) average_->update(number);
 
@@ -62,61 +62,62 @@ std::vector<ControlRecord> TrainState::step(const BatchPlan& plan, const Positio
   return records;
 }
 
-std::shared_ptr<const TrainState::PlacedBatch> TrainState::place(const BatchPlan& plan,
-                                                                 const Position& position) const {
+std::shared_ptr<const TrainState::LoadedBatch> TrainState::load_batch(const BatchPlan& plan,
+                                                                      const Position& position) const {
   seed_loading(experiment_.pytorch_seed, position.epoch, position.batch);
-  return std::make_shared<const PlacedBatch>(data_.train->batch(plan[position.batch], group_.device()), position);
+  return std::make_shared<const LoadedBatch>(data_.train->batch(plan[position.batch], group_.device()), position);
 }
 
 void TrainState::prime(const BatchPlan& plan, const Position& position) {
-  engine_->prime([&] { return forward(*model_, *place(plan, position), 0).loss; });
+  engine_->prime([&] { return forward(*model_, *load_batch(plan, position), 0).loss; });
 }
 
-/// Runs passes over `batches`. Running out of memory is pointed at the batch size, and a kernel's failure at the rows.
-void TrainState::guard_passes(const Batches& batches, const std::function<void()>& work) const {
+/// Runs `work`, the passes over `batches`. An out-of-memory error is located at the batch size option, and a device
+/// failure names the batches' rows.
+void TrainState::with_failure_context(const Batches& batches, const std::function<void()>& work) const {
   try {
     experiment_.data_loader.size_place().blame(work);
   } catch (const Error& error) {
     if (error.diagnostics().front().code != Code::device_failed) throw;
-    throw Error(blame_batches(error.diagnostics().front(), batches));
+    throw Error(add_batch_context(error.diagnostics().front(), batches));
   } catch (const std::exception& error) {
     if (!is_device_failure(error)) throw;
     Diagnostic failure = diagnose_device_failure(error);
     model_->place().locate(failure);
-    throw Error(blame_batches(failure, batches));
+    throw Error(add_batch_context(failure, batches));
   }
 }
 
-/// A kernel's failure shows in some later call, at the latest in the step's host synchronization. So each of the
-/// rank's batches may be its cause. The CPU reports an index that is out of range at once, whatever the weights are.
-Diagnostic TrainState::blame_batches(Diagnostic failure, const Batches& batches) const {
+/// A kernel's failure surfaces in a later call, at the latest in the step's host synchronization, so any of the rank's
+/// batches may have caused it. They are rerun on the CPU, which reports an out-of-range index at once with any weights.
+Diagnostic TrainState::add_batch_context(Diagnostic failure, const Batches& batches) const {
   failure.notes.clear();
-  for (const auto& placed : batches) {
+  for (const auto& loaded : batches) {
     failure.with_note(
-        fmt::format("{} has {}", batches.size() == 1 ? "the batch" : "a batch of the step", placed->batch.origin()));
+        fmt::format("{} has {}", batches.size() == 1 ? "the batch" : "a batch of the step", loaded->batch.origin()));
   }
   const ModelCopy blank(inputs_);
   const auto forward = [&](const Batch& row) { std::ignore = blank.model().forward(row); };
-  for (const auto& placed : batches) {
+  for (const auto& loaded : batches) {
     group_.announce("the search for a failing row");
-    if (name_failing_row(placed->batch, torch::kCPU, forward, std::nullopt, failure)) break;
+    if (name_failing_row(loaded->batch, torch::kCPU, forward, std::nullopt, failure)) break;
   }
   return failure;
 }
 
 ControlRecord TrainState::run_phase(const Batches& batches, int64_t number, size_t phase, bool wants_save) {
   engine_->begin_step(number, phase);
-  for (const auto& placed : batches) {
+  for (const auto& loaded : batches) {
     group_.announce_in_step("the forward pass");
     engine_->begin_batch();
     Output output;
-    const Duration seconds = time_on(group_.device(), [&] { output = forward(*model_, *placed, phase); });
+    const Duration seconds = time_on(group_.device(), [&] { output = forward(*model_, *loaded, phase); });
     engine_->backward({.loss = counted_loss(output),
                        .weight = output.weight,
-                       .synchronize = placed == batches.back(),
-                       .rows = static_cast<double>(placed->batch.size()),
+                       .synchronize = loaded == batches.back(),
+                       .rows = static_cast<double>(loaded->batch.size()),
                        .forward_seconds = seconds,
-                       .info = info_of(*model_, placed, phase)});
+                       .info = info_of(*model_, loaded, phase)});
   }
   StepEnd end{.wants_stop = stop_requested(), .wants_save = wants_save, .fell_back = kernels_.is_needed()};
   if (is_regularized()) {
@@ -126,19 +127,19 @@ ControlRecord TrainState::run_phase(const Batches& batches, int64_t number, size
 }
 
 /// Gives the same result on any rank, and at each call.
-Output TrainState::forward(Model& model, const PlacedBatch& placed, size_t phase) {
+Output TrainState::forward(Model& model, const LoadedBatch& loaded, size_t phase) {
   const TrainerOptions& options = experiment_.trainer;
-  seed_batch(experiment_.pytorch_seed, placed.position.epoch, placed.position.batch, phase, group_.device());
+  seed_batch(experiment_.pytorch_seed, loaded.position.epoch, loaded.position.batch, phase, group_.device());
   const Autocast autocast(group_.device(), amp_type_);
-  return run_forward_with(kernels_, model, placed.batch, options.phases.empty() ? "" : options.phases[phase].name);
+  return run_forward_with(kernels_, model, loaded.batch, options.phases.empty() ? "" : options.phases[phase].name);
 }
 
-BatchInfo TrainState::info_of(Model& model, const std::shared_ptr<const PlacedBatch>& placed, size_t phase) {
-  return {.forward = [this, &model, placed, phase] { return counted_loss(forward(model, *placed, phase)); },
-          .origin = [placed] { return placed->batch.origin(); },
+BatchInfo TrainState::info_of(Model& model, const std::shared_ptr<const LoadedBatch>& loaded, size_t phase) {
+  return {.forward = [this, &model, loaded, phase] { return counted_loss(forward(model, *loaded, phase)); },
+          .origin = [loaded] { return loaded->batch.origin(); },
           .explain =
-              [this, placed](const std::exception& error) {
-                return diagnose_exception(error, Code::backward_failed, *model_, placed->batch);
+              [this, loaded](const std::exception& error) {
+                return diagnose_exception(error, Code::backward_failed, *model_, loaded->batch);
               }};
 }
 

@@ -19,16 +19,16 @@ namespace {
 
 constexpr std::chrono::seconds kReportInterval(30);
 /// Short epochs would otherwise spend most of their time on the report.
-constexpr std::chrono::seconds kLeastReportInterval(1);
+constexpr std::chrono::seconds kMinReportInterval(1);
 constexpr int64_t kAlwaysReportedEpochs = 10;
 
-/// While it lives, the model has its moving average as weights, if there is one.
+/// Swaps the model's weights with their moving average, if there is one, for the lifetime of this object.
 class AveragedWeights {
  public:
-  explicit AveragedWeights(const TrainState& state) : state_(state) { state_.exchange_average(); }
+  explicit AveragedWeights(const TrainState& state) : state_(state) { state_.swap_moving_average(); }
   AveragedWeights(const AveragedWeights&) = delete;
   AveragedWeights& operator=(const AveragedWeights&) = delete;
-  ~AveragedWeights() { state_.exchange_average(); }
+  ~AveragedWeights() { state_.swap_moving_average(); }
 
  private:
   const TrainState& state_;
@@ -59,7 +59,7 @@ void TrainingLoop::run(const std::optional<Checkpoint>& checkpoint) {
   refresh_report();
   for (const auto& callback : callbacks_) callback->on_start(view());
   try {
-    while (has_epochs_left() && !history_.is_out_of_patience()) run_epoch();
+    while (has_epochs_left() && !history_.should_stop_early()) run_epoch();
   } catch (const Interrupted&) {
     save_checkpoint();
     reporter_.say(fmt::format("Stopped after step {}. `--recover` resumes from there.", steps_taken()));
@@ -69,7 +69,7 @@ void TrainingLoop::run(const std::optional<Checkpoint>& checkpoint) {
     group_.deliver(recorder_.record());  // The job ends with the first rank that fails.
     throw;
   }
-  if (history_.is_out_of_patience()) {
+  if (history_.should_stop_early()) {
     reporter_.say(fmt::format("Early stopping: no improvement in {}.",
                               counted(position_.epoch - 1 - history_.best_epoch(), "epoch")));
   }
@@ -100,10 +100,11 @@ void TrainingLoop::train_on(const BatchPlan& plan) {
   };
   Progress progress{fmt::format("epoch {}", position_.epoch), steps_for(position_.batch), steps_for(plan.size()), 0,
                     "rows"};
-  for (validate_midway(); position_.batch < plan.size(); validate_midway()) {
+  for (validate_mid_epoch(); position_.batch < plan.size(); validate_mid_epoch()) {
     if (group_.is_primary()) reporter_.progress(progress);
     const int64_t step = steps_taken() + 1;
-    // The checkpoint at the epoch's end serves the intervals. A signal's request does not wait for a validation.
+    // An interval's save is skipped if the end of the epoch saves anyway. One that a signal requests is not, so that it
+    // does not wait for the validation.
     const bool epoch_saves = saving.save_completed_epochs && position_.batch + state_.batches_per_step() >= plan.size();
     const double unsaved = std::chrono::duration<double>(Clock::now() - last_save_).count();
     const bool wants_save =
@@ -117,8 +118,8 @@ void TrainingLoop::train_on(const BatchPlan& plan) {
     progress = {progress.task, progress.done + 1, progress.total, progress.amount + records.front().rows,
                 progress.unit, totals_.loss()};
 
-    const bool midway = position_.batch < plan.size();
-    validation_due_ = midway && is_multiple(step, options_.validate_every_num_steps) && may_validate();
+    const bool is_mid_epoch = position_.batch < plan.size();
+    validation_due_ = is_mid_epoch && is_multiple(step, options_.validate_every_num_steps) && may_validate();
     if (records.back().stops > 0) throw Interrupted();
     if (records.back().saves > 0 || (!epoch_saves && is_multiple(step, saving.save_every_num_batches))) {
       save_checkpoint();
@@ -127,12 +128,12 @@ void TrainingLoop::train_on(const BatchPlan& plan) {
   if (group_.is_primary()) reporter_.progress(progress);
 }
 
-void TrainingLoop::validate_midway() {
+void TrainingLoop::validate_mid_epoch() {
   if (!validation_due_) return;
   const Scores scores = validate();
   validation_due_ = false;
-  const bool best = history_.offer(scores, position_.epoch);
-  reporter_.say(midway_row(steps_taken(), scores, options_.validation_metric, best));
+  const bool best = history_.add_validation(scores, position_.epoch);
+  reporter_.say(mid_epoch_row(steps_taken(), scores, options_.validation_metric, best));
   if (best) save_best();
 }
 
@@ -143,14 +144,14 @@ void TrainingLoop::conclude_epoch(size_t batches, std::optional<Scores> validati
   const bool best = history_.add(result);
   history_.record("", memory_of_ranks(group_));
   epochs_.add({batches, result.validation ? std::optional(history_.score_of(*result.validation)) : std::nullopt});
-  state_.take_score(epochs_.entries().back().score);
+  state_.step_schedulers(epochs_.entries().back().score);
   const std::string header = table_header(result, options_.validation_metric);
   if (header != table_header_) reporter_.say(table_header_ = header);
   reporter_.say(table_row(result, options_.validation_metric, best));
   if (best) save_best();
   if (group_.is_primary()) write_epoch_metrics();
   recorder_.add_epoch(result, group_.gather(state_.take_seconds()));
-  if (result.epoch < kAlwaysReportedEpochs || Clock::now() - last_report_ > kLeastReportInterval) refresh_report();
+  if (result.epoch < kAlwaysReportedEpochs || Clock::now() - last_report_ > kMinReportInterval) refresh_report();
   for (const auto& callback : callbacks_) callback->on_epoch(view(result.validation.has_value()), history_.metrics());
 
   earlier_steps_ += steps_for(batches);
@@ -162,7 +163,7 @@ void TrainingLoop::conclude_epoch(size_t batches, std::optional<Scores> validati
 
 void TrainingLoop::finish() {
   refresh_report();
-  // The steps' memory makes room for the files below, and for the model that is loaded from them.
+  // Frees the optimizers' state to make room for the files below, and for the model that is loaded from them.
   state_.release_optimizers();
   malloc_trim(0);
   Model& model = state_.model();
@@ -176,7 +177,7 @@ void TrainingLoop::finish() {
       if (is_pruned(parameter.tensor)) archive.pruned.push_back(parameter.name);
     }
     archive.outline = recorder_.record().outline;
-    archive.write(folder_.archive(), [this] { group_.announce("the writing of the archive"); });
+    archive.write(folder_.archive(), [this] { group_.announce("archive writing"); });
     best.emplace(folder_.best_weights().string(), archive.weights);
   }
   state_.load(std::exchange(best, std::nullopt));
@@ -186,7 +187,7 @@ void TrainingLoop::finish() {
   if (inputs_.data.validation && can_analyze(model)) report_results();
   if (group_.is_primary()) {
     write_json(folder_.metrics(), history_.metrics());
-    group_.announce("the check of the archive");
+    group_.announce("the archive check");
     if (const auto warning = check_archive(inputs_, model, folder_.archive(), group_.device())) {
       reporter_.diagnose(*warning);
     }
@@ -219,7 +220,7 @@ Scores TrainingLoop::validate() {
 Scores TrainingLoop::score(const BatchSource& source, const Evaluation& evaluation) {
   const Experiment& experiment = inputs_.experiment;
   const Autocast autocast(group_.device(), state_.validation_amp_type());
-  // Each rank would write for its own batches, as with an embedding's `max_norm`.
+  // A forward pass may write to parameters, as an embedding's `max_norm` does. Undo that, or the ranks would diverge.
   const auto put_back =
       c10::make_scope_exit([saved = state_.engine().forward_state().save_parameters()] { saved.restore(); });
   return experiment.evaluation_loader().size_place().blame([&] {
@@ -243,8 +244,8 @@ void TrainingLoop::save_best() {
   state_.engine().check_replicas(steps_taken());
   if (!group_.is_primary()) return;
   const AveragedWeights averaged(state_);
-  best_checksum_ = write_safetensors(folder_.best_weights(), state_.weights_to_save(),
-                                     [this] { group_.announce("the saving of the weights"); });
+  best_checksum_ =
+      write_safetensors(folder_.best_weights(), state_.weights_to_save(), [this] { group_.announce("weight saving"); });
 }
 
 void TrainingLoop::write_epoch_metrics() {

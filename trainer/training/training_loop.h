@@ -29,7 +29,7 @@ class TrainingLoop {
 
   void run_epoch();
   void train_on(const BatchPlan& plan);
-  void validate_midway();
+  void validate_mid_epoch();
   void conclude_epoch(size_t batches, std::optional<Scores> validation);
   void finish();
 
@@ -37,14 +37,14 @@ class TrainingLoop {
   [[nodiscard]] bool may_validate() const;
   [[nodiscard]] Scores validate();
   [[nodiscard]] Scores score(const BatchSource& source, const Evaluation& evaluation);
-  /// Shows the report how the model does on each validation row.
+  /// Runs the error analysis on the validation data, and adds it to the report.
   void report_results();
   void save_best();
   void write_epoch_metrics();
   void refresh_report();
 
   [[nodiscard]] int64_t steps_for(size_t batches) const;
-  /// The steps before `position_`. After a change of the ranks, they are counted as if it had always been so.
+  /// The steps before `position_`. If the number of ranks has changed, all are counted at the current step size.
   [[nodiscard]] int64_t steps_taken() const { return earlier_steps_ + steps_for(position_.batch); }
   [[nodiscard]] double epoch_seconds() const;
   [[nodiscard]] TrainingView view(bool validated = false) const;

@@ -22,9 +22,9 @@ void TrainingLoop::save_checkpoint() {
     loop["epochs"] = epochs_.save(folder_.checkpoints().path());
     folder_.checkpoints().save(position_, std::move(snapshot), fingerprint_, best_checksum_,
                                options_.checkpointer.keep_most_recent_by_count,
-                               [this] { group_.announce("the saving of a checkpoint"); });
+                               [this] { group_.announce("checkpoint saving"); });
   }
-  // The others wait, so that the time to the next save starts together, and nobody ends before this one is written.
+  // A barrier, so that all ranks restart the save timer together, and none exits before the checkpoint is written.
   group_.sum(torch::zeros({1}));
   last_save_ = Clock::now();
 }
@@ -47,14 +47,14 @@ void TrainingLoop::resume(const std::optional<Checkpoint>& checkpoint) {
   epoch_start_ = Clock::now();
   if (!checkpoint || !group_.is_primary()) return;
   best_checksum_ = checkpoint->best_checksum;
-  folder_.checkpoints().return_to(*checkpoint);
+  folder_.checkpoints().roll_back_to(*checkpoint);
   reporter_.say(fmt::format("Resuming after step {}, from {}", steps_taken(), checkpoint->file.string()));
 }
 
 void TrainingLoop::replay_schedules() {
   for (int64_t epoch = 0; const auto& [batches, score] : epochs_.entries()) {
     state_.replay_epoch(epoch++, earlier_steps_ + 1, earlier_steps_ + steps_for(batches));
-    state_.take_score(score);
+    state_.step_schedulers(score);
     earlier_steps_ += steps_for(batches);
   }
   if (position_.batch > 0) state_.replay_epoch(position_.epoch, earlier_steps_ + 1, steps_taken());

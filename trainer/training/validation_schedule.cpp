@@ -10,7 +10,8 @@ class ValidationSchedule final : public Callback {
     std::optional<int64_t> validation_interval;
 
     void describe(Fields& field) {
-      field("validation_start", validation_start, "No earlier epoch is validated. Epochs count from 0.").at_least(0);
+      field("validation_start", validation_start, "The first epoch that may be validated. Epochs count from 0.")
+          .at_least(0);
       field("validation_interval", validation_interval, "Only epochs that are a multiple of this are validated.")
           .at_least(1);
     }
