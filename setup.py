@@ -32,7 +32,7 @@ WHEEL = "wheel==0.45.1 --hash=sha256:708e7481cc80179af0e556bbf0cc00b8444c7321e27
 
 
 def fetch(requirement: str) -> Path:
-    """Without build isolation pip installs nothing that a build needs. This keeps it out of the user's environment."""
+    """Installs a build dependency into the build folder, since pip installs none under `--no-build-isolation`."""
     name = requirement.partition("=")[0]
     folder = ROOT / BUILD / name
     if not folder.exists():
@@ -104,7 +104,7 @@ class BuildExtension(build_ext):
             objects = list(pool.map(compile_unit, UNITS))
         module = Path(self.get_ext_fullpath(ext.name))
         module.parent.mkdir(parents=True, exist_ok=True)
-        # It needs no search path, since `import torch` has loaded these before it.
+        # The module needs no RPATH, since `import torch` has already loaded these libraries.
         linked = [str(libraries / f"lib{name}.so") for name in ("torch_python", "torch_cpu", "c10")]
         subprocess.run([*compiler, "-shared", *objects, *linked, "-o", str(module)], check=True)
         module.with_name(torch_build["STAMP"]).write_text(torch_build["torch_build"](), encoding="utf-8")

@@ -65,7 +65,7 @@ Exemptions exemptions_of(py::handle model, const std::vector<std::string>& ignor
   for (const Code code : all_codes()) codes.emplace(name_of(code), code);
   for (const std::string& name : ignored_codes) {
     if (!codes.contains(name)) {
-      throw py::value_error(fmt::format("`ignore` has '{}', which is no finding's code; {}", name,
+      throw py::value_error(fmt::format("`ignore` has '{}', which is not a diagnostic code; {}", name,
                                         suggest(name, keys_of(codes), "codes")));
     }
     exemptions.ignore.insert(codes.at(name));

@@ -6,8 +6,8 @@
 
 #include "trainer/ddp/options.h"
 
-// From the package's Python objects to the engine's, and back. These need the GIL; the callbacks in what they return
-// take it themselves.
+// Conversions between the package's Python objects and the engine's types. The caller must hold the GIL; the callbacks
+// in the results acquire it themselves.
 namespace trainer::python {
 
 /// `model` is a `trainer_ddp._model.ModelFacts`.

@@ -7,7 +7,7 @@
 
 #include "trainer/diagnosis/call_site.h"
 
-// Places in Python's source. All of it needs the GIL, except the finder, which takes it.
+// Source locations from Python's frames. The caller must hold the GIL, except when it calls a `CallSiteFinder`.
 namespace trainer::python {
 
 /// The expression that a frame is evaluating. Before Python 3.11, only its line.
@@ -16,8 +16,8 @@ namespace trainer::python {
 /// Adds the text of the span's line.
 void add_excerpt(Span& span);
 
-/// It finds the innermost frame whose file has none of the `hidden` prefixes, and the innermost running module among
-/// `module_names`, which are by `id`. It runs no Python code, which `torch.compile` would try to compile.
+/// The finder returns the innermost frame whose file has none of the `hidden` prefixes, and the innermost running
+/// module in `module_names` (keyed by `id`). It runs no Python code, since `torch.compile` would try to compile that.
 [[nodiscard]] CallSiteFinder make_call_site_finder(std::vector<std::string> hidden,
                                                    std::unordered_map<uintptr_t, std::string> module_names);
 

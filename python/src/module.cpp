@@ -8,6 +8,7 @@
 #include "python/src/frames.h"
 #include "trainer/ddp/data_parallel.h"
 #include "trainer/ddp/diagnose.h"
+#include "trainer/ddp/replay_scope.h"
 
 namespace trainer::python {
 namespace {
@@ -15,7 +16,7 @@ namespace {
 using ProcessGroupPointer = c10::intrusive_ptr<c10d::ProcessGroup>;
 using WithoutGil = py::call_guard<py::gil_scoped_release>;
 
-/// Constructing may wait for other ranks, and destroying for a process group's threads, which may need the GIL.
+/// The constructor may wait for other ranks, and the destructor for a process group's threads, which may need the GIL.
 template <class T, class... Arguments>
 std::shared_ptr<T> make_without_gil(Arguments&&... arguments) {
   const py::gil_scoped_release released;
@@ -115,7 +116,7 @@ void bind(py::module_& module) {
       .def("share_parameters", &DataParallel::share_parameters)
       .def("set_communication_hook", &set_communication_hook)
       .def("set_divides_by_all_ranks", &DataParallel::set_divides_by_all_ranks)
-      .def("stand_in", &DataParallel::stand_in, WithoutGil())
+      .def("shadow_reduction", &DataParallel::shadow_reduction, WithoutGil())
       .def("finish_join", &DataParallel::finish_join, WithoutGil())
       .def("check", &DataParallel::check, WithoutGil())
       .def("close", &DataParallel::close, WithoutGil())
@@ -124,7 +125,7 @@ void bind(py::module_& module) {
 
   module.def("diagnose", &diagnose);
   module.def("is_replaying", &ReplayScope::is_active);
-  // It runs when Python has finished all else. An `atexit` function cannot change the status.
+  // `Py_AtExit` runs at the very end of finalization. A Python `atexit` function cannot change the exit status.
   module.def("fail_at_exit", [] { Py_AtExit([] { std::_Exit(1); }); });
 }
 

@@ -1,4 +1,4 @@
-# Other people's models and trainers, for the live tests of the Python package, on the oldest PyTorch that it supports.
+# Third-party models and trainers, for the live tests of the Python package, on the oldest PyTorch that it supports.
 name: trainer-frameworks
 channels:
   - conda-forge

@@ -15,9 +15,23 @@ class Mlp(nn.Module):
         return self.head(self.second(self.first(x).tanh()).tanh())
 
 
+class Double(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        return x * 2
+
+    @staticmethod
+    def backward(ctx, gradient):
+        return gradient * 2
+
+
 def batch(step, rank):
     rows = torch.randn(6, 4, generator=torch.Generator().manual_seed(100 * step + rank), device="cpu")
     return rows.to(torch.get_default_device())
+
+
+def some_batches():
+    return [batch(step, 0) for step in range(4)]
 
 
 def squared(model, x):

@@ -1,6 +1,6 @@
 """The DDP tests that come in PyTorch's package, on two CPU ranks over Gloo.
 
-Most of them ask for GPUs only to put a model there. Here their requests for a card are answered with the CPU.
+Most of them ask for GPUs only to put a model there. Here their requests for a GPU are redirected to the CPU.
 """
 
 import functools
@@ -47,11 +47,11 @@ def ddp_tests():
 
 
 def _on_cpu(device):
-    is_card = type(device) is int or (isinstance(device, str | torch.device) and str(device).startswith("cuda"))
-    return "cpu" if is_card else device
+    is_gpu = type(device) is int or (isinstance(device, str | torch.device) and str(device).startswith("cuda"))
+    return "cpu" if is_gpu else device
 
 
-class _NoCards(torch.overrides.TorchFunctionMode):
+class _NoGpus(torch.overrides.TorchFunctionMode):
     def __torch_function__(self, function, types, args=(), kwargs=None):
         kwargs = {key: _on_cpu(value) if key == "device" else value for key, value in (kwargs or {}).items()}
         if function is torch.Tensor.cuda:
@@ -72,7 +72,7 @@ def _without_device_ids(constructor):
 
 
 def failure_of(name, installed):
-    """The end of the test's output if it does not pass, and else None."""
+    """The test's output if it fails, or None if it passes."""
 
     def one_rank(rank):
         if installed:
@@ -85,7 +85,7 @@ def failure_of(name, installed):
         test.rank, test.file_name = rank, str(Path(folder) / "second_store")
         method = getattr(test, name)
         assert not getattr(method, "__unittest_skip__", False)
-        with _NoCards():
+        with _NoGpus():
             method()
         torch.distributed.barrier()
 

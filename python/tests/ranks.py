@@ -1,4 +1,4 @@
-"""Runs a function on real ranks. Each is a fork of the test process, which itself never computes."""
+"""Runs a function on real ranks. Each is a fork of the test process, which itself runs no tensor operation."""
 
 import contextlib
 import dataclasses
@@ -39,7 +39,7 @@ def headlines(output):
 
 
 def nccl_variables(rank):
-    """NCCL refuses to share a card only within one host."""
+    """NCCL rejects two ranks on one GPU only within a host, so each rank claims to be a different host."""
     return {"NCCL_HOSTID": f"host{rank}", "NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1"}
 
 
@@ -53,9 +53,8 @@ def _rank_main(function, rank, ranks, folder, timeout):
             os.environ.update(nccl_variables(rank))
             torch.set_default_device("cuda:0")
         if ranks:
-            os.environ["TORCHELASTIC_USE_AGENT_STORE"] = (
-                "True"  # The file outlives the ranks, as torchrun's store does.
-            )
+            # The file outlives the ranks, as torchrun's store does.
+            os.environ["TORCHELASTIC_USE_AGENT_STORE"] = "True"
             store = dist.FileStore(str(folder / "store"), -1)
             waiting = datetime.timedelta(seconds=timeout)
             dist.init_process_group(
@@ -106,7 +105,7 @@ def line_of(code, marker):
 
 
 class Unwrapped(torch.nn.Module):
-    """The wrapper's place in a reference run of plain PyTorch on one process."""
+    """Replaces the wrapper in a reference run of plain PyTorch on one process."""
 
     def __init__(self, module, **_):
         super().__init__()

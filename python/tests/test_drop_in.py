@@ -1,4 +1,4 @@
-"""Where PyTorch's class works, ours gives the same."""
+"""Where PyTorch's class works, ours gives the same results."""
 
 import copy
 import gc
@@ -77,7 +77,7 @@ def test_no_sync():
     assert not torch.equal(*(ours[0] for _, ours in job.results))
 
 
-def test_the_scripts_own_hooks_stay():
+def test_the_scripts_own_gradient_hooks_still_run():
     def scenario(wrap, rank):
         module = Mlp()
         module.first.weight.register_hook(lambda gradient: gradient.clamp(-0.01, 0.01))
@@ -133,7 +133,7 @@ def test_buckets_are_reduced_during_the_backward_pass():
         return events
 
     events = run(events_of_a_step).results[0]
-    assert events.index("first layer") >= 6  # Those of the two later layers and of the unused one are on their way.
+    assert events.index("first layer") >= 6  # The buckets of the two later layers and the unused one went first.
 
 
 def test_autocast_with_a_scaler_that_overflows():
@@ -283,7 +283,7 @@ def test_average_buffers():
     torch.testing.assert_close(*run(scenario).results[1])
 
 
-@pytest.mark.skipif("bucket_cap_mb_list" not in inspect.signature(TorchDdp).parameters, reason="a later argument")
+@pytest.mark.skipif("bucket_cap_mb_list" not in inspect.signature(TorchDdp).parameters, reason="needs a later PyTorch")
 def test_bucket_sizes_can_be_listed():
     def sizes_of_buckets(rank):
         def hook(sizes, bucket):
@@ -330,8 +330,8 @@ def delayed(module):
         (lambda m: DistributedDataParallel(m)._set_sparse_metadata({}), NotImplementedError, "_set_sparse_metadata"),
         (lambda m: DistributedDataParallel(m, strikt=True), TypeError, "strikt"),
         (lambda m: DistributedDataParallel(m, allow="head"), TypeError, r"`allow=\['head'\]`"),
-        (lambda m: DistributedDataParallel(m, allow=["haed"]), ValueError, "matches the name of no parameter"),
-        (lambda m: DistributedDataParallel(m, allow=["("]), ValueError, "no regular expression"),
+        (lambda m: DistributedDataParallel(m, allow=["haed"]), ValueError, "matches no parameter name"),
+        (lambda m: DistributedDataParallel(m, allow=["("]), ValueError, "not a valid regular expression"),
         (lambda m: DistributedDataParallel(m, ignore=["non-finit"]), ValueError, "did you mean `non-finite`"),
         (lambda m: DistributedDataParallel(m, stall_timeout=0), ValueError, "positive"),
     ],

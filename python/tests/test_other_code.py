@@ -1,4 +1,4 @@
-"""Other people's models and trainers give the weights that they give with PyTorch's class, and get no warning."""
+"""Third-party models and trainers give the same weights as with PyTorch's class, and get no warning."""
 
 import os
 import socket
@@ -14,7 +14,7 @@ import trainer_ddp
 pytestmark = pytest.mark.live
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-STEPS = 22  # Enough for every check to have judged.
+STEPS = 22  # Past step 20, at which unused parameters are reported.
 
 
 def tokens(step, rank, rows=2):

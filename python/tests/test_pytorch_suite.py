@@ -1,4 +1,4 @@
-"""Ours passes each of PyTorch's own DDP tests that PyTorch's class passes here, but for those that are listed."""
+"""Our class passes each of PyTorch's DDP tests that PyTorch's class passes here, except for those listed."""
 
 import pytest
 from pytorch_suite import ddp_tests, failure_of

@@ -131,7 +131,7 @@ def test_a_rank_that_waits_in_another_collective():
 
 
 @pytest.mark.parametrize(("stall_timeout", "shown"), [(None, []), (3, ["warning[rank-stalled]"])])
-def test_training_goes_on_after_a_wait(stall_timeout, shown):
+def test_training_continues_after_a_wait(stall_timeout, shown):
     def scenario(rank):
         model = train(DistributedDataParallel(Mlp(), stall_timeout=stall_timeout), rank, 2)
         time.sleep(8 if rank == 2 else 0)

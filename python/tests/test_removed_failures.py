@@ -59,7 +59,7 @@ class HiddenOutput(Mlp):
         return Opaque(checkpoint(lambda x: self.head(self.second(x)), self.first(x), use_reentrant=True))
 
 
-class Thawing(Plain):
+class Unfreezing(Plain):
     def __init__(self):
         super().__init__()
         self.first.requires_grad_(False)
@@ -147,7 +147,7 @@ CASES = [
     (Unused, outside_forward),
     (Plain, gradient_penalty),
     (Plain, dropped_forward),
-    (Thawing, once),
+    (Unfreezing, once),
     (Sparse, once),
 ]
 OPTIONS = [
@@ -217,7 +217,7 @@ def test_one_rank_may_evaluate_alone():
     torch.testing.assert_close(*run(evaluate_on_rank_0).results, rtol=0, atol=0)
 
 
-def test_training_goes_on_after_a_failed_pass():
+def test_training_continues_after_a_failed_pass():
     class Flaky(torch.autograd.Function):
         @staticmethod
         def forward(ctx, x, fails):

@@ -1,4 +1,4 @@
-"""Whole scripts under torchrun: the examples, and what happens as a process ends."""
+"""Complete scripts under torchrun: the examples, and what happens when a process exits."""
 
 import os
 import shutil
@@ -33,7 +33,7 @@ def torchrun(folder, source, ranks=2):
 
 
 @pytest.mark.parametrize(
-    ("story", "shown", "line"),
+    ("example", "shown", "line"),
     [
         ("unused_pooler", "note[unused-pretrained]", "self.bert = BertModel(config)"),
         ("leftover_layer", "warning[unused-parameters]", "self.input_proj = nn.Linear(8, 8)"),
@@ -42,8 +42,8 @@ def torchrun(folder, source, ranks=2):
         ("batchnorm_twice", "note[stateful-forward]", "model = DistributedDataParallel("),
     ],
 )
-def test_a_story_trains_to_the_weights_of_one_plain_process(tmp_path, story, shown, line):
-    source = (EXAMPLES / f"{story}.py").read_text()
+def test_an_example_trains_to_the_weights_of_one_plain_process(tmp_path, example, shown, line):
+    source = (EXAMPLES / f"{example}.py").read_text()
     source += "torch.save(dict(model.named_parameters()), f'{ranks}_{rank}.pt')\n"
     reference = torchrun(tmp_path, source.replace(IMPORT, "from ranks import Unwrapped as DistributedDataParallel"), 1)
     ours = torchrun(tmp_path, source)
@@ -55,9 +55,9 @@ def test_a_story_trains_to_the_weights_of_one_plain_process(tmp_path, story, sho
 
 
 @pytest.mark.live
-@pytest.mark.parametrize("story", ["unused_pooler", "leftover_layer", "gan"])
-def test_a_story_fails_under_pytorchs_class(tmp_path, story):
-    source = (EXAMPLES / f"{story}.py").read_text().replace("from trainer_ddp", "from torch.nn.parallel")
+@pytest.mark.parametrize("example", ["unused_pooler", "leftover_layer", "gan"])
+def test_an_example_fails_under_pytorchs_class(tmp_path, example):
+    source = (EXAMPLES / f"{example}.py").read_text().replace("from trainer_ddp", "from torch.nn.parallel")
     assert "Expected to have finished reduction" in torchrun(tmp_path, source).stderr
 
 
@@ -85,14 +85,14 @@ def test_a_process_group_that_is_made_twice(tmp_path, backend):
     assert (result.returncode, headlines(result.stderr)) == (0, []), result.stderr
 
 
-def test_a_rank_that_has_ended(tmp_path):
+def test_a_rank_that_has_exited(tmp_path):
     source = """
         model = train(DistributedDataParallel(Mlp()), rank, 3 + rank)
         dist.destroy_process_group()
     """
     result = torchrun(tmp_path, script(source))
     assert result.returncode != 0
-    assert "error[rank-stalled]: rank 0 has left the loop, and has ended" in result.stderr
+    assert "error[rank-stalled]: rank 0 has left the loop, and has exited" in result.stderr
     assert "with model.join():" in result.stderr
 
 

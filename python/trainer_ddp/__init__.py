@@ -1,4 +1,4 @@
-"""PyTorch's `DistributedDataParallel`, with its failures removed or named.
+"""A drop-in replacement for PyTorch's `DistributedDataParallel` that avoids or diagnoses its common failures.
 
 from trainer_ddp import DistributedDataParallel
 """

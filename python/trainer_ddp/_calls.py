@@ -10,8 +10,8 @@ import torch
 from torch.nn.parallel.distributed import _find_tensors
 from torch.utils._pytree import tree_map_only
 
-_MOST_CALLS = 16
-_MOST_BYTES = 64 << 20
+_MAX_CALLS = 16
+_MAX_BYTES = 64 << 20
 
 
 def tensors_in(value: object) -> list[torch.Tensor]:
@@ -21,12 +21,12 @@ def tensors_in(value: object) -> list[torch.Tensor]:
 def _without_graph(tensor: torch.Tensor) -> torch.Tensor:
     if not tensor.requires_grad:
         return tensor
-    leaf = tensor.data  # A trace would take `detach` for the script's own.
+    leaf = tensor.data  # The trace would attribute a `detach` here to the script.
     leaf.requires_grad = True
     return leaf
 
 
-def _stand_in_loss(output: object) -> torch.Tensor | None:
+def _surrogate_loss(output: object) -> torch.Tensor | None:
     """The sum of the scalar outputs, or else of the outputs' means. Minus infinity is a mask, and counts as zero."""
     tensors = [tensor for tensor in tensors_in(output) if tensor.requires_grad and tensor.is_floating_point()]
     terms = [tensor.float().sum() for tensor in tensors if tensor.numel() == 1] or [
@@ -51,20 +51,20 @@ class _Call:
             torch.get_device_module(self.device).set_rng_state(on_device, self.device)
         inputs, kwargs = self.arguments
         with torch.autocast(self.device.type, self.autocast, enabled=self.autocast is not None):
-            return _stand_in_loss(self.function(*inputs, **kwargs))
+            return _surrogate_loss(self.function(*inputs, **kwargs))
 
 
 class RecentCalls:
-    """The last call, and earlier ones as far as their inputs are small."""
+    """The last call, and as many earlier ones as fit the limits on count and input size."""
 
     def __init__(self) -> None:
-        self.calls: deque[_Call] = deque(maxlen=_MOST_CALLS)
+        self.calls: deque[_Call] = deque(maxlen=_MAX_CALLS)
 
     def record(self, module: torch.nn.Module, device: torch.device, inputs: Any, kwargs: Any) -> None:
         arguments = tree_map_only(torch.Tensor, _without_graph, (inputs, kwargs))
         on_device = None if device.type == "cpu" else torch.get_device_module(device).get_rng_state(device)
         call = _Call(
-            vars(module).get("forward", module),  # A framework may have redirected this one call.
+            vars(module).get("forward", module),  # Lightning patches `forward` for the duration of one call.
             arguments,
             sum(tensor.numel() * tensor.element_size() for tensor in tensors_in(arguments)),
             device,
@@ -72,5 +72,5 @@ class RecentCalls:
             (torch.get_rng_state(), on_device),
         )
         self.calls.append(call)
-        while len(self.calls) > 1 and sum(call.size for call in self.calls) > _MOST_BYTES:
+        while len(self.calls) > 1 and sum(call.size for call in self.calls) > _MAX_BYTES:
             self.calls.popleft()

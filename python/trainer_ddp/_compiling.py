@@ -12,6 +12,6 @@ def uncompiled(function: Function) -> Function:
     return cast(Function, torch.compiler.disable(function))
 
 
-def uncompiled_itself(function: Function) -> Function:
-    """What it calls may still be compiled."""
+def uncompiled_frame(function: Function) -> Function:
+    """Skips only this function's own frame: the functions that it calls may still be compiled."""
     return cast(Function, torch.compiler.disable(function, recursive=False))

@@ -1,4 +1,4 @@
-"""The engine's coordinator for each process group, and the thread that tells other ranks where this one is."""
+"""The engine's coordinator for each process group, and the thread that publishes this rank's current line."""
 
 import datetime
 import functools
@@ -17,12 +17,12 @@ from ._structure import TORCH_FOLDER
 _PUBLISH_EVERY_SECONDS = 2
 
 _coordinators: "weakref.WeakKeyDictionary[dist.ProcessGroup, Coordinator]" = weakref.WeakKeyDictionary()
-_changing = threading.Lock()
+_coordinators_lock = threading.Lock()
 _stopping = threading.Event()
 
 
 def _gloo_group(store: dist.Store, rank: int, size: int, timeout: datetime.timedelta) -> dist.ProcessGroup:
-    """Unlike `new_group`, this needs only the ranks that are in the group, and PyTorch does not list it."""
+    """Unlike `new_group`, this needs only the ranks that are in the group, and does not register it with PyTorch."""
     group = dist.ProcessGroup(store, rank, size)
     gloo = dist.ProcessGroup.BackendType.GLOO
     group._set_default_backend(gloo)
@@ -46,7 +46,7 @@ def coordinator_of(group: dist.ProcessGroup, device: torch.device) -> Coordinato
     """The first call for a group is a collective."""
     if group not in _coordinators:
         coordinator = _connect(group, device)
-        with _changing:
+        with _coordinators_lock:
             _coordinators[group] = coordinator
         if group.size() > 1 and _publisher.ident is None:
             _publisher.start()
@@ -56,7 +56,7 @@ def coordinator_of(group: dist.ProcessGroup, device: torch.device) -> Coordinato
 def _connect(group: dist.ProcessGroup, device: torch.device) -> Coordinator:
     if group.size() == 1:
         return Coordinator(group, group, dist.HashStore(), False)
-    # A script that initializes its process group twice finds the keys of the first time.
+    # A script that initializes its process group twice would otherwise find stale keys in the store.
     generation = (group.get_group_store().add("trainer_ddp/generation", 1) - 1) // group.size()
     store = dist.PrefixStore(f"trainer_ddp/{generation}", group.get_group_store())
     control = _gloo_group(store, group.rank(), group.size(), timeout_of(group, device))
@@ -70,8 +70,8 @@ def _publish() -> None:
     folder = f"{TORCH_FOLDER}distributed{os.sep}distributed_c10d"
     is_communicating = any(inner.f_code.co_filename.startswith(folder) for inner in frames_from(frame))
     where = script_line(frame)
-    del frame  # It holds the script's tensors.
-    with _changing:
+    del frame  # It would keep the script's tensors alive.
+    with _coordinators_lock:
         coordinators = list(_coordinators.values())
     for coordinator in coordinators:
         coordinator.publish_if_idle(where, is_communicating)

@@ -1,4 +1,4 @@
-"""The findings of a model, without a training run."""
+"""Checks a model without a training run."""
 
 import contextlib
 import functools
@@ -27,7 +27,7 @@ def diagnose(
     ignore: Iterable[str] = (),
     max_batches: int = 8,
 ) -> list[Finding]:
-    """Runs forward and backward passes on this process alone, and returns what training would be warned of.
+    """Runs forward and backward passes on this process alone, and returns the findings that training would report.
 
     The model's parameters, gradients, buffers and mode, and the random state, stay as they were. Nothing is printed.
 
@@ -42,7 +42,7 @@ def diagnose(
     if not any(parameter.requires_grad for parameter in module.parameters()):
         raise ValueError("the model has no parameter that requires a gradient")
     check_parameters(facts.parameters())
-    with torch.random.fork_rng(devices=[]):  # A loader draws its seed.
+    with torch.random.fork_rng(devices=[]):  # Iterating over a `DataLoader` draws a seed.
         chosen = list(itertools.islice(batches, max_batches))
     if not chosen:
         raise ValueError("`batches` is empty")
@@ -50,7 +50,7 @@ def diagnose(
     def loss_of(batch: Batch) -> torch.Tensor | None:
         loss = loss_fn(module, batch)
         if loss is not None and not isinstance(loss, torch.Tensor):
-            raise TypeError(f"`loss_fn` must return a tensor, but has returned a `{type(loss).__name__}`")
+            raise TypeError(f"`loss_fn` must return a tensor, but returned a `{type(loss).__name__}`")
         return loss
 
     def evaluate() -> None:

@@ -20,7 +20,7 @@ class Finding:
     file: str | None
     line: int | None
     parameters: tuple[str, ...]
-    """The names of all that it is about, as in the unwrapped model's `state_dict`."""
+    """The names of the parameters or buffers concerned, as in the unwrapped model's `state_dict`."""
     ranks: tuple[int, ...]
     notes: tuple[str, ...]
     help: str | None
@@ -32,7 +32,7 @@ class Finding:
 
 
 class FindingError(RuntimeError):
-    """What `strict=True` raises, and what ends a job that cannot go on."""
+    """Raised for a warning under `strict=True`, and for any error after which the job cannot continue."""
 
     def __init__(self, findings: Iterable[Finding]) -> None:
         self.findings = list(findings)
@@ -61,7 +61,7 @@ def show(finding: Finding) -> None:
 
 
 def write(text: str) -> None:
-    """Not through `warnings` or `logging`, which scripts silence; and on lines that no progress bar redraws."""
+    """Bypasses `warnings` and `logging`, which scripts often silence, and keeps tqdm from overwriting the text."""
     tqdm = getattr(sys.modules.get("tqdm"), "tqdm", None)
     with tqdm.external_write_mode(file=sys.stderr) if tqdm else contextlib.nullcontext():
         sys.stderr.write(f"\n{text}\n\n")

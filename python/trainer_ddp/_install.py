@@ -1,4 +1,4 @@
-"""Makes code that constructs PyTorch's class construct ours."""
+"""Patches PyTorch's `DistributedDataParallel`, so that constructing it gives this package's class."""
 
 import functools
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ def _note_subclass(name: str) -> None:
 
 
 def _new(cls: type, *args: object, **kwargs: object) -> Any:
-    """Without arguments it is `copy` or `pickle` that asks, and each needs the class that it names."""
+    """A call without arguments comes from `copy` or `pickle`, which must get exactly the class that they ask for."""
     if _is_installed and (args or kwargs):
         if cls is TorchDistributedDataParallel:
             cls = DistributedDataParallel
@@ -31,7 +31,7 @@ def _new(cls: type, *args: object, **kwargs: object) -> Any:
 def install(*, strict: bool = False, ignore: Iterable[str] = ()) -> None:
     """From now on, constructing `torch.nn.parallel.DistributedDataParallel` gives ours, wherever it was imported.
 
-    The arguments become the defaults of the constructor's.
+    `strict` and `ignore` become the constructor's defaults.
     """
     global _is_installed
     DistributedDataParallel._defaults = {"strict": strict, "ignore": strings_of("ignore", ignore)}

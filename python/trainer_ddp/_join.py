@@ -1,4 +1,4 @@
-"""The wrapper's part in PyTorch's `Join`. An iteration of it is a reduction here, and not a forward pass."""
+"""Support for PyTorch's `Join`. One iteration is a gradient reduction here, where PyTorch counts forward passes."""
 
 import weakref
 from typing import Any
@@ -9,7 +9,7 @@ _joinables: "weakref.WeakSet[Any]" = weakref.WeakSet()
 
 
 def _leader_of(wrapper: Any) -> Any:
-    """The wrapped model that speaks for all those in a `Join`, since any of them may reduce next."""
+    """The first joinable of the wrapper's `Join`. It acts for all the wrapped models, since any may reduce next."""
     if not wrapper._join_config.is_first_joinable:
         for other in _joinables:
             config = other._join_config
@@ -19,7 +19,7 @@ def _leader_of(wrapper: Any) -> Any:
 
 
 def notify_joined_ranks(wrapper: Any, *, in_forward: bool) -> None:
-    """With `throw_on_early_termination` that is due before a forward pass, which may have collectives of its own."""
+    """Notifies before the reduction, or with `throw_on_early_termination` before `forward`, which may communicate."""
     config = wrapper._join_config
     if config.enable and config.throw_on_early_termination == in_forward:
         work = Join.notify_join_context(_leader_of(wrapper))
@@ -27,7 +27,7 @@ def notify_joined_ranks(wrapper: Any, *, in_forward: bool) -> None:
             work.wait()
 
 
-class StandIn(JoinHook):
+class ShadowJoinHook(JoinHook):
     def __init__(self, wrapper: Any, divide_by_initial_world_size: bool) -> None:
         self._wrapper = wrapper
         self._engine = wrapper.reducer.engine(wrapper)
@@ -36,7 +36,7 @@ class StandIn(JoinHook):
 
     def main_hook(self) -> None:
         if _leader_of(self._wrapper) is self._wrapper:
-            self._engine.stand_in()
+            self._engine.shadow_reduction()
 
     def post_hook(self, is_last_joiner: bool) -> None:
         self._wrapper._authoritative_rank = self._engine.finish_join(is_last_joiner)

@@ -1,4 +1,4 @@
-"""What the engine is told about a module."""
+"""The engine's view of a module."""
 
 import os
 import re
@@ -27,15 +27,15 @@ def _matching(patterns: Iterable[str], names: Collection[str]) -> set[str]:
         try:
             found = set(filter(re.compile(pattern).search, names))
         except re.error as error:
-            raise ValueError(f"`allow` has {pattern!r}, which is no regular expression: {error}") from None
+            raise ValueError(f"`allow` has {pattern!r}, which is not a valid regular expression: {error}") from None
         if not found:
-            raise ValueError(f"`allow` has {pattern!r}, which matches the name of no parameter")
+            raise ValueError(f"`allow` has {pattern!r}, which matches no parameter name")
         matched |= found
     return matched
 
 
 class ModelFacts:
-    """It holds the module weakly: the engine keeps this, and Python cannot collect a cycle that goes through C++."""
+    """Holds the module weakly: the engine owns this object, and Python cannot collect a cycle that goes through C++."""
 
     wrapped: ClassVar["weakref.WeakSet[ModelFacts]"] = weakref.WeakSet()
     hidden_files = tuple(map(os.fsencode, HIDDEN_FILES))
@@ -67,7 +67,7 @@ class ModelFacts:
         return {name: value for name, value in self._module.named_buffers() if name not in self._ignored}
 
     def set_training(self, on: bool) -> None:
-        """Turning it on again gives each submodule the mode that it had."""
+        """`True` restores the mode that each submodule had before the last call with `False`."""
         if on:
             for part, mode in self._modes:
                 part.training = mode

@@ -1,4 +1,4 @@
-"""The drop-in class. PyTorch's own checks the arguments and moves the inputs, and the engine does the rest."""
+"""The drop-in class. PyTorch's base class validates the arguments and moves the inputs; the engine does the rest."""
 
 import dataclasses
 import inspect
@@ -14,9 +14,9 @@ from torch.distributed.utils import _to_kwargs
 from torch.nn.parallel import DistributedDataParallel as TorchDistributedDataParallel
 
 from . import _coordinators
-from ._compiling import uncompiled, uncompiled_itself
+from ._compiling import uncompiled, uncompiled_frame
 from ._findings import Finding
-from ._join import StandIn, notify_joined_ranks
+from ._join import ShadowJoinHook, notify_joined_ranks
 from ._model import strings_of
 from ._reducer import Reducer, Settings
 from ._refusals import check_arguments, check_group, check_parameters, refuse
@@ -31,8 +31,8 @@ def _default_group() -> dist.ProcessGroup:
 
 
 class DistributedDataParallel(TorchDistributedDataParallel):
-    """PyTorch's class, with its arguments. Any parameter may go without a gradient in any step, whatever
-    `find_unused_parameters` and `static_graph` say, and what would keep a model from learning is named.
+    """Takes the arguments of PyTorch's class. Any parameter may go without a gradient in any step, regardless of
+    `find_unused_parameters` and `static_graph`, and mistakes that keep the model from learning are reported.
 
     Args:
         strict: Raise a `FindingError` in place of each warning.
@@ -44,7 +44,7 @@ class DistributedDataParallel(TorchDistributedDataParallel):
     """
 
     _defaults: ClassVar[dict[str, Any]] = {}
-    """What `install` was given."""
+    """The arguments of `install`."""
     reducer: Any
 
     def __init__(
@@ -65,9 +65,9 @@ class DistributedDataParallel(TorchDistributedDataParallel):
             arguments["process_group"] = _default_group()
         super().__init__(**{**arguments, "init_sync": False})
         check_group(self.process_group)
-        check_parameters({n: p for n, p in module.named_parameters() if n not in self.parameters_to_ignore})
+        self._check_wrapped_parameters()
         if average_buffers and not self.broadcast_buffers:
-            raise ValueError("`average_buffers=True` conflicts with the argument that keeps each rank's own buffers")
+            raise ValueError("`average_buffers=True` needs buffer synchronization, which another argument turns off")
         if stall_timeout is None:
             stall_timeout = _coordinators.timeout_of(self.process_group, self.device).total_seconds() / 2
         elif not stall_timeout > 0:
@@ -91,16 +91,16 @@ class DistributedDataParallel(TorchDistributedDataParallel):
 
     @property
     def findings(self) -> list[Finding]:
-        """What has been found so far on this rank, printed here or not."""
+        """The findings on this rank so far, including those that another rank printed."""
         return [] if self.reducer.started is None else list(self.reducer.started.findings())
 
     def check(self) -> list[Finding]:
-        """Names now what a short loop would have named only as the script ends, and returns all findings."""
+        """Runs the checks that a short loop would otherwise get only at exit, and returns all findings."""
         if self.reducer.started is not None:
             self.reducer.started.check()
         return self.findings
 
-    @uncompiled_itself
+    @uncompiled_frame
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         with torch.autograd.profiler.record_function("DistributedDataParallel.forward"):
             inputs, kwargs = self._prepare_inputs(inputs, kwargs)
@@ -112,11 +112,14 @@ class DistributedDataParallel(TorchDistributedDataParallel):
                 self.reducer.end_forward(self, engine, output)
             return output
 
+    def _check_wrapped_parameters(self) -> None:
+        check_parameters({n: p for n, p in self.module.named_parameters() if n not in self.parameters_to_ignore})
+
     @uncompiled
     def _prepare_inputs(self, inputs: Any, kwargs: Any) -> Any:
         if not self._lazy_init_ran:
             self._lazy_init_ran = True
-            check_parameters({n: p for n, p in self.module.named_parameters() if n not in self.parameters_to_ignore})
+            self._check_wrapped_parameters()
         if self.device_type == "cuda" and torch.is_grad_enabled() and torch.cuda.is_current_stream_capturing():
             refuse("training inside a CUDA graph", "capture the module alone, with `make_graphed_callables`")
         notify_joined_ranks(self, in_forward=True)
@@ -141,7 +144,7 @@ class DistributedDataParallel(TorchDistributedDataParallel):
         self.register_comm_hook(self.process_group, hook)
 
     def join_hook(self, **kwargs: Any) -> JoinHook:
-        return StandIn(self, kwargs.get("divide_by_initial_world_size", True))
+        return ShadowJoinHook(self, kwargs.get("divide_by_initial_world_size", True))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         torch.nn.Module.__setstate__(self, state)
@@ -154,11 +157,11 @@ class DistributedDataParallel(TorchDistributedDataParallel):
             super()._check_default_group()  # type: ignore[no-untyped-call]
 
     def _ddp_init_helper(self, *_: object) -> None:
-        """In PyTorch this makes the Reducer."""
+        """PyTorch's version also builds its Reducer, which the engine replaces."""
         self._passing_sync_batchnorm_handle(self.module)  # type: ignore[no-untyped-call]
 
     def _set_static_graph(self) -> None:
-        """What it allows is always allowed."""
+        """Only sets the flag, since the engine always supports what `static_graph` enables."""
         self.static_graph = True
 
     def _get_ddp_logging_data(self) -> dict[str, Any]:

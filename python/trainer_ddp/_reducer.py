@@ -1,4 +1,4 @@
-"""A wrapper's engine, from its start to the end of the process."""
+"""The lifecycle of a wrapper's engine: lazy start, optimizer hooks, and shutdown at exit."""
 
 import atexit
 import dataclasses
@@ -39,7 +39,7 @@ class Settings:
 
 
 class Reducer:
-    """It has the place of PyTorch's Reducer in the wrapper, and those of its methods that frameworks call."""
+    """Replaces PyTorch's Reducer in the wrapper, and implements the Reducer methods that frameworks call."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -64,13 +64,13 @@ class Reducer:
         ModelFacts.wrapped.add(model)
         _running.add(self)
         self._close = weakref.finalize(self, _close, engine, self._script, os.getpid())
-        self._close.atexit = False  # type: ignore[misc]  # `_leave` calls it, once it knows how the script ends.
-        _watch_process()
+        self._close.atexit = False  # type: ignore[misc]  # `_at_exit` calls it after it has set `_failure`.
+        _install_process_hooks()
         return engine
 
     @uncompiled
     def begin_forward(self, wrapper: Any, inputs: Any, kwargs: Any) -> _core.DataParallel | None:
-        # A copy, such as one for evaluation on one rank, starts only when it is trained.
+        # A copy, such as one for evaluation on one rank, starts its engine only when it is trained.
         if _core.is_replaying() or (self.started is None and not torch.is_grad_enabled()):
             return None
         engine = self.engine(wrapper)
@@ -114,7 +114,7 @@ _failure: str | None = None
 
 def _close(engine: _core.DataParallel, script: Script, process: int) -> None:
     script.stop()
-    if os.getpid() == process and engine.close(_failure):  # A data loader's worker has a copy.
+    if os.getpid() == process and engine.close(_failure):  # A forked `DataLoader` worker has a copy.
         _core.fail_at_exit()
 
 
@@ -126,7 +126,7 @@ def _note_update(optimizer: torch.optim.Optimizer, *_: object) -> None:
             reducer.started.note_update(tensors)
 
 
-def _leave(process: int) -> None:
+def _at_exit(process: int) -> None:
     global _failure
     if os.getpid() != process:
         return
@@ -139,6 +139,6 @@ def _leave(process: int) -> None:
 
 
 @functools.cache
-def _watch_process() -> None:
+def _install_process_hooks() -> None:
     register_optimizer_step_post_hook(_note_update)
-    atexit.register(_leave, os.getpid())
+    atexit.register(_at_exit, os.getpid())

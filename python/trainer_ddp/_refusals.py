@@ -1,4 +1,4 @@
-"""What PyTorch's class can do and ours cannot. Each is refused by its name."""
+"""Features of PyTorch's class that are not supported. Each raises a `NotImplementedError` that names it."""
 
 from collections.abc import Mapping
 from typing import Any, NoReturn
@@ -24,7 +24,7 @@ _KNOWN_ARGUMENTS = {
     "skip_all_reduce_unused_params",
     "static_graph",
 }
-_INSTEAD = {"mixed_precision": "use `torch.autocast`"}
+_ALTERNATIVES = {"mixed_precision": "use `torch.autocast`"}
 
 
 def refuse(what: str, instead: str = "use PyTorch's class for this model") -> NoReturn:
@@ -32,10 +32,10 @@ def refuse(what: str, instead: str = "use PyTorch's class for this model") -> No
 
 
 def check_arguments(arguments: Mapping[str, Any]) -> None:
-    """An argument that a later PyTorch adds is refused too."""
+    """Also rejects any argument that a later PyTorch adds."""
     for name, value in arguments.items():
         if name not in _KNOWN_ARGUMENTS and value is not None:
-            refuse(f"`{name}`", _INSTEAD.get(name, "leave it out, or use PyTorch's class for this model"))
+            refuse(f"`{name}`", _ALTERNATIVES.get(name, "leave it out, or use PyTorch's class for this model"))
     mesh = arguments.get("device_mesh")
     if mesh is not None and mesh._get_root_mesh() != mesh:
         refuse("a `device_mesh` that is a part of a larger one")

@@ -1,4 +1,4 @@
-"""What the engine asks of the running script."""
+"""The engine's callbacks into the running script."""
 
 import sys
 import threading
@@ -15,12 +15,12 @@ from ._core import Span
 from ._join import notify_joined_ranks
 from ._source import frames_from, script_line
 
-_MOST_WATCHED_STEPS = 3
-"""The watch for a bypass slows down every module's call, and a gradient may come without any."""
+_MAX_WATCHED_STEPS = 3
+"""The hook that finds a bypass slows every module call, and may never fire: a gradient needs no module call."""
 
 
 class Script:
-    """It holds the wrapper and its calls weakly, for the reason that `ModelFacts` gives."""
+    """Holds the wrapper and its calls weakly, since Python cannot collect a cycle that goes through C++."""
 
     def __init__(self, wrapper: Any, calls: RecentCalls, module_ids: set[int]) -> None:
         self._wrapper = weakref.proxy(wrapper)
@@ -30,7 +30,7 @@ class Script:
         self._bypass_watch: RemovableHandle | None = None
         self._watched_steps = 0
         self.thread = threading.get_ident()
-        """The one that calls the model. On a GPU, the backward pass runs on another."""
+        """The thread that calls the model. On a GPU, the backward pass runs on another."""
         self.open_forwards = 0
 
     def where(self) -> Span:
@@ -46,7 +46,7 @@ class Script:
         self._calls.calls.clear()
         if self._bypass_watch is not None:
             self._watched_steps += 1
-            if self._watched_steps == _MOST_WATCHED_STEPS:
+            if self._watched_steps == _MAX_WATCHED_STEPS:
                 self.stop()
 
     def find_bypass(self) -> Span:

@@ -1,4 +1,4 @@
-"""Places in the user's source."""
+"""Source locations in the user's code."""
 
 import os
 import sys
@@ -16,7 +16,7 @@ def frames_from(frame: FrameType | None) -> Iterator[FrameType]:
 
 
 def script_line(frame: FrameType | None) -> Span:
-    """The innermost place on a stack that is in the user's own code, or else outside PyTorch."""
+    """The innermost location on a stack that is in the user's own code, or else outside PyTorch."""
     frames = [frame for frame in frames_from(frame) if not frame.f_code.co_filename.startswith(HIDDEN_FILES)]
     own = [frame for frame in frames if not is_library(frame.f_code.co_filename)]
     return Span.of_frame((own or frames)[0]) if frames else Span()

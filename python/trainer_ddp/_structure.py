@@ -1,4 +1,4 @@
-"""What a module's classes and their source tell about its parts. The plugin `python` shares this file."""
+"""Finds where a module's parts are defined, from its classes and their source. The `python` plugin shares this file."""
 
 import ast
 import inspect
@@ -15,7 +15,7 @@ from torch import nn
 
 TORCH_FOLDER = f"{Path(torch.__file__).parent}{os.sep}"
 HIDDEN_FILES = (TORCH_FOLDER, f"{Path(__file__).parent}{os.sep}", "<eval_with_key>", "<frozen ")
-"""The prefixes of the files that are never the place of a finding."""
+"""Path prefixes of the files that a finding never points at."""
 _LIBRARIES = tuple(f"{folder}{os.sep}" for folder in [sysconfig.get_path("stdlib"), *site.getsitepackages()])
 _MODEL_LIBRARIES = {
     "diffusers",
@@ -27,8 +27,8 @@ _MODEL_LIBRARIES = {
     "torchvision",
     "transformers",
 }
-"""Their modules come as they are, so a part that the user's model leaves unused is no mistake of the user's."""
-_DEEPEST_CONTAINER = 3
+"""Users take these libraries' modules as they are, so an unused part of one is not the user's mistake."""
+_MAX_CONTAINER_DEPTH = 3
 
 
 class Location(NamedTuple):
@@ -45,7 +45,7 @@ def is_library(file: str) -> bool:
 
 
 def _methods(owner: type) -> Iterator[tuple[str, ast.AST]]:
-    """The file and the syntax of each method of a class, with the constructors first."""
+    """The file and the AST of each method of a class, with the constructors first."""
     members = (member for base in owner.__mro__ for member in vars(base).values())
     codes = [inspect.unwrap(member).__code__ for member in members if inspect.isfunction(member)]
     for code in sorted(codes, key=lambda code: code.co_name != "__init__"):
@@ -53,7 +53,7 @@ def _methods(owner: type) -> Iterator[tuple[str, ast.AST]]:
             continue
         try:
             tree = ast.parse("".join(linecache.getlines(code.co_filename)))
-        except SyntaxError:  # The file has been edited since.
+        except SyntaxError:  # The file has changed since it was imported.
             continue
         for node in ast.walk(tree):
             if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
@@ -79,19 +79,19 @@ def _tensors_in(value: object, path: str, depth: int = 0) -> Iterator[tuple[str,
         yield path, value
     elif isinstance(value, nn.Module):
         yield from value.named_parameters(prefix=path)
-    elif isinstance(value, dict | list | tuple) and depth < _DEEPEST_CONTAINER:
+    elif isinstance(value, dict | list | tuple) and depth < _MAX_CONTAINER_DEPTH:
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _tensors_in(item, f"{path}[{key!r}]", depth + 1)
 
 
 class Structure:
-    """It keeps no reference to the module."""
+    """The class of each submodule, by name. It keeps no reference to the module."""
 
     def __init__(self, module: nn.Module) -> None:
         self._classes = {name: type(part) for name, part in module.named_modules(remove_duplicate=False)}
 
     def _owners(self, name: str) -> Iterator[tuple[type, str]]:
-        """The class of each module on the way to a dotted name, and its attribute that leads on."""
+        """For each component of a dotted name: the class of the module that owns it, and the attribute's name."""
         parts = name.split(".")
         for depth, attribute in enumerate(parts):
             if owner := self._classes.get(".".join(parts[:depth])):

@@ -1,4 +1,4 @@
-"""Tells builds of PyTorch apart. The extension module works with the one that it was compiled against."""
+"""Identifies the PyTorch build. The extension module works only with the build that it was compiled against."""
 
 from pathlib import Path
 

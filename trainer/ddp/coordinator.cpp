@@ -13,20 +13,21 @@
 namespace trainer {
 namespace {
 
+/// Takes the place of a member number in the handshake of a rank that has joined.
 constexpr int kJoined = 0;
-constexpr std::chrono::seconds kLookEvery(1);
+constexpr std::chrono::seconds kStallPollInterval(1);
 
 std::string status_key(int rank) { return fmt::format("status/{}", rank); }
 
-/// How many collectives a group has begun, or 0 for a back end that does not count them, such as MPI.
+/// How many collectives a group has started, or 0 for a backend that does not count them, such as MPI.
 uint64_t collectives_of(c10d::ProcessGroup& group) {
   const c10d::ProcessGroup::BackendType type = group.getBackendType();
   return type == c10d::ProcessGroup::GLOO || type == c10d::ProcessGroup::NCCL ? group.getSequenceNumberForGroup() : 0;
 }
 
-/// The store may have ended with its host, and then only the details of a message are lost.
+/// The process that hosts the store may have exited. That costs only the details of a message, so errors are ignored.
 template <class Action>
-void with_store(const Action& action) {
+void ignoring_store_errors(const Action& action) {
   try {
     action();
   } catch (...) {  // NOLINT(bugprone-empty-catch)
@@ -52,7 +53,7 @@ std::string Coordinator::name_of_member(int member) const {
   return fmt::format("wrapped model {}{}", member, found == members_.end() ? "" : ", `" + found->second.name + "`");
 }
 
-std::vector<int> Coordinator::shake_hands(int member, const Waiting& waiting) {
+std::vector<int> Coordinator::handshake(int member, const Waiting& waiting) {
   if (size_ == 1) return {member};
   std::vector<torch::Tensor> slots = {torch::zeros({size_}, torch::kInt32)};
   int* first = slots.front().data_ptr<int>();
@@ -64,12 +65,13 @@ std::vector<int> Coordinator::shake_hands(int member, const Waiting& waiting) {
 
 std::vector<int> Coordinator::begin_reduction(int member, const Waiting& waiting) {
   if (std::ranges::any_of(members_, [](const auto& entry) { return entry.second.is_reducing_unevenly(); })) {
-    Diagnostic error(Code::unsupported, "`join` cannot stand in for a backward pass that trains two wrapped models");
+    Diagnostic error(Code::unsupported, "`join` does not support a backward pass that trains two wrapped models");
     error.span = waiting.where();
-    throw Error(error.with_help("wrap one module that holds both, or freeze the one that this pass is not for"));
+    throw Error(
+        error.with_help("wrap one module that holds both, or freeze the model that this pass should not train"));
   }
   std::vector<int> active;
-  const std::vector<int> members = shake_hands(member, waiting);
+  const std::vector<int> members = handshake(member, waiting);
   for (int rank = 0; const int theirs : members) {
     if (theirs != kJoined && theirs != member) {
       Diagnostic error(Code::ranks_disagree, "the ranks are in backward passes of different models");
@@ -89,14 +91,14 @@ void Coordinator::end_reduction() {
   if (size_ > 1) collectives_before_ = collectives_of(*backends_->data);
 }
 
-void Coordinator::stand_in(const Waiting& waiting) {
-  const std::vector<int> members = shake_hands(kJoined, waiting);
+void Coordinator::shadow_reduction(const Waiting& waiting) {
+  const std::vector<int> members = handshake(kJoined, waiting);
   std::vector<int> active;
   for (int rank = 0; rank < size_; ++rank) {
     if (members[static_cast<size_t>(rank)] != kJoined) active.push_back(rank);
   }
   if (active.empty()) return;
-  members_.at(std::ranges::max(members)).stand_in(active);
+  members_.at(std::ranges::max(members)).shadow_reduction(active);
 }
 
 void Coordinator::wait_for(const c10::intrusive_ptr<c10d::Work>& work, const Waiting& waiting) {
@@ -106,16 +108,16 @@ void Coordinator::wait_for(const c10::intrusive_ptr<c10d::Work>& work, const Wai
   is_waiting_ = true;
   const auto on_exit = c10::make_scope_exit([&] {
     is_waiting_ = false;
-    // The group's destructor would wait for the handshake, and keep the process from ending.
+    // Leak the group: its destructor would wait for the unfinished handshake, and keep the process from exiting.
     if (result.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
       std::ignore = c10::intrusive_ptr(backends_->control).release();
     }
   });
 
   double seconds = 0;
-  while (result.wait_for(kLookEvery) != std::future_status::ready) {
-    seconds += kLookEvery.count();
-    if (const auto finding = judge_stall(look_around(waiting, seconds), waiting.timeout.count())) {
+  while (result.wait_for(kStallPollInterval) != std::future_status::ready) {
+    seconds += kStallPollInterval.count();
+    if (const auto finding = judge_stall(poll_statuses(waiting, seconds), waiting.timeout.count())) {
       if (finding->severity == Severity::error) throw Error(*finding);
       waiting.report(*finding);
     }
@@ -123,9 +125,9 @@ void Coordinator::wait_for(const c10::intrusive_ptr<c10d::Work>& work, const Wai
   try {
     work->wait();
   } catch (const std::exception& error) {
-    with_store([&] { publish(own_status(waiting.where())); });
-    if (size_ > 2) std::this_thread::sleep_for(2 * kLookEvery);  // The others that wait say so by then.
-    throw Error(diagnose_lost_rank(look_around(waiting, seconds), first_line_of_cause(error)));
+    ignoring_store_errors([&] { publish(own_status(waiting.where())); });
+    if (size_ > 2) std::this_thread::sleep_for(2 * kStallPollInterval);  // Lets the others publish their status.
+    throw Error(diagnose_lost_rank(poll_statuses(waiting, seconds), first_line_of_cause(error)));
   }
 }
 
@@ -143,10 +145,10 @@ void Coordinator::publish(const RankStatus& status) {
   published_ = std::move(text);
 }
 
-Stall Coordinator::look_around(const Waiting& waiting, double seconds) {
+Stall Coordinator::poll_statuses(const Waiting& waiting, double seconds) {
   Stall stall{.ranks = std::vector<RankStatus>(static_cast<size_t>(size_)), .rank = rank_, .seconds = seconds};
   const RankStatus own = own_status(waiting.where());
-  with_store([&] {
+  ignoring_store_errors([&] {
     publish(own);
     for (int rank = 0; rank < size_; ++rank) {
       if (!store_->check({status_key(rank)})) continue;
@@ -158,19 +160,20 @@ Stall Coordinator::look_around(const Waiting& waiting, double seconds) {
 }
 
 void Coordinator::publish_if_idle(const Span& where, bool is_communicating) {
-  const bool is_idle = std::exchange(handshakes_at_last_look_, handshakes_.load()) == handshakes_;
+  const bool is_idle = std::exchange(handshakes_at_last_poll_, handshakes_.load()) == handshakes_;
   if (size_ == 1 || !is_idle || is_waiting_ || !(store_is_safe_ || is_communicating)) return;
-  with_store([&] { publish(own_status(where)); });
+  ignoring_store_errors([&] { publish(own_status(where)); });
 }
 
 void Coordinator::leave(bool has_failed) {
   if (size_ == 1 || !store_is_safe_) return;
-  with_store([&] { publish({.state = has_failed ? RankState::failed : RankState::ended, .reductions = handshakes_}); });
+  ignoring_store_errors(
+      [&] { publish({.state = has_failed ? RankState::failed : RankState::ended, .reductions = handshakes_}); });
 }
 
 bool Coordinator::claim(const std::string& key) {
   bool is_first = true;
-  if (size_ > 1) with_store([&] { is_first = store_->add("claim/" + key, 1) == 1; });
+  if (size_ > 1) ignoring_store_errors([&] { is_first = store_->add("claim/" + key, 1) == 1; });
   return is_first;
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "trainer/ddp/replay_scope.h"
 #include "trainer/diagnosis/autograd_nodes.h"
 #include "trainer/diagnosis/exceptions.h"
 #include "trainer/engine/gradients.h"
@@ -12,20 +13,20 @@
 namespace trainer {
 namespace {
 
-/// What the ranks tell one another in a step's record. Each flag is then set if any rank has set it.
+/// Flags that travel in a step's control record. After the reduction, each is the logical OR over the ranks.
 struct StepVotes {
   UsageCheck::Votes usage;
   bool is_non_finite = false;
   bool uses_float16 = false;
   bool cannot_replay = false;
-  bool has_strays = false;
+  bool has_bypass = false;
 
   template <class Visitor>
   void for_each(const Visitor& visit) {
     visit(is_non_finite);
     visit(uses_float16);
     visit(cannot_replay);
-    visit(has_strays);
+    visit(has_bypass);
     visit(usage.has_optimizer);
     visit(usage.has_updated);
     for (auto&& flag : usage.is_optimized) visit(flag);
@@ -37,7 +38,7 @@ EngineOptions attached_options(const DataParallelOptions& options) {
   EngineOptions engine;
   engine.reducer = options.reducer;
   engine.buffers = options.average_buffers ? BufferPolicy::average : BufferPolicy::broadcast;
-  engine.usage.allow = [](const std::string&) { return true; };  // The script thaws its parameters knowingly.
+  engine.usage.allow = [](const std::string&) { return true; };  // The script may unfreeze any parameter.
   engine.initial_sync = options.initial_sync;
   engine.is_attached = true;
   return engine;
@@ -65,14 +66,14 @@ DataParallel::DataParallel(ModelView model, std::shared_ptr<Coordinator> coordin
     return engine_.is_in_backward() && !active_.empty() && std::ssize(active_) < group_.size();
   };
   coordinator_->add(member_,
-                    {options_.name, is_reducing_unevenly, [this](const auto& active) { stand_in_for(active); }});
+                    {options_.name, is_reducing_unevenly, [this](const auto& active) { reduce_as_joined(active); }});
 }
 
 DataParallel::~DataParallel() { coordinator_->remove(member_); }
 
 Coordinator::Waiting DataParallel::waiting() {
   return {options_.stall_timeout, script_.where, [this](const Diagnostic& finding) {
-            log_.diagnose_here(finding);
+            log_.diagnose_locally(finding);
             log_.throw_pending();
           }};
 }
@@ -115,7 +116,7 @@ void DataParallel::end_forward(const std::vector<torch::Tensor>& outputs, const 
   guarded([this] { report_probe(); });
 }
 
-// With re-entrant checkpointing the first gradient may come from an inner pass, but this node is in the outer one.
+// With re-entrant checkpointing the first gradient may come from an inner pass. The output's node is in the outer pass.
 void DataParallel::watch_output(const torch::Tensor& output, bool synchronize) {
   if (!output.grad_fn()) return;
   auto node = std::make_shared<const torch::autograd::Node* const>(output.grad_fn().get());
@@ -142,25 +143,25 @@ void DataParallel::begin_backward(bool is_through_output) {
   probe_.begin_backward();
   runs_backward_itself_ |= open_forwards_ > 0;
   const bool is_step = expectation_ == Expectation::step || passes_synchronizing_output();
-  const bool is_stray = !is_step && !is_through_output && expectation_ == Expectation::nothing && open_forwards_ == 0;
+  const bool is_bypass = !is_step && !is_through_output && expectation_ == Expectation::nothing && open_forwards_ == 0;
   guarded([&] {
     if (is_step) {
       script_.before_reduction();
       active_ = coordinator_->begin_reduction(member_, waiting());
     }
-    engine_.enter_backward({.synchronize = is_step, .after_backward = [this, is_step, is_stray] {
-                              guarded([&] { end_backward(is_step, is_stray); });
+    engine_.enter_backward({.synchronize = is_step, .after_backward = [this, is_step, is_bypass] {
+                              guarded([&] { end_backward(is_step, is_bypass); });
                             }});
   });
 }
 
-void DataParallel::end_backward(bool is_step, bool is_stray) {
+void DataParallel::end_backward(bool is_step, bool is_bypass) {
   const torch::NoGradGuard no_grad;
   // An inner pass ends inside a node of the outer one, which has more gradients to come.
   if (!torch::autograd::get_current_node()) expectation_ = Expectation::nothing;
   probe_.end_backward(engine_.finish_backward());
   if (is_step) finish_step();
-  if (is_stray && !shares_parameters_) replicas_.note_stray();
+  if (is_bypass && !shares_parameters_) replicas_.note_bypass();
   report_probe();
 }
 
@@ -174,7 +175,7 @@ void DataParallel::finish_step() {
                   .is_non_finite = non_finite_.vote(norms),
                   .uses_float16 = uses_float16_ || probe_.uses_float16(),
                   .cannot_replay = runs_backward_itself_ || !is_even,
-                  .has_strays = replicas_.has_strays()};
+                  .has_bypass = replicas_.has_bypass()};
   std::vector<double> extras;
   votes.for_each([&](bool flag) { extras.push_back(flag ? 1 : 0); });
   const int source = is_even ? 0 : active.back();
@@ -189,22 +190,22 @@ void DataParallel::finish_step() {
   ++steps_;
   usage_.finish_step(record, votes.usage, group_);
   non_finite_.finish_step(steps_, {votes.is_non_finite, votes.uses_float16, !votes.cannot_replay});
-  if (is_even) replicas_.finish_step(steps_, {votes.has_strays, has_hook_, has_joined_});
+  if (is_even) replicas_.finish_step(steps_, {votes.has_bypass, has_hook_, has_joined_});
   coordinator_->end_reduction();
   script_.after_reduction();
 }
 
 void DataParallel::report_probe() {
-  for (const Diagnostic& mistake : probe_.take_mistakes()) log_.diagnose_here(mistake);
-  if (has_named_buffers_ || steps_ < 2 || group_.size() == 1) return;
-  has_named_buffers_ = true;
+  for (const Diagnostic& mistake : probe_.take_mistakes()) log_.diagnose_locally(mistake);
+  if (has_reported_buffers_ || steps_ < 2 || group_.size() == 1) return;
+  has_reported_buffers_ = true;
   StateWrites writes = probe_.findings().writes;
-  // A write that needs no batch is the same on all ranks. One to a parameter is named when the replicas differ.
+  // A write that does not depend on the batch is the same on all ranks. `ReplicaCheck` reports writes to parameters.
   std::erase_if(writes, [&](const auto& entry) {
     return entry.second.is_parameter || !entry.second.from_data || options_.exemptions.is_synchronized(entry.first);
   });
   const BufferPolicy policy = synchronizes_buffers_ ? attached_options(options_).buffers : BufferPolicy::local;
-  for (const Diagnostic& note : diagnose_writes(writes, model(), policy, policy_.names)) log_.diagnose_here(note);
+  for (const Diagnostic& note : diagnose_writes(writes, model(), policy, policy_.names)) log_.diagnose_locally(note);
 }
 
 void DataParallel::note_update(const std::vector<torch::Tensor>& tensors) {
@@ -216,11 +217,11 @@ void DataParallel::set_communication_hook(ReducerOptions::HookFactory make_hook)
   has_hook_ = true;
 }
 
-void DataParallel::stand_in() {
-  guarded([this] { coordinator_->stand_in(waiting()); });
+void DataParallel::shadow_reduction() {
+  guarded([this] { coordinator_->shadow_reduction(waiting()); });
 }
 
-void DataParallel::stand_in_for(const std::vector<int>& active) {
+void DataParallel::reduce_as_joined(const std::vector<int>& active) {
   const GradientStash own(tensors_of(model().parameters));
   active_ = active;
   engine_.reduce_without_batch();
@@ -251,9 +252,9 @@ void DataParallel::check() {
 
 bool DataParallel::close(const std::optional<std::string>& failure) {
   if (failure && is_in_place_error(std::runtime_error(*failure))) {
-    if (const auto overwrite = probe_.explain_overwrite()) log_.diagnose_here(*overwrite);
+    if (const auto overwrite = probe_.explain_overwrite()) log_.diagnose_locally(*overwrite);
   }
-  // One rank is enough, and the store through which the others would agree may have gone with it.
+  // Only rank 0 reports: the store that deduplicates findings between ranks may disappear when rank 0 exits.
   if (!failure && !has_thrown_ && group_.is_primary()) {
     usage_.finish();
     report_probe();

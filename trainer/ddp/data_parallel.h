@@ -13,11 +13,11 @@
 
 namespace trainer {
 
-/// The logic of the Python package's `DistributedDataParallel`: the engine and the diagnoses, in a loop that tells
-/// them only of the model's forward passes. A step is a backward pass that reduces the gradients.
+/// Implements the Python package's `DistributedDataParallel`: the gradient engine and the checks, inside a user's loop
+/// that reports only forward passes and optimizer updates. A step is a backward pass that reduces the gradients.
 ///
-/// A pass does so if it goes through the outputs of a synchronizing forward pass, or is the first to reach the model
-/// after one. No forward pass has a collective.
+/// A backward pass is a step if it goes through the outputs of a synchronizing forward pass, or is the first to reach
+/// the model after one. The wrapper runs no collective in a forward pass.
 class DataParallel : public std::enable_shared_from_this<DataParallel> {
  public:
   /// How the wrapper is called.
@@ -33,47 +33,47 @@ class DataParallel : public std::enable_shared_from_this<DataParallel> {
   ~DataParallel();
 
   void begin_forward(const std::vector<torch::Tensor>& inputs, bool is_training);
-  /// Also after an exception, without outputs.
+  /// Must also be called if the forward pass throws, with no outputs.
   void end_forward(const std::vector<torch::Tensor>& outputs, const Call& call);
   /// The next backward pass is a step, even if it runs inside the forward pass.
   void expect_backward() { expectation_ = Expectation::step; }
-  /// After an optimizer's update of these tensors, which may be of any model.
+  /// Called after an optimizer has updated `tensors`, which may belong to any model.
   void note_update(const std::vector<torch::Tensor>& tensors);
-  /// Another wrapper has some of the parameters, and so explains passes that this one has not seen.
+  /// Records that another wrapper shares parameters with this one, so unexpected gradients do not indicate a bypass.
   void share_parameters() { shares_parameters_ = true; }
   void set_communication_hook(ReducerOptions::HookFactory make_hook);
 
-  // For ranks with uneven numbers of batches.
+  // PyTorch's `Join`, for ranks with uneven numbers of batches.
 
   /// Whether the mean is over all ranks, or over those that have not joined.
   void set_divides_by_all_ranks(bool divides) { divides_by_all_ranks_ = divides; }
-  void stand_in();
-  /// On all ranks: gives them the model of the last one that `was_last`, and returns that rank.
+  void shadow_reduction();
+  /// A collective. Broadcasts the model from the highest rank that passes `was_last`, and returns that rank.
   int finish_join(bool was_last);
 
-  /// Names what the loop was too short to name, without the other ranks. `strict` throws it.
+  /// Reports the findings that were still waiting for more steps, without a collective. Throws them under `strict`.
   void check();
-  /// The same when the wrapper or the process ends, with the text of an exception that ends it, if there is one. It
-  /// shows what `strict` would throw, and returns whether there was any.
+  /// Like `check`, when the wrapper is destroyed or the process exits. `failure` is the text of an uncaught exception.
+  /// Prints the errors that `strict` would throw, and returns whether there were any.
   bool close(const std::optional<std::string>& failure);
   [[nodiscard]] std::vector<Diagnostic> findings() const { return log_.findings(); }
   [[nodiscard]] int64_t steps() const { return steps_; }
 
  private:
   enum class Expectation { nothing, accumulation, step };
-  /// The node of an output, for as long as it lives.
+  /// An output's autograd node. The pointer expires when the node is destroyed.
   using OutputNode = std::weak_ptr<const torch::autograd::Node* const>;
 
   [[nodiscard]] const ModelView& model() const { return engine_.model(); }
   [[nodiscard]] Coordinator::Waiting waiting();
-  /// Runs an action for autograd, which would turn an `Error` into plain text.
+  /// Runs `action`, and raises errors and pending findings as a Python exception. Autograd would keep only their text.
   void guarded(const std::function<void()>& action);
   void watch_output(const torch::Tensor& output, bool synchronize);
   void begin_backward(bool is_through_output);
   [[nodiscard]] bool passes_synchronizing_output();
-  void end_backward(bool is_step, bool is_stray);
+  void end_backward(bool is_step, bool is_bypass);
   void finish_step();
-  void stand_in_for(const std::vector<int>& active);
+  void reduce_as_joined(const std::vector<int>& active);
   void report_probe();
 
   std::shared_ptr<Coordinator> coordinator_;
@@ -102,7 +102,7 @@ class DataParallel : public std::enable_shared_from_this<DataParallel> {
   bool shares_parameters_ = false;
   bool has_hook_ = false;
   bool has_joined_ = false;
-  bool has_named_buffers_ = false;
+  bool has_reported_buffers_ = false;
   bool has_thrown_ = false;
 };
 

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "trainer/ddp/non_finite_check.h"
+#include "trainer/ddp/replay_scope.h"
 #include "trainer/diagnosis/gradient_stash.h"
 #include "trainer/diagnosis/random_state.h"
 #include "trainer/diagnosis/saved_values.h"
@@ -38,9 +39,9 @@ std::optional<Diagnostic> find_first_non_finite(const ModelView& model, const st
   return std::nullopt;
 }
 
-/// Zeros are healthy while a factor that starts at zero has not moved, as in LoRA. So this makes a few updates.
-std::vector<Diagnostic> find_lasting_zeros(const ModelView& model, const std::vector<ForwardPass>& batches,
-                                           const std::vector<Usage>& usage, const UsagePolicy& policy) {
+/// Zero gradients are normal until a zero-initialized factor has moved, as in LoRA, so this makes a few trial updates.
+std::vector<Diagnostic> find_persistent_zeros(const ModelView& model, const std::vector<ForwardPass>& batches,
+                                              const std::vector<Usage>& usage, const UsagePolicy& policy) {
   ZeroGradientWatch zeros(model.parameters, policy);
   zeros.take_probe(usage);
   std::vector<bool> reached;
@@ -84,7 +85,7 @@ std::vector<Diagnostic> examine_model(const ModelView& model, const std::vector<
   if (!std::ranges::all_of(findings.usage, is_finite)) {
     if (auto non_finite = find_first_non_finite(model, batches)) found.push_back(std::move(*non_finite));
   } else if (!findings.useless_loss) {
-    std::ranges::move(find_lasting_zeros(model, batches, findings.usage, policy), std::back_inserter(found));
+    std::ranges::move(find_persistent_zeros(model, batches, findings.usage, policy), std::back_inserter(found));
   }
   return found;
 }

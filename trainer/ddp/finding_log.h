@@ -10,23 +10,23 @@
 
 namespace trainer {
 
-/// The findings about one wrapped model. Each is shown once a job, and is at most a warning. With `strict`, all but
-/// the notes are errors, and wait for `throw_pending`.
+/// The findings about one wrapped model. Each is printed once per job, as a note or a warning. With `strict`, warnings
+/// become errors, which are queued until `throw_pending`.
 class FindingLog final : public Reporter {
  public:
   /// The arguments must outlive this.
   FindingLog(const DataParallelOptions& options, const ScriptHooks& script, Coordinator& coordinator, int member);
 
-  /// For what all ranks find at the same time. Rank 0 shows it.
+  /// For a finding that all ranks report in the same step. Rank 0 prints it.
   void diagnose(const Diagnostic& diagnostic) override { add(diagnostic, /*on_all_ranks=*/true); }
-  /// For what any rank may find. The first one shows it.
-  void diagnose_here(const Diagnostic& diagnostic) { add(diagnostic, /*on_all_ranks=*/false); }
+  /// For a finding that only some ranks may report. The first rank to report it prints it.
+  void diagnose_locally(const Diagnostic& diagnostic) { add(diagnostic, /*on_all_ranks=*/false); }
   void say(const std::string& /*line*/) override {}
   void progress(const Progress& /*progress*/) override {}
 
   [[nodiscard]] bool ignores(Code code) const { return options_.exemptions.ignore.contains(code); }
   void throw_pending();
-  /// Where nothing can be thrown. Returns whether there were any.
+  /// Prints the queued errors, for a caller that cannot throw. Returns whether there were any.
   bool show_pending();
   [[nodiscard]] std::vector<Diagnostic> findings() const;
 

@@ -16,17 +16,20 @@ namespace trainer {
 namespace {
 
 constexpr int kTracedPasses = 3;
-/// For a parameter without a gradient.
-constexpr int64_t kMostTracedPasses = 4;
-/// A pass may call the model many times, as for each token. Only the first calls are watched for state and weights.
-constexpr size_t kMostWatchedCalls = 4;
+/// The limit on traced passes for a trainable parameter that has had no gradient.
+constexpr int64_t kMaxTracedPasses = 4;
+/// A pass may call the model many times, as for each token. Only the first calls are checked for state writes and
+/// unregistered parameters.
+constexpr size_t kMaxWatchedCalls = 4;
 
-/// A trace keeps a number for each operation and parameter, so one that sees no backward pass must end.
-size_t most_operations(size_t parameters) { return std::clamp<size_t>(25'000'000 / (parameters + 1), 20'000, 200'000); }
+/// A trace's memory grows with operations times parameters, so one that never reaches a backward pass is abandoned.
+size_t max_traced_operations(size_t parameters) {
+  return std::clamp<size_t>(25'000'000 / (parameters + 1), 20'000, 200'000);
+}
 
 }  // namespace
 
-/// From a forward pass of the model to the next backward pass.
+/// The trace from a forward pass of the model to the next backward pass.
 class LiveProbe::TracedPass : public std::enable_shared_from_this<TracedPass> {
  public:
   TracedPass(LiveProbe& probe, bool finds_zeros)
@@ -44,7 +47,7 @@ class LiveProbe::TracedPass : public std::enable_shared_from_this<TracedPass> {
   [[nodiscard]] const OperationLog& log() const { return log_; }
 
   void begin_call(const std::vector<torch::Tensor>& inputs) {
-    if (call_ || foreign_.size() == kMostWatchedCalls) return;
+    if (call_ || foreign_.size() == kMaxWatchedCalls) return;
     ForeignTensors& foreign = foreign_.emplace_back(model_, /*is_probe=*/false);
     for (const torch::Tensor& input : inputs) {
       if (input.has_storage()) foreign.exempt(input);
@@ -71,7 +74,7 @@ class LiveProbe::TracedPass : public std::enable_shared_from_this<TracedPass> {
   void begin_backward() {
     if (is_abandoned_ || has_backward_.exchange(true)) return;
     stop();
-    if (call_) read_ = trace_.read();  // The model runs the pass itself.
+    if (call_) read_ = trace_.read();  // The model calls `backward` inside `forward`.
     for (const ParameterInfo& parameter : model_.parameters) trainable_.push_back(parameter.tensor.requires_grad());
     log_.follow(*torch::autograd::get_current_graph_task_nodes_in_graph(),
                 finds_zeros_ ? log_.zero_finder(zero_origins_) : nullptr);
@@ -111,7 +114,7 @@ class LiveProbe::TracedPass : public std::enable_shared_from_this<TracedPass> {
     WriteWatch writes;
   };
 
-  /// A tensor that may be the loss, or lead to it. Only the backward pass tells.
+  /// A tensor that may be the loss, or lead to it. The backward pass shows whether it does.
   struct Result {
     Trace::Flows flows;
     bool is_reached = false;
@@ -123,7 +126,7 @@ class LiveProbe::TracedPass : public std::enable_shared_from_this<TracedPass> {
   }
 
   void observe(const Operation& operation) {
-    if (log_.entries().size() == most_operations(model_.parameters.size())) {
+    if (log_.entries().size() == max_traced_operations(model_.parameters.size())) {
       is_abandoned_ = true;
       stop();
       return;
@@ -159,7 +162,7 @@ class LiveProbe::TracedPass : public std::enable_shared_from_this<TracedPass> {
   std::atomic<bool> has_backward_ = false;
   bool is_abandoned_ = false;
   bool is_collected_ = false;
-  std::vector<bool> read_;  ///< By the end of the model's last call. Logging may read any parameter after that.
+  std::vector<bool> read_;  ///< The parameters read by the end of the last call. Later reads may be just logging.
   std::vector<bool> trainable_;
   std::vector<ZeroOrigin> zero_origins_;
   std::deque<Result> results_;
@@ -169,7 +172,7 @@ class LiveProbe::TracedPass : public std::enable_shared_from_this<TracedPass> {
   OperationLog log_;
   MistakeWatch mistakes_;
   Trace trace_;
-  OperationWatch watch_;  ///< After the trace's own, which so has seen each operation first.
+  OperationWatch watch_;  ///< Declared after `trace_`, so that the trace sees each operation first.
 };
 
 class LiveProbe::Evaluation {
@@ -197,7 +200,7 @@ bool LiveProbe::wants_trace() const {
   if (passes_ < kTracedPasses || wants_zero_origins_) return true;
   for (size_t i = 0; i < findings_.usage.size(); ++i) {
     const Usage& usage = findings_.usage[i];
-    if (usage.gradients == 0 && usage.losses < kMostTracedPasses && model_.parameters[i].tensor.requires_grad()) {
+    if (usage.gradients == 0 && usage.losses < kMaxTracedPasses && model_.parameters[i].tensor.requires_grad()) {
       return true;
     }
   }
@@ -205,7 +208,7 @@ bool LiveProbe::wants_trace() const {
 }
 
 void LiveProbe::begin_forward(const std::vector<torch::Tensor>& inputs, bool is_training) {
-  if (torch::autograd::get_current_graph_task_id() != -1) return;  // Checkpointing repeats a call.
+  if (torch::autograd::get_current_graph_task_id() != -1) return;  // Gradient checkpointing is recomputing.
   if (pass_ && !pass_->is_open()) {
     pass_->collect();
     abandoned_ += pass_->is_abandoned() ? 1 : 0;

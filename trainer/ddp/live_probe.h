@@ -9,7 +9,7 @@
 
 namespace trainer {
 
-/// The probe for a loop that we do not own. It runs no pass, but traces the loop's first ones, from the model's
+/// The probe for a user's own loop. It runs no passes itself, but traces the loop's first ones, from the model's
 /// forward pass to the start of the backward pass. It traces again when a parameter that has become trainable gets no
 /// gradient, and costs nothing in between.
 class LiveProbe {
@@ -24,20 +24,20 @@ class LiveProbe {
   void end_forward(const std::vector<torch::Tensor>& outputs);
   /// Inside a backward pass that reaches the model.
   void begin_backward();
-  /// `arrived` flags the parameters that it gave a gradient.
+  /// `arrived` flags the parameters that received a gradient in that pass.
   void end_backward(const std::vector<bool>& arrived);
-  /// Takes in a backward pass that has not reached the model.
+  /// Collects the findings of the traced pass, even if its backward pass never reached the model.
   void catch_up();
   /// Traces one more pass, to find where gradients become zero.
   void request_zero_origins() { wants_zero_origins_ = true; }
 
-  /// A usage's `losses` count the traced passes, and its `gradients` all of this rank's.
+  /// `Usage::losses` counts only traced passes, while `Usage::gradients` counts all backward passes on this rank.
   [[nodiscard]] const Findings& findings() const { return findings_; }
   /// The mistakes that have been found since the last call.
   [[nodiscard]] std::vector<Diagnostic> take_mistakes() { return std::exchange(findings_.diagnostics, {}); }
   /// Whether a traced pass has computed in float16.
   [[nodiscard]] bool uses_float16() const { return uses_float16_; }
-  /// After a backward pass has failed on a modified tensor: both operations, if that pass was traced.
+  /// After autograd's in-place modification error: names the operations that saved and overwrote the tensor, if traced.
   [[nodiscard]] std::optional<Diagnostic> explain_overwrite() const;
 
  private:

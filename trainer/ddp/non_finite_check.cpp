@@ -5,16 +5,17 @@
 #include <algorithm>
 #include <cmath>
 
+#include "trainer/ddp/replay_scope.h"
 #include "trainer/diagnosis/random_state.h"
 #include "trainer/diagnosis/saved_values.h"
 
 namespace trainer {
 namespace {
 
-/// A scaler halves its scale in each of them, so no overflow lasts this long.
-constexpr int64_t kMostOverflowsInARow = 32;
+/// `GradScaler` halves its scale after each overflow, so a normal run of overflows never lasts this long.
+constexpr int64_t kMaxConsecutiveOverflows = 32;
 constexpr int64_t kLargestKeptOutput = 1 << 18;
-constexpr size_t kMostKeptOutputs = 16;
+constexpr size_t kMaxKeptOutputs = 16;
 
 torch::Tensor stored_values(const torch::Tensor& tensor) {
   return tensor.is_sparse() ? tensor._values() : tensor.detach();
@@ -23,11 +24,6 @@ torch::Tensor stored_values(const torch::Tensor& tensor) {
 bool has_non_finite(const torch::Tensor& tensor) { return !stored_values(tensor).isfinite().all().item<bool>(); }
 
 }  // namespace
-
-std::atomic<int>& ReplayScope::depth() {
-  static std::atomic<int> depth = 0;
-  return depth;
-}
 
 std::vector<double> gradient_norms_of(const ParameterInfos& parameters) {
   std::vector<torch::Tensor> gradients;
@@ -59,7 +55,7 @@ Diagnostic diagnose_non_finite(const ModelView& model, const NonFiniteOrigin& or
   if (const auto broken = std::ranges::find_if(model.parameters, is_broken); broken != model.parameters.end()) {
     diagnostic.parameters = {broken->name};
     return diagnostic.with_note(fmt::format("`{}` itself is not finite", broken->name))
-        .with_help("check its first values, the learning rate, and the optimizer's `eps`");
+        .with_help("check its initialization, the learning rate, and the optimizer's `eps`");
   }
   return diagnostic.with_help("check that operation's input, which may be the batch itself");
 }
@@ -68,7 +64,7 @@ void NonFiniteCheck::note_outputs(const std::vector<torch::Tensor>& outputs) {
   for (const torch::Tensor& output : outputs) {
     const bool is_small = output.has_storage() && output.storage().nbytes() <= kLargestKeptOutput * sizeof(float);
     if (!is_on() || !is_small || !output.requires_grad() || !output.is_floating_point()) continue;
-    if (outputs_.size() == kMostKeptOutputs) outputs_.erase(outputs_.begin());
+    if (outputs_.size() == kMaxKeptOutputs) outputs_.erase(outputs_.begin());
     outputs_.push_back(output.detach());
   }
 }
@@ -80,24 +76,24 @@ bool NonFiniteCheck::vote(const std::vector<double>& norms) const {
   return false;
 }
 
-// Minus infinity is how a mask hides a logit.
+// Minus infinity does not count, since masked logits have that value.
 bool NonFiniteCheck::has_bad_outputs(const std::vector<torch::Tensor>& outputs) const {
   const bool here = std::ranges::any_of(
       outputs, [](const torch::Tensor& output) { return (output.isnan() | output.isposinf()).any().item<bool>(); });
   return std::ranges::count(group_.gather(here), Json(true)) > 0;
 }
 
-void NonFiniteCheck::finish_step(int64_t step, const Circumstances& circumstances) {
+void NonFiniteCheck::finish_step(int64_t step, const StepInfo& info) {
   const std::vector<torch::Tensor> outputs = std::exchange(outputs_, {});
-  steps_in_a_row_ = circumstances.is_non_finite ? steps_in_a_row_ + 1 : 0;
-  if (!circumstances.is_non_finite) return;
-  if (circumstances.uses_float16 && steps_in_a_row_ < kMostOverflowsInARow && !has_bad_outputs(outputs)) return;
+  consecutive_bad_steps_ = info.is_non_finite ? consecutive_bad_steps_ + 1 : 0;
+  if (!info.is_non_finite) return;
+  if (info.uses_float16 && consecutive_bad_steps_ < kMaxConsecutiveOverflows && !has_bad_outputs(outputs)) return;
   is_settled_ = true;
 
-  // The reduction has spread one rank's NaN to all, so each looks at its own batches again.
+  // The reduction has spread one rank's NaN to all, so each rank replays its own batches.
   std::optional<Diagnostic> found;
   bool all_replayed = true;
-  for (int rank = -1; const Json& finding : group_.gather(circumstances.can_replay ? replay(step) : Json())) {
+  for (int rank = -1; const Json& finding : group_.gather(info.can_replay ? replay(step) : Json())) {
     ++rank;
     all_replayed = all_replayed && !finding.is_null();
     if (!finding.is_object()) continue;
@@ -118,7 +114,7 @@ void NonFiniteCheck::finish_step(int64_t step, const Circumstances& circumstance
   log_.diagnose(*found);
 }
 
-// It replays every call, even after a finding, since the other ranks may wait in a collective of the model's.
+// Replays every call, even after a finding, since the other ranks may be waiting in a collective inside the model.
 Json NonFiniteCheck::replay(int64_t step) const {
   const ReplayScope replaying;
   const SavedValues buffers(model_.buffers);
@@ -131,7 +127,7 @@ Json NonFiniteCheck::replay(int64_t step) const {
       const std::optional<NonFiniteOrigin> origin = find_non_finite(model_, call);
       if (!first) first = origin;
     } catch (const std::exception&) {
-      has_failed = true;  // A model need not bear being called twice.
+      has_failed = true;  // A model may not support a second call with the same inputs.
     }
   }
   buffers.restore();

@@ -11,7 +11,7 @@
 
 namespace trainer {
 
-/// What the checks of a wrapped model, and `diagnose_model`, leave alone.
+/// What the checks of a wrapped model and `diagnose_model` do not report.
 struct Exemptions {
   /// The parameters that may go without a gradient.
   NamePredicate allow = [](const std::string&) { return false; };
@@ -21,30 +21,30 @@ struct Exemptions {
 };
 
 struct DataParallelOptions {
-  std::string name;  ///< Of the model's class.
+  std::string name;  ///< The model's class name.
   ReducerOptions reducer = {};
   InitialSync initial_sync = InitialSync::everything;
   bool average_buffers = false;
   /// Whether a parameter stays out of the buckets until its first gradient.
   bool skips_unused = false;
-  /// Whether a finding is raised, and not shown as a warning.
+  /// Whether warnings are raised as errors.
   bool strict = false;
   Exemptions exemptions = {};
   std::chrono::duration<double> stall_timeout = {};
 };
 
-/// What only the language of the script can do. Autograd's threads call these too.
+/// Callbacks into the Python script. Autograd's threads call these too.
 struct ScriptHooks {
   std::function<void(const Diagnostic&)> show;
-  /// Throws an exception that survives the way out of a backward pass.
+  /// Throws the error as a Python exception, which keeps its type when it propagates out of a backward pass.
   std::function<void(const Error&)> raise;
   /// The script's current line.
   std::function<Span()> where;
-  /// The model's calls since the last reduction, each of which gives a stand-in for its loss.
+  /// The model's calls since the last reduction, for replay. Each returns a surrogate loss.
   std::function<std::vector<ForwardPass>()> recent_calls;
   std::function<void()> before_reduction;
   std::function<void()> after_reduction;
-  /// Returns the line that last called the model around its wrapper. The watch for that begins with the first call.
+  /// Returns the line that called the model without its wrapper, if known. The first call installs the hook for that.
   std::function<Span()> find_bypass;
 };
 

@@ -9,12 +9,12 @@
 
 namespace trainer {
 
-/// Notices that the ranks no longer train one model, and finds out why.
+/// Detects that the replicas have diverged, and finds the cause.
 class ReplicaCheck {
  public:
   /// What may explain a difference.
-  struct Circumstances {
-    bool has_strays = false;  ///< On any rank.
+  struct StepInfo {
+    bool has_bypass = false;  ///< On any rank.
     bool has_hook = false;
     bool has_joined = false;
   };
@@ -23,12 +23,12 @@ class ReplicaCheck {
   ReplicaCheck(const ModelView& model, const ScriptHooks& script, const LiveProbe& probe, FindingLog& log,
                Group& group);
 
-  /// After a backward pass that gave the model gradients, although no forward pass of the wrapper led to it. That is
-  /// healthy as long as no update uses them.
-  void note_stray();
-  [[nodiscard]] bool has_strays() const { return has_strays_; }
-  /// On all ranks, after a reduction that none has joined.
-  void finish_step(int64_t step, const Circumstances& circumstances);
+  /// Called after a backward pass that gave the model gradients without a forward pass through the wrapper. That is
+  /// harmless as long as no update uses them.
+  void note_bypass();
+  [[nodiscard]] bool has_bypass() const { return has_bypass_; }
+  /// A collective. Called after a reduction in which no rank had joined.
+  void finish_step(int64_t step, const StepInfo& info);
 
  private:
   [[nodiscard]] Diagnostic diagnose_bypass() const;
@@ -41,10 +41,10 @@ class ReplicaCheck {
   FindingLog& log_;
   Group& group_;
   Registration registration_;
-  uint64_t strays_in_a_row_ = 0;
-  std::optional<std::vector<int64_t>> checksums_;  ///< At an earlier one of those.
-  bool has_strays_ = false;
-  bool has_named_bypass_ = false;
+  uint64_t consecutive_bypasses_ = 0;
+  std::optional<std::vector<int64_t>> checksums_;  ///< Of the parameters, at an earlier one of those bypasses.
+  bool has_bypass_ = false;
+  bool has_reported_bypass_ = false;
   bool is_settled_ = false;  ///< The same on all ranks.
 };
 

@@ -12,14 +12,15 @@
 namespace trainer {
 namespace {
 
-/// By then an idle rank has published a status that is up to date.
+/// After this long, an idle rank has published an up-to-date status.
 constexpr double kSecondsToTrustStatus = 6;
 constexpr double kSecondsToNote = 30;
-constexpr const char* kEvenOut = "give all ranks the same number of batches, or run the loop in `with model.join():`";
+constexpr const char* kUnevenInputsHelp =
+    "give all ranks the same number of batches, or run the loop in `with model.join():`";
 
 const RankStatus& own_of(const Stall& stall) { return stall.ranks[static_cast<size_t>(stall.rank)]; }
 
-/// The ranks that have not begun the reduction, and of which `is_chosen` holds.
+/// The ranks that have not begun the reduction, filtered by `is_chosen`.
 template <class Predicate>
 std::set<int> absent_ranks(const Stall& stall, const Predicate& is_chosen) {
   std::set<int> absent;
@@ -35,7 +36,7 @@ std::set<int> absent_ranks(const Stall& stall) {
   return absent_ranks(stall, [](const RankStatus&) { return true; });
 }
 
-/// `what` has the forms for one rank and for several. It points at where the first of them is, if that is known.
+/// `what` has the singular and the plural wording. The diagnostic points at the first absent rank's line, if known.
 Diagnostic diagnose_absence(const Stall& stall, const std::set<int>& absent, Code code, Severity severity,
                             std::pair<std::string_view, std::string_view> what) {
   const RankStatus& own = own_of(stall);
@@ -59,14 +60,14 @@ std::optional<Diagnostic> find_ended_rank(const Stall& stall) {
   const auto failed = absent_ranks(stall, [](const RankStatus& status) { return status.state == RankState::failed; });
   if (!failed.empty()) {
     return diagnose_absence(stall, failed, Code::rank_died, Severity::error,
-                            {"has ended with an exception", "have ended with an exception"})
-        .with_help("see the traceback there");
+                            {"has exited with an exception", "have exited with an exception"})
+        .with_help("see the failed rank's traceback");
   }
   const auto ended = absent_ranks(stall, [](const RankStatus& status) { return status.state == RankState::ended; });
   if (ended.empty()) return std::nullopt;
   return diagnose_absence(stall, ended, Code::rank_stalled, Severity::error,
-                          {"has left the loop, and has ended", "have left the loop, and have ended"})
-      .with_help(kEvenOut);
+                          {"has left the loop, and has exited", "have left the loop, and have exited"})
+      .with_help(kUnevenInputsHelp);
 }
 
 }  // namespace
@@ -93,7 +94,7 @@ std::optional<Diagnostic> judge_stall(const Stall& stall, double timeout) {
                             {"has left the loop, and waits in another collective",
                              "have left the loop, and wait in another collective"})
         .with_note("neither wait can end before the process group's timeout")
-        .with_help(kEvenOut);
+        .with_help(kUnevenInputsHelp);
   }
   if (stall.seconds < std::min(timeout, kSecondsToNote)) return std::nullopt;
   const std::string waited = fmt::format("the wait has lasted {}", counted(std::llround(stall.seconds), "second"));
@@ -105,17 +106,17 @@ std::optional<Diagnostic> judge_stall(const Stall& stall, double timeout) {
   return diagnose_absence(stall, absent, Code::rank_stalled, Severity::warning,
                           {"has left the loop, or is stuck", "have left the loop, or are stuck"})
       .with_note(waited)
-      .with_help(fmt::format("{}; if the wait is intended, raise `stall_timeout`", kEvenOut));
+      .with_help(fmt::format("{}; if the wait is intended, raise `stall_timeout`", kUnevenInputsHelp));
 }
 
 Diagnostic diagnose_lost_rank(const Stall& stall, const std::string& cause) {
   if (auto ended = find_ended_rank(stall)) return *ended;
   const std::set<int> absent = absent_ranks(stall);
-  if (absent.empty()) return {Code::communication_failed, "the ranks cannot reach one another: " + cause};
+  if (absent.empty()) return {Code::communication_failed, "the ranks cannot communicate: " + cause};
   return diagnose_absence(stall, absent, Code::rank_stalled, Severity::error,
                           {"has left the loop, or has died", "have left the loop, or have died"})
       .with_note(cause)
-      .with_help(kEvenOut);
+      .with_help(kUnevenInputsHelp);
 }
 
 }  // namespace trainer

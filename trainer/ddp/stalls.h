@@ -6,16 +6,16 @@
 
 #include "trainer/base/diagnostic.h"
 
-// Names the rank that the others wait for, in a job that has no supervisor of ours.
+// Identifies the rank that the others are waiting for, in a job that runs without trainer's supervisor.
 namespace trainer {
 
 enum class RankState { running, ended, failed };
 
-/// What a rank has last said about itself.
+/// The status that a rank last published to the store.
 struct RankStatus {
   RankState state = RankState::running;
-  int64_t reductions = 0;    ///< How many it has begun.
-  uint64_t collectives = 0;  ///< The script's own on the process group, since the last reduction.
+  int64_t reductions = 0;    ///< How many the rank has begun.
+  uint64_t collectives = 0;  ///< How many the script has started on the process group since the last reduction.
   Span where = {};
 };
 
@@ -30,10 +30,10 @@ struct Stall {
 };
 
 /// An error if an absent rank has ended. A warning if it waits in a collective that the others will never enter, or
-/// after `timeout` seconds. Else a note after a while, since one rank may well evaluate or save on its own.
+/// after `timeout` seconds. Otherwise a note after a while, since one rank may be evaluating or saving alone.
 [[nodiscard]] std::optional<Diagnostic> judge_stall(const Stall& stall, double timeout);
 
-/// For a wait that the process group has ended with `cause`.
+/// For a handshake that failed with the error text `cause`.
 [[nodiscard]] Diagnostic diagnose_lost_rank(const Stall& stall, const std::string& cause);
 
 }  // namespace trainer

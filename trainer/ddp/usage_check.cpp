@@ -10,11 +10,11 @@ namespace {
 
 constexpr int64_t kUpdatesToJudgeCut = 2;
 constexpr int64_t kStepsToJudgeCut = 3;
-/// Where the script updates by hand. It allows for several of a critic's steps to one of the generator's.
+/// For a script that updates without an optimizer. It allows for a GAN with several critic steps per generator step.
 constexpr int64_t kStepsWithoutOptimizer = 12;
-/// That nothing uses a parameter is weaker evidence than a cut: it may be an expert or a task's head.
+/// An unused parameter is weaker evidence than a cut gradient: it may be a rarely routed expert or another task's head.
 constexpr int64_t kStepsToJudgeUnused = 20;
-/// After the first updates, in which zeros are healthy, and before a run of any length has ended.
+/// Late enough that zero-initialized factors have moved, and early enough for a short run.
 constexpr int64_t kUpdatesToTraceZeros = 4;
 
 }  // namespace
@@ -39,8 +39,8 @@ void UsageCheck::note_update(const std::vector<torch::Tensor>& tensors) {
   }
   if (!is_ours) return;
   has_updated_ = true;
-  // A model that is cut off as a whole has no step.
-  if (++updates_ == kStepsToJudgeCut && steps_ == 0) judge_here(kStepsToJudgeUnused);
+  // If the loss is detached from the entire model, there are updates but no steps.
+  if (++updates_ == kStepsToJudgeCut && steps_ == 0) judge_locally(kStepsToJudgeUnused);
 }
 
 bool UsageCheck::needs_norms() const {
@@ -68,11 +68,11 @@ void UsageCheck::finish_step(const ControlRecord& record, const Votes& votes, Gr
     entry.steps += record.trainable[i] || record.reached[i] ? 1 : 0;
     entry.gradients += record.reached[i] ? 1 : 0;
     if (entry.is_judged || entry.gradients == entry.steps) continue;
-    // One that no optimizer has is not meant to learn.
-    const bool is_meant = votes.has_optimizer ? votes.is_optimized[i] : entry.steps >= kStepsWithoutOptimizer;
+    // A parameter that is in no optimizer is not meant to learn.
+    const bool should_learn = votes.has_optimizer ? votes.is_optimized[i] : entry.steps >= kStepsWithoutOptimizer;
     const bool is_early = entry.gradients == 0 && !entry.is_traced && entry.steps >= kStepsToJudgeCut;
-    is_due[i] = is_meant && (is_early || entry.steps >= kStepsToJudgeUnused);
-    // That only some batches use it is worth a note at the start, and not whenever one happens to leave it out.
+    is_due[i] = should_learn && (is_early || entry.steps >= kStepsToJudgeUnused);
+    // A parameter that only some batches use gets its note at one fixed step, not whenever a batch skips it.
     if (entry.gradients > 0 && steps_ != kStepsToJudgeUnused) is_due[i] = false;
   }
   if (std::ranges::count(is_due, true) == 0) return;
@@ -98,18 +98,19 @@ std::vector<Diagnostic> UsageCheck::judge_some(std::vector<Usage> usage, const s
   return judge(model_.parameters, usage, policy_).diagnostics;
 }
 
-void UsageCheck::judge_here(int64_t least_steps_if_unused) {
+void UsageCheck::judge_locally(int64_t min_steps_if_unused) {
   probe_.catch_up();
   const std::vector<Usage>& usage = probe_.findings().usage;
   std::vector<bool> chosen;
   for (size_t i = 0; i < entries_.size(); ++i) {
     const Entry& entry = entries_[i];
-    const bool is_meant = updates_ == 0 ? entry.steps > 0 : entry.updates > 0;
+    const bool should_learn = updates_ == 0 ? entry.steps > 0 : entry.updates > 0;
     const bool has_none = entry.gradients == 0 && usage[i].gradients == 0 && usage[i].losses > 0;
     const bool is_certain = usage[i].reaches_loss || (model_.parameters[i].pretrained && entry.steps > 0);
-    chosen.push_back(!entry.is_judged && is_meant && has_none && (is_certain || entry.steps >= least_steps_if_unused));
+    chosen.push_back(!entry.is_judged && should_learn && has_none &&
+                     (is_certain || entry.steps >= min_steps_if_unused));
   }
-  for (const Diagnostic& diagnostic : judge_some(usage, chosen)) log_.diagnose_here(diagnostic);
+  for (const Diagnostic& diagnostic : judge_some(usage, chosen)) log_.diagnose_locally(diagnostic);
 }
 
 // Steps between two updates do not count, since a factor that starts at zero moves only with an update.
@@ -129,16 +130,16 @@ void UsageCheck::watch_zeros(const ControlRecord& record, const Votes& votes) {
   }
 }
 
-// For a script that updates by hand.
+// Detects the updates of a script that uses no optimizer.
 bool UsageCheck::has_moved() {
   const std::vector<int64_t> before = std::exchange(checksums_, checksums_of(model_.parameters, torch::kCPU));
   return before != checksums_;
 }
 
 void UsageCheck::finish() {
-  judge_here(kStepsToJudgeCut);
+  judge_locally(kStepsToJudgeCut);
   zeros_.take_probe(probe_.findings().usage);
-  for (const Diagnostic& diagnostic : zeros_.finish_epoch()) log_.diagnose_here(diagnostic);
+  for (const Diagnostic& diagnostic : zeros_.finish_epoch()) log_.diagnose_locally(diagnostic);
 }
 
 }  // namespace trainer

@@ -10,14 +10,14 @@
 
 namespace trainer {
 
-/// Decides when a parameter has gone without a gradient, or with zeros, for long enough to be named. A generator
-/// rightly gets none in its critic's passes, so the optimizers' updates count as well as the steps.
+/// Decides when a parameter has gone without a gradient, or with a zero one, for long enough to be reported. A GAN's
+/// generator correctly gets none in the critic's passes, so optimizer updates are counted as well as steps.
 class UsageCheck {
  public:
-  /// Each has a flag for each parameter. Before a step's record is reduced they are this rank's, and then any rank's.
+  /// The vectors have one flag per parameter. All flags are local until the control record ORs them over the ranks.
   struct Votes {
     std::vector<bool> is_optimized;  ///< An optimizer has had several chances to update it.
-    std::vector<bool> is_nonzero;    ///< Its gradient, if `needs_norms`.
+    std::vector<bool> is_nonzero;    ///< Its gradient is not zero. Only meaningful if `needs_norms`.
     bool has_optimizer = false;
     bool has_updated = false;  ///< Since the last step.
   };
@@ -25,15 +25,15 @@ class UsageCheck {
   /// The arguments must outlive this.
   UsageCheck(const ModelView& model, const UsagePolicy& policy, LiveProbe& probe, FindingLog& log);
 
-  /// After an optimizer's update of these tensors, which may be of any model.
+  /// Called after an optimizer has updated `tensors`, which may belong to any model.
   void note_update(const std::vector<torch::Tensor>& tensors);
 
   [[nodiscard]] bool needs_norms() const;
-  /// `norms` may be empty unless they are needed.
+  /// `norms` may be empty unless `needs_norms`.
   [[nodiscard]] Votes vote(const std::vector<double>& norms);
-  /// On all ranks.
+  /// A collective.
   void finish_step(const ControlRecord& record, const Votes& votes, Group& group);
-  /// Names what is left to name when the loop has ended, without the other ranks.
+  /// Reports the remaining findings when the loop has ended, without a collective.
   void finish();
 
  private:
@@ -41,12 +41,12 @@ class UsageCheck {
     int64_t updates = 0;
     int64_t steps = 0;  ///< In which it was trainable on any rank.
     int64_t gradients = 0;
-    bool is_traced = false;  ///< All ranks' traces have been asked about it.
+    bool is_traced = false;  ///< The merged traces of all ranks have been checked for it.
     bool is_judged = false;
   };
 
-  void judge_here(int64_t least_steps_if_unused);
-  /// Gives the diagnostics for the `chosen`, which are never judged again.
+  void judge_locally(int64_t min_steps_if_unused);
+  /// Returns the diagnostics for the `chosen` parameters, which are never judged again.
   [[nodiscard]] std::vector<Diagnostic> judge_some(std::vector<Usage> usage, const std::vector<bool>& chosen);
   void watch_zeros(const ControlRecord& record, const Votes& votes);
   [[nodiscard]] bool has_moved();
