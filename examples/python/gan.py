@@ -15,7 +15,7 @@ class Gan(nn.Module):
         self.discriminator = nn.Sequential(nn.Linear(1, 16), nn.Tanh(), nn.Linear(16, 1))
 
     def forward(self, noise: torch.Tensor, real: torch.Tensor | None = None) -> torch.Tensor:
-        """The discriminator's loss if there are real samples, and else the generator's."""
+        """The discriminator's loss if there are real samples, otherwise the generator's."""
         fake = self.generator(noise)
         if real is None:
             return softplus(-self.discriminator(fake)).mean()

@@ -1,4 +1,4 @@
-"""An edit has left a layer behind. Run it with `torchrun --nproc-per-node 2`."""
+"""A model with a layer that `forward` never calls. Run it with `torchrun --nproc-per-node 2`."""
 
 import torch
 import torch.distributed as dist

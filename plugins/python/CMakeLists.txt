@@ -1,9 +1,9 @@
-# It needs no Python to build: it opens the library of the user's own interpreter at run time.
+# The plugin needs no Python to build: it loads the user's own libpython at run time.
 trainer_add_plugin(python SOURCES
   allennlp.cpp environment.cpp interpreter.cpp plain.cpp python.cpp python_model.cpp python_source.cpp signatures.cpp)
 target_link_libraries(python PRIVATE ${CMAKE_DL_LIBS})
 
-# The package that it imports lies beside it.
+# The Python package that the plugin imports is installed next to it.
 file(GLOB host_files CONFIGURE_DEPENDS trainer_host/*.py)
 set(host_folder "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/trainer/plugins/python/trainer_host")
 set(copies "")

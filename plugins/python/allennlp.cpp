@@ -59,7 +59,7 @@ class AllenNlpReader final : public ExternalReader {
   Object reader_;
 };
 
-/// `PythonModel` does its work, since a callback cannot change the model.
+/// A placeholder for `track_epoch_callback`. `PythonModel` sets the epoch, since a callback cannot change the model.
 struct EpochTracker final : Callback {};
 
 bool tracks_epoch(const Place& root) {
@@ -95,7 +95,7 @@ std::any read_allennlp_reader(const Signatures& signatures, const Json& signatur
       [block = node->value](PretrainedStore&) { return std::make_shared<AllenNlpReader>(block); });
 }
 
-/// It has no factory, since `AllenNlpReader` builds it from the instances.
+/// Returns no factory, since `AllenNlpReader` builds the vocabulary from the instances.
 std::any read_allennlp_vocabulary(const Signatures& signatures, const Json& signature, Fields& fields,
                                   const Node* node) {
   signatures.declare(signature, fields);

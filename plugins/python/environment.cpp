@@ -21,7 +21,7 @@ namespace trainer::python {
 namespace {
 
 constexpr const char* kChooseAnother =
-    "`scripts/python-environment` sets up a Python that fits; `TRAINER_PYTHON` names the one to use";
+    "`scripts/python-environment` sets up a compatible Python; `TRAINER_PYTHON` selects the interpreter";
 
 Path library_with(const void* symbol) {
   Dl_info library{};
@@ -29,7 +29,7 @@ Path library_with(const void* symbol) {
   return library.dli_fname;
 }
 
-Diagnostic unfit(std::string message) {
+Diagnostic unusable_python(std::string message) {
   return Diagnostic(Code::invalid_plugin, std::move(message)).with_help(kChooseAnother);
 }
 
@@ -47,7 +47,9 @@ std::string output_of(std::vector<std::string> command) {
   const int failure = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   close(ends[1]);
-  if (failure != 0) throw Error(unfit(fmt::format("`{}` cannot be run: {}", command[0], std::strerror(failure))));
+  if (failure != 0) {
+    throw Error(unusable_python(fmt::format("`{}` cannot be run: {}", command[0], std::strerror(failure))));
+  }
   std::string output;
   while (read_some(reading, command[0], output)) continue;
   waitpid(child, nullptr, 0);
@@ -55,12 +57,12 @@ std::string output_of(std::vector<std::string> command) {
 }
 
 /// What `trainer_host/environment.py` prints.
-Json ask_python(const std::vector<std::string>& packages) {
+Json query_python(const std::vector<std::string>& packages) {
   const std::string python = environment_variable("TRAINER_PYTHON").value_or("python3");
   std::vector<std::string> command = {python, host_folder() / "trainer_host" / "environment.py"};
   command.insert(command.end(), packages.begin(), packages.end());
   const Json facts = try_parse_json(split(trimmed(output_of(command)), '\n').back());
-  if (!facts.is_object()) throw Error(unfit(fmt::format("`{}` does not answer as a Python 3 does", python)));
+  if (!facts.is_object()) throw Error(unusable_python(fmt::format("`{}` is not a working Python 3", python)));
   return facts;
 }
 
@@ -72,29 +74,32 @@ std::string build_name(const std::string& version, const std::string& cuda) {
                      cuda.empty() ? "the CPU" : "CUDA " + cuda.substr(0, cuda.find('.')));
 }
 
-/// The libtorch that this process has loaded also serves Python's `torch`, whichever build that came with.
+/// Python's `torch` will use the libtorch that this process has already loaded, so the two builds must match.
 void check_torch(const Json& torch, const std::string& python) {
-  if (torch.is_null()) throw Error(unfit(fmt::format("`{}` has no PyTorch", python)));
+  if (torch.is_null()) throw Error(unusable_python(fmt::format("`{}` has no PyTorch", python)));
   const auto& cuda = at::detail::getCUDAHooks();
   const std::string ours =
       build_name(TORCH_VERSION, cuda.hasCUDART() ? std::to_string(cuda.versionCUDART() / 1000) : "");
   const std::string theirs = build_name(torch.at("version"), torch.at("cuda"));
   if (theirs == ours) return;
-  Diagnostic error = unfit(fmt::format("`{}` has PyTorch {}, but trainer has libtorch {}", python, theirs, ours));
-  throw Error(error.with_note("one process can have only one of them")
-                  .with_note(fmt::format("trainer can also be built against that one, in `{}`; see docs/building.md",
-                                         Path(torch.at("libraries").get<std::string>()).parent_path().string())));
+  Diagnostic error =
+      unusable_python(fmt::format("`{}` has PyTorch {}, but trainer has libtorch {}", python, theirs, ours));
+  throw Error(
+      error.with_note("a process can load only one libtorch")
+          .with_note(fmt::format("trainer can also be built against that PyTorch, in `{}`; see docs/building.md",
+                                 Path(torch.at("libraries").get<std::string>()).parent_path().string())));
 }
 
 Environment check_environment() {
-  const Json facts = ask_python({});
+  const Json facts = query_python({});
   Environment found{facts.at("executable"), facts.at("version"), facts.at("library")};
   if (facts.at("is_supported") == false) {
-    throw Error(unfit(fmt::format("`{}` is Python {}, but 3.10 or later is needed", found.executable, found.version)));
+    throw Error(unusable_python(
+        fmt::format("`{}` is Python {}, but 3.10 or later is needed", found.executable, found.version)));
   }
   check_torch(facts.at("torch"), found.executable);
   if (found.library.empty()) {
-    throw Error(unfit(fmt::format("`{}` has no shared library, so it cannot be embedded", found.executable))
+    throw Error(unusable_python(fmt::format("`{}` has no shared library, so it cannot be embedded", found.executable))
                     .with_note("Debian and Ubuntu have it in the package `libpython3-dev`"));
   }
   return found;
@@ -114,12 +119,12 @@ const Environment& checked_environment() {
 std::optional<std::string> find_obstacle(const std::string& package) {
   if (package.empty() || package.starts_with('.')) return "it is not the name of a Python package either";
   try {
-    const Json facts = ask_python({package});
+    const Json facts = query_python({package});
     if (facts.at("missing").empty()) return std::nullopt;
-    return fmt::format("nor does `{}` find a Python package of that name, installed or in the working folder",
+    return fmt::format("`{}` cannot find a Python package of that name either, installed or in the working folder",
                        facts.at("executable").get<std::string>());
   } catch (const Error& error) {
-    return "as for a Python package, " + error.diagnostics().front().message;
+    return "it cannot be looked up as a Python package: " + error.diagnostics().front().message;
   }
 }
 

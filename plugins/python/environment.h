@@ -5,7 +5,7 @@
 
 #include "trainer/io/files.h"
 
-// The user's Python: `TRAINER_PYTHON`, or else `python3`. It is asked in a process of its own, which takes no import.
+// The user's Python: `TRAINER_PYTHON`, or else `python3`. It is queried in a subprocess, without importing PyTorch.
 namespace trainer::python {
 
 struct Environment {
@@ -14,10 +14,10 @@ struct Environment {
   std::string library;  ///< Its `libpython`.
 };
 
-/// Throws `invalid-plugin` if it cannot be embedded, or if its PyTorch is not the libtorch of this process.
+/// Throws `invalid-plugin` if the interpreter cannot be embedded, or if its PyTorch does not match our libtorch.
 [[nodiscard]] const Environment& checked_environment();
 
-/// Why it cannot import `package`.
+/// Why the interpreter cannot import `package`, or nothing if it finds the package.
 [[nodiscard]] std::optional<std::string> find_obstacle(const std::string& package);
 
 /// The folder that has the package `trainer_host`.

@@ -35,8 +35,8 @@ class CPython {
   void (*set_program_name)(const wchar_t*) = find<void(const wchar_t*)>("Py_SetProgramName");
   void (*initialize)(int) = find<void(int)>("Py_InitializeEx");
   void* (*save_thread)() = find<void*()>("PyEval_SaveThread");
-  int (*take_gil)() = find<int()>("PyGILState_Ensure");
-  void (*give_gil)(int) = find<void(int)>("PyGILState_Release");
+  int (*acquire_gil)() = find<int()>("PyGILState_Ensure");
+  void (*release_gil)(int) = find<void(int)>("PyGILState_Release");
   int (*has_gil)() = find<int()>("PyGILState_Check");
   void (*before_fork)() = find<void()>("PyOS_BeforeFork");
   void (*after_fork_in_parent)() = find<void()>("PyOS_AfterFork_Parent");
@@ -48,7 +48,7 @@ class CPython {
   PyObject* (*call_method)(PyObject*, const char*, const char*,
                            ...) = find<PyObject*(PyObject*, const char*, const char*, ...)>("PyObject_CallMethod");
   char* (*text_of_bytes)(PyObject*) = find<char*(PyObject*)>("PyBytes_AsString");
-  void (*release)(PyObject*) = find<void(PyObject*)>("Py_DecRef");
+  void (*decref)(PyObject*) = find<void(PyObject*)>("Py_DecRef");
   PyObject* (*pending_error)() = find<PyObject*()>("PyErr_Occurred");
   void (*print_error)() = find<void()>("PyErr_Print");
 };
@@ -62,15 +62,15 @@ class Interpreter {
 
   [[nodiscard]] Json call(const Json& request) const {
     const std::string text = request.dump(-1, ' ', false, Json::error_handler_t::replace);
-    const int state = api_.take_gil();
-    const auto give_back = c10::make_scope_exit([&] { api_.give_gil(state); });
+    const int state = api_.acquire_gil();
+    const auto release_on_exit = c10::make_scope_exit([&] { api_.release_gil(state); });
     if (api_.pending_error() != nullptr) api_.print_error();  // It goes to the rank's log, and to `sys.last_value`.
     CPython::PyObject* reply = api_.call_method(bridge_, "call", "y", text.c_str());
     if (reply == nullptr) {
       api_.print_error();
       throw Error(Code::internal_error, "the call into Python failed");
     }
-    const auto free_reply = c10::make_scope_exit([&] { api_.release(reply); });
+    const auto free_reply = c10::make_scope_exit([&] { api_.decref(reply); });
     return parse_json(api_.text_of_bytes(reply));
   }
 
@@ -78,7 +78,7 @@ class Interpreter {
   explicit Interpreter(const Environment& environment) : api_(open_library(environment.library)) {
     set_defaults();
     api_.set_program_name(api_.decode_locale(environment.executable.c_str(), nullptr));
-    // Importing `signal` would make an interrupt wait for the next line of Python.
+    // Importing `signal` installs Python's SIGINT handler, which acts only when Python code runs, so restore ours.
     struct sigaction interrupt{};
     sigaction(SIGINT, nullptr, &interrupt);
     api_.initialize(/*install_signal_handlers=*/0);
@@ -99,7 +99,7 @@ class Interpreter {
         [] { after_fork(get().api_.after_fork_in_child); });
   }
 
-  /// Globally, since extension modules expect Python's symbols in the process.
+  /// Uses `RTLD_GLOBAL`, since extension modules expect Python's symbols in the process.
   static void* open_library(const std::string& file) {
     void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_GLOBAL);
     if (library != nullptr) return library;
@@ -109,16 +109,16 @@ class Interpreter {
   static void set_defaults() {
     setenv("PYTHONHASHSEED", "0", /*replace=*/0);  // The order of a set is then the same in a resumed run.
     setenv("PYTHONUNBUFFERED", "1", 0);
-    setenv("PYTORCH_NVML_BASED_CUDA_CHECK", "1", 0);  // `torch.cuda.is_available()` then leaves CUDA fit for a fork.
+    setenv("PYTORCH_NVML_BASED_CUDA_CHECK", "1", 0);  // `torch.cuda.is_available()` then does not initialize CUDA.
     setenv("TOKENIZERS_PARALLELISM", "false", 0);
     setenv("TQDM_DISABLE", "1", 0);
   }
 
-  /// A fork that Python makes holds the GIL, and does all this by itself.
+  /// When Python itself forks, it holds the GIL and runs its own fork hooks.
   static void before_fork() {
     const CPython& api = get().api_;
     if (api.has_gil() != 0) return;
-    gil_before_fork = api.take_gil();
+    gil_before_fork = api.acquire_gil();
     api.before_fork();
   }
 
@@ -126,7 +126,7 @@ class Interpreter {
     const std::optional<int> state = std::exchange(gil_before_fork, std::nullopt);
     if (!state) return;
     finish();
-    get().api_.give_gil(*state);
+    get().api_.release_gil(*state);
   }
 
   static inline thread_local std::optional<int> gil_before_fork;
@@ -141,9 +141,9 @@ Code code_named(const std::string& name) {
 
 Json send(const Json& target, const char* name, const std::vector<Json>& arguments,
           const std::vector<Object>& objects) {
-  Json numbers = Json::array();
-  for (const Object& object : objects) numbers.push_back(object.number());
-  Json reply = Interpreter::get().call(Json::array({target, name, numbers, arguments}));
+  Json handles = Json::array();
+  for (const Object& object : objects) handles.push_back(object.handle());
+  Json reply = Interpreter::get().call(Json::array({target, name, handles, arguments}));
   if (reply.contains("result")) return std::move(reply.at("result"));
   const Json& error = reply.at("error");
   if (!error.contains("code")) throw PythonError(error);
@@ -162,14 +162,14 @@ void PythonError::add_frames(Diagnostic& diagnostic) const {
   for (const Json& note : error_->at("notes")) diagnostic.with_note(note);
 }
 
-Object::Object(const Json& number)
-    : number_(new int64_t(number.get<int64_t>()), [](const int64_t* held) {
+Object::Object(const Json& handle)
+    : handle_(new int64_t(handle.get<int64_t>()), [](const int64_t* held) {
         std::ignore = Interpreter::get().call(Json::array({*held, "release", Json::array(), Json::array()}));
         delete held;
       }) {}
 
 Json Object::call(const char* method, const std::vector<Json>& arguments, const std::vector<Object>& objects) const {
-  return send(number(), method, arguments, objects);
+  return send(handle(), method, arguments, objects);
 }
 
 Json call_host(const char* module, const char* function, const std::vector<Json>& arguments,

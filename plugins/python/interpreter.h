@@ -9,11 +9,11 @@
 
 #include "trainer/base/diagnostic.h"
 
-// Calls into the package `trainer_host`, in an interpreter that starts with the first of them and never ends. Any
-// thread may call, and the process may fork in between: each call takes the GIL and gives it back.
+// Calls into the package `trainer_host`. The interpreter starts with the first call, and is never finalized. Any
+// thread may call, and the process may fork between calls: each call acquires and releases the GIL.
 namespace trainer::python {
 
-/// An exception of Python code. One that the host raises to refuse something comes as an `Error` instead.
+/// An exception raised by Python code. A `RefusalError` of `trainer_host` is thrown as an `Error` instead.
 class PythonError : public std::runtime_error {
  public:
   explicit PythonError(const Json& error);
@@ -28,27 +28,27 @@ class PythonError : public std::runtime_error {
 /// A Python object, which lives as long as any copy of this.
 class Object {
  public:
-  /// `number` is how a call has returned it.
-  explicit Object(const Json& number);
+  /// `handle` is the integer that a call returned for the object.
+  explicit Object(const Json& handle);
 
   /// The method gets `objects` before the other `arguments`.
   Json call(const char* method, const std::vector<Json>& arguments = {},  // NOLINT(modernize-use-nodiscard)
             const std::vector<Object>& objects = {}) const;
-  [[nodiscard]] int64_t number() const { return *number_; }
+  [[nodiscard]] int64_t handle() const { return *handle_; }
 
  private:
-  std::shared_ptr<const int64_t> number_;
+  std::shared_ptr<const int64_t> handle_;
 };
 
-/// The same for a function of one of the host's modules.
+/// Like `Object::call`, for a function in a module of `trainer_host`.
 Json call_host(const char* module, const char* function, const std::vector<Json>& arguments = {},
                const std::vector<Object>& objects = {});
 
-/// A tensor that this thread's last call has returned.
+/// The tensor at `address`, which must come from this thread's last call: Python keeps only that result alive.
 [[nodiscard]] torch::Tensor tensor_from(const Json& address);
 [[nodiscard]] Json address_of(const torch::Tensor& tensor);
 
-/// What Python code has raised inside autograd, whose own exception has no frames.
+/// The exception that Python code raised inside a backward pass, if any. Autograd's own exception has no Python frames.
 [[nodiscard]] std::optional<PythonError> take_pending_error();
 
 /// Returns `action()`. A `PythonError` from it becomes an `Error` that begins with `subject`, as in "the reader".

@@ -1,4 +1,4 @@
-// The type `python`: any `nn.Module` as the model, and any map-style data set as the reader.
+// The type `python`: any `nn.Module` as the model, and any map-style dataset as the reader.
 
 #include <fmt/format.h>
 
@@ -37,12 +37,12 @@ const Signatures& plain_signatures() {
 }
 
 /// Calls `plain.FUNCTION` with the dotted name at `key`. A failure is reported there, and gives null.
-Json ask_about(const Node* block, const char* key, const char* function) {
+Json inspect_dotted_name(const Node* block, const char* key, const char* function) {
   if (block == nullptr || !block->value.value(key, Json()).is_string()) return nullptr;
   const Place place = block->place / key;
   const std::string name = block->value.at(key);
   if (block->registry.python().packages.empty()) {
-    place.report(place.diagnose(Code::invalid_plugin, fmt::format("`{}` is in no included package", name))
+    place.report(place.diagnose(Code::invalid_plugin, fmt::format("`{}` is not in an included package", name))
                      .with_help(fmt::format("pass `--include-package {}`", name.substr(0, name.find('.')))));
     return nullptr;
   }
@@ -63,7 +63,7 @@ bool has_option(const Json& signature, const std::string& name) {
   return !signature.is_null() && std::ranges::any_of(signature.at("options"), is_it);
 }
 
-/// Declares the constructor's arguments. Without a `signature`, they can be any.
+/// Declares the constructor's arguments. Without a `signature`, any key is accepted.
 void declare_arguments(const Json& signature, Fields& fields, const std::set<std::string>& own_keys) {
   signature.is_null() ? fields.allow_other_keys() : plain_signatures().declare(signature, fields, own_keys);
 }
@@ -73,9 +73,9 @@ std::any read_model(Fields& fields, const Node* node) {
   Model::CommonOptions common;
   std::set<std::string> own_keys = {"type", "class"};
   fields("class", name, "The dotted name of an `nn.Module` in an included package.").required();
-  const Json signature = ask_about(node, "class", "model_signature");
+  const Json signature = inspect_dotted_name(node, "class", "model_signature");
   if (!has_option(signature, "initializer")) {
-    fields(*own_keys.insert("initializer").first, common.initializer, "Gives parameters other first values.");
+    fields(*own_keys.insert("initializer").first, common.initializer, "Overrides the initial values of parameters.");
   }
   if (!has_option(signature, "regularizer")) {
     fields(*own_keys.insert("regularizer").first, common.regularizer, "Adds a penalty on the weights to the loss.");
@@ -93,11 +93,11 @@ std::any read_reader(Fields& fields, const Node* node) {
   std::string name;
   std::optional<std::string> collate;
   const std::set<std::string> own_keys = {"type", "class", "collate"};
-  fields("class", name, "The dotted name of a map-style data set, whose first argument is the data's path.").required();
+  fields("class", name, "The dotted name of a map-style dataset, whose first argument is the data's path.").required();
   fields("collate", collate,
          "A function from rows to a batch. By default the class's `collate_fn`, or else PyTorch's.");
-  const Json signature = ask_about(node, "class", "reader_signature");
-  if (!signature.is_null()) ask_about(node, "collate", "check_collate");
+  const Json signature = inspect_dotted_name(node, "class", "reader_signature");
+  if (!signature.is_null()) inspect_dotted_name(node, "collate", "check_collate");
   declare_arguments(signature, fields, own_keys);
   if (node == nullptr || !fields.read(*node)) return {};
   const std::vector<Json> arguments = {name, collate ? Json(*collate) : Json(), arguments_in(node->value, own_keys)};
@@ -112,7 +112,7 @@ void register_plain_types(Registry& registry) {
   registry.add_entry(Model::kKind, kPythonPlugin,
                      {"A PyTorch module that returns its loss. The other keys are its arguments.", read_model});
   registry.add_entry(DatasetReader::kKind, kPythonPlugin,
-                     {"A PyTorch data set, for a `python` model. The other keys are its arguments.", read_reader});
+                     {"A PyTorch dataset, for a `python` model. The other keys are its arguments.", read_reader});
 }
 
 void describe_plain_class(const std::string& name, Registry& registry) {

@@ -6,7 +6,7 @@
 
 namespace trainer::python {
 
-/// The model and the reader of the type `python`.
+/// Registers the model and the reader of the type `python`.
 void register_plain_types(Registry& registry);
 /// Adds the class with a dotted `name` as a type of its own, for `describe`.
 void describe_plain_class(const std::string& name, Registry& registry);
@@ -15,7 +15,7 @@ void describe_plain_class(const std::string& name, Registry& registry);
 void use_allennlp(const Json& config, Registry& registry);
 void describe_allennlp(Registry& registry);
 
-/// Tells Python which packages `registry` includes, and starts it if necessary.
+/// Tells Python which packages `registry` includes, starting the interpreter if necessary.
 void include_packages(const Registry& registry);
 
 /// `block` without the keys that are trainer's own.

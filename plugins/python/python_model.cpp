@@ -5,7 +5,7 @@
 namespace trainer::python {
 namespace {
 
-/// Stands for a Python module.
+/// The C++ counterpart of a Python submodule.
 struct MirroredModule final : Module {
   bool pretrained = false;
   bool grows = false;
@@ -14,7 +14,7 @@ struct MirroredModule final : Module {
   [[nodiscard]] bool grows_with_vocabulary() const override { return grows; }
 };
 
-/// All of a model's metrics, as one.
+/// All of a Python model's metrics, presented as one `Metric`.
 class PythonMetrics final : public Metric {
  public:
   explicit PythonMetrics(Object model) : model_(std::move(model)) {}
@@ -47,7 +47,7 @@ PythonModel::PythonModel(const std::function<Json()>& build, bool tracks_epoch)
   if (environment_variable("WORLD_SIZE")) call_host("process", "log_stacks");
   mirror(model_.call("tensors"));
   register_metric(std::make_shared<PythonMetrics>(model_));
-  if (tracks_epoch) model_.call("tell", {"track_epoch", 0});
+  if (tracks_epoch) model_.call("call_hook", {"track_epoch", 0});
 }
 
 void PythonModel::mirror(const Json& tensors) {
@@ -112,11 +112,11 @@ void PythonModel::train(bool on) {
 }
 
 void PythonModel::begin_epoch(int64_t epoch) {
-  if (tracks_epoch_) model_.call("tell", {"track_epoch", epoch});
-  mirror(model_.call("tell", {"begin_epoch", epoch}));
+  if (tracks_epoch_) model_.call("call_hook", {"track_epoch", epoch});
+  mirror(model_.call("call_hook", {"begin_epoch", epoch}));
 }
 
-void PythonModel::after_update(int64_t step) { mirror(model_.call("tell", {"after_update", step})); }
+void PythonModel::after_update(int64_t step) { mirror(model_.call("call_hook", {"after_update", step})); }
 
 void PythonModel::after_move() const {
   for (const Parameter& parameter : parameters_of(*this)) {

@@ -8,10 +8,10 @@
 
 namespace trainer::python {
 
-/// A `trainer_host.model.Model`. Its modules are mirrored here, and hold the very tensors that Python has.
+/// A `trainer_host.model.Model`. Its modules are mirrored here, and share their tensors with Python.
 class PythonModel final : public ExternalModel, public DeviceListener {  // NOLINT(misc-multiple-inheritance)
  public:
-  /// `build` returns the Python object. With `tracks_epoch`, that is told of each epoch as AllenNLP's callback does.
+  /// `build` returns the Python object. `tracks_epoch` keeps its `epoch` current, like `track_epoch_callback`.
   explicit PythonModel(const std::function<Json()>& build, bool tracks_epoch = false);
 
   Output forward(const Batch& batch) override;
@@ -28,7 +28,7 @@ class PythonModel final : public ExternalModel, public DeviceListener {  // NOLI
   void restore_attributes(const Json& attributes) override;
 
  private:
-  /// `tensors` is null if Python has replaced none.
+  /// Rebuilds the module tree from `tensors`, which is null if Python has replaced no parameter or buffer.
   void mirror(const Json& tensors);
 
   Object model_;

@@ -23,7 +23,7 @@ Object PythonSource::make_batch(const Rows& rows, c10::Device device) const {
   return Object(source_.call("batch", {Json(rows), device.str()}));
 }
 
-std::optional<size_t> PythonSource::only_failing_row(const Rows& rows) const {
+std::optional<size_t> PythonSource::first_failing_row(const Rows& rows) const {
   Rows failing;
   for (const size_t row : rows) {
     try {
@@ -41,7 +41,7 @@ Batch PythonSource::batch(Rows rows, c10::Device device) const {
     return {*this, std::move(rows), std::any(std::move(content)), device};
   } catch (Error& error) {
     Diagnostic& diagnostic = error.diagnostics().front().with_note("the batch has " + origin(rows));
-    if (const auto row = only_failing_row(rows)) diagnostic.with_note("it fails for " + origin({*row}));
+    if (const auto row = first_failing_row(rows)) diagnostic.with_note("it fails for " + origin({*row}));
     throw;
   }
 }

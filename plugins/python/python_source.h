@@ -24,12 +24,13 @@ class PythonSource final : public ExternalSource {
   [[nodiscard]] std::vector<std::string> fields() const override;
   [[nodiscard]] std::vector<int32_t> lengths(const std::string& field) const override;
   [[nodiscard]] std::string origin(const Rows& rows) const override;
-  /// That of the file, if the location is one. The rows may be too costly to make, or differ each time.
+  /// The file's checksum, if the location is a file. Rows are not hashed, since they may be costly or random.
   [[nodiscard]] std::map<std::string, uint64_t> checksums() const override { return checksums_; }
 
  private:
   [[nodiscard]] Object make_batch(const Rows& rows, c10::Device device) const;
-  [[nodiscard]] std::optional<size_t> only_failing_row(const Rows& rows) const;
+  /// The first row that fails in a batch of its own, unless all of them do.
+  [[nodiscard]] std::optional<size_t> first_failing_row(const Rows& rows) const;
 
   Object source_;
   std::string location_;
@@ -40,12 +41,12 @@ class PythonSource final : public ExternalSource {
   mutable std::map<std::string, std::vector<int32_t>> lengths_;
 };
 
-/// Returns `open()`. A failure names the location.
+/// Wraps the Python source that `open` returns. An error names `location`.
 [[nodiscard]] std::shared_ptr<ExternalSource> open_source(const std::string& location,
                                                           const std::function<Json()>& open,
                                                           std::vector<int64_t> lines = {});
 
-/// A `SavedVocabulary` of `trainer_host.allennlp_data`, and back.
+/// Convert to and from a `SavedVocabulary` of `trainer_host.allennlp_data`.
 [[nodiscard]] Json vocabulary_to_json(const Vocabulary& vocabulary);
 [[nodiscard]] Vocabulary vocabulary_from_json(const Json& saved);
 

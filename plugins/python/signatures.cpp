@@ -8,27 +8,28 @@
 namespace trainer::python {
 namespace {
 
-/// Whether `value` is of the right sort, whatever is inside it. AllenNLP takes integers and booleans for each other.
+/// Whether `value` has the right JSON type, ignoring its items. AllenNLP lets integers and booleans substitute for
+/// each other.
 bool fits(const Json& shape, const Json& value) {
-  const std::string sort = shape.at("is");
-  if (sort == "boolean" || sort == "integer") return value.is_boolean() || value.is_number_integer();
-  if (sort == "number") return value.is_number();
-  if (sort == "string") return value.is_string();
-  if (sort == "list" || sort == "tuple") return value.is_array();
-  if (sort == "map" || sort == "block") return value.is_object();
-  if (sort == "component") return value.is_object() || value.is_string();
-  return sort == "any" || std::ranges::any_of(shape.at("of"), [&](const Json& part) { return fits(part, value); });
+  const std::string category = shape.at("is");
+  if (category == "boolean" || category == "integer") return value.is_boolean() || value.is_number_integer();
+  if (category == "number") return value.is_number();
+  if (category == "string") return value.is_string();
+  if (category == "list" || category == "tuple") return value.is_array();
+  if (category == "map" || category == "block") return value.is_object();
+  if (category == "component") return value.is_object() || value.is_string();
+  return category == "any" || std::ranges::any_of(shape.at("of"), [&](const Json& part) { return fits(part, value); });
 }
 
 /// "list of integer"
 std::string title_of(const Json& shape) {
-  const std::string sort = shape.at("is");
-  if (sort == "component") return shape.at("name");
-  if (!shape.contains("of")) return sort == "any" ? "value" : sort;
+  const std::string category = shape.at("is");
+  if (category == "component") return shape.at("name");
+  if (!shape.contains("of")) return category == "any" ? "value" : category;
   std::vector<std::string> parts;
   for (const Json& part : shape.at("of")) parts.push_back(title_of(part));
-  if (sort == "tuple") return "[" + join(parts, ", ") + "]";
-  return (sort == "list" || sort == "map" ? sort + " of " : "") + join(parts, " or ");
+  if (category == "tuple") return "[" + join(parts, ", ") + "]";
+  return (category == "list" || category == "map" ? category + " of " : "") + join(parts, " or ");
 }
 
 std::string expectation_of(const Json& shape) {
@@ -78,17 +79,17 @@ void Signatures::check(const Json& shape, const Node& node, Timing timing) const
   // AllenNLP takes a `_pretrained` module from an archive.
   if (node.value.is_null() || node.value.contains("_pretrained")) return;
   if (!node.expect(fits(shape, node.value), expectation_of(shape))) return;
-  const std::string sort = shape.at("is");
-  if (sort == "component") {
+  const std::string category = shape.at("is");
+  if (category == "component") {
     const auto kind = kinds().find(shape.at("name"));
     const Registry& registry = timing == Timing::eager ? eager_ : lazy_;
     std::ignore = registry.read({kind.key(), kind->at("default").get_ref<const std::string&>()}, node);
-  } else if (sort == "block") {
+  } else if (category == "block") {
     Fields fields;
     declare(catalog_.at("blocks").at(shape.at("name")), fields, {}, timing);
     std::ignore = fields.read(node);
   } else if (shape.contains("of")) {
-    check_parts(shape, node, sort == "lazy" ? Timing::lazy : timing);
+    check_parts(shape, node, category == "lazy" ? Timing::lazy : timing);
   }
 }
 
@@ -101,8 +102,8 @@ void Signatures::check_parts(const Json& shape, const Node& node, Timing timing)
   } else if (shape.at("is") == "tuple") {
     for (size_t i = 0; i < std::min(parts.size(), node.value.size()); ++i) check(parts[i], node[i], timing);
   } else {
-    const auto is_meant = [&](const Json& part) { return fits(part, node.value); };
-    if (std::ranges::count_if(parts, is_meant) == 1) check(*std::ranges::find_if(parts, is_meant), node, timing);
+    const auto matches = [&](const Json& part) { return fits(part, node.value); };
+    if (std::ranges::count_if(parts, matches) == 1) check(*std::ranges::find_if(parts, matches), node, timing);
   }
 }
 

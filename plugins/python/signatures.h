@@ -16,7 +16,7 @@ class Signatures {
   Signatures(const Signatures&) = delete;
   Signatures& operator=(const Signatures&) = delete;
 
-  /// Declares the options of `signature`, but for those that are `taken`. This must outlive `fields`.
+  /// Declares the options of `signature`, except those in `taken`. This must outlive `fields`.
   void declare(const Json& signature, Fields& fields, const std::set<std::string>& taken = {}) const;
 
   [[nodiscard]] const Json& kinds() const { return catalog_.at("kinds"); }

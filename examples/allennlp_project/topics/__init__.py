@@ -1,4 +1,4 @@
-"""An AllenNLP project with a reader, a model and a predictor of its own. Nothing here knows of trainer."""
+"""An AllenNLP project with a reader, a model and a predictor of its own. Nothing here depends on trainer."""
 
 import csv
 from collections.abc import Iterator

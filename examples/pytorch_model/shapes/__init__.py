@@ -1,4 +1,4 @@
-"""A torchvision ResNet that tells shapes apart. Nothing here knows of trainer."""
+"""A torchvision ResNet that classifies shapes. Nothing here depends on trainer."""
 
 import csv
 from pathlib import Path
@@ -13,7 +13,7 @@ SHAPES = ["disk", "ring", "square"]
 
 
 class Drawings(Dataset[dict[str, Any]]):
-    """Draws each row of a table with the columns `shape` and `radius`, somewhere else each time."""
+    """Renders each row of a table with the columns `shape` and `radius` as an image, at a random position."""
 
     def __init__(self, path: str, size: int = 32, noise: float = 0.1) -> None:
         with Path(path).open(newline="", encoding="utf-8-sig") as file:
@@ -35,7 +35,7 @@ class Drawings(Dataset[dict[str, Any]]):
 
 
 class Classifier(nn.Module):
-    """A ResNet-18 with group normalization, whose result does not depend on how the rows are divided."""
+    """A ResNet-18 with group normalization, whose result does not depend on how the rows are batched."""
 
     def __init__(self, groups: int = 8) -> None:
         super().__init__()

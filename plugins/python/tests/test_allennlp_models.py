@@ -8,25 +8,25 @@ import sys
 from pathlib import Path
 
 import pytest
-from workspace import ALONE, TWO_RANKS, Workspace, assert_same
+from workspace import ONE_PROCESS, TWO_RANKS, Workspace, assert_same
 
 pytestmark = pytest.mark.live
 
-TASKS = {
-    "classification/biattentive_classification_network/experiment.json": {},
-    "coref/experiment.json": {},
-    "generation/copynet/experiment.json": {},
-    "generation/simple/experiment.json": {},
-    "lm/language_model/experiment_unsampled.jsonnet": {},
-    "lm/masked_language_model/experiment.json": {},
-    "pair_classification/esim/experiment.json": {},
-    "rc/bidaf/experiment.json": {},
-    "rc/naqanet/experiment.json": {},
-    "structured_prediction/biaffine_dependency_parser/experiment.json": {},
-    "structured_prediction/constituency_parser/experiment.json": {},
-    "structured_prediction/semantic_dependencies/experiment.json": {},
-    "structured_prediction/srl/experiment.json": {},
-}
+TASKS = [
+    "classification/biattentive_classification_network/experiment.json",
+    "coref/experiment.json",
+    "generation/copynet/experiment.json",
+    "generation/simple/experiment.json",
+    "lm/language_model/experiment_unsampled.jsonnet",
+    "lm/masked_language_model/experiment.json",
+    "pair_classification/esim/experiment.json",
+    "rc/bidaf/experiment.json",
+    "rc/naqanet/experiment.json",
+    "structured_prediction/biaffine_dependency_parser/experiment.json",
+    "structured_prediction/constituency_parser/experiment.json",
+    "structured_prediction/semantic_dependencies/experiment.json",
+    "structured_prediction/srl/experiment.json",
+]
 REFUSED = {"t5_cnn_dm", "adversarial_binary_gender_bias_mitigated_snli_roberta"}
 
 
@@ -48,10 +48,10 @@ def test_the_official_configs_pass_check(official):
 @pytest.mark.parametrize("task", TASKS)
 def test_a_task_trains_as_one_process_does_and_scores_as_allennlp_does(official, task):
     config = f"test_fixtures/{task}"
-    changes = TASKS[task] | {"data_loader": {"batch_size": 1, "shuffle": True}, "trainer.num_epochs": 2}
+    changes = {"data_loader": {"batch_size": 1, "shuffle": True}, "trainer.num_epochs": 2}
     changes |= {"trainer.optimizer": {"type": "sgd", "lr": 0.01}, "trainer.cuda_device": None}
     ranks = official.train(config, changes | TWO_RANKS)
-    assert_same(ranks, official.train(config, changes | ALONE))
+    assert_same(ranks, official.train(config, changes | ONE_PROCESS))
 
     data = json.loads((ranks.folder / "config.json").read_text())["validation_data_path"]
     assert official.evaluate(ranks, data)["loss"] == pytest.approx(ranks.scores()["best_validation_loss"], abs=1e-6)

@@ -5,7 +5,7 @@ import json
 import shutil
 
 import pytest
-from workspace import ALONE, ROOT, Workspace, assert_same
+from workspace import ONE_PROCESS, ROOT, Workspace, assert_same
 
 pytestmark = pytest.mark.live
 
@@ -28,7 +28,7 @@ def test_metrics_of_any_kind_are_those_of_one_process_and_resume(project):
     assert ranks.codes() == []
     assert ranks.scores()["training_told"] == 1
     assert {"validation_extreme", "validation_auc", "validation_fscore"} <= ranks.scores().keys()
-    assert_same(ranks, project.train(CONFIG, changes | ALONE))
+    assert_same(ranks, project.train(CONFIG, changes | ONE_PROCESS))
     assert_same(project.train_with_kills(CONFIG, changes), ranks, tolerance=0)
 
 

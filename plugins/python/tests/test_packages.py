@@ -42,8 +42,8 @@ def test_describe_shows_a_class(zoo):
     ("changes", "message"),
     [
         ({"model.class": "zoo.Nett"}, "`zoo` has no `Nett`"),
-        ({"model.class": "zoo.Points"}, "`zoo.Points` is no subclass of `torch.nn.Module`"),
-        ({"model.class": "torch.nn.Linear"}, "`torch.nn.Linear` is in no included package"),
+        ({"model.class": "zoo.Points"}, "`zoo.Points` is not a subclass of `torch.nn.Module`"),
+        ({"model.class": "torch.nn.Linear"}, "`torch.nn.Linear` is not in an included package"),
         ({"dataset_reader.class": "zoo.Path"}, "`zoo.Path` comes from `pathlib"),
         ({"dataset_reader.collate": "zoo.os.getcwd"}, "there is no module `zoo.os`"),
         ({"dataset_reader": {"type": "text_classification_json"}}, "`dataset_reader` must have the type `python` too"),
@@ -88,7 +88,7 @@ def test_an_archive_never_chooses_the_code_that_runs(zoo):
                 content = content.replace(b'"zoo', b'"marking')
             member.size = len(content)
             other.addfile(member, io.BytesIO(content))
-    assert "is in no included package" in zoo.call("evaluate", "other.tar.gz", "validation.txt", status=2).stderr
+    assert "is not in an included package" in zoo.call("evaluate", "other.tar.gz", "validation.txt", status=2).stderr
     zoo.package = None
     refusal = zoo.call("evaluate", "other.tar.gz", "validation.txt", status=2).stderr
     assert "pass `--include-package marking`" in refusal

@@ -18,7 +18,7 @@ ENVIRONMENT = os.environ | {
     "OMP_NUM_THREADS": "1",
 }
 TWO_RANKS = {"distributed": {"cuda_devices": [-1, -1]}}
-ALONE = {"distributed": None, "trainer.cuda_device": -1, "trainer.num_gradient_accumulation_steps": 2}
+ONE_PROCESS = {"distributed": None, "trainer.cuda_device": -1, "trainer.num_gradient_accumulation_steps": 2}
 
 
 class Run:
@@ -101,7 +101,7 @@ class Workspace:
 
 
 def assert_same(first, second, tolerance=1e-5):
-    """With a tolerance of 0, to the bit."""
+    """Compares the weights and the scores of two runs. A tolerance of 0 requires exact equality."""
     weights, others = first.weights(), second.weights()
     assert weights.keys() == others.keys()
     for name, tensor in weights.items():

@@ -1,1 +1,1 @@
-"""The Python side of trainer's plugin `python`: it builds the user's objects, and calls them as trainer asks."""
+"""The Python side of trainer's plugin `python`: it builds the user's objects, and calls them on behalf of C++."""

@@ -14,13 +14,13 @@ _NUMBERS = (int, float, numpy.number)
 
 
 def _is_accumulator(value: object) -> bool:
-    """Whether an object's attributes are state too. A module, a tokenizer or a vocabulary is only referred to."""
-    homes = [base.__module__ for base in type(value).__mro__]
+    """Whether an object's attributes are state too. A module, a tokenizer or a vocabulary is only referenced."""
+    modules = [base.__module__ for base in type(value).__mro__]
     if isinstance(value, torch.nn.Module | type) or not hasattr(value, "__dict__"):
         return False
-    if any(home.startswith("allennlp.data") for home in homes):
+    if any(module.startswith("allennlp.data") for module in modules):
         return False
-    return is_included(homes[0]) or (homes[0].startswith("allennlp") and ".metrics" in homes[0])
+    return is_included(modules[0]) or (modules[0].startswith("allennlp") and ".metrics" in modules[0])
 
 
 def copy_state(value: Any, opaque: Collection[int] = ()) -> Any:
@@ -31,7 +31,7 @@ def copy_state(value: Any, opaque: Collection[int] = ()) -> Any:
         return value.detach().clone() if isinstance(value, torch.Tensor) else value.copy()
     if not isinstance(value, dict | list | set) and not _is_accumulator(value):
         return value
-    copied, opaque = copy.copy(value), {*opaque, id(value)}  # So that a cycle ends.
+    copied, opaque = copy.copy(value), {*opaque, id(value)}  # Guards against cycles.
     if isinstance(copied, list):
         copied[:] = [copy_state(item, opaque) for item in copied]
     elif not isinstance(copied, set):
@@ -63,42 +63,42 @@ def _as_array(value: Any) -> Any:
 
 
 Change = tuple[Any, ...]
-"""How a value has grown from its blank: the name of an operation, and its operands."""
+"""The difference between a value and its initial state: the name of an operation, and its operands."""
 
 
-def change_of(value: Any, blank: Any) -> Change:
-    """`blank` is `None` for a value that is new."""
+def change_of(value: Any, initial: Any) -> Change:
+    """`initial` is `None` for a value that is new."""
     if isinstance(value, dict):
-        start = blank if isinstance(blank, dict) else {}
+        start = initial if isinstance(initial, dict) else {}
         changed = {key: item for key, item in value.items() if key not in start or not is_close(item, start[key])}
-        return "items", _emptied(value), {key: change_of(item, start.get(key)) for key, item in changed.items()}
-    if isinstance(value, list) and isinstance(blank, list) and blank and len(value) == len(blank):
-        return "items", None, change_of(dict(enumerate(value)), dict(enumerate(blank)))[2]
+        return "items", _empty_like(value), {key: change_of(item, start.get(key)) for key, item in changed.items()}
+    if isinstance(value, list) and isinstance(initial, list) and initial and len(value) == len(initial):
+        return "items", None, change_of(dict(enumerate(value)), dict(enumerate(initial)))[2]
     if isinstance(value, list):
-        return "append", value[len(blank or []) :]
+        return "append", value[len(initial or []) :]
     if isinstance(value, set):
         return "union", value
-    if isinstance(value, _ARRAYS) and isinstance(blank, _ARRAYS) and 0 in blank.shape:
+    if isinstance(value, _ARRAYS) and isinstance(initial, _ARRAYS) and 0 in initial.shape:
         return "append", value
     if isinstance(value, _ARRAYS + _NUMBERS) and not isinstance(value, bool):
-        return "add", value - _beside(blank if isinstance(blank, _ARRAYS + _NUMBERS) else 0, value)
+        return "add", value - _on_device_of(initial if isinstance(initial, _ARRAYS + _NUMBERS) else 0, value)
     if _is_accumulator(value):
-        return _change_of_object(value, blank)
+        return _change_of_object(value, initial)
     return "set", value
 
 
-def _change_of_object(value: Any, blank: Any) -> Change:
-    if type(blank) is type(value):
-        return "attributes", None, change_of(vars(value), vars(blank))
+def _change_of_object(value: Any, initial: Any) -> Change:
+    if type(initial) is type(value):
+        return "attributes", None, change_of(vars(value), vars(initial))
     if not hasattr(value, "reset"):
         return "set", value
-    blank = copy_state(value)
-    blank.reset()
-    return "attributes", blank, change_of(vars(value), vars(blank))
+    initial = copy_state(value)
+    initial.reset()
+    return "attributes", initial, change_of(vars(value), vars(initial))
 
 
-def _emptied(items: dict[Any, Any]) -> dict[Any, Any]:
-    """A dictionary of the same sort, for a rank that has none yet. A `lambda` as its factory could not be sent."""
+def _empty_like(items: dict[Any, Any]) -> dict[Any, Any]:
+    """An empty dictionary of the same type, for a rank that has none yet. A `lambda` factory cannot be pickled."""
     if getattr(getattr(items, "default_factory", None), "__name__", "") == "<lambda>":
         return {}
     empty = copy.copy(items)
@@ -106,7 +106,7 @@ def _emptied(items: dict[Any, Any]) -> dict[Any, Any]:
     return empty
 
 
-def _beside(value: Any, other: Any) -> Any:
+def _on_device_of(value: Any, other: Any) -> Any:
     return value.to(other.device) if isinstance(value, torch.Tensor) and isinstance(other, torch.Tensor) else value
 
 
@@ -129,5 +129,5 @@ def apply_change(total: Any, change: Change) -> Any:
         return total | operand
     if operation == "append" and isinstance(total, _ARRAYS):
         concatenate = torch.cat if isinstance(total, torch.Tensor) else numpy.concatenate
-        return concatenate([_beside(total, operand), operand]) if len(total) else operand
-    return _beside(total, operand) + operand
+        return concatenate([_on_device_of(total, operand), operand]) if len(total) else operand
+    return _on_device_of(total, operand) + operand

@@ -11,7 +11,7 @@ from allennlp.data import DatasetReader, Instance, Vocabulary, allennlp_collate
 from allennlp.models import Model
 from allennlp.predictors import Predictor
 
-from .bridge import Held
+from .bridge import Exported
 from .data import Source
 from .errors import RefusalError
 from .process import before_fork, fixed_randomness
@@ -20,7 +20,7 @@ SavedVocabulary = dict[str, Any]
 """`files`, with the text of each, and the tokens `padding` and `unknown`."""
 
 live_vocabularies: dict[int, Vocabulary] = {}
-"""By `key_of`, that of the first model that was built with it. Its constructor and the indexers may add to it."""
+"""By `key_of`, the first model's copy of each vocabulary. That model's constructor and the indexers may extend it."""
 
 
 def key_of(saved: SavedVocabulary) -> int:
@@ -37,7 +37,9 @@ def load_vocabulary(saved: SavedVocabulary) -> Vocabulary:
 
 def _save_vocabulary(vocabulary: Vocabulary) -> SavedVocabulary:
     if type(vocabulary).save_to_files is not Vocabulary.save_to_files:
-        raise RefusalError("unsupported", f"`{type(vocabulary).__name__}` saves more than an archive's vocabulary has")
+        raise RefusalError(
+            "unsupported", f"`{type(vocabulary).__name__}` saves extra state that an archive cannot store"
+        )
     for namespace, words in list(vocabulary._index_to_token.items()):
         if not words:  # Saving would fail.
             del vocabulary._index_to_token[namespace]
@@ -48,13 +50,13 @@ def _save_vocabulary(vocabulary: Vocabulary) -> SavedVocabulary:
 
 
 class Instances(Source):
-    """They are indexed when a batch first needs them, as in AllenNLP."""
+    """AllenNLP instances. They are indexed when a batch first needs them, as in AllenNLP."""
 
     def __init__(self, reader: DatasetReader, rows: list[Any], predictor: Any = None) -> None:
         super().__init__(rows, self._make_tensors if predictor is None else None)
         self.reader = reader
         self.predictor = predictor
-        """The class that gets the rows: instances, or lines of its input."""
+        """The `Predictor` class, when predicting. The rows are then instances or its input lines."""
         self._vocabulary = 0
 
     def index(self, vocabulary: SavedVocabulary) -> None:
@@ -71,7 +73,7 @@ def _predictor_class(model_type: str, name: str | None) -> Any:
     return Predictor.by_name(name) if name else Predictor
 
 
-class Reader(Held):
+class Reader(Exported):
     def __init__(self, block: Any) -> None:
         with before_fork(), fixed_randomness():
             self._reader = DatasetReader.from_params(Params(block))
@@ -103,7 +105,7 @@ def parse_line(predictor: Predictor, line: str) -> Any:
     except json.JSONDecodeError as error:
         raise RefusalError(
             "invalid-data",
-            f"the model's predictor reads lines of JSON, and this is none: {error.msg} at column {error.colno}",
+            f"the predictor reads JSON lines, but this line is not JSON: {error.msg} at column {error.colno}",
             "for a file in the format of the training data, pass `--use-dataset-reader`",
         ) from None
 

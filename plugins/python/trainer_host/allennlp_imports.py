@@ -1,4 +1,4 @@
-"""Imports AllenNLP 2 on today's PyTorch and transformers, and then the included packages."""
+"""Imports AllenNLP 2 on current PyTorch and transformers, and then the included packages."""
 
 import functools
 import importlib.util
@@ -32,7 +32,7 @@ def is_installed() -> bool:
 
 
 def _adapt_tokenizers() -> None:
-    """AllenNLP passes `add_special_tokens` to a tokenizer's constructor, which ignored it, and now refuses it."""
+    """AllenNLP passes `add_special_tokens` to a tokenizer's constructor, which current transformers rejects."""
     from allennlp.common import cached_transformers
 
     original = cached_transformers.get_tokenizer
@@ -44,7 +44,7 @@ def _adapt_tokenizers() -> None:
 
 
 def _adapt_overrides() -> None:
-    """Projects mark methods with `@overrides` 3, which fails on today's Python. Later ones also compare signatures."""
+    """Projects mark methods with `@overrides` 3, which fails on current Python. Later versions compare signatures."""
     if importlib.util.find_spec("overrides") is None:
         return
     package: Any = importlib.import_module("overrides")
@@ -53,7 +53,7 @@ def _adapt_overrides() -> None:
 
 
 def _confine_dotted_types() -> None:
-    """AllenNLP would import any module that a config's `type` names."""
+    """Limits dotted types to included packages. AllenNLP would import any module that a config's `type` names."""
     from allennlp.common import Registrable
 
     original = Registrable.resolve_class_name.__func__
@@ -63,14 +63,14 @@ def _confine_dotted_types() -> None:
             return original(base, name)
         found = packages.resolve(name)
         if not isinstance(found, type) or not issubclass(found, base):
-            raise RefusalError("wrong-type", f"`{name}` is no subclass of `{base.__name__}`")
+            raise RefusalError("wrong-type", f"`{name}` is not a subclass of `{base.__name__}`")
         return found, None
 
     Registrable.resolve_class_name = classmethod(resolve_class_name)
 
 
 def _import_official_models() -> None:
-    """As AllenNLP does by itself. A project may have its own copy of one, which then keeps the name."""
+    """Imports allennlp-models, as AllenNLP does. A type that the project has already registered keeps its name."""
     from allennlp.common import Registrable
 
     original = Registrable.register.__func__
@@ -107,10 +107,10 @@ def import_all() -> None:
         raise RefusalError(
             "invalid-plugin",
             "the config needs AllenNLP's types, and this Python has no AllenNLP",
-            "`scripts/python-environment` sets one up that has; `TRAINER_PYTHON` names the interpreter",
+            "`scripts/python-environment` sets up a Python with AllenNLP; `TRAINER_PYTHON` selects the interpreter",
         )
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # About its own age.
+        warnings.simplefilter("ignore")  # AllenNLP uses deprecated APIs.
         for part in ("data", "models", "modules", "nn", "predictors", "training.metrics", "fairness"):
             _import_tree(f"allennlp.{part}")
     warnings.filterwarnings("ignore", module=r"allennlp(_models)?\.")

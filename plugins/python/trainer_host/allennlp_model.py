@@ -10,7 +10,7 @@ from allennlp.predictors import Predictor
 from .allennlp_data import Instances, SavedVocabulary, key_of, live_vocabularies, load_vocabulary, parse_line
 from .data import Batch
 from .model import Model, as_json
-from .process import follow_torch_seed
+from .process import seed_from_torch
 
 
 def _overrides_rows_only(predictor: Predictor, for_row: str, for_batch: str) -> bool:
@@ -24,22 +24,22 @@ class AllenNlpModel(Model):
     module: Any
 
     def __init__(self, block: Any, saved: SavedVocabulary, restoring: bool) -> None:
-        follow_torch_seed()
+        seed_from_torch()
         params = Params(block)
         if restoring:
             remove_keys_from_params(params)
         vocabulary = load_vocabulary(saved)
         module = allennlp.models.Model.from_params(params, vocab=vocabulary, serialization_dir=None)
-        cached_transformers._model_cache.clear()  # It would be one more copy of the weights.
-        # Each constructor sees the vocabulary as it is saved. From here on, all see what the indexers add.
+        cached_transformers._model_cache.clear()  # The cache holds a second copy of the weights.
+        # Each constructor gets the vocabulary as saved. After that, all models share the tokens that the indexers add.
         vocabulary.__dict__ = vars(live_vocabularies.setdefault(key_of(saved), vocabulary))
         super().__init__(module)
         self._predictor: Predictor | None = None
 
-    def tell(self, hook: str, number: int) -> list[dict[str, Any]] | None:
+    def call_hook(self, hook: str, number: int) -> list[dict[str, Any]] | None:
         if hook == "track_epoch":
             self.module.epoch = number
-        return super().tell(hook, number)
+        return super().call_hook(hook, number)
 
     def run(self, inputs: Any) -> dict[str, Any]:
         output = super().run(inputs)
@@ -59,7 +59,7 @@ class AllenNlpModel(Model):
         form = "json" if isinstance(rows[0], str) else "instance"
         if form == "json":
             rows = [parse_line(predictor, line) for line in rows]
-        # AllenNLP predicts row by row unless it is told otherwise, so many predictors adapt only that method.
+        # AllenNLP predicts row by row unless it is told otherwise, so many predictors override only that method.
         if any(_overrides_rows_only(predictor, f"predict_{one}", f"predict_batch_{one}") for one in {form, "instance"}):
             results = [getattr(predictor, f"predict_{form}")(row) for row in rows]
         else:

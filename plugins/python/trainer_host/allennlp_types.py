@@ -80,7 +80,7 @@ class _Catalog(Signatures):
 
 
 def catalog(config: Any) -> dict[str, Any]:
-    """`kinds` has those that readers, vocabularies and models lead to, and `blocks` the classes that have no types."""
+    """`kinds` has the `Registrable` bases reachable from readers, vocabularies and models; `blocks`, other classes."""
     import_all()
     from allennlp.data import DatasetReader, Vocabulary
     from allennlp.models import Model

@@ -1,4 +1,4 @@
-"""The one function that C++ calls. Requests and replies are JSON; objects travel as numbers, and tensors by address."""
+"""The one function that C++ calls. Requests and replies are JSON, with objects as handles and tensors as addresses."""
 
 import importlib
 import itertools
@@ -13,26 +13,26 @@ import torch
 from .errors import describe_error
 
 
-class Held:
-    """An object that C++ keeps a number for, until it releases that."""
+class Exported:
+    """An object that C++ refers to by an integer handle. It stays alive until C++ releases the handle."""
 
 
-_objects: dict[int, Held] = {}
-_numbers = itertools.count(1)
+_objects: dict[int, Exported] = {}
+_handles = itertools.count(1)
 _last = threading.local()
 
-sys.stdout = sys.stderr  # Standard output has trainer's results alone.
+sys.stdout = sys.stderr  # Standard output is reserved for trainer's results.
 sys.path.append(str(Path.cwd()))
 
 
 def _encode(value: object) -> int:
     if isinstance(value, torch.Tensor):
         return value._cdata
-    if not isinstance(value, Held):
+    if not isinstance(value, Exported):
         raise TypeError(f"an object of type {type(value).__name__} cannot be written as JSON")
-    number = next(_numbers)
-    _objects[number] = value
-    return number
+    handle = next(_handles)
+    _objects[handle] = value
+    return handle
 
 
 def _run(target: int | str, name: str, objects: list[int], arguments: list[Any]) -> object:
@@ -40,7 +40,7 @@ def _run(target: int | str, name: str, objects: list[int], arguments: list[Any])
         del _objects[target]
         return None
     owner = _objects[target] if isinstance(target, int) else importlib.import_module(f".{target}", __package__)
-    return getattr(owner, name)(*(_objects[number] for number in objects), *arguments)
+    return getattr(owner, name)(*(_objects[handle] for handle in objects), *arguments)
 
 
 def call(request: bytes) -> bytes:

@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
-from .bridge import Held
-from .process import fixed_randomness, follow_torch_seed
+from .bridge import Exported
+from .process import fixed_randomness, seed_from_torch
 
 
 def map_tensors(function: Callable[[torch.Tensor], torch.Tensor], value: Any) -> Any:
@@ -26,7 +26,7 @@ def map_tensors(function: Callable[[torch.Tensor], torch.Tensor], value: Any) ->
     return value
 
 
-class Batch(Held):
+class Batch(Exported):
     def __init__(self, source: "Source", rows: list[int], inputs: Any) -> None:
         self.source = source
         self.rows = rows
@@ -49,7 +49,7 @@ def _fields_of(row: Any) -> Mapping[str, Any]:
     return {str(index): item for index, item in enumerate(row if isinstance(row, tuple | list) else [row])}
 
 
-class Source(Held):
+class Source(Exported):
     def __init__(self, rows: Sequence[Any], collate: Callable[[list[Any]], Any] | None) -> None:
         self.rows = rows
         self._collate = collate
@@ -61,7 +61,7 @@ class Source(Held):
         """Only AllenNLP's rows need a vocabulary."""
 
     def fields(self) -> list[str]:
-        """The longest of the first rows comes first."""
+        """The field names, sorted by their greatest length in the first rows, longest first."""
         with fixed_randomness():
             rows = [_fields_of(self.rows[row]) for row in range(min(10, len(self.rows)))]
         return sorted(rows[0], key=lambda name: -max(_length_of(row.get(name)) for row in rows))
@@ -71,7 +71,7 @@ class Source(Held):
             return [_length_of(_fields_of(self.rows[row]).get(field)) for row in range(len(self.rows))]
 
     def batch(self, rows: list[int], device: str) -> Batch:
-        follow_torch_seed()
+        seed_from_torch()
         if self._collate is None:
             return Batch(self, rows, None)
         inputs = self._collate([self.rows[row] for row in rows])

@@ -12,7 +12,7 @@ import sysconfig
 from pathlib import Path
 
 REMOTE_CODE = "transformers_modules"
-"""The package that `transformers` makes of a pretrained model's own code, once it is told to trust that."""
+"""The package that `transformers` makes of a pretrained model's own code, under `trust_remote_code`."""
 
 
 def shared_library() -> str:

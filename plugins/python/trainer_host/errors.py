@@ -1,4 +1,4 @@
-"""Exceptions and places, as C++ shows them."""
+"""Converts exceptions and source locations to JSON, for C++ to render."""
 
 import linecache
 import sys
@@ -8,12 +8,12 @@ from typing import Any
 
 from .structure import HIDDEN_FILES, Location, is_library
 
-_PLUMBING = ("allennlp/common/from_params.py", "allennlp/common/lazy.py", "importlib/__init__.py")
-_MOST_FRAMES = 12
+_HIDDEN_FRAME_FILES = ("allennlp/common/from_params.py", "allennlp/common/lazy.py", "importlib/__init__.py")
+_MAX_FRAMES = 12
 
 
 class RefusalError(Exception):
-    """A mistake that needs no traceback. `code` is a diagnostic's."""
+    """A user error that is shown without a traceback. `code` is a diagnostic code."""
 
     def __init__(self, code: str, message: str, help: str = "") -> None:
         super().__init__(message)
@@ -55,7 +55,7 @@ def describe_error(error: BaseException) -> dict[str, Any]:
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)
-        if not frame.filename.startswith(HIDDEN_FILES) and not frame.filename.endswith(_PLUMBING)
+        if not frame.filename.startswith(HIDDEN_FILES) and not frame.filename.endswith(_HIDDEN_FRAME_FILES)
     ]
     own = [frame for frame in frames if not is_library(frame.filename)] or frames
     location = _location_of(own[-1]) if own else None
@@ -64,7 +64,7 @@ def describe_error(error: BaseException) -> dict[str, Any]:
 
     notes = [_headline(error).partition("\n")[2].strip()]
     if frames:
-        shown = [frame for frame in frames[:-_MOST_FRAMES] if frame in own][:_MOST_FRAMES] + frames[-_MOST_FRAMES:]
+        shown = [frame for frame in frames[:-_MAX_FRAMES] if frame in own][:_MAX_FRAMES] + frames[-_MAX_FRAMES:]
         lines = (f"{short_path(frame.filename)}:{frame.lineno}, in {frame.name}: {frame.line}" for frame in shown)
         notes.append("\n".join(["Python's frames, the innermost last:", *lines]))
     if cause := error.__cause__:
@@ -73,6 +73,6 @@ def describe_error(error: BaseException) -> dict[str, Any]:
 
 
 def take_printed_error() -> dict[str, Any] | None:
-    """The exception that Python code in a backward pass left behind, and that C++ has had printed."""
+    """The exception that Python code in a backward pass raised. C++ stores it in `sys.last_value` by printing it."""
     error = vars(sys).pop("last_value", None)
     return describe_error(error) if error else None

@@ -1,7 +1,7 @@
-"""Merges a model's metrics over the ranks, although its code knows nothing of them.
+"""Merges a model's metrics over the ranks, without any support from the model's code.
 
-A metric object whose state proves to be sums and lists is merged by adding those. Of any other, the calls are kept and
-made again. The model's other attributes count as sums and lists if `get_metrics(reset=True)` resets them.
+A metric object whose state proves to be sums and lists is merged by adding those. For any other, the calls are recorded
+and replayed. The model's other attributes count as sums and lists if `get_metrics(reset=True)` resets them.
 """
 
 import functools
@@ -41,24 +41,24 @@ def _intercept_calls(metric_class: type) -> None:
 
 
 class _Recorder:
-    """For one of AllenNLP's `Metric` objects."""
+    """Makes one AllenNLP `Metric` mergeable, by adding its states or by replaying its calls."""
 
     def __init__(self, metric: Callable[..., Any]) -> None:
         self.metric = metric
-        self._blank = copy_state(vars(metric))
+        self._initial = copy_state(vars(metric))
         self._calls: list[Call] = []
         self._sample: list[Call] = []
-        self._adds_up: bool | None = None
+        self._is_additive: bool | None = None
         self._is_replaying = False
         _recorders[id(metric)] = self
         metric_class: type = type(metric)
         _intercept_calls(metric_class)
 
     def note(self, call: Call) -> None:
-        if self._adds_up or self._is_replaying:
+        if self._is_additive or self._is_replaying:
             return
         self._calls.append(map_tensors(lambda tensor: tensor.detach().clone(), call))
-        if self._adds_up is None:
+        if self._is_additive is None:
             self._sample.append(self._calls[-1])
 
     def snapshot(self) -> Any:
@@ -69,7 +69,7 @@ class _Recorder:
         vars(self.metric).update(state)
 
     def clear(self) -> None:
-        self.restore(copy_state(self._blank))
+        self.restore(copy_state(self._initial))
         self._calls = []
 
     def _replay(self, calls: list[Call]) -> None:
@@ -78,27 +78,27 @@ class _Recorder:
                 self.metric(*args, **kwargs)
 
     def _state_after(self, calls: list[Call]) -> Any:
-        self.restore(copy_state(self._blank))
+        self.restore(copy_state(self._initial))
         self._replay(calls)
         return self.snapshot()
 
-    def test_addition(self) -> None:
-        """Decides whether the states of two halves of the first calls add up to that of all."""
-        if self._adds_up is not None or len(self._sample) < _TESTED_CALLS:
+    def check_additivity(self) -> None:
+        """Decides whether the states of two halves of the first calls add up to the state after all of them."""
+        if self._is_additive is not None or len(self._sample) < _TESTED_CALLS:
             return
         calls, live = self._sample[:_TESTED_CALLS], dict(vars(self.metric))
         self._is_replaying = True
         try:
-            second = change_of(self._state_after(calls[_TESTED_CALLS // 2 :]), self._blank)
+            second = change_of(self._state_after(calls[_TESTED_CALLS // 2 :]), self._initial)
             added = apply_change(self._state_after(calls[: _TESTED_CALLS // 2]), second)
-            self._adds_up = is_close(added, self._state_after(calls), _ROUNDING)
-        except (RuntimeError, TypeError, ValueError):  # The halves' tensors do not even fit together.
-            self._adds_up = False
+            self._is_additive = is_close(added, self._state_after(calls), _ROUNDING)
+        except (RuntimeError, TypeError, ValueError):  # The two states have incompatible shapes or types.
+            self._is_additive = False
         finally:
             self._is_replaying = False
             self.restore(live)
         self._sample = []
-        if self._adds_up:
+        if self._is_additive:
             self._calls = []
 
     def state(self) -> tuple[str, Any]:
@@ -107,17 +107,17 @@ class _Recorder:
                 pickling.loads(text := pickling.dumps(self._calls))
                 return "calls", text
             except (AttributeError, TypeError, pickle.PickleError):
-                if self._adds_up is False:
+                if self._is_additive is False:
                     raise
-        return "change", change_of(vars(self.metric), self._blank)
+        return "change", change_of(vars(self.metric), self._initial)
 
     def merge(self, kind: str, content: Any) -> None:
         if kind == "calls":
             self._replay(pickling.loads(content))
         elif content[2]:
             apply_change(vars(self.metric), content)
-            if self._adds_up is None:  # Another rank, or the run before, has tested it.
-                self._adds_up, self._calls, self._sample = True, [], []
+            if self._is_additive is None:  # Another rank, or the run before a resume, has found it additive.
+                self._is_additive, self._calls, self._sample = True, [], []
 
 
 def _attributes_of(module: nn.Module) -> dict[str, Any]:
@@ -144,13 +144,13 @@ class Metrics:
         first_paths = {id(metric): (path, metric) for path, metric in reversed(found)}
         self._recorders = {path: _Recorder(metric) for path, metric in first_paths.values()}
         self._opaque = set(first_paths)
-        self._blank = {slot: copy_state(value, self._opaque) for slot, value in self._slots().items()}
+        self._initial = {slot: copy_state(value, self._opaque) for slot, value in self._slots().items()}
         self._is_counter: dict[tuple[str, str], bool] = {}
         self._means: dict[str, list[Any]] = {}
         self._has_data = False
 
     def _slots(self) -> dict[tuple[str, str], Any]:
-        """Each module's attributes, by its name and theirs."""
+        """Each module's attributes, by module name and attribute name."""
         return {
             (name, key): value for name, part in self._modules.items() for key, value in _attributes_of(part).items()
         }
@@ -159,20 +159,20 @@ class Metrics:
         self._modules[slot[0]].__dict__[slot[1]] = value
 
     def _changed_slots(self) -> dict[tuple[str, str], Any]:
-        return {slot: value for slot, value in self._slots().items() if not is_close(value, self._blank.get(slot))}
+        return {slot: value for slot, value in self._slots().items() if not is_close(value, self._initial.get(slot))}
 
     def observe(self, values: dict[str, Any], weight: float) -> None:
-        """After a forward pass, whose output has these means over its batch."""
+        """Called after each forward pass. `values` are means over the batch."""
         self._has_data = True
         for name, value in values.items():
             total = self._means.setdefault(name, [0.0, 0.0])
             total[0] += weight * (value.detach().double() if isinstance(value, torch.Tensor) else value)
             total[1] += weight
         for recorder in self._recorders.values():
-            recorder.test_addition()
+            recorder.check_additivity()
 
     def scores(self) -> dict[str, float]:
-        """Those at an epoch's end. The state stays as it is, and the attributes that would be reset are noted."""
+        """The end-of-epoch scores. Keeps the state, and records which attributes `get_metrics` would reset."""
         scores = {name: float(total / weight) for name, (total, weight) in self._means.items() if weight}
         if not self._has_data or not hasattr(self._model, "get_metrics"):
             return scores
@@ -190,7 +190,7 @@ class Metrics:
         return scores | {name: float(value) for name, value in reported.items() if hasattr(value, "__float__")}
 
     def _counters(self) -> dict[tuple[str, str], Any]:
-        """Those that differ from their blanks."""
+        """The attributes that `get_metrics` resets, and that differ from their initial values."""
         changed = self._changed_slots() if hasattr(self._model, "get_metrics") else {}
         if self._has_data and not changed.keys() <= self._is_counter.keys():
             self.scores()
@@ -199,7 +199,7 @@ class Metrics:
 
     def clear(self) -> None:
         for slot in self._counters():
-            self._put(slot, copy_state(self._blank.get(slot), self._opaque))
+            self._put(slot, copy_state(self._initial.get(slot), self._opaque))
         for recorder in self._recorders.values():
             recorder.clear()
         self._means, self._has_data = {}, False
@@ -207,7 +207,7 @@ class Metrics:
     def state(self) -> str | None:
         if not self._has_data:
             return None
-        counters = {slot: change_of(value, self._blank.get(slot)) for slot, value in self._counters().items()}
+        counters = {slot: change_of(value, self._initial.get(slot)) for slot, value in self._counters().items()}
         objects = {path: recorder.state() for path, recorder in self._recorders.items()}
         return pickling.dumps((counters, objects, self._means))
 
@@ -227,13 +227,13 @@ class Metrics:
         self._has_data = True
 
     def other_numbers(self) -> dict[tuple[str, str], Any]:
-        """The numbers that the model has changed, and that are no metric's."""
+        """The numeric attributes that the model has changed, and that are not metric state."""
         counters = self._counters()
         changed = self._changed_slots().items()
         return {slot: value for slot, value in changed if slot not in counters and isinstance(value, int | float)}
 
     def restore_numbers(self, numbers: dict[tuple[str, str], Any]) -> None:
-        for slot in self.other_numbers().keys() & self._blank.keys():
-            self._put(slot, self._blank[slot])
+        for slot in self.other_numbers().keys() & self._initial.keys():
+            self._put(slot, self._initial[slot])
         for slot, value in numbers.items():
             self._put(slot, value)

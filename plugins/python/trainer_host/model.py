@@ -11,11 +11,11 @@ import torch
 from torch import nn
 
 from . import pickling
-from .bridge import Held
+from .bridge import Exported
 from .data import Batch, map_tensors
 from .errors import RefusalError, span_of
 from .metrics import Metrics
-from .process import follow_torch_seed
+from .process import seed_from_torch
 from .structure import HIDDEN_FILES, Location, Structure, is_library
 
 
@@ -29,11 +29,11 @@ def as_json(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _is_saved(part: nn.Module, name: str) -> bool:
+def _is_persistent(part: nn.Module, name: str) -> bool:
     return name not in part._non_persistent_buffers_set
 
 
-class Model(Held):
+class Model(Exported):
     def __init__(self, module: nn.Module) -> None:
         for name, parameter in module.named_parameters():
             if nn.parameter.is_lazy(parameter):
@@ -50,13 +50,13 @@ class Model(Held):
         self._output: Mapping[str, Any] = {}
 
     def tensors(self) -> list[dict[str, Any]] | None:
-        """The parameters and the buffers of the state dict, unless they are the same objects as at the last call."""
+        """The parameters and persistent buffers, or `None` if they are the same tensors as at the last call."""
         found = [
             (prefix, part, name, tensor, kind)
             for prefix, part in self.module.named_modules(remove_duplicate=False)
             for kind, members in (("parameter", part._parameters), ("buffer", part._buffers))
             for name, tensor in members.items()
-            if tensor is not None and _is_saved(part, name)
+            if tensor is not None and _is_persistent(part, name)
         ]
         addresses = [entry[3]._cdata for entry in found]
         if addresses == self._mirrored:
@@ -75,10 +75,10 @@ class Model(Held):
         ]
 
     def after_move(self, device: str) -> None:
-        """trainer has moved the `tensors`."""
+        """Called after trainer has moved `tensors()` to `device`. Moves the non-persistent buffers too."""
         for part in self.module.modules():
             for name, buffer in part._buffers.items():
-                if buffer is not None and not _is_saved(part, name):
+                if buffer is not None and not _is_persistent(part, name):
                     part._buffers[name] = buffer.to(device)
             if isinstance(part, nn.RNNBase):
                 part.flatten_parameters()
@@ -86,11 +86,11 @@ class Model(Held):
     def train(self, on: bool) -> None:
         self.module.train(on)
 
-    def tell(self, hook: str, number: int) -> list[dict[str, Any]] | None:
-        """Calls `begin_epoch` or `after_update`, if the module has it. Returns `tensors()`."""
+    def call_hook(self, hook: str, number: int) -> list[dict[str, Any]] | None:
+        """Calls `begin_epoch` or `after_update`, if the module has it. Returns `tensors()` in that case."""
         if not callable(getattr(self.module, hook, None)):
             return None
-        follow_torch_seed()
+        seed_from_torch()
         getattr(self.module, hook)(number)
         return self.tensors()
 
@@ -113,7 +113,7 @@ class Model(Held):
         return float(output.pop("weight", rows)), output.pop("metrics", {})
 
     def forward(self, batch: Batch) -> dict[str, Any]:
-        follow_torch_seed()
+        seed_from_torch()
         self._output = {}
         if batch.inputs is None:
             return {"loss": None, "weight": "0", "outputs": {}, "tensors": None}
@@ -133,7 +133,7 @@ class Model(Held):
         }
 
     def decode(self, batch: Batch) -> list[Any]:
-        """After `forward`: each row's part of the outputs that have one for each row."""
+        """After `forward`: splits the outputs that have one item per row into one dictionary per row."""
         count = len(batch.rows)
         columns = {
             name: as_json(value)
@@ -144,7 +144,7 @@ class Model(Held):
             raise RefusalError(
                 "unsupported",
                 "the model's output has nothing to predict",
-                "return a dictionary that has, beside `loss`, tensors or lists with one item for each row",
+                "return a dictionary that has, besides `loss`, tensors or lists with one item per row",
             )
         return [{name: column[row] for name, column in columns.items()} for row in range(count)]
 
@@ -174,7 +174,7 @@ class Model(Held):
         return (found[0], span_of(found[1])) if found else None
 
     def call_site(self) -> tuple[list[Any], str]:
-        """The innermost running line, of the user's own if there is one, and the innermost running submodule."""
+        """The innermost running line, preferably in the user's own code, and the innermost running submodule."""
         frames, module = [], None
         frame: FrameType | None = sys._getframe()
         while frame is not None:

@@ -36,7 +36,7 @@ def _require_included(module: str, subject: str) -> None:
     if not is_included(module):
         raise RefusalError(
             "invalid-plugin",
-            f"{subject} is in no included package",
+            f"{subject} is not in an included package",
             f"if you trust that code, pass `--include-package {module.partition('.')[0]}`",
         )
 

@@ -1,4 +1,7 @@
-"""Metrics' state as text, for other ranks and for checkpoints. Reading it back can make only data."""
+"""Pickles metric state as text, for other ranks and for checkpoints.
+
+Unpickling is restricted to data types, and to the classes of AllenNLP and the included packages.
+"""
 
 import base64
 import io

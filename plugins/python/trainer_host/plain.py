@@ -1,16 +1,16 @@
-"""The model and the reader of the type `python`: any module, and any map-style data set."""
+"""The model and the reader of the type `python`: any module, and any map-style dataset."""
 
 from typing import Any
 
 from torch import nn
 from torch.utils.data import IterableDataset, default_collate
 
-from .bridge import Held
+from .bridge import Exported
 from .data import Source
 from .errors import RefusalError
 from .model import Model
 from .packages import resolve
-from .process import before_fork, fixed_randomness, follow_torch_seed
+from .process import before_fork, fixed_randomness, seed_from_torch
 from .signatures import Signatures, first_parameter_of
 
 
@@ -20,7 +20,7 @@ def _is_module(found: object) -> bool:
 
 def _module_class(name: str) -> Any:
     if not _is_module(found := resolve(name)):
-        raise RefusalError("wrong-type", f"`{name}` is no subclass of `torch.nn.Module`")
+        raise RefusalError("wrong-type", f"`{name}` is not a subclass of `torch.nn.Module`")
     return found
 
 
@@ -30,8 +30,8 @@ def _dataset_class(name: str) -> Any:
     if not is_sized or issubclass(found, IterableDataset):
         raise RefusalError(
             "wrong-type",
-            f"`{name}` is no map-style data set",
-            "name a class that has `__len__` and `__getitem__`, since one plan divides the rows among the ranks",
+            f"`{name}` is not a map-style dataset",
+            "name a class that has `__len__` and `__getitem__`, since rows are assigned to ranks by index",
         )
     if first_parameter_of(found) is None:
         raise RefusalError("wrong-type", f"`{name}` takes no data path", "make that its constructor's first argument")
@@ -53,15 +53,15 @@ def is_model(name: str) -> bool:
 
 def check_collate(name: str) -> None:
     if not callable(found := resolve(name)) or isinstance(found, type):
-        raise RefusalError("wrong-type", f"`{name}` is no function")
+        raise RefusalError("wrong-type", f"`{name}` is not a function")
 
 
 def build_model(name: str, arguments: dict[str, Any]) -> Model:
-    follow_torch_seed()
+    seed_from_torch()
     return Model(_module_class(name)(**arguments))
 
 
-class Reader(Held):
+class Reader(Exported):
     def __init__(self, name: str, collate: str | None, arguments: dict[str, Any]) -> None:
         self._class = _dataset_class(name)
         self._collate = resolve(collate) if collate else None

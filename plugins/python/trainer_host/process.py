@@ -1,4 +1,4 @@
-"""Keeps the process fit to be forked, and ties Python's random numbers to PyTorch's seed."""
+"""Keeps the process fork-safe, and seeds the generators of Python and NumPy from PyTorch's seed."""
 
 import faulthandler
 import random
@@ -24,19 +24,19 @@ def before_fork() -> Iterator[None]:
     if torch.cuda.is_initialized() and not had_cuda:
         raise RefusalError(
             "device-unavailable",
-            "Python code has used a GPU while it was imported or read the data, before the ranks have theirs",
+            "Python code initialized CUDA during an import or while reading the data, before the ranks were forked",
             "keep that work on the CPU; trainer moves the model and each batch to the rank's GPU",
         )
 
 
 def log_stacks() -> None:
-    """In a rank: when it crashes, or the supervisor asks where it is, Python's frames go to its log."""
+    """Writes Python's stack to the rank's log when the rank crashes, or when the supervisor requests its stack."""
     faulthandler.enable(file=2, all_threads=False)
     faulthandler.register(signal.SIGUSR2, file=2, all_threads=False, chain=True)
 
 
-def follow_torch_seed() -> None:
-    """trainer seeds PyTorch for each batch, and this passes that on."""
+def seed_from_torch() -> None:
+    """Seeds `random` and NumPy from PyTorch's seed, which trainer sets for each batch."""
     seed = torch.initial_seed()
     random.seed(seed)
     numpy.random.seed(seed % 2**32)
@@ -47,7 +47,7 @@ def fixed_randomness(seed: int = 0) -> Iterator[None]:
     """For work that must give the same result on each rank and in each run."""
     earlier = torch.get_rng_state()
     torch.default_generator.manual_seed(seed)
-    follow_torch_seed()
+    seed_from_torch()
     try:
         yield
     finally:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 Shape = dict[str, Any]
-"""What a value must look like: `is` names the sort, and `of` has the shapes of its parts."""
+"""What a value must look like: `is` names its type, and `of` has the shapes of its parts."""
 
 ANY: Shape = {"is": "any"}
 _SCALARS = {bool: "boolean", int: "integer", float: "number", str: "string"}
@@ -20,7 +20,7 @@ _LISTS = (list, set, collections.abc.Iterable, collections.abc.Sequence)
 _MAPS = (dict, collections.abc.Mapping)
 
 
-def _only_passes_on(function: Callable[..., Any], name: str) -> bool:
+def _only_forwards(function: Callable[..., Any], name: str) -> bool:
     """Whether a constructor's `**name` goes to that of a base class, and nowhere else."""
     try:
         tree = ast.parse(textwrap.dedent(inspect.getsource(function)))
@@ -33,11 +33,11 @@ def _only_passes_on(function: Callable[..., Any], name: str) -> bool:
 
 
 def _parameters_of(owner: type, method: str | None) -> tuple[dict[str, inspect.Parameter], bool]:
-    """Those of `method` or the constructor, and whether it takes any other keywords too."""
+    """The parameters of `method` or the constructor, and whether it accepts arbitrary keywords too."""
     constructors = [vars(base)["__init__"] for base in owner.__mro__[:-1] if "__init__" in vars(base)]
     found: dict[str, inspect.Parameter] = {}
     for depth, function in enumerate([getattr(owner, method)] if method else constructors):
-        if getattr(function, "__module__", "") == "torch.nn.modules.module":  # It refuses what `**kwargs` gets.
+        if getattr(function, "__module__", "") == "torch.nn.modules.module":  # It rejects any `**kwargs`.
             break
         parameters = list(inspect.signature(function).parameters.values())[0 if method else 1 :]
         for parameter in parameters:
@@ -49,7 +49,7 @@ def _parameters_of(owner: type, method: str | None) -> tuple[dict[str, inspect.P
         rest = next((parameter.name for parameter in parameters if parameter.kind == parameter.VAR_KEYWORD), None)
         if rest is None:
             break
-        if method or not _only_passes_on(function, rest):
+        if method or not _only_forwards(function, rest):
             return found, True
     return found, False
 
@@ -59,7 +59,7 @@ def _first_sentence(text: str) -> str:
 
 
 def _doc_of(name: str, docstring: str) -> str:
-    """From an entry in the style of NumPy or AllenNLP, or else of Google."""
+    """An argument's description, from a docstring in NumPy, AllenNLP or Google style."""
     entry = re.search(rf"^( *){name} :.*\n((?:\1 +\S.*\n?)+)|^( +){name}(?: \(.*\))?: (.*)", docstring, re.MULTILINE)
     return _first_sentence(entry[2] or entry[4]) if entry else ""
 
@@ -107,7 +107,7 @@ class Signatures:
         return {"doc": doc or f"`{owner.__module__}.{owner.__qualname__}`.", "options": options, "open": is_open}
 
     def shape_of_parameter(self, parameter: inspect.Parameter) -> Shape:
-        """Python does not enforce an annotation, so one that its own default contradicts says nothing."""
+        """Python does not enforce an annotation, so one that the default value contradicts is ignored."""
         annotation, default = parameter.annotation, type(parameter.default)
         if isinstance(annotation, str):
             annotation = {scalar.__name__: scalar for scalar in _SCALARS}.get(annotation)

@@ -12,7 +12,7 @@ from topics import AttentiveClassifier, TopicPredictor
 
 
 class Extreme(Metric):
-    """Its state is no sum."""
+    """Its state is a maximum, which is not additive."""
 
     def __init__(self):
         self.largest = 0.0
@@ -58,7 +58,7 @@ class Census(AttentiveClassifier):
 
 
 class Unregistered(AttentiveClassifier):
-    """Only its dotted name leads to it. Its loss is cut off from the encoder."""
+    """It can be named only by its dotted name. Its loss is cut off from the encoder."""
 
     def __init__(self, vocab, **kwargs):
         super().__init__(vocab, **kwargs)

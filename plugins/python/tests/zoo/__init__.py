@@ -58,7 +58,7 @@ class Net(nn.Module):
 
 
 class Counting(Net):
-    """Draws from Python's and NumPy's generators, follows the steps, and counts for its metrics by hand."""
+    """Draws from Python's and NumPy's generators, counts the steps, and keeps its metrics in plain attributes."""
 
     def __init__(self, **kwargs):
         super().__init__(**kwargs)
@@ -130,7 +130,7 @@ class Detached(Net):
 class Leftover(Net):
     def __init__(self, **kwargs):
         super().__init__(**kwargs)
-        self.spare = nn.Linear(2, 2)
+        self.unused = nn.Linear(2, 2)
 
 
 class Listed(Net):
