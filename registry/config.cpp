@@ -7,7 +7,7 @@
 #include <tuple>
 #include <utility>
 
-#include "registry/limits.h"
+#include "registry/evaluation.h"
 #include "registry/overrides.h"
 #include "trainer/base/wording.h"
 
@@ -118,12 +118,13 @@ bool Place::is_valid() const {
 Config::Config(const Source& source, const std::vector<std::string>& overrides)
     : data_(std::make_shared<ConfigData>()) {
   data_->file = source.name;
-  data_->value = within_limits(source, [&] { return evaluate_jsonnet(source); });
+  Evaluation evaluation = evaluate_source(source);
+  data_->value = std::move(evaluation.value);
+  data_->positions = std::move(evaluation.positions);
   if (!data_->value.is_object()) {
     const std::string message = fmt::format("a config is an object, and this is a JSON {}", data_->value.type_name());
     throw Error(Diagnostic(Code::invalid_config, message).in(source.name));
   }
-  data_->positions = find_positions(source);
   for (const std::string& text : overrides) apply_overrides(text, *data_);
   replace_none(data_->value);
 }

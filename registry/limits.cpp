@@ -20,13 +20,6 @@ namespace {
 constexpr unsigned kEvaluationSeconds = 10;
 constexpr rlim_t kEvaluationBytes = rlim_t{1} << 30U;
 
-/// Small, plain JSON needs no limits, and so no child process. A rank reads such a config after it has initialized
-/// CUDA, when it should not fork.
-bool is_small_json(const std::string& text) {
-  return text.size() < size_t{1} << 20U && std::ranges::count(text, '[') + std::ranges::count(text, '{') < 500 &&
-         !try_parse_json(text).is_discarded();
-}
-
 void limit_this_process() {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   prctl(PR_SET_DUMPABLE, 0);
@@ -64,7 +57,6 @@ void limit_this_process() {
 }  // namespace
 
 Json within_limits(const Source& source, const std::function<Json()>& evaluate) {
-  if (is_small_json(source.text)) return evaluate();
   std::array<int, 2> ends{};
   const pid_t child = pipe(ends.data()) == 0 ? fork() : -1;
   if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot evaluate the config");

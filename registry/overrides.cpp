@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "registry/limits.h"
+#include "registry/evaluation.h"
 #include "registry/regex.h"
 #include "trainer/base/wording.h"
 
@@ -24,11 +24,11 @@ std::string as_jsonnet(const std::string& overrides) {
   return fmt::format("{{{}: {}}}", to_text(parts[1]), literal.matches(parts[2]) ? parts[2] : to_text(parts[2]));
 }
 
-Json evaluate_overrides(const Source& source) {
+Evaluation evaluate_overrides(const Source& source) {
   try {
-    Json value = within_limits(source, [&] { return evaluate_jsonnet(source); });
-    if (!value.is_object()) throw Error(Code::invalid_override, "the overrides are not an object");
-    return value;
+    Evaluation overrides = evaluate_source(source);
+    if (!overrides.value.is_object()) throw Error(Code::invalid_override, "the overrides are not an object");
+    return overrides;
   } catch (Error& error) {
     error.diagnostics().front().code = Code::invalid_override;
     error.diagnostics().front().with_help(std::string(kOverridesExample));
@@ -102,8 +102,7 @@ size_t existing_depth(const Json& root, const Keys& keys) {
 void apply_overrides(const std::string& overrides, ConfigData& config) {
   if (overrides.empty()) return;
   const Source source{"--overrides", as_jsonnet(overrides)};
-  const Json values = evaluate_overrides(source);
-  Positions positions = find_positions(source);
+  auto [values, positions] = evaluate_overrides(source);
   for (const auto& [path, value] : values.items()) {
     const Span span = positions[{path}];
     const auto report = [&](Diagnostic diagnostic) {
