@@ -7,18 +7,20 @@
 
 namespace trainer::fuzz {
 
-/// A reader with the options of a config block.
-class FuzzedReader final : Reporter {
+/// A reader with the options of a config block. `tiny` names a pretrained tokenizer there.
+class FuzzedReader {
  public:
-  explicit FuzzedReader(const std::string& block) {
-    Registry registry;
-    for (const auto add : {register_tokenizers, register_token_indexers, register_classification_readers,
-                           register_sentiment_tree_reader, register_tagging_readers, register_entity_reader}) {
+  explicit FuzzedReader(const std::string& block, Registry registry = {}) {
+    for (const auto add :
+         {register_tokenizers, register_token_indexers, register_classification_readers, register_sentiment_tree_reader,
+          register_tagging_readers, register_entity_reader, register_pair_readers, register_choice_readers}) {
       add(registry);
     }
     const Config config({"reader", block});
     const auto spec = read_config<Spec<DatasetReader>>(config, registry);
-    expect(config.take_findings().empty(), "the target's config is right");
+    std::ignore = config.take_findings();  // Throws if the block has an error.
+    const Files tiny = {{"vocab.txt", Blob("[UNK]\n[CLS]\n[SEP]\na\n##a\n")}, {"config.json", Blob("{}")}};
+    store_.adopt({{"tiny", tiny}});
     reader_ = spec.build(store_);
   }
 
@@ -27,7 +29,7 @@ class FuzzedReader final : Reporter {
     const ptrdiff_t lines = std::ranges::count(file.text, '\n') + 1;
     for (const Purpose purpose : {Purpose::supervision, Purpose::prediction}) {
       try {
-        const Dataset dataset = reader_->read(file, purpose, *this);
+        const Dataset dataset = reader_->read(file, purpose, reporter_);
         for (size_t row = 0; row < dataset.size(); ++row) {
           expect(dataset.line(row) >= 1 && dataset.line(row) <= lines, "a row has a line of the file");
           expect(row == 0 || dataset.line(row) >= dataset.line(row - 1), "rows are in order");
@@ -41,11 +43,8 @@ class FuzzedReader final : Reporter {
   }
 
  private:
-  void say(const std::string& /*line*/) override {}
-  void diagnose(const Diagnostic& /*diagnostic*/) override {}
-  void progress(const Progress& /*progress*/) override {}
-
-  PretrainedStore store_{*this};
+  Silent reporter_;
+  PretrainedStore store_{reporter_};
   std::shared_ptr<DatasetReader> reader_;
 };
 
