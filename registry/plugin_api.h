@@ -2,7 +2,7 @@
 
 // What a plugin and the program must agree on. The loader checks this stamp in the file's bytes before `dlopen`.
 
-/// Raised by each release that changes the code of an installed header. A test enforces this: see docs/api.md.
+/// Raised by each release that changes the code of an installed header. A test enforces this: see CONTRIBUTING.md.
 #define TRAINER_PLUGIN_API "2"
 
 #define TRAINER_PLUGIN_MARK "trainer plugin stamp: api "

@@ -60,6 +60,12 @@ Regex::Regex(std::string pattern, Place place) : pattern_(std::move(pattern)), p
   compiled_ = std::shared_ptr<pcre2_code>(code, &pcre2_code_free);
 }
 
+bool Regex::can_match_empty() const {
+  uint32_t can = 0;
+  if (compiled_) pcre2_pattern_info(static_cast<const pcre2_code*>(compiled_.get()), PCRE2_INFO_MATCHEMPTY, &can);
+  return can != 0;
+}
+
 std::vector<std::string> Regex::captures(std::string_view text) const {
   if (!compiled_) return {};
   Matcher matcher(compiled_.get());

@@ -21,6 +21,7 @@ class TRAINER_API Regex {
   [[nodiscard]] const Place& place() const { return place_; }
 
   [[nodiscard]] bool matches(std::string_view text) const { return !captures(text).empty(); }
+  [[nodiscard]] bool can_match_empty() const;
   /// The first match, then each of its groups; empty if there is none.
   [[nodiscard]] std::vector<std::string> captures(std::string_view text) const;
   /// The matches from left to right, up to the first empty one.

@@ -79,7 +79,7 @@ trainer_add_tests(engine_suite diagnosis
   mistakes_test.cpp replicas_test.cpp trace_test.cpp unregistered_test.cpp unused_parameters_test.cpp)
 trainer_add_tests(engine_suite engine
   autograd_test.cpp equivalence_test.cpp forward_state_test.cpp gradient_engine_test.cpp loss_scaling_test.cpp
-  nccl_test.cpp own_work_test.cpp)
+  nccl_test.cpp side_effects_test.cpp)
 trainer_add_tests(engine_suite launch
   communication_test.cpp failures_test.cpp nodes_test.cpp supervision_test.cpp surroundings_test.cpp)
 trainer_add_tests(engine_suite doctor doctor_test.cpp)
@@ -96,12 +96,14 @@ trainer_add_tests(data_suite init init_test.cpp)
 trainer_add_tests(data_suite weights weights_file_test.cpp)
 
 trainer_add_suite(model_suite plugin_fixtures)
-trainer_add_tests(model_suite kernels devices_test.cpp gpu_test.cpp kernels_test.cpp mixed_precision_test.cpp)
+trainer_add_tests(model_suite kernels
+  devices_test.cpp fused_test.cpp gpu_test.cpp kernels_test.cpp mixed_precision_test.cpp)
 trainer_add_tests(model_suite metrics scores_test.cpp)
-trainer_add_tests(model_suite nn crf_test.cpp)
+trainer_add_tests(model_suite nn crf_test.cpp embedding_test.cpp)
 trainer_add_tests(model_suite optim optimizers_test.cpp schedulers_test.cpp)
 trainer_add_tests(model_suite transformers
-  checkpoints_test.cpp gradient_checkpointing_test.cpp heads_test.cpp lora_test.cpp transformers_test.cpp)
+  checkpoints_test.cpp gradient_checkpointing_test.cpp heads_test.cpp hidden_states_test.cpp lora_test.cpp
+  token_ids_test.cpp)
 trainer_add_tests(model_suite models allennlp_test.cpp oracle_test.cpp problems_test.cpp)
 if(TARGET parquet)
   set(parquet_tests parquet_test.cpp)

@@ -28,7 +28,8 @@ class RowReader {
     PARQUET_ASSIGN_OR_THROW(batches_, file_->GetRecordBatchReader());
     if (const auto metadata = file_->parquet_reader()->metadata()->key_value_metadata()) {
       const Json described = json_or_null(metadata->Get("huggingface").ValueOr(""));
-      if (described.is_object()) features_ = described.value(Json::json_pointer("/info/features"), Json::object());
+      const Json::json_pointer features("/info/features");
+      if (described.contains(features) && described.at(features).is_object()) features_ = described.at(features);
     }
   }
 

@@ -28,6 +28,7 @@ TEST_CASE_METHOD(Workspace, "a label never collides with an average") {
 TEST_CASE("control characters are escaped, and other text is left alone") {
   CHECK(escaped("a\x1b[2J\r\n\t\x7f\u009b\u2028") == R"(a\u001b[2J\r\n\t\u007f\u009b\u2028)");
   CHECK(escaped_lines("a\r\nb") == "a\\r\nb");
+  CHECK(escaped("\xE2\x80中") == "\xE2\x80中");
   CHECK(escaped("é — 中 😀 \\n") == "é — 中 😀 \\n");
 }
 

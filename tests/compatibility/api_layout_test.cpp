@@ -75,7 +75,7 @@ TEST_CASE("the public layout is the one recorded for this plugin API") {
   INFO(
       "After a change to the code of a public header, raise TRAINER_PLUGIN_API in registry/plugin_api.h and run\n"
       "  TRAINER_RECORD_API=new scripts/test -R 'public layout'\n"
-      "If no release has the current number yet, keep it and use TRAINER_RECORD_API=amend. See docs/api.md.");
+      "If no release has the current number yet, keep it and use TRAINER_RECORD_API=amend. See CONTRIBUTING.md.");
   const Strings changed = changed_headers(record.digests, digests);
   INFO("changed: " << quote_all(changed));
   CHECK(changed.empty());

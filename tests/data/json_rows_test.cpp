@@ -35,7 +35,7 @@ TEST_CASE("a JSON array may be one line of any length") {
 TEST_CASE("a malformed JSON array is reported with its line and cause") {
   const auto [end, line, cause] = GENERATE(table<std::string, int, std::string>({
       {"", 1, "never closed"},
-      {",\n]", 2, "a comma too many"},
+      {",\n]", 2, "an extra comma"},
       {"]\nmore", 2, "after the end"},
       {",\n3]", 2, "object"},
       {",\n{\"text\":\n}]", 3, "not valid JSON"},

@@ -87,6 +87,7 @@ TEST_CASE_METHOD(Initializing, "init suggests a flag for ambiguous data, and tha
   CHECK_THAT(refusal(rows_with("text,A,B\n", {"x", "y"}, "{0},{1},{1}\n")).help, ContainsSubstring("`--label`"));
   const std::string latin = rows_with("text\tlabel\n", {"caf\xE9", "b"});
   CHECK_THAT(refusal(latin).help, ContainsSubstring("`--encoding`"));
+  CHECK_THAT(refusal(rows_with("text\tlabel\n", {"a", "b"}) + '\0').help, ContainsSubstring("`--encoding`"));
   CHECK(reader_for(latin, {.data = {}, .encoding = "latin1"}).at("encoding") == "latin1");
 }
 

@@ -1,6 +1,8 @@
+#include "registry/evaluation.h"
 #include "registry/regex.h"
 #include "tests/support/configs.h"
 #include "trainer/base/render.h"
+#include "trainer/base/wording.h"
 
 namespace trainer::test {
 namespace {
@@ -144,6 +146,31 @@ TEST_CASE("an override may be KEY=VALUE, whose value is a string unless it looks
   }
   CHECK(value_of("['a', 'b']") == Json{"a", "b"});
   CHECK(Config({"test.jsonnet", "{}"}, {"local x=3; {a: x}"}).value().at("a") == 3);
+}
+
+TEST_CASE("a count that rounds up to 1000 takes the next unit") {
+  CHECK(abbreviated(999'400) == "999 k");
+  CHECK(abbreviated(999'600) == "1.0 M");
+  CHECK(abbreviated(999'960'000) == "1.0 G");
+}
+
+TEST_CASE("plain data has the value and the positions that Jsonnet gives it") {
+  const std::string text = GENERATE(
+      R"({"a": [1, -0, 1.0, -2.5e-3, 1e19, 0.1, [true, null]], "b": {"": "\u00e9\ud83d\ude00\n\"", "c.d": []}})",
+      "// A comment.\n{\n  a: 'it\\'s é',\n  'b': [{c: -1},\n   2,],\n}", "{a: '\xFF'}",
+      // These only look like data.
+      "{a:: 1, b: 2}", "{a+: [1], b: --1, c: !true}", "{local x = 1, ['a']: 2}", "{a: @'\\n', b: |||\n x\n|||}");
+  CAPTURE(text);
+  const Source source{"a.jsonnet", text};
+  const auto spans_of = [](const Positions& positions) {
+    Json spans;
+    for (const auto& [keys, at] : positions)
+      spans.push_back({keys, at.file, at.line, at.column, at.length, at.excerpt});
+    return to_text(spans);
+  };
+  const Evaluation evaluation = evaluate_source(source);
+  CHECK(to_text(evaluation.value) == to_text(evaluate_jsonnet(source)));
+  CHECK(spans_of(evaluation.positions) == spans_of(find_positions(source)));
 }
 
 }  // namespace trainer::test

@@ -76,4 +76,15 @@ TEST_CASE_METHOD(Workspace, "a namespace never becomes a path") {
   CHECK(text_of(path() / "notes.txt") == "precious");
 }
 
+TEST_CASE_METHOD(Workspace, "a malformed `meta.json` is named, and the run stays") {
+  const Run result = train("words");
+  Json meta = json_in(result.folder / "meta.json");
+  meta["vocabulary"] = {1};
+  write_json(result.folder / "meta.json", meta);
+  const Outcome refused = run({"train", "words.jsonnet", "-s", result.folder, "--force"});
+  CHECK(refused.status == 2);
+  CHECK_THAT(refused.err, ContainsSubstring("`vocabulary` is malformed") && ContainsSubstring("meta.json"));
+  CHECK(file_exists(result.archive()));
+}
+
 }  // namespace trainer::test

@@ -129,6 +129,11 @@ TEST_CASE_METHOD(TinyTokenizer, "another kind of tokenizer is refused by name") 
        R"({"model": {"type": "WordPiece", "vocab": {"[UNK]": 0}},)"
        R"( "post_processor": {"type": "TemplateProcessing", "single": [{}], "pair": []}})",
        "malformed"},
+      {"tokenizer.json",
+       R"({"model": {"type": "WordPiece", "vocab": {"[UNK]": 0, "[CLS]": 1, "[SEP]": 2}}, "normalizer":)"
+       R"( {"type": "Sequence", "normalizers": [{"type": "BertNormalizer"},)"
+       R"( {"type": "Replace", "pattern": {"Regex": "b*"}, "content": "c"}]}})",
+       "can match an empty text"},
       {"tokenizer.json", "{", "not valid JSON"},
       {"tokenizer_config.json", R"({"tokenizer_class": "Two\nLines"})", "LinesTokenizer"},
       {"tokenizer_config.json", R"({"tokenizer_class": "BertJapaneseTokenizer"})", "BertJapaneseTokenizer"},

@@ -115,6 +115,7 @@ TEST_CASE_METHOD(CountedWords, "a wrong namespace or folder in the vocabulary's 
   CHECK(error_from([&] { made_with("min_count: {token: 2}"); }).help == "did you mean `tokens`?");
   CHECK_THAT(error_from([&] { made_with("type: 'from_files', directory: here"); }).message,
              ContainsSubstring("has no `non_padded_namespaces.txt`"));
+  CHECK(error_from([] { Vocabulary().add("", "a"); }).code == Code::out_of_range);
 }
 
 }  // namespace trainer::test

@@ -6,6 +6,7 @@
 #include "tests/support/paths.h"
 #include "tests/support/runs.h"
 #include "trainer/io/http.h"
+#include "trainer/training/mlflow_client.h"
 
 namespace trainer::test {
 namespace {
@@ -103,6 +104,12 @@ TEST_CASE_METHOD(Workspace, "an MLflow server that is absent or wrong gives one 
     CHECK_THAT(logged.diagnostics().front().message, !ContainsSubstring("secret"));
     check_identical_result(plain, logged);
   }
+}
+
+TEST_CASE("a password is removed from a URL, whatever characters it has") {
+  CHECK(without_credentials("http://me:a/b c@d@host:80/x") == "http://host:80/x");
+  CHECK(without_credentials(R"(["https://token@host/a", "http://host:80/a@b"])") ==
+        R"(["https://host/a", "http://host:80/a@b"])");
 }
 
 }  // namespace trainer::test

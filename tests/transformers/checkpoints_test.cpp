@@ -97,4 +97,16 @@ TEST_CASE_METHOD(TinyCheckpoint, "an architecture that is not supported is refus
   CHECK_THAT(error.message, ContainsSubstring(key + ": " + to_text(value)));
 }
 
+TEST_CASE_METHOD(TinyCheckpoint, "a setting of ModernBERT that would give a wrong result is refused") {
+  const auto [key, value] = GENERATE(table<std::string, Json>({
+      {"global_rope_theta", 0},
+      {"rope_parameters", {{"full_attention", {{"rope_theta", -1}}}}},
+      {"classifier_pooling", "max"},
+  }));
+  Json config = json_in(path() / "config.json");
+  config.update({{"model_type", "modernbert"}, {key, value}});
+  write_json(path() / "config.json", config);
+  CHECK_THAT(error_from([&] { std::ignore = load(); }).message, ContainsSubstring(key + ": "));
+}
+
 }  // namespace trainer::test

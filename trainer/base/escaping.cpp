@@ -14,7 +14,7 @@ ControlCharacter leading_control(std::string_view text) {
   const auto byte = [&](size_t i) -> unsigned { return i < text.size() ? static_cast<unsigned char>(text[i]) : 0; };
   if (byte(0) < 0x20 || byte(0) == 0x7F) return {byte(0), 1};
   if (byte(0) == 0xC2 && byte(1) >= 0x80 && byte(1) < 0xA0) return {byte(1), 2};
-  if (byte(0) != 0xE2 || byte(1) < 0x80 || byte(2) < 0x80) return {};
+  if (byte(0) != 0xE2 || byte(1) < 0x80 || byte(2) < 0x80 || byte(2) > 0xBF) return {};
   const unsigned point = 0x2000 + ((byte(1) - 0x80) * 0x40) + (byte(2) - 0x80);
   return {point, (point >= 0x2028 && point <= 0x202E) || (point >= 0x2066 && point <= 0x2069) ? 3U : 0U};
 }

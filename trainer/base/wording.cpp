@@ -76,8 +76,8 @@ std::string counted(int64_t count, std::string_view noun, std::string_view plura
 
 std::string abbreviated(double count) {
   if (count < 1e4) return fmt::format("{:.0f}", count);
-  if (count < 1e6) return fmt::format("{:.0f} k", count / 1e3);
-  return count < 1e9 ? fmt::format("{:.1f} M", count / 1e6) : fmt::format("{:.1f} G", count / 1e9);
+  if (count < 999.5e3) return fmt::format("{:.0f} k", count / 1e3);
+  return count < 999.95e6 ? fmt::format("{:.1f} M", count / 1e6) : fmt::format("{:.1f} G", count / 1e9);
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {

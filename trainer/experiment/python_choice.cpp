@@ -73,7 +73,7 @@ void check_python_pairing(const Config& config) {
 /// With `trust_remote_code`, `transformers` runs the code in a pretrained model's folder, as the package `kRemoteCode`.
 void check_remote_code(const Place& place, const Json& value) {
   if (place.key() == "trust_remote_code" && !value.is_null() && value != false) {
-    place.report(place.diagnose(Code::invalid_plugin, "a pretrained model's own code is in no included package")
+    place.report(place.diagnose(Code::invalid_plugin, "a pretrained model's own code is not in an included package")
                      .with_help(fmt::format("if you trust that code, pass `--include-package {}`", kRemoteCode)));
   }
   if (!value.is_structured()) return;

@@ -134,8 +134,9 @@ DataSample sample_with_flags_in_help(const InitOptions& options, Reporter& repor
     return sample_data(options, reporter);
   } catch (Error& error) {
     std::string& help = error.diagnostics().front().help;
-    if (help.starts_with("give the reader the file's `encoding`")) {
-      help = "add `--encoding`, such as windows-1252 or gbk";
+    constexpr std::string_view kAdvice = "give the reader the file's `encoding`";
+    if (const size_t at = help.find(kAdvice); at != std::string::npos) {
+      help.replace(at, kAdvice.size(), "add `--encoding`");
     }
     throw;
   }

@@ -95,7 +95,8 @@ std::optional<Launch> from_srun(const DistributedOptions& options) {
   hosts = environment_variable("SLURM_STEP_NODELIST").value_or(environment_variable("SLURM_NODELIST").value_or(hosts));
   const std::string address = options.primary_address != kLoopback ? options.primary_address : first_slurm_host(hosts);
   // Below the ephemeral port range, and different for each job step.
-  const int64_t own_port = 20000 + (((read_number_variable({"SLURM_JOB_ID"}).value_or(0) * 31) + *step) % 10000);
+  const int64_t own_port =
+      20000 + (((read_number_variable({"SLURM_JOB_ID"}).value_or(0) % 10000 * 31) + *step) % 10000);
   return Launch{{.node = read_int_variable({"SLURM_PROCID"}, 0),
                  .nodes = tasks,
                  .address = environment_variable("MASTER_ADDR").value_or(machines == 1 ? kLoopback : address),

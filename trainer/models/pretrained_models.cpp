@@ -30,8 +30,9 @@ class PretrainedClassifier final : public Model {
   PretrainedClassifier(Options options, const BuildContext& context) {
     const PretrainedSettings settings = options.network.model_name.settings(context.pretrained);
     Problem::Setup setup{.labels = {}, .has_new_head = !context.restoring};
-    if (!options.network.new_head && has_head(settings, kSequenceHead))
+    if (!options.network.new_head && has_head(settings, kSequenceHead)) {
       read_checkpoint_problem(settings, options.problem, setup);
+    }
     options.problem.check();
     options.network.predicts_score = options.problem.type() == ProblemType::regression;
     network_ = add_layer<HeadedTransformer>(*this, "network", options.network, kSequenceHead, context);

@@ -99,8 +99,9 @@ class Adam final : public GroupedOptimizer<AdamSettings<kVariant>> {
       tensors.exp_avg_sqs.push_back(state.slot("square", parameter));
       if (this->settings(group).amsgrad) tensors.max_exp_avg_sqs.push_back(state.slot("largest_square", parameter));
     }
-    for (const auto& [key, tensors] : by_step_and_dtype)
+    for (const auto& [key, tensors] : by_step_and_dtype) {
       take_adam_step(rule_for(group, key.first), tensors, gradient_scale);
+    }
   }
 
  private:

@@ -83,8 +83,13 @@ void move_file(const Path& from, const Path& to) {
 std::optional<Json> read_run_meta(const Path& folder) {
   if (!file_exists(folder / "meta.json")) return std::nullopt;
   const Json meta = try_parse_json(Blob::read(folder / "meta.json").view());
-  const bool ours = meta.is_object() && meta.value("format", Json()) == "trainer-run";
-  return ours ? std::optional(meta) : std::nullopt;
+  if (!meta.is_object() || meta.value("format", Json()) != "trainer-run") return std::nullopt;
+  for (const auto& [key, empty] : {std::pair("vocabulary", Json::array()), std::pair("commits", Json::object())}) {
+    const Json names = meta.value(key, empty);
+    if (names.type() == empty.type() && std::ranges::all_of(names, &Json::is_string)) continue;
+    throw Error(Diagnostic(Code::invalid_checkpoint, fmt::format("`{}` is malformed", key)).in(folder / "meta.json"));
+  }
+  return std::optional<Json>(std::in_place, meta);
 }
 
 void move_run(const Path& from, const Path& to, MetaMoves order) {

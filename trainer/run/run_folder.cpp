@@ -148,7 +148,7 @@ std::map<std::string, std::string> RunFolder::commits() const {
 std::optional<Json> RunFolder::data_of_finished_run() const {
   const Json meta = read_run_meta(folder_).value_or(Json::object());
   if (meta.value("finished", Json()) != true || !file_exists(archive()) || !file_exists(metrics())) return std::nullopt;
-  return std::optional<Json>(std::in_place, meta.at("data"));
+  return std::optional<Json>(std::in_place, meta.value("data", Json()));
 }
 
 Vocabulary RunFolder::read_labels() const {

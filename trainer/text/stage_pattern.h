@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "registry/regex.h"
+#include "trainer/text/tokenizer_stages.h"
 #include "trainer/text/unicode.h"
 
 namespace trainer {
@@ -16,13 +17,16 @@ struct TextSegment {
 
 /// A stage's `pattern`: `{"String": ...}` or `{"Regex": ...}`.
 [[nodiscard]] inline Regex read_stage_pattern(const Json& pattern) {
-  if (pattern.contains("Regex")) return Regex(pattern.at("Regex").get<std::string>());
   std::string escaped;
-  for (const char byte : pattern.at("String").get<std::string>()) {
+  for (const char byte : pattern.value("String", "")) {
     if (std::string_view(R"(\^$.|?*+()[]{})").find(byte) != std::string_view::npos) escaped += '\\';
     escaped += byte;
   }
-  return Regex(escaped);
+  Regex regex(pattern.value("Regex", escaped));
+  if (regex.can_match_empty()) {
+    throw UnsupportedStage("a pattern that can match an empty text, `" + regex.pattern() + "`");
+  }
+  return regex;
 }
 
 /// The matches and what lies between them, in order. None is empty.

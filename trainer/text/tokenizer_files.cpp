@@ -122,7 +122,7 @@ class TokenizerFiles {
   }
 
   void set_piece(const std::string& text, int32_t id) {
-    constexpr int32_t kLargestId = 1 << 24;
+    constexpr int32_t kLargestId = 1 << 22;  // Four times the largest known vocabulary.
     if (id < 0 || id > kLargestId) {
       throw Error(Code::invalid_pretrained, fmt::format("the token `{}` has the id {}", text, id));
     }

@@ -32,8 +32,8 @@ std::vector<std::string> lines_of(const Blob& file) {
 /// A namespace becomes the name of a file, and may become a line of the patterns' file.
 void check_namespace(const std::string& name) {
   constexpr size_t kLongest = 200;
-  if (name.find_first_of(std::string_view("/\n\r\0", 4)) == std::string::npos && name.size() <= kLongest &&
-      name + ".txt" != Vocabulary::kPatternsFile) {
+  if (!name.empty() && name.find_first_of(std::string_view("/\n\r\0", 4)) == std::string::npos &&
+      name.size() <= kLongest && name + ".txt" != Vocabulary::kPatternsFile) {
     return;
   }
   throw Error(Diagnostic(Code::out_of_range, fmt::format("the namespace `{}` cannot be the name of a file", name))

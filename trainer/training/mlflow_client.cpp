@@ -40,7 +40,8 @@ std::string percent_encoded(std::string_view text) {
 }  // namespace
 
 std::string without_credentials(std::string text) {
-  static const Regex login(R"(://[^/\s"]+@)");
+  // A user's name or token, or a name with a password, in which people leave slashes and spaces unescaped.
+  static const Regex login(R"(://(?:[^/\s":@]+:(?!\d+/)[^"]*|[^/\s"]+)@)");
   for (auto found = login.captures(text); !found.empty(); found = login.captures(text)) {
     text.replace(text.find(found[0]), found[0].size(), "://");
   }

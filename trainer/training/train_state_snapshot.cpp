@@ -131,6 +131,9 @@ void TrainState::restore_rank_state(const Json& ranks) const {
   for (const auto& [name, buffer] : buffers_of(*model_)) {
     if (!own.at("buffers").contains(name) || buffer.numel() == 0) continue;
     std::vector<uint8_t> bytes = own.at("buffers").at(name).get_binary();
+    if (bytes.size() != buffer.nbytes()) {
+      throw Error(Code::invalid_checkpoint, "the checkpoint's buffer `" + name + "` has another size than the model's");
+    }
     copy_values(buffer, torch::from_blob(bytes.data(), buffer.sizes(), buffer.scalar_type()));
   }
 }

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "trainer/base/json_codec.h"
 #include "trainer/io/revision.h"
 #include "trainer/kernels/maxima.h"
 #include "trainer/nn/encoders.h"
@@ -8,6 +9,27 @@
 
 namespace trainer {
 namespace {
+
+[[noreturn]] void refuse_modules(const PretrainedFile& list, const std::string& why) {
+  throw Error(Diagnostic(Code::invalid_pretrained, why).in(list.name));
+}
+
+/// The type and the folder of each module in `modules.json`.
+std::vector<std::pair<std::string, std::string>> listed_modules(const PretrainedFile& list) {
+  const Json modules = try_parse_json(list.content.view());
+  std::vector<std::pair<std::string, std::string>> found;
+  for (const Json& module : modules.is_array() ? modules : Json::array({nullptr})) {
+    if (!module.is_object() || !module.value("type", Json()).is_string() || !module.value("path", Json()).is_string()) {
+      refuse_modules(list, "the file must list modules with a `type` and a `path`");
+    }
+    const std::string folder = module.at("path");
+    if (folder.find('/') != std::string::npos || folder == "..") {
+      refuse_modules(list, fmt::format("the module path `{}` is not a folder beside this file", folder));
+    }
+    found.emplace_back(module.at("type"), folder);
+  }
+  return found;
+}
 
 using PoolingMode = torch::Tensor (*)(const Packed&);
 
@@ -57,28 +79,16 @@ class SentencePooler final : public Seq2VecEncoder {
   SentencePooler(const Options& options, const Width& input, const BuildContext& context)
       : width_{input.size, options.place / "pretrained_model"} {
     const PretrainedFile list = context.pretrained.get(options.pretrained_model, "modules.json");
-    const Json modules = Json::parse(list.content.view(), nullptr, /*allow_exceptions=*/false);
-    const auto refuse = [&](const std::string& why) {
-      throw Error(Diagnostic(Code::invalid_pretrained, why).in(list.name));
-    };
-    for (const Json& module : modules.is_array() ? modules : Json::array({nullptr})) {
-      const auto text = [&](const char* key) {
-        if (!module.is_object() || !module.value(key, Json()).is_string()) {
-          refuse("the file must list modules with a `type` and a `path`");
-        }
-        return module.at(key).get<std::string>();
-      };
-      const std::string type = text("type");
-      const std::string folder = text("path");
-      if (folder.find('/') != std::string::npos || folder == "..") {
-        refuse(fmt::format("the module path `{}` is not a folder beside this file", folder));
-      }
+    for (const auto& [type, folder] : listed_modules(list)) {
       const auto settings = [&] {
         return PretrainedSettings(context.pretrained.get(options.pretrained_model, folder + "/config.json"));
       };
       if (type.ends_with(".Pooling") && modes_.empty()) {
         add_pooling(settings());
       } else if (type.ends_with(".Dense") && !modes_.empty()) {
+        if (folder.empty() || named_children().contains(folder)) {
+          refuse_modules(list, "each dense module needs a `path` of its own");
+        }
         const auto layer = add_dense(settings(), folder);
         if (!context.restoring) {
           load_state(state_of(*layer), open_checkpoint(context.pretrained, options.pretrained_model, folder));
@@ -88,10 +98,10 @@ class SentencePooler final : public Seq2VecEncoder {
           steps_.emplace_back([](const torch::Tensor& x) { return x / x.norm(2, 1, true).clamp_min(1e-12); });
         }
       } else if (!type.ends_with(".Transformer")) {
-        refuse(fmt::format("the module `{}` is not supported at this position in the list", type));
+        refuse_modules(list, fmt::format("the module `{}` is not supported at this position in the list", type));
       }
     }
-    if (modes_.empty()) refuse("the model has no pooling");
+    if (modes_.empty()) refuse_modules(list, "the model has no pooling");
   }
 
   torch::Tensor forward(const Packed& tokens) override {

@@ -100,12 +100,14 @@ double rope_theta(const PretrainedSettings& settings, const char* kind, const ch
   const double theta = settings.number(old_key, fallback, kLargest);
   const Json all = settings.get("rope_parameters", nullptr);
   const Json for_kind = all.is_object() ? all.value(kind, Json()) : Json();
+  if (theta == 0) settings.refuse(old_key, "it must be above 0");
   if (for_kind.is_null()) return theta;
   const bool is_plain = for_kind.is_object() && for_kind.value("rope_type", Json("default")) == "default" &&
-                        for_kind.value("rope_theta", Json(theta)).is_number();
+                        for_kind.value("rope_theta", Json(theta)).is_number() &&
+                        for_kind.value("rope_theta", theta) > 0;
   if (!is_plain) {
     settings.refuse("rope_parameters",
-                    R"(only the `rope_type` "default", with a number as `rope_theta`, is supported)");
+                    R"(only the `rope_type` "default", with a positive number as `rope_theta`, is supported)");
   }
   return for_kind.value("rope_theta", theta);
 }
@@ -174,7 +176,9 @@ class ModernBert final : public Backbone {
                      .lora_targets = {"Wqkv"},
                      .sequence_head = head,
                      .token_head = head};
-    architecture_.sequence_head.reads_mean = settings.get("classifier_pooling", "cls") == "mean";
+    const Json pooling = settings.get("classifier_pooling", "cls");
+    if (pooling != "cls" && pooling != "mean") settings.refuse("classifier_pooling", R"(it must be "cls" or "mean")");
+    architecture_.sequence_head.reads_mean = pooling == "mean";
   }
 
   ModernBertConfig config_;
