@@ -40,6 +40,8 @@ endif()
 
 if(TRAINER_BUILD_TESTS)
   enable_testing()
+  set(TRAINER_UNOPTIMIZED ON)
+  trainer_add_precompiled_header(trainer_precompiled_unoptimized)
   add_subdirectory(examples)
   add_subdirectory(tests)
 endif()

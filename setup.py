@@ -17,14 +17,7 @@ from setuptools.command.build_ext import build_ext
 
 ROOT = Path(__file__).resolve().parent
 BUILD = Path("build/python")
-UNITS = [
-    ["python/src"],
-    ["trainer/ddp"],
-    ["trainer/diagnosis"],
-    ["trainer/distributed", "trainer/engine"],
-    ["trainer/base"],
-]
-"""The folders of each translation unit, the slowest first. Most of a unit's time goes into PyTorch's headers."""
+FOLDERS = ["python/src", "trainer/ddp", "trainer/base", "trainer/diagnosis", "trainer/distributed", "trainer/engine"]
 LEFT_OUT = {"backends.cpp", "explanations.cpp"}
 BYTES_PER_COMPILER = 3 << 30
 JSON_HEADERS = "nlohmann-json==3.12.0 --hash=sha256:5f6132720fb25d0d70bf0742f8397b49a540dcc193e7312a914f6aa49f054810"
@@ -100,8 +93,11 @@ class BuildExtension(build_ext):
             subprocess.run([*command, "-c", str(unit), "-o", f"{unit}.o"], check=True)
             return f"{unit}.o"
 
-        with ThreadPoolExecutor(job_count()) as pool:
-            objects = list(pool.map(compile_unit, UNITS))
+        # One translation unit for each job, since most of a unit's time goes into PyTorch's headers.
+        jobs = min(job_count(), len(FOLDERS))
+        units = [FOLDERS[first::jobs] for first in range(jobs)]
+        with ThreadPoolExecutor(jobs) as pool:
+            objects = list(pool.map(compile_unit, units))
         module = Path(self.get_ext_fullpath(ext.name))
         module.parent.mkdir(parents=True, exist_ok=True)
         # The module needs no RPATH, since `import torch` has already loaded these libraries.

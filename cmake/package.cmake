@@ -29,7 +29,8 @@ install(
     cmake/plugin.cmake
   DESTINATION lib/cmake/Trainer)
 
-install(FILES environment.yml environment-cuda12.yml environment-cuda13.yml README.md DESTINATION share/trainer)
+install(FILES environment.yml environment-cuda12.yml environment-cuda13.yml CONTRIBUTING.md README.md
+  DESTINATION share/trainer)
 install(FILES "${jsonnet_source}/LICENSE" DESTINATION share/trainer/licenses/jsonnet)
 install(DIRECTORY configs docs DESTINATION share/trainer)
 install(DIRECTORY examples/allennlp_project examples/custom_model examples/own_loop examples/predictor

@@ -9,7 +9,8 @@ if(EXISTS "${TRAINER_EDITED_SOURCES}")
   list(TRANSFORM trainer_edited_sources PREPEND "${trainer_SOURCE_DIR}/")
 endif()
 
-# The settings that all of our targets share. TORCH links libtorch and reuses the one precompiled header.
+# The settings that all of our targets share. TORCH links libtorch and reuses a precompiled header.
+# Where TRAINER_UNOPTIMIZED is set, for the tests and the examples, -O0 saves far more in compiling than it costs to run.
 function(trainer_configure target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "TORCH" "" "")
   target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${trainer_SOURCE_DIR}>")
@@ -26,10 +27,16 @@ function(trainer_configure target)
     set_source_files_properties(${trainer_edited_sources}
       TARGET_DIRECTORY ${target} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   endif()
+  set(precompiled trainer_precompiled)
+  if(TRAINER_UNOPTIMIZED)
+    # Hidden, so that these copies of inline functions do not replace the libraries' optimized ones.
+    target_compile_options(${target} PRIVATE -O0 -fvisibility-inlines-hidden)
+    set(precompiled trainer_precompiled_unoptimized)
+  endif()
   if(arg_TORCH)
     target_link_libraries(${target} PUBLIC torch)
     if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
-      target_precompile_headers(${target} REUSE_FROM trainer_precompiled)
+      target_precompile_headers(${target} REUSE_FROM ${precompiled})
     endif()
   endif()
 endfunction()
@@ -58,12 +65,15 @@ function(trainer_add_library name)
 endfunction()
 
 file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/precompiled.cpp" CONTENT "")
-add_library(trainer_precompiled OBJECT EXCLUDE_FROM_ALL "${PROJECT_BINARY_DIR}/precompiled.cpp")
-trainer_configure(trainer_precompiled)
-set_target_properties(trainer_precompiled PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-target_link_libraries(trainer_precompiled PRIVATE torch nlohmann_json::nlohmann_json)
-target_precompile_headers(trainer_precompiled PRIVATE
-  <filesystem> <fmt/format.h> <nlohmann/json.hpp> <torch/nn/module.h> <torch/types.h> <torch/utils.h>)
+function(trainer_add_precompiled_header target)
+  add_library(${target} OBJECT EXCLUDE_FROM_ALL "${PROJECT_BINARY_DIR}/precompiled.cpp")
+  trainer_configure(${target})
+  set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  target_link_libraries(${target} PRIVATE torch nlohmann_json::nlohmann_json)
+  target_precompile_headers(${target} PRIVATE
+    <filesystem> <fmt/format.h> <nlohmann/json.hpp> <torch/nn/module.h> <torch/types.h> <torch/utils.h>)
+endfunction()
+trainer_add_precompiled_header(trainer_precompiled)
 
 # Our own plugins get our settings. Those under plugins/ are bundled: built and installed with the program.
 set(TRAINER_IN_TREE ON)

@@ -106,14 +106,18 @@ note_edited_sources() {
   [ "$(sort <<<"$updated")" = "$(sort "$list")" ] || echo "$updated" >"$list"
 }
 
+# with_package_compiler COMMAND...: runs a command in which pip builds the Python package with the pinned compiler.
+with_package_compiler() {
+  CCACHE_DIR=$environments/ccache MAX_JOBS=$(job_count) CXXFLAGS='-Wall -Wextra -Werror' \
+    CXX="'$environments/build/bin/ccache' '$environments/build/bin/x86_64-conda-linux-gnu-g++'" "$@"
+}
+
 # install_package NAME FILE: makes an environment, and builds and installs the Python package in it.
 install_package() {
   ensure_environment build "$root/environment.yml"
   ensure_environment "$1" "$2"
-  CCACHE_DIR=$environments/ccache MAX_JOBS=$(job_count) CXXFLAGS='-Wall -Wextra -Werror' \
-    CXX="'$environments/build/bin/ccache' '$environments/build/bin/x86_64-conda-linux-gnu-g++'" \
-    "$environments/$1/bin/python" -I -m pip install --quiet --no-build-isolation --no-deps --no-index --force-reinstall \
-    --root-user-action ignore "$root" >&2
+  with_package_compiler "$environments/$1/bin/python" -I -m pip install --quiet --no-build-isolation --no-deps \
+    --no-index --force-reinstall --root-user-action ignore "$root" >&2
 }
 
 # Adds Arrow to the pinned environment, without changing what is there. The next build then has the plugin `parquet`.
