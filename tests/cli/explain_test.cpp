@@ -25,6 +25,7 @@ TEST_CASE_METHOD(Workspace, "explain takes a code, or an error of PyTorch's") {
              ContainsSubstring("unused-parameters\n") && ContainsSubstring("disconnected-parameters\n"));
   CHECK(
       run({"explain", "RuntimeError: CUDA out of memory. Tried to allocate 2 GiB"}).out.starts_with("out-of-memory\n"));
+  CHECK(run({"explain", "are newly initialized: ['classifier.bias']"}).out.starts_with("unmatched-weights\n"));
 
   const Outcome unknown = run({"explain", "non-finit"});
   CHECK(unknown.status == 2);

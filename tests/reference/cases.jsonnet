@@ -1,6 +1,6 @@
 // What `allennlp_cases.py` records: the options that the oracle lacks. AllenNLP trains `start` into an archive, scores
 // that, and runs `continue`, which has no randomness. Unless a case says otherwise, `continue` builds its vocabulary
-// and model anew, and an initializer gives it the weights of `start`, except for those that `own` matches.
+// and model again, and an initializer gives it the weights of `start`, except for those that `own` matches.
 
 local case = {
   local this = self,

@@ -68,7 +68,7 @@ Explanation explanation_of(Code code) {
     case Code::unknown_phase:
       return {"`trainer.phases` names a phase that the model does not declare.",
               "Choose one that the model lists in `phases()`. Two losses in one model need phases, each with its own "
-              "reduction.",
+              "reduction. In a Python script, `trainer_ddp` removes PyTorch's error without any phases.",
               {"Expected to mark a variable ready only once"}};
     case Code::unmatched_regex:
       return {"A regex for parameters matches none of them.",
@@ -129,7 +129,8 @@ Explanation explanation_of(Code code) {
           "A pretrained checkpoint has layers that the model does not use, or lacks some, which are then randomly "
           "initialized.",
           "This is expected for a new task. To keep a fine-tuned head, use `pretrained_classifier` or "
-          "`pretrained_tagger`."};
+          "`pretrained_tagger`.",
+          {"were not used when initializing", "newly initialized"}};
     case Code::partial_export:
       return {"`transformers` has no equivalent model, so `export` wrote only the transformer.",
               "To export all of it, train a classifier on `bert_pooler`, or a `simple_tagger` on first word pieces."};

@@ -18,7 +18,7 @@ struct HubSettings {
   std::optional<int> metadata_timeout = std::nullopt;  ///< In seconds.
   std::optional<int> download_timeout = std::nullopt;
 
-  /// From the environment variables of `huggingface_hub`, which docs/configs.md lists.
+  /// From the environment variables of `huggingface_hub`, which docs/pretrained.md lists.
   [[nodiscard]] static HubSettings from_environment();
 };
 
