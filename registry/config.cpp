@@ -7,7 +7,7 @@
 #include <tuple>
 #include <utility>
 
-#include "registry/evaluation.h"
+#include "registry/evaluated_source.h"
 #include "registry/overrides.h"
 #include "trainer/base/wording.h"
 
@@ -118,7 +118,7 @@ bool Place::is_valid() const {
 Config::Config(const Source& source, const std::vector<std::string>& overrides)
     : data_(std::make_shared<ConfigData>()) {
   data_->file = source.name;
-  Evaluation evaluation = evaluate_source(source);
+  EvaluatedSource evaluation = evaluate_source(source);
   data_->value = std::move(evaluation.value);
   data_->positions = std::move(evaluation.positions);
   if (!data_->value.is_object()) {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "registry/evaluation.h"
+#include "registry/evaluated_source.h"
 #include "registry/regex.h"
 #include "trainer/base/wording.h"
 
@@ -24,9 +24,9 @@ std::string as_jsonnet(const std::string& overrides) {
   return fmt::format("{{{}: {}}}", to_text(parts[1]), literal.matches(parts[2]) ? parts[2] : to_text(parts[2]));
 }
 
-Evaluation evaluate_overrides(const Source& source) {
+EvaluatedSource evaluate_overrides(const Source& source) {
   try {
-    Evaluation overrides = evaluate_source(source);
+    EvaluatedSource overrides = evaluate_source(source);
     if (!overrides.value.is_object()) throw Error(Code::invalid_override, "the overrides are not an object");
     return overrides;
   } catch (Error& error) {

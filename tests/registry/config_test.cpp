@@ -1,4 +1,4 @@
-#include "registry/evaluation.h"
+#include "registry/evaluated_source.h"
 #include "registry/regex.h"
 #include "tests/support/configs.h"
 #include "trainer/base/render.h"
@@ -164,11 +164,12 @@ TEST_CASE("plain data has the value and the positions that Jsonnet gives it") {
   const Source source{"a.jsonnet", text};
   const auto spans_of = [](const Positions& positions) {
     Json spans;
-    for (const auto& [keys, at] : positions)
+    for (const auto& [keys, at] : positions) {
       spans.push_back({keys, at.file, at.line, at.column, at.length, at.excerpt});
+    }
     return to_text(spans);
   };
-  const Evaluation evaluation = evaluate_source(source);
+  const EvaluatedSource evaluation = evaluate_source(source);
   CHECK(to_text(evaluation.value) == to_text(evaluate_jsonnet(source)));
   CHECK(spans_of(evaluation.positions) == spans_of(find_positions(source)));
 }

@@ -1,4 +1,4 @@
-#include "registry/evaluation.h"
+#include "registry/evaluated_source.h"
 
 #include <parser.h>
 #include <string_utils.h>
@@ -80,14 +80,14 @@ class LiteralReader {
 };
 
 /// Returns nothing for a source that needs evaluating, or has an error, which Jsonnet then reports.
-std::optional<Evaluation> read_plain_data(const Source& source) {
+std::optional<EvaluatedSource> read_plain_data(const Source& source) {
   // Small enough to need no limits on time, memory and recursion.
   const auto brackets = std::ranges::count(source.text, '[') + std::ranges::count(source.text, '{');
   if (source.text.size() >= size_t{1} << 20U || brackets >= 500) return std::nullopt;
   try {
     ast::Allocator allocator;
     ast::Tokens tokens = ast::jsonnet_lex(source.name, source.text.c_str());
-    Evaluation data;
+    EvaluatedSource data;
     data.value = LiteralReader(source, data.positions).read(ast::jsonnet_parse(&allocator, tokens));
     return data;
   } catch (const NeedsEvaluation&) {
@@ -101,8 +101,8 @@ std::optional<Evaluation> read_plain_data(const Source& source) {
 
 }  // namespace
 
-Evaluation evaluate_source(const Source& source) {
-  if (std::optional<Evaluation> data = read_plain_data(source)) return std::move(*data);
+EvaluatedSource evaluate_source(const Source& source) {
+  if (std::optional<EvaluatedSource> data = read_plain_data(source)) return std::move(*data);
   return {within_limits(source, [&] { return evaluate_jsonnet(source); }), find_positions(source)};
 }
 
