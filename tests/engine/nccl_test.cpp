@@ -60,10 +60,10 @@ class SharedDevice : public Workspace {
     }
   }
 
-  void check_stories() {
+  void check_gallery() {
     const std::string brief = "'trainer.num_epochs': 2";
-    const auto codes = [&](const std::string& story, int status = 0) {
-      return codes_of(on_two_nodes("configs/gallery/" + story, brief, status).diagnostics());
+    const auto codes = [&](const std::string& config, int status = 0) {
+      return codes_of(on_two_nodes("configs/gallery/" + config, brief, status).diagnostics());
     };
     CHECK(codes("unused_pooler") == Strings{"unused-pretrained"});
     CHECK(codes("leftover_layer") == Strings{"unused-parameters"});
@@ -91,11 +91,11 @@ struct TwoCards : WithGpus, Workspace {  // NOLINT(misc-multiple-inheritance)
 
 TEST_CASE_METHOD(SharedDevice, "two nodes on the CPU equal one rank") { check_equality(); }
 TEST_CASE_METHOD(SharedDevice, "two nodes on the CPU train in 16 bits", "[slow]") { check_16_bits(); }
-TEST_CASE_METHOD(SharedDevice, "the five stories hold on two nodes on the CPU", "[slow]") { check_stories(); }
+TEST_CASE_METHOD(SharedDevice, "the gallery is diagnosed on two nodes on the CPU", "[slow]") { check_gallery(); }
 
 TEST_CASE_METHOD(SharedCard, "two NCCL ranks on one card equal one rank", "[nccl]") { check_equality(); }
 TEST_CASE_METHOD(SharedCard, "two NCCL ranks on one card train in 16 bits", "[nccl]") { check_16_bits(); }
-TEST_CASE_METHOD(SharedCard, "the five stories hold on two NCCL ranks on one card", "[nccl]") { check_stories(); }
+TEST_CASE_METHOD(SharedCard, "the gallery is diagnosed on two NCCL ranks on one card", "[nccl]") { check_gallery(); }
 
 TEST_CASE_METHOD(SharedCard, "NCCL's refusal of a shared card is reported with its fix", "[nccl]") {
   const std::string block =

@@ -48,6 +48,11 @@ TEST_CASE_METHOD(Workspace, "an archive that is damaged, or is newer than the pr
     return outcome.err;
   };
   CHECK_THAT(refusal("meta.json", to_text(meta)), ContainsSubstring("format version 2"));
+  for (const char* place : {"/format_version", "/vocabulary_sizes/labels", "/parameters/0/size"}) {
+    Json changed = parse_json(members.at("meta.json").view());
+    changed.at(Json::json_pointer(place)) = 1e36;
+    CHECK_THAT(refusal("meta.json", to_text(changed)), ContainsSubstring("must be a 64-bit integer, but is 1e+36"));
+  }
   CHECK_THAT(refusal("meta.json", "{"), ContainsSubstring("not valid JSON"));
   CHECK_THAT(refusal("meta.json", "{}"), ContainsSubstring("malformed"));
   CHECK_THAT(refusal("weights.safetensors", std::nullopt), ContainsSubstring("has no `weights.safetensors`"));

@@ -121,6 +121,24 @@ TEST_CASE_METHOD(TinyTokenizer, "a pair never exceeds max_length, and is marked 
   });
 }
 
+TEST_CASE_METHOD(TinyTokenizer, "a number in a tokenizer's files is never truncated or wrapped") {
+  const std::string number = GENERATE("1.3e36", "1.5", "-1", "18446744073709551615");
+  const std::string model = R"({"model": {"type": "WordPiece", "vocab": {"[UNK]": 0, "[CLS]": 1, "[SEP]": 2)";
+  const auto refusal = [&](const std::string& content) {
+    write("tokenizer.json", content);
+    const Diagnostic error = error_from([&] { with(""); });
+    CHECK(error.code == Code::invalid_pretrained);
+    return error.message + join(error.notes, "\n");
+  };
+  CHECK_THAT(refusal(model + R"(, "a": )" + number + "}}}"), ContainsSubstring(number.substr(0, 3)));
+  CHECK_THAT(refusal(model + R"(}}, "added_tokens": [{"content": "a", "id": )" + number + "}]}"),
+             ContainsSubstring(number.substr(0, 3)));
+  CHECK_THAT(refusal(model + R"(}, "max_input_chars_per_word": )" + number + "}}"),
+             ContainsSubstring(number == "-1" ? "negative" : number.substr(0, 3)));
+  CHECK_THAT(refusal(model + R"(, "a": 4294967299}}})"), ContainsSubstring("`a` has the id 4294967299"));
+  CHECK_THAT(refusal(model + R"(, "a": 2000000000}}})"), ContainsSubstring("`a` has the id 2000000000"));
+}
+
 TEST_CASE_METHOD(TinyTokenizer, "another kind of tokenizer is refused by name") {
   const auto [file, content, named] = GENERATE(table<std::string, std::string, std::string>({
       {"tokenizer.json", R"({"model": {"type": "WordLevel", "vocab": {}}})", "WordLevel"},

@@ -15,6 +15,10 @@ namespace trainer {
 /// On a syntax error, returns a value for which `is_discarded()` is true.
 [[nodiscard]] Json try_parse_json(std::string_view text);
 
+/// Throws `Json::type_error` unless `value` is an integer that fits. `get<int64_t>()` would truncate a fraction, and is
+/// undefined for a number such as 1e36.
+[[nodiscard]] int64_t integer_of(const Json& value);
+
 /// Unlike JSON text, CBOR preserves every double, including NaN and the infinities.
 [[nodiscard]] std::vector<uint8_t> to_cbor(const Json& value);
 [[nodiscard]] Json from_cbor(std::span<const uint8_t> bytes);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "trainer/base/json_codec.h"
 #include "trainer/io/tar.h"
 #include "trainer/io/text_file.h"
 #include "trainer/io/unpack.h"
@@ -34,7 +35,7 @@ Archive archive_of(const Files& members, const std::string& file) {
   }
   const Json meta = json("meta.json");
   if (meta.at("format") != kArchiveFormat) throw Error(Code::invalid_archive, "this is not a model archive");
-  if (const int version = meta.at("format_version"); version > kArchiveFormatVersion) {
+  if (const int64_t version = integer_of(meta.at("format_version")); version > kArchiveFormatVersion) {
     throw Error(Diagnostic(Code::invalid_archive,
                            fmt::format("the archive has format version {}, and this program reads up to {}", version,
                                        kArchiveFormatVersion))
@@ -48,7 +49,9 @@ Archive archive_of(const Files& members, const std::string& file) {
   meta.at("plugins").get_to(archive.plugins);
   meta.value("parameters", Json::array()).get_to(archive.outline);
   meta.value("commits", Json::object()).get_to(archive.commits);
-  meta.value("vocabulary_sizes", Json::object()).get_to(archive.vocabulary_sizes);
+  for (const auto& [name, size] : meta.value("vocabulary_sizes", Json::object()).get<Json::object_t>()) {
+    archive.vocabulary_sizes[name] = integer_of(size);
+  }
   meta.value("python_packages", Json::array()).get_to(archive.python_packages);
   return archive;
 }

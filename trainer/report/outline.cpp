@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "trainer/base/escaping.h"
+#include "trainer/base/json_codec.h"
 #include "trainer/base/wording.h"
 
 namespace trainer {
@@ -55,7 +56,7 @@ void to_json(Json& json, const OutlineEntry& entry) {
 }
 
 void from_json(const Json& json, OutlineEntry& entry) {
-  entry = {json.at("name"), json.at("size"), json.at("state")};
+  entry = {json.at("name"), integer_of(json.at("size")), json.at("state")};
   if (const Json& norm = json.at("gradient_norm"); norm.is_number()) entry.gradient_norm = norm.get<double>();
 }
 

@@ -121,37 +121,38 @@ class TokenizerFiles {
     if (!value.is_null() && value != expected) refuse(fmt::format("`{}: {}`", key, to_text(value)));
   }
 
-  void set_piece(const std::string& text, int32_t id) {
-    constexpr int32_t kLargestId = 1 << 22;  // Four times the largest known vocabulary.
+  /// Returns `id`.
+  int32_t set_piece(const std::string& text, int64_t id) {
+    constexpr int64_t kLargestId = 1 << 22;  // Four times the largest known vocabulary.
     if (id < 0 || id > kLargestId) {
       throw Error(Code::invalid_pretrained, fmt::format("the token `{}` has the id {}", text, id));
     }
     const auto index = static_cast<size_t>(id);
     if (index >= definition_.pieces.size()) definition_.pieces.resize(index + 1);
     definition_.pieces[index] = text;
+    return static_cast<int32_t>(id);
   }
 
   void read_vocabulary() {
     const Json& vocabulary = json_.at("model").at("vocab");
     for (int32_t index = 0; const auto& [key, value] : vocabulary.items()) {
       const std::string text = vocabulary.is_array() ? value.at(0).get<std::string>() : key;
-      set_piece(text, ids_[text] = vocabulary.is_array() ? index++ : value.get<int32_t>());
+      ids_[text] = set_piece(text, vocabulary.is_array() ? index++ : integer_of(value));
     }
   }
 
   /// `token` is a text, or an object with `content` and flags. The first definition of a text wins.
-  int32_t add_token(const Json& token, std::optional<int32_t> id, bool special) {
+  int32_t add_token(const Json& token, std::optional<int64_t> id, bool special) {
     const Json fields = token.is_string() ? Json{{"content", token}} : token;
     const std::string text = fields.at("content");
     const auto known = std::ranges::find(definition_.added, text, &PretrainedTokenizer::AddedToken::text);
     if (known != definition_.added.end()) return known->id;
     if (fields.value("single_word", false)) refuse(fmt::format("`single_word` for the added token `{}`", text));
-    if (!id && !ids_.contains(text) && is_sentencepiece_) id = static_cast<int32_t>(definition_.pieces.size());
+    if (!id && !ids_.contains(text) && is_sentencepiece_) id = std::ssize(definition_.pieces);
     if (!id && !ids_.contains(text)) {
       throw Error(Code::invalid_pretrained, fmt::format("the special token `{}` is not in the vocabulary", text));
     }
-    const int32_t final_id = id ? *id : ids_.at(text);
-    set_piece(text, final_id);
+    const int32_t final_id = set_piece(text, id ? *id : ids_.at(text));
     definition_.added.push_back({text, final_id, fields.value("normalized", !special), fields.value("lstrip", false),
                                  fields.value("rstrip", false)});
     return final_id;
@@ -160,11 +161,11 @@ class TokenizerFiles {
   /// Returns the unknown token's id, if there is one.
   std::optional<int32_t> read_added_tokens() {
     for (const Json& token : json_.value("added_tokens", Json::array())) {
-      add_token(token, token.at("id").get<int32_t>(), token.value("special", false));
+      add_token(token, integer_of(token.at("id")), token.value("special", false));
     }
     const Json decoder = settings_.value("added_tokens_decoder", Json::object());
     for (const auto& [id, token] : decoder.items()) {
-      add_token(token, parse_json(id).get<int32_t>(), token.value("special", false));
+      add_token(token, integer_of(parse_json(id)), token.value("special", false));
     }
     const std::optional<int32_t> unk_id = special_token("unk_token", family_ == "WordPiece");
     for (const char* key : {"cls_token", "sep_token", "pad_token", "mask_token"}) special_token(key, is_sentencepiece_);
@@ -222,7 +223,7 @@ class TokenizerFiles {
     }
     definition_.has_types = step.at("pair").back().front().at("type_id") == 1;
     const auto id_of = [&](const std::string& name) {
-      return add_token(name, step.at("special_tokens").at(name).at("ids").at(0).get<int32_t>(), true);
+      return add_token(name, integer_of(step.at("special_tokens").at(name).at("ids").at(0)), true);
     };
     definition_.cls_id = id_of(single[0]);
     definition_.sep_id = id_of(single[2]);
@@ -234,8 +235,10 @@ class TokenizerFiles {
       return model.value(key, Json()).is_null() ? fallback : model.at(key).get<std::string>();
     };
     if (family_ == "WordPiece") {
+      const int64_t longest_word = integer_of(model.value("max_input_chars_per_word", Json(100)));
+      if (longest_word < 0) refuse("a negative `max_input_chars_per_word`");
       return wordpiece_model(std::move(ids_), unk_id.value(), text_at("continuing_subword_prefix", "##"),
-                             model.value("max_input_chars_per_word", 100U));
+                             static_cast<size_t>(longest_word));
     }
     UnknownCharacters unknown{.are_fused = model.value("fuse_unk", false)};
     for (int byte = 0; byte < 256 && model.value("byte_fallback", false); ++byte) {
@@ -246,8 +249,9 @@ class TokenizerFiles {
     if (family_ == "Unigram") {
       std::vector<double> scores;
       for (const Json& entry : model.at("vocab")) scores.push_back(entry.at(1));
-      unknown.id = model.at("unk_id").get<int32_t>();
-      if (unknown.id < 0 || unknown.id >= std::ssize(scores)) refuse("an `unk_id` outside its vocabulary");
+      const int64_t id = integer_of(model.at("unk_id"));
+      if (id < 0 || id >= std::ssize(scores)) refuse("an `unk_id` outside its vocabulary");
+      unknown.id = static_cast<int32_t>(id);
       return unigram_model(std::move(ids_), std::move(scores), unknown);
     }
     require_value(model, "dropout", 0);
