@@ -51,7 +51,7 @@ def main() -> None:
             known = cases(Samples(arguments.data, Path(folder)))
         except OSError as error:
             parser.error(f"cannot read {error.filename}: {error.strerror}")
-        print("| Work | trainer | AllenNLP | Our lead |\n|---|---|---|---|", flush=True)
+        print("| Work | trainer | AllenNLP | Advantage |\n|---|---|---|---|", flush=True)
         for case in known:
             print(compare(case, arguments.repeats), flush=True)
 

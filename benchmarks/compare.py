@@ -55,7 +55,7 @@ def cases(samples: Samples, baseline: Path | None) -> dict[str, Case]:
         "grouped": throughput("The same, grouped by length", grouped),
         "ranks": throughput("The same, on two ranks", replace(grouped, ranks=2)),
         "limit": against(
-            "The same, one process, against the limit",
+            "The same, one process, against the roofline",
             grouped.rows,
             grouped_seconds,
             partial(seconds_in, "matmul_limit.py", grouped),
@@ -114,7 +114,7 @@ def main() -> None:
             parser.error(f"cannot read {error.filename}: {error.strerror}")
         if unknown := set(arguments.only or []) - set(known):
             parser.error(f"there is no case {', '.join(sorted(unknown))}; the cases are {', '.join(known)}")
-        print("| Work | trainer | Peer | Our lead |\n|---|---|---|---|", flush=True)
+        print("| Work | trainer | Peer | Advantage |\n|---|---|---|---|", flush=True)
         for name in arguments.only or known:
             print(compare(known[name], arguments.repeats), flush=True)
 

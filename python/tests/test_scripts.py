@@ -61,6 +61,16 @@ def test_an_example_fails_under_pytorchs_class(tmp_path, example):
     assert "Expected to have finished reduction" in torchrun(tmp_path, source).stderr
 
 
+@pytest.mark.live
+def test_batchnorm_twice_fails_under_pytorchs_class_only_on_the_oldest_version(tmp_path):
+    source = (EXAMPLES / "batchnorm_twice.py").read_text().replace("from trainer_ddp", "from torch.nn.parallel")
+    result = torchrun(tmp_path, source)
+    if torch.__version__.startswith("2.10."):
+        assert "modified by an inplace operation" in result.stderr
+    else:
+        assert result.returncode == 0, result.stderr
+
+
 def script(body, backend="gloo"):
     header = f"""
         import torch, torch.distributed as dist

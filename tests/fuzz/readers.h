@@ -42,6 +42,13 @@ class FuzzedReader {
     }
   }
 
+  /// For a reader whose errors may point into another file.
+  void read_with_other_files(const TextFile& file) {
+    for (const Purpose purpose : {Purpose::supervision, Purpose::prediction}) {
+      std::ignore = reader_->read(file, purpose, reporter_);
+    }
+  }
+
  private:
   Silent reporter_;
   PretrainedStore store_{reporter_};

@@ -8,6 +8,7 @@ import json
 import pickle
 import struct
 import sys
+import tarfile
 import types
 import zipfile
 from pathlib import Path
@@ -134,6 +135,20 @@ def sentencepiece_model() -> bytes:
     return b"".join(pieces) + field(2, unknown_id) + field(3, field(2, CHARACTER_MAP))
 
 
+def piqa_archives() -> list[bytes]:
+    """A member's name on a line, and an archive. A tar file has no checksum of its members, so they can mutate."""
+    files = {"a/b.jsonl": b'{"goal": "a", "sol1": "a a", "sol2": "b"}\n', "a/b-labels.lst": b"1\n", "._b": b""}
+    tar, zipped = io.BytesIO(), io.BytesIO()
+    with tarfile.open(fileobj=tar, mode="w") as first, zipfile.ZipFile(zipped, "w") as second:
+        for name, content in files.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(content)
+            first.addfile(entry, io.BytesIO(content))
+            second.writestr(name, content)
+    archives = [tar.getvalue()[:4096], gzip.compress(tar.getvalue()), zipped.getvalue()]
+    return [name + archive for archive in archives for name in (b"a/b.jsonl\n", b"a//b.jsonl\n")]
+
+
 ARCHIVE_META = {
     "format": "trainer-archive",
     "format_version": 1,
@@ -192,6 +207,7 @@ SEEDS = {
         members({"meta.json": ARCHIVE_META, "config.json": {}, "weights.safetensors": "", **VOCABULARY}),
         members({"config.json": {}, "weights.th": "", "vectors": "2 2\na 0.5 -1\n. . . 1 2\n", **VOCABULARY}),
     ],
+    "locations": piqa_archives(),
     "pickle": [legacy_file(2), legacy_file(4), zip_file()],
     "safetensors": safetensors_files(),
 }

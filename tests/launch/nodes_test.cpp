@@ -200,6 +200,14 @@ TEST_CASE("a Slurm batch script does not count as `srun`, and a host list gives 
   CHECK(first_slurm_host("r[1,2]n[07-08]") == "r1n07");
 }
 
+TEST_CASE("the largest Slurm job id gives a port below the ephemeral range") {
+  const ScopedVariable job("SLURM_JOB_ID", "9223372036854775807");
+  const ScopedVariable step("SLURM_STEP_ID", "0");
+  const ScopedVariable tasks("SLURM_NTASKS", "2");
+  const ScopedVariable task("SLURM_PROCID", "0");
+  CHECK(place_one_rank(-1, {}, std::nullopt).port == 20000 + (5807 * 31 % 10000));
+}
+
 TEST_CASE_METHOD(Workspace, "evaluate and predict give the same output on several ranks, in order") {
   const std::string archive = train("bert").archive();
   for (const char* action : {"evaluate", "predict"}) {

@@ -9,7 +9,7 @@
 namespace trainer::test {
 namespace {
 
-struct Story {
+struct GalleryExample {
   std::string config;
   int status;
   Strings codes;
@@ -18,7 +18,7 @@ struct Story {
 
 constexpr const char* kRareBatch = "lines 42-49 of `configs/quickstart/train.csv`";
 
-std::vector<Story> stories() {
+std::vector<GalleryExample> gallery_examples() {
   const std::string cut = "cut by `detach`, between `decoder.output` and `head`";
   return {
       {"unused_pooler", 0, {"unused-pretrained"}, {"pooler.dense` is unused"}},
@@ -126,20 +126,20 @@ TEST_CASE("the gallery's tests cover each of its configs") {
     if (entry.path().extension() == ".jsonnet") configs.insert(entry.path().stem());
   }
   std::set<std::string> covered;
-  for (const Story& story : stories()) covered.insert(story.config);
+  for (const GalleryExample& example : gallery_examples()) covered.insert(example.config);
   CHECK(covered == configs);
 }
 
 TEST_CASE_METHOD(Gallery, "each case of the gallery gets its codes, names and exit status") {
-  for (const Story& story : stories()) {
-    CAPTURE(story.config);
-    const Run result = show(story.config, "", story.status);
-    CHECK(codes_of(result.diagnostics()) == story.codes);
-    for (const std::string& part : story.said) CHECK_THAT(result.err, ContainsSubstring(part));
+  for (const GalleryExample& example : gallery_examples()) {
+    CAPTURE(example.config);
+    const Run result = show(example.config, "", example.status);
+    CHECK(codes_of(result.diagnostics()) == example.codes);
+    for (const std::string& part : example.said) CHECK_THAT(result.err, ContainsSubstring(part));
     for (const Diagnostic& diagnostic : result.diagnostics()) CHECK(occurrences(render(diagnostic), "\n") < 19);
-    if (story.status != 0) {
+    if (example.status != 0) {
       CHECK_FALSE(file_exists(result.folder / "best.safetensors"));
-    } else if (story.config != "gan") {
+    } else if (example.config != "gan") {
       CHECK(result.metrics()["training_loss"] < json_in(result.folder / "metrics_epoch_0.json")["training_loss"]);
     }
   }
@@ -152,9 +152,9 @@ TEST_CASE_METHOD(Gallery, "phases, conditional and thawed parameters, BatchNorm 
 }
 
 TEST_CASE_METHOD(Gallery, "each case of the gallery that trains equals one process", "[slow]") {
-  for (const Story& story : stories()) {
-    const bool depends_on_ranks = story.config == "moving_target" || story.config == "drifting_centroid";
-    if (story.status == 0 && !depends_on_ranks) check_equals_one_process(story.config);
+  for (const GalleryExample& example : gallery_examples()) {
+    const bool depends_on_ranks = example.config == "moving_target" || example.config == "drifting_centroid";
+    if (example.status == 0 && !depends_on_ranks) check_equals_one_process(example.config);
   }
 }
 

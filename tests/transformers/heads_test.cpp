@@ -82,6 +82,19 @@ TEST_CASE_METHOD(FineTuned, "a sentence model's own pooling gives the vectors re
   check_close(vectors_of(kMiniLm), json_in(recorded("sentence_vectors.json")), 1e-4);
 }
 
+TEST_CASE_METHOD(FineTuned, "a dense module whose path cannot be its name is refused") {
+  const std::string folder = GENERATE("", "2.Dense", "../Dense");
+  write_tiny_bert(path() / "sentences");
+  create_folder(path() / "sentences/pooling");
+  write("sentences/pooling/config.json", R"({"pooling_mode_mean_tokens": true})");
+  write_json(path() / "sentences/modules.json",
+             {{{"type", "models.Pooling"}, {"path", "pooling"}}, {{"type", "models.Dense"}, {"path", folder}}});
+  const Diagnostic error = error_from([&] { std::ignore = vectors_of(path() / "sentences"); });
+  CHECK(error.code == Code::invalid_pretrained);
+  CHECK(error.span.file.ends_with("modules.json"));
+  CHECK_THAT(error.message, ContainsSubstring("path"));
+}
+
 TEST_CASE_METHOD(FineTuned, "each kind of pooling gives the vectors of sentence-transformers", "[live][records]") {
   run_reference("sentence_vectors.py", {*this / "expected", *this / "mixed", kMiniLm, sentences[0], sentences[1]});
   const Json expected = json_in(path() / "expected");

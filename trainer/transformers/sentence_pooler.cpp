@@ -86,8 +86,8 @@ class SentencePooler final : public Seq2VecEncoder {
       if (type.ends_with(".Pooling") && modes_.empty()) {
         add_pooling(settings());
       } else if (type.ends_with(".Dense") && !modes_.empty()) {
-        if (folder.empty() || named_children().contains(folder)) {
-          refuse_modules(list, "each dense module needs a `path` of its own");
+        if (folder.empty() || folder.find('.') != std::string::npos || named_children().contains(folder)) {
+          refuse_modules(list, "each dense module needs a `path` of its own, without a dot");
         }
         const auto layer = add_dense(settings(), folder);
         if (!context.restoring) {
