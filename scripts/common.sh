@@ -54,6 +54,11 @@ package_manager() {
   echo "$environments/micromamba"
 }
 
+# conda_packages FILE: prints the packages of an environment file, without those for pip.
+conda_packages() {
+  sed -n '/^dependencies:/,$s/^  - \(.*[^:]\)$/\1/p' "$1" | grep . || fail "$1 lists no dependencies"
+}
+
 # ensure_environment NAME FILE: makes `.environments/NAME` match FILE.
 ensure_environment() (
   prefix=$environments/$1
@@ -65,11 +70,12 @@ ensure_environment() (
   stamp=$(echo "$prefix" && cat "$2")
   if [ "$stamp" = "$(cat "$prefix/.stamp" 2>/dev/null)" ]; then exit 0; fi
 
+  listed=$(conda_packages "$2") || exit 1
   manager=$(package_manager) || exit 1
   echo "Creating the $1 environment in $prefix" >&2
   rm -rf "$prefix"
   # The three managers read an environment file differently, and would add the user's own channels to it.
-  mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - \(.*[^:]\)$/\1/p' "$2")
+  mapfile -t packages <<<"$listed"
   if ! "$manager" create --yes --prefix "$prefix" --override-channels --channel conda-forge "${packages[@]}" \
     </dev/null >"$prefix.log" 2>&1; then
     tail -n 20 "$prefix.log" >&2
